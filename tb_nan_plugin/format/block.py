@@ -1,0 +1,129 @@
+"""A block: the statistics of some tensors over some steps, column by column."""
+
+import struct
+import zlib
+
+import numpy as np
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.documents import inflate
+from tb_nan_plugin.format.schema import FormatError
+from tb_nan_plugin.format.stats import FIELDS, Floats, Ints
+
+MAX_STEPS = 256
+MAX_CELLS = 1 << 19  # tensors x steps
+# A shorter block has no extremes: they would take more room than its steps.
+EXTREMES_FROM = 64
+
+_HEADER = struct.Struct("<IIII")  # schema, tensors, steps, length of the compressed index
+_BLANK, _CONSTANT, _FLOAT32, _FLOAT64 = range(4)
+_MALFORMED = "a block whose parts do not add up"
+
+
+def capacity(tensors: int) -> int:
+    """How many steps one block holds."""
+    return max(1, min(MAX_STEPS, MAX_CELLS // max(tensors, 1)))
+
+
+def encode(schema: int, steps: Ints, values: Floats, *, exact: bool = False) -> bytes:
+    """Encodes `values[field, tensor, step]`.
+
+    Counts are always exact. Unless `exact`, other fields are rounded to float32 where it has
+    the range for them.
+    """
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = values.astype("<f4")
+    fits = (narrow == values) | np.isnan(values)
+    if not exact:
+        in_range = np.isfinite(narrow) & (np.abs(narrow) >= np.finfo(np.float32).tiny)
+        fits[stats.MIN :] |= in_range[stats.MIN :]
+    modes = np.where(fits.all(axis=-1), _FLOAT32, _FLOAT64).astype(np.uint8)
+    constant = (values == values[..., :1]).all(axis=-1)
+    constant[stats.MIN :] &= len(steps) > 2
+    modes[constant] = _CONSTANT
+    modes[stats.COUNTS][~values[stats.COUNTS].any(axis=-1)] = _BLANK
+    modes[stats.MIN :][np.isnan(values[stats.MIN :]).all(axis=-1)] = _BLANK
+
+    constants = np.where(fits[..., 0], narrow[..., 0], values[..., 0])[modes == _CONSTANT]
+    index = zlib.compress(
+        np.diff(steps, prepend=0).astype("<i8").tobytes()
+        + modes.tobytes()
+        + constants.astype("<f8").tobytes()
+    )
+    singles, doubles = narrow[modes == _FLOAT32], values[modes == _FLOAT64].astype("<f8")
+    parts = [_HEADER.pack(schema, values.shape[1], len(steps), len(index)), index]
+    if len(steps) >= EXTREMES_FROM:
+        parts.append(_extremes(singles, doubles).astype("<f8").tobytes())
+    return b"".join([*parts, singles.tobytes(), doubles.tobytes()])
+
+
+def _extremes(*columns: np.ndarray) -> Floats:
+    """The lowest, the highest and the sum of each column."""
+    with np.errstate(all="ignore"):
+        return np.concatenate(
+            [
+                [np.fmin.reduce(c, axis=1), np.fmax.reduce(c, axis=1), c.sum(1, np.float64)]
+                for c in columns
+            ],
+            axis=1,
+        )
+
+
+class Block:
+    """A checked view of an encoded block. Columns are decoded only when read."""
+
+    def __init__(self, data: bytes | memoryview) -> None:
+        if len(data) < _HEADER.size:
+            raise FormatError(_MALFORMED)
+        self.schema, self.tensors, count, index_length = _HEADER.unpack_from(data)
+        if not 0 < count <= MAX_STEPS or not 0 < self.tensors * count <= MAX_CELLS:
+            raise FormatError(
+                f"a block of {self.tensors} tensors x {count} steps, where the limits are "
+                f"{MAX_STEPS} steps and {MAX_CELLS} tensors x steps"
+            )
+        data, cells = memoryview(data), FIELDS * self.tensors
+        offset = _HEADER.size + index_length
+        index = inflate(data[_HEADER.size : offset], 8 * count + 9 * cells)
+        if len(index) < 8 * count + cells:
+            raise FormatError(_MALFORMED)
+        self.steps: Ints = np.frombuffer(index, "<i8", count).cumsum()
+        self._modes = np.frombuffer(index, np.uint8, cells, 8 * count).reshape(FIELDS, -1)
+        _, constants, singles, doubles, *unknown = np.bincount(self._modes.ravel(), minlength=4)
+        extremes = 3 * (singles + doubles) * (count >= EXTREMES_FROM)
+        if (
+            unknown
+            or len(index) != 8 * count + cells + 8 * constants
+            or len(data) != offset + 8 * extremes + count * (4 * singles + 8 * doubles)
+            or (self.steps[1:] < self.steps[:-1]).any()
+        ):
+            raise FormatError(_MALFORMED)
+        self._base = stats.blank(self.tensors)
+        self._base[self._modes == _CONSTANT] = np.frombuffer(index, "<f8", -1, 8 * count + cells)
+        self._extremes = np.frombuffer(data, "<f8", extremes, offset).reshape(3, -1)
+        offset += 8 * extremes
+        self._singles = np.frombuffer(data, "<f4", singles * count, offset).reshape(-1, count)
+        offset += 4 * singles * count
+        self._doubles = np.frombuffer(data, "<f8", doubles * count, offset).reshape(-1, count)
+
+    def read(self, columns: Ints) -> Floats:
+        """`values[field, column, step]`."""
+        values = np.repeat(self._base[:, columns, None], len(self.steps), axis=2)
+        for mode, stored in ((_FLOAT32, self._singles), (_FLOAT64, self._doubles)):
+            if len(stored):
+                uses = self._modes == mode
+                position = (uses.cumsum().reshape(uses.shape) - 1)[:, columns]
+                values[uses[:, columns]] = stored[position[uses[:, columns]]]
+        return values
+
+    def outline(self, start: int = 0, stop: int | None = None) -> Floats:
+        """`outline[field, tensor]` over a slice of the steps, by default all."""
+        count = len(self.steps[start:stop])
+        extremes = self._extremes
+        if count < len(self.steps) or count < EXTREMES_FROM:
+            extremes = _extremes(self._singles[:, start:stop], self._doubles[:, start:stop])
+        table = np.stack([self._base, self._base, self._base * count])
+        table[:, self._modes == _FLOAT32] = extremes[:, : len(self._singles)]
+        table[:, self._modes == _FLOAT64] = extremes[:, len(self._singles) :]
+        low, high, total = table
+        lowest = (low[stats.MIN : stats.MAX], low[stats.NORM : stats.GAP])
+        return np.concatenate([total[stats.COUNTS], lowest[0], high[stats.MAX :], lowest[1]])

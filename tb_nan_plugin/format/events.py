@@ -1,0 +1,84 @@
+"""Our records as TensorBoard events, and events as the records of a file."""
+
+import struct
+from dataclasses import dataclass
+
+import google_crc32c
+from tensorboard.compat.proto import event_pb2, summary_pb2, types_pb2
+
+from tb_nan_plugin.format import documents
+from tb_nan_plugin.format.notes import NOTE_TYPES, Note
+from tb_nan_plugin.format.schema import (
+    FORMAT_VERSION,
+    PLUGIN_NAME,
+    FormatError,
+    NewerFormatError,
+    Tensor,
+)
+
+CALL, SCHEMA, BLOCK = "call", "schema", "block"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The tensors of a summary call, or of the blocks in this file that name `id`."""
+
+    tensors: tuple[Tensor, ...]
+    id: int = 0
+    worker: int = 0
+
+
+def metadata(kind: str, body: bytes = b"") -> summary_pb2.SummaryMetadata:
+    """Only calls and schemas have a data class. It makes TensorBoard keep a few in memory."""
+    result = summary_pb2.SummaryMetadata()
+    result.plugin_data.plugin_name = PLUGIN_NAME
+    result.plugin_data.content = b"%d %s\n%s" % (FORMAT_VERSION, kind.encode(), body)
+    if kind in (CALL, SCHEMA):
+        result.data_class = summary_pb2.DATA_CLASS_TENSOR
+    return result
+
+
+def parse_content(content: bytes) -> tuple[str, bytes]:
+    """The kind and body that `metadata` wrote."""
+    head, _, body = content.partition(b"\n")
+    version, _, kind = head.partition(b" ")
+    if not version.isdigit() or len(version) > 9:
+        raise FormatError("a record with no format version")
+    if int(version) > FORMAT_VERSION:
+        raise NewerFormatError(int(version))
+    return kind.decode(errors="replace"), body
+
+
+def call_metadata(tensors: tuple[Tensor, ...]) -> summary_pb2.SummaryMetadata:
+    return metadata(CALL, documents.dump(Schema(tensors)))
+
+
+def file_header(wall_time: float) -> bytes:
+    event = event_pb2.Event(wall_time=wall_time, file_version="brain.Event:2")
+    return frame(event.SerializeToString())
+
+
+def record(kind: str, payload: bytes, step: int, wall_time: float) -> bytes:
+    event = event_pb2.Event(wall_time=wall_time, step=step)
+    value = event.summary.value.add(tag=f"{PLUGIN_NAME}/{kind}", metadata=metadata(kind))
+    value.tensor.dtype = types_pb2.DT_STRING
+    value.tensor.string_val.append(payload)
+    return frame(event.SerializeToString())
+
+
+def note_record(note: Note, wall_time: float) -> bytes:
+    kind = next(kind for kind, cls in NOTE_TYPES.items() if isinstance(note, cls))
+    return record(kind, documents.dump(note), note.step, wall_time)
+
+
+def checksum(data: bytes) -> int:
+    """TFRecord's masked CRC-32C."""
+    crc: int = google_crc32c.value(data)
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def frame(data: bytes) -> bytes:
+    length = struct.pack("<Q", len(data))
+    return b"".join(
+        [length, struct.pack("<I", checksum(length)), data, struct.pack("<I", checksum(data))]
+    )

@@ -1,0 +1,194 @@
+"""A timeline: everything recorded between two restarts, and the ways to look it up."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Note
+from tb_nan_plugin.format.schema import Key, Tensor
+from tb_nan_plugin.format.stats import FIELDS, Bools, Floats, Ints
+from tb_nan_plugin.format.strand import Frame, Strand
+
+FOREVER = 2**63 - 1
+_PAGES_AT_ONCE = 256
+
+Columns = Sequence[int] | Ints
+# Takes `values[field, column, position]` and those columns' places in the caller's list. It must
+# hold for an outline whenever it holds for one of its steps.
+Test = Callable[[Floats, Ints], Bools]
+N = TypeVar("N")
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.tensors: list[Tensor] = []
+        self.notes: list[Note] = []
+        self.strands: list[Strand] = []
+        self.began, self.ended = math.inf, -math.inf  # wall time
+        self._columns: dict[Key, int] = {}
+
+    def strand(self, tensors: Iterable[Tensor]) -> Strand:
+        """A new, empty strand of these tensors."""
+        columns = []
+        for tensor in tensors:
+            if tensor.key not in self._columns:
+                self._columns[tensor.key] = len(self.tensors)
+                self.tensors.append(tensor)
+            columns.append(self._columns[tensor.key])
+        self.strands.append(Strand(np.array(columns, np.int64)))
+        return self.strands[-1]
+
+    def column(self, key: Key) -> int | None:
+        return self._columns.get(key)
+
+    def select(self, wanted: Callable[[Tensor], object] = lambda _: True) -> list[int]:
+        """The columns of the wanted tensors, in execution order."""
+        columns = (column for column, tensor in enumerate(self.tensors) if wanted(tensor))
+        return sorted(columns, key=lambda column: self.tensors[column].rank)
+
+    def notes_of(self, kind: type[N]) -> list[N]:
+        return [note for note in self.notes if isinstance(note, kind)]
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The first and the last step."""
+        filled = [strand for strand in self.strands if strand.pages]
+        if not filled:
+            return None
+        return min(min(s.firsts) for s in filled), max(max(s.lasts) for s in filled)
+
+    def touching(self, columns: Columns) -> Iterator[tuple[Strand, Ints, Ints]]:
+        """Each strand with some of `columns`: their places in the strand and in `columns`."""
+        place = np.full(len(self.tensors), -1)
+        place[np.asarray(columns, np.int64)] = np.arange(len(columns))
+        for strand in self.strands:
+            places = place[strand.columns]
+            own = np.flatnonzero(places >= 0)
+            if len(own) and strand.pages:
+                yield strand, own, places[own]
+
+    def window(self, columns: Columns, first: int = -FOREVER, last: int = FOREVER) -> Frame:
+        """Every step from `first` to `last` in a strand of `columns`. Repeats of a step merge."""
+        pieces = []
+        for strand, own, places in self.touching(columns):
+            for page in strand.overlapping(first, last):
+                for part in strand.pages[page]:
+                    opened = part.open()
+                    if opened is None or opened.steps[0] > last or opened.steps[-1] < first:
+                        continue
+                    inside = (opened.steps >= first) & (opened.steps <= last)
+                    if inside.any():
+                        frame = Frame(opened.steps, opened.read(own))
+                        pieces.append((places, frame if inside.all() else frame.take(inside)))
+        return _join(pieces, len(columns))
+
+    def at(self, step: int) -> Floats:
+        """`values[field, column]` of one step."""
+        frame = self.window(range(len(self.tensors)), step, step)
+        return frame.values[..., 0] if len(frame.steps) else stats.blank(len(self.tensors))
+
+    def frames(
+        self,
+        columns: Columns,
+        first: int = -FOREVER,
+        last: int = FOREVER,
+        *,
+        where: Test | None = None,
+        backwards: bool = False,
+    ) -> Iterator[Frame]:
+        """A window in pieces that fit in memory, leaving out pages whose outline fails `where`."""
+        spans = []
+        for strand, own, places in self.touching(columns):
+            pages = strand.overlapping(first, last)
+            if where is not None:
+                hits = [
+                    where(strand.outlines(own, start, start + _PAGES_AT_ONCE), places).any(axis=0)
+                    for start in range(0, len(strand.pages), _PAGES_AT_ONCE)
+                ]
+                pages = pages[np.concatenate(hits)[pages]]
+            spans += [(max(strand.firsts[p], first), min(strand.lasts[p], last)) for p in pages]
+        for low, high in _disjoint(spans)[:: -1 if backwards else 1]:
+            frame = self.window(columns, low, high)
+            if len(frame.steps):
+                yield frame
+
+    def first_where(
+        self, columns: Columns, test: Test, first: int = -FOREVER, last: int = FOREVER
+    ) -> tuple[int, int, Floats] | None:
+        """The first step at which `test` holds, with the column and its statistics."""
+        for frame in self.frames(columns, first, last, where=test):
+            hits = np.argwhere(test(frame.values, np.arange(len(columns))).T)
+            if len(hits):
+                position, place = hits[0]
+                return int(frame.steps[position]), columns[place], frame.values[:, place, position]
+        return None
+
+    def head(self, columns: Columns, count: int, first: int = -FOREVER) -> Frame:
+        """The first `count` steps from `first` on."""
+        return _gather(self.frames(columns, first), len(columns), count).take(slice(count))
+
+    def tail(self, columns: Columns, count: int, last: int = FOREVER) -> Frame:
+        """The last `count` steps up to `last`."""
+        frames = self.frames(columns, last=last, backwards=True)
+        return _gather(frames, len(columns), count).take(slice(-count, None))
+
+    def outline(self, columns: Columns, last: int = FOREVER) -> Floats:
+        """`outline[field, column]` of all steps up to `last`."""
+        result = stats.blank(len(columns), fields=FIELDS + 1)
+
+        def include(places: Ints, values: Floats) -> None:
+            joined = np.concatenate([result[:, places, None], values], axis=-1)
+            result[:, places] = stats.outline(joined)[..., 0]
+
+        for strand, own, places in self.touching(columns):
+            whole = np.array(strand.lasts) <= last
+            for start in range(0, len(whole), _PAGES_AT_ONCE):
+                some = slice(start, start + _PAGES_AT_ONCE)
+                if whole[some].any():
+                    include(places, strand.outlines(own, start, some.stop)[..., whole[some]])
+            for page in np.flatnonzero(~whole & (np.array(strand.firsts) <= last)):
+                for opened in filter(None, (part.open() for part in strand.pages[page])):
+                    if stop := int(np.searchsorted(opened.steps, last, "right")):
+                        include(places, opened.outline(0, stop)[:, own, None])
+        return result
+
+
+def _disjoint(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    result: list[tuple[int, int]] = []
+    for low, high in sorted(spans):
+        if not result or high > result[-1][1]:
+            result.append((max(low, result[-1][1] + 1) if result else low, high))
+    return result
+
+
+def _gather(frames: Iterator[Frame], width: int, count: int) -> Frame:
+    pieces = []
+    for frame in frames:
+        pieces.append((np.arange(width), frame))
+        count -= len(frame.steps)
+        if count <= 0:
+            break
+    return _join(pieces, width)
+
+
+def _join(pieces: list[tuple[Ints, Frame]], width: int) -> Frame:
+    if not pieces:
+        return Frame(np.empty(0, np.int64), stats.blank(width, 0))
+    steps = np.concatenate([frame.steps for _, frame in pieces])
+    if all(np.array_equal(p, np.arange(width)) for p, _ in pieces) and (np.diff(steps) > 0).all():
+        return Frame(steps, np.concatenate([frame.values for _, frame in pieces], axis=-1))
+    steps = np.unique(steps)
+    result = stats.blank(width, len(steps))
+    for places, frame in pieces:
+        starts = stats.run_starts(frame.steps)
+        values = (
+            stats.merge(frame.values, starts) if len(starts) < len(frame.steps) else frame.values
+        )
+        cells = (slice(None), places[:, None], np.searchsorted(steps, frame.steps[starts]))
+        if stats.recorded(result[cells]).any():
+            values = stats.merge(np.stack([result[cells], values], axis=-1))[..., 0]
+        result[cells] = values
+    return Frame(steps, result)
