@@ -1,0 +1,1 @@
+"""Private: the verdict, as pure functions of the recorded data."""

@@ -1,0 +1,87 @@
+"""Causes in the backward pass, in clipping and in loss scaling."""
+
+import math
+
+from tb_nan_plugin.diagnosis.causes.base import Cause
+from tb_nan_plugin.diagnosis.causes.data import outliers
+from tb_nan_plugin.diagnosis.limits import limits
+from tb_nan_plugin.diagnosis.origin import Origin
+from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.format import stats
+
+
+def loss_scale_collapse(step: Step, origin: Origin) -> Cause | None:
+    last = step.found.collapse
+    if last is None:
+        return None
+    scale = step.judge.scale(step.timeline.window(step.judge.columns, step.number, last).values)
+    return Cause(
+        "loss_scale_collapse",
+        "The loss scale collapsed: the gradients are non-finite at every scale, so nothing trains.",
+        [
+            f"Every step from {step.number} to {last} was skipped, while the scale fell from "
+            f"{number(scale[0])} to {number(scale[-1])}."
+        ],
+        "A lower scale cures only overflow. Look at the origin for an op with an infinite slope "
+        "or a non-finite value, or train in float32 to see the failure at once.",
+    )
+
+
+def clipping_overflow(step: Step, origin: Origin) -> Cause | None:
+    """Finite gradients went into clipping, and the sum of their squares overflowed."""
+    before = step.find("gradient", "total")
+    if origin.row.phase != "clip" or not before:
+        return None
+    norm = max(row[stats.NORM] for row in before)
+    dtypes = {row.tensor.dtype for row in step.find("clip")}
+    dtype = min(dtypes, key=lambda dtype: limits(dtype).largest)
+    limit = math.sqrt(limits(dtype).largest)
+    if norm < limit:
+        return None
+    return Cause(
+        "clipping_overflow",
+        "Clipping made the NaN: the gradients were finite, but their norm overflowed.",
+        [
+            f"The norm before clipping is {number(norm)}. Clipping squares it, which overflows "
+            f"{dtype} from {number(limit)}.",
+            *outliers(step),
+        ],
+        "Remove what makes the gradient so large, usually an outlier or unscaled data. "
+        "Clipping by value (clipvalue=1.0) squares nothing and survives it.",
+    )
+
+
+def spread(step: Step) -> list[str]:
+    """Evidence that clipping carried the harm from some variables to others."""
+    before = {row.name for row in step.find("gradient", "variable") if not row.finite}
+    after = {row.name for row in step.find("clip", "variable") if not row.finite}
+    if not before or len(after) <= len(before):
+        return []
+    return [f"Clipping by the global norm spread it from {len(before)} to {len(after)} gradients."]
+
+
+def non_finite_gradient(step: Step, origin: Origin) -> Cause | None:
+    if origin.row.phase != "gradient" or origin.row.tensor.plain:
+        return None
+    advice = (
+        "Look there for an op whose slope is infinite at a value it gets (sqrt, a norm or a power "
+        "at 0, acos at 1), or for a tf.where whose other branch is non-finite. Keep its input "
+        "away from that value, as in tf.sqrt(x + 1e-12)."
+    )
+    where = f"in layer {origin.layer}" if origin.layer else f"at {origin.row.name}"
+    if spread(step):
+        return Cause(
+            "clipping_spread",
+            f"A gradient went non-finite {where}, and clipping spread it to other variables.",
+            [],
+            f"Clipping cannot repair a non-finite gradient: mend its origin. {advice}",
+        )
+    if not step.find("loss"):
+        return None
+    return Cause(
+        "non_finite_gradient",
+        f"The forward pass is finite, but the gradient goes non-finite {where}.",
+        [f"The loss is finite, at {number(step.find('loss')[0][stats.MAX])}."],
+        advice,
+    )

@@ -1,0 +1,157 @@
+"""Causes around softmax, sigmoid and cross-entropy."""
+
+from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.limits import limits, saturation
+from tb_nan_plugin.diagnosis.origin import Origin
+from tb_nan_plugin.diagnosis.step import Row, Step
+from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.format.schema import Role
+
+_LOGS = {"Log": 0.0, "Log1p": -1.0, "Xlogy": 0.0, "Xlog1py": -1.0}
+_SOFTMAXES = ("Softmax", "LogSoftmax")
+_ON_LOGITS = (
+    "Compute the loss from the logits: {}. A floor on the probabilities also stops the NaN, but "
+    "it zeroes the gradient of the examples that are most wrong."
+)
+_SOFTMAX_LOSS = (
+    "tf.nn.softmax_cross_entropy_with_logits(y, logits), or tf.nn.log_softmax(logits) in place "
+    "of log(softmax(logits))"
+)
+_SIGMOID_LOSS = "tf.nn.sigmoid_cross_entropy_with_logits(y, logits)"
+
+
+def zero_row(step: Step, origin: Origin) -> Cause | None:
+    """A row of zeros was taken for probabilities, and the loss divided it by its sum."""
+    if origin.row.phase != "loss" or not origin.row[stats.NAN]:
+        return None
+    if step.birth and "Div" not in step.birth.type:
+        return None
+    for row in _beside(step, origin, "probabilities"):
+        harmless_before = step.history(row).values[stats.ZERO_ROWS].any()
+        if row[stats.ZERO_ROWS] and "sigmoid" not in row.tensor.traits and not harmless_before:
+            count = int(row[stats.ZERO_ROWS])
+            return Cause(
+                "zero_row",
+                f"A row of {row.name} is all zero, and the loss divided it by its sum: 0/0.",
+                [
+                    f"{row.name} has {count} all-zero row{'s' * (count > 1)}, which no softmax "
+                    f"gives. Its values are finite, from {number(row[stats.MIN])} to "
+                    f"{number(row[stats.MAX])}."
+                ],
+                "End the model in a layer with no activation and pass from_logits=True to the "
+                "loss, or end it in a softmax.",
+            )
+    return None
+
+
+def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
+    row, birth = origin.row, step.birth
+    if birth:
+        if birth.type not in _SOFTMAXES or birth.operands != ("-inf",) or birth.result != "nan":
+            return None
+        evidence = f"{birth.type} got a row in which every value is -Inf."
+    else:
+        squashes = "softmax" in row.tensor.traits or row.tensor.role == "probabilities"
+        before = step.rows[: step.rows.index(row)]
+        fed = [r for r in before if r.name in (row.tensor.inputs or ())] or before[-1:]
+        masks = [r for r in fed if r.only_neginf]
+        if not (squashes and row[stats.NAN] and masks):
+            return None
+        evidence = f"{masks[0].name} holds -Inf and no NaN, and {row.name}, its softmax, holds NaN."
+    return Cause(
+        "masked_softmax_row",
+        f"A softmax in {subject(origin)} got a row that is masked completely.",
+        [evidence],
+        "Drop empty sequences, or mask with a large finite number (-1e9, or -3e4 in float16) in "
+        "place of -inf.",
+    )
+
+
+def log_of_zero(step: Step, origin: Origin) -> Cause | None:
+    """A value rounded to 0, and its log was taken."""
+    birth = step.birth
+    if birth and not _is_log_of_zero(birth):
+        return None
+    backward = origin.row.phase == "gradient" and not origin.layer
+    evidence, sigmoid = [], False
+    if origin.row.phase == "loss" or backward or birth:
+        for row in _beside(step, origin, "logits"):
+            if _saturated(step, origin, row, backward):
+                evidence.append(_describe_logits(row, backward))
+                sigmoid |= "sigmoid" in row.tensor.traits
+        for row in _beside(step, origin, "probabilities"):
+            if (birth or not backward) and (line := _exact_ends(step, origin, row)):
+                evidence.append(line)
+                sigmoid |= "sigmoid" in row.tensor.traits or not row[stats.ZEROS]
+    if not evidence and not birth:
+        return None
+    where = subject(origin) if origin.layer or origin.row.forward else "the loss"
+    message = f"{where[0].upper()}{where[1:]} took log(0)."
+    if backward and (not birth or birth.backward):
+        message = "The loss took the log of a value so near 0 that its slope overflowed."
+    fix = "Keep the log's input above 0, as in tf.math.log(tf.maximum(x, 1e-7))."
+    if evidence:
+        fix = _ON_LOGITS.format(_SIGMOID_LOSS if sigmoid else _SOFTMAX_LOSS)
+    return Cause("log_of_zero", message, evidence, fix)
+
+
+def _beside(step: Step, origin: Origin, role: Role) -> list[Row]:
+    replica = origin.row.tensor.replica
+    return [r for r in step.rows if r.tensor.role == role and r.tensor.replica == replica]
+
+
+def _is_log_of_zero(birth: Birth) -> bool:
+    if birth.type not in _LOGS or not birth.operands:
+        return False
+    if birth.backward:
+        return birth.result != "nan" or not birth.masked
+    return float(birth.operands[-1]) == _LOGS[birth.type]
+
+
+def _is_suspect(step: Step, origin: Origin, row: Row, seen_in_healthy_steps: bool) -> bool:
+    """Saturation that healthy steps had too explains only a loss of log(the true class) = Inf."""
+    if "stable" in row.tensor.traits:
+        return False
+    if step.birth or "exposed" in row.tensor.traits or not seen_in_healthy_steps:
+        return True
+    return origin.row.phase == "loss" and not origin.row[stats.NAN] and row.magnitude < 1e6
+
+
+def _saturated(step: Step, origin: Origin, row: Row, backward: bool) -> bool:
+    limit = limits(row.tensor.dtype)
+    # The sum of a row's exponentials also divides, so 0 comes a little before the gap alone says.
+    needed = 0.97 * (limit.slope_gap / limit.underflow_gap if backward else 1)
+    if not saturation(row.tensor, row.values) >= needed:
+        return False
+    before = saturation(row.tensor, step.history(row).values)
+    return _is_suspect(step, origin, row, bool((before > 1.02).any()))
+
+
+def _describe_logits(row: Row, backward: bool) -> str:
+    dtype, limit = row.tensor.dtype, limits(row.tensor.dtype)
+    if "sigmoid" in row.tensor.traits:
+        return (
+            f"The logits {row.name} run from {number(row[stats.MIN])} to {number(row[stats.MAX])}. "
+            f"In {dtype} a sigmoid is exactly 1 from {number(limit.saturating_logit)}, and exactly "
+            f"0 from -{number(limit.underflow_gap)}."
+        )
+    effect = f"a probability is exactly 0 from a gap of {number(limit.underflow_gap)}"
+    if backward:
+        effect = (
+            f"the slope of a probability's log overflows from a gap of {number(limit.slope_gap)}"
+        )
+    return (
+        f"The widest gap in a row of {row.name} is {number(row[stats.GAP])}. In {dtype} {effect}."
+    )
+
+
+def _exact_ends(step: Step, origin: Origin, row: Row) -> str | None:
+    before = step.history(row).values
+    # Softmax rounds to 1 long before it rounds to 0, and only a binary loss takes log(1 - p).
+    binary = "sigmoid" in row.tensor.traits
+    for field, word in ((stats.ZEROS, "0"), (stats.ONES, "1"))[: 1 + binary]:
+        if row[field] and _is_suspect(step, origin, row, bool(before[field].any())):
+            return f"{row.name} is exactly {word} in {row[field]:,.0f} of its values."
+    return None

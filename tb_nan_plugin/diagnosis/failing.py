@@ -1,0 +1,199 @@
+"""Which steps fail."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_nan_plugin.diagnosis.verdict import Outcome
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Rescue
+from tb_nan_plugin.format.schema import SETTINGS, Tensor
+from tb_nan_plugin.format.stats import Bools, Floats, Ints
+from tb_nan_plugin.format.strand import Frame
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
+
+# A scaler halves its scale at each skip, and only very large gradients need it below 1. It has
+# failed if the log ends in a run of skips down there, or if it ever gets to float16's whole range.
+HOPELESS_SCALE = 2.0**-16
+HOPELESS_SKIPS = 8
+
+
+def any_non_finite(values: Floats, _: Ints) -> Bools:
+    return stats.non_finite(values)
+
+
+@dataclass(frozen=True)
+class Found:
+    step: int
+    collapse: int | None = None  # the step at which a loss scaler was seen to be beyond hope
+
+
+class Judge:
+    """Judges steps. It takes `values[field, column, step]` for its `columns` of `tensors`."""
+
+    def __init__(self, tensors: list[Tensor], excused: frozenset[int] = frozenset()) -> None:
+        clipped = {(t.name, t.replica) for t in tensors if t.phase == "clip" and _is_data(t)}
+        self.decisive = [
+            column
+            for column, tensor in enumerate(tensors)
+            if column not in excused and _decides(tensor, clipped)
+        ]
+        # With no loss, gradient or weight, nothing can show a non-finite value harmless.
+        self.blind = not self.decisive
+        if self.blind:
+            self.decisive = [c for c, tensor in enumerate(tensors) if tensor.role != "update"]
+        # A skipped step has no clipped gradients, so the unclipped ones are needed to tell it.
+        context = [c for c, t in enumerate(tensors) if t.role in ("update", "loss_scale")]
+        if context:
+            context += [c for c, t in enumerate(tensors) if t.phase == "gradient" and _is_data(t)]
+        self.columns = list(dict.fromkeys(self.decisive + context))
+        self._tensors = [tensors[column] for column in self.columns]
+        self._masks = self._places(lambda t: "mask" in t.traits)
+        self._gradients = self._places(lambda t: t.phase in ("gradient", "clip") and _is_data(t))
+        self._updates = self._places(lambda t: t.role == "update")
+        self._scales = self._places(lambda t: t.role == "loss_scale")
+        # Which updates speak for each gradient: its own group's, or for a user's call, any.
+        groups = {(t.group, t.replica) for t in tensors if t.role == "learning_rate"}
+        self._gates = np.zeros((len(self.columns), len(self._updates)))
+        for number, place in enumerate(self._updates):
+            update = self._tensors[place]
+            for gradient in self._gradients:
+                own = self._tensors[gradient]
+                self._gates[gradient, number] = own.replica == update.replica and (
+                    own.group == update.group or (own.group, own.replica) not in groups
+                )
+
+    def _places(self, wanted: Callable[[Tensor], bool]) -> list[int]:
+        return [place for place, tensor in enumerate(self._tensors) if wanted(tensor)]
+
+    def failing(self, values: Floats) -> Bools:
+        """`[column, step]`: the tensors that make each step fail."""
+        bad = stats.non_finite(values)
+        bad[self._masks] = values[stats.NAN, self._masks] > 0
+        bad[len(self.decisive) :] = False
+        return bad & ~self._held_back(values)
+
+    def skipped(self, values: Floats) -> Bools:
+        """`[step]`: where a non-finite gradient was not applied."""
+        return np.asarray((stats.non_finite(values) & self._held_back(values)).any(axis=0))
+
+    def scale(self, values: Floats) -> Floats:
+        """`[step]`: the lowest loss scale."""
+        result: Floats = np.fmin.reduce(values[stats.MIN, self._scales], axis=0, initial=np.inf)
+        return result
+
+    def _held_back(self, values: Floats) -> Bools:
+        held: Bools = self._gates @ ~stats.recorded(values)[self._updates] > 0
+        if any(self._tensors[place].plain for place in self._scales):
+            # An ordinary log shows a skip only as a scale that falls, just before or just after.
+            scale = self.scale(values)
+            known = np.flatnonzero(np.isfinite(scale))
+            falls = np.flatnonzero(np.diff(scale[known]) < 0)
+            for fall in falls:
+                held[self._gradients, known[fall] : known[fall + 1] + 1] = True
+        return held
+
+
+def _is_data(tensor: Tensor) -> bool:
+    return tensor.role not in SETTINGS and tensor.role != "backflow"
+
+
+def _decides(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
+    if not _is_data(tensor):
+        return False
+    if tensor.phase == "gradient":
+        # Clipping has the last word on what is applied.
+        return (tensor.name, tensor.replica) not in clipped
+    return tensor.phase in ("loss", "clip", "weight")
+
+
+def judge_of(timeline: Timeline) -> Judge:
+    """Excuses an ordinary tag that was non-finite from its first point, beside a finite loss."""
+    judge = Judge(timeline.tensors)
+    plain = [column for column in judge.decisive if timeline.tensors[column].plain]
+    losses = timeline.select(lambda tensor: tensor.phase == "loss")
+    if not plain or not losses:
+        return judge
+    outline = timeline.outline(plain)
+    excused = set()
+    for column in np.array(plain)[stats.non_finite(outline)].tolist():
+        first = timeline.head([column], 1)
+        if timeline.tensors[column].phase == "loss" and stats.non_finite(first.values).all():
+            others = [loss for loss in losses if loss != column]
+            beside = timeline.head(others, 1, int(first.steps[0])).values
+            if stats.recorded(beside).any() and not stats.non_finite(beside).any():
+                excused.add(column)
+    return Judge(timeline.tensors, frozenset(excused)) if excused else judge
+
+
+def suspects(
+    timeline: Timeline,
+    judge: Judge,
+    first: int = -FOREVER,
+    last: int = FOREVER,
+    *,
+    backwards: bool = False,
+) -> Iterator[tuple[Ints, Floats, Bools, Bools]]:
+    """Steps, their values, and which fail and which were skipped, wherever either may be."""
+    plain_scale = any(t.plain and t.role == "loss_scale" for t in timeline.tensors)
+    for frame in timeline.frames(
+        judge.columns, first, last, where=any_non_finite, backwards=backwards
+    ):
+        low, high = int(frame.steps[0]), int(frame.steps[-1])
+        if plain_scale:  # Its skips are told by their neighbours.
+            before = timeline.tail(judge.columns, 2, low).steps[0]
+            frame = timeline.window(
+                judge.columns, before, timeline.head(judge.columns, 2, high).steps[-1]
+            )
+        own = (frame.steps >= low) & (frame.steps <= high)
+        failing, skipped = judge.failing(frame.values)[:, own], judge.skipped(frame.values)[own]
+        yield frame.steps[own], frame.values[..., own], failing, skipped
+
+
+def first_failure(timeline: Timeline, judge: Judge, *, finished: bool = True) -> Found | None:
+    """Unless `finished`, a scaler that is still falling gets the benefit of the doubt."""
+    # Tags that count epochs have steps of another kind, so they speak only if no other does.
+    coarse = np.array(["epoch" in timeline.tensors[c].traits for c in judge.columns], bool)
+    fallback = None
+    for steps, values, failing, skipped in suspects(timeline, judge):
+        hopeless = skipped & (judge.scale(values) <= HOPELESS_SCALE)
+        for position in np.flatnonzero(failing[~coarse].any(axis=0) | hopeless)[:1]:
+            step = int(steps[position])
+            if failing[:, position].any():
+                return Found(step)
+            return Found(int(_skips_up_to(timeline, judge, step).steps[0]), step)
+        if fallback is None and failing.any():
+            fallback = Found(int(steps[failing.any(axis=0)][0]))
+    if fallback is None and finished and any(t.role == "loss_scale" for t in timeline.tensors):
+        skips = _skips_up_to(timeline, judge, FOREVER)
+        if len(skips.steps) >= HOPELESS_SKIPS and judge.scale(skips.values)[-1] < 1:
+            return Found(int(skips.steps[0]), int(skips.steps[-1]))
+    return fallback
+
+
+def _skips_up_to(timeline: Timeline, judge: Judge, last: int) -> Frame:
+    """The unbroken run of skipped steps that ends at `last`."""
+    frame = timeline.tail(judge.columns, 200, last)  # float32 halves to 0 in fewer steps
+    applied = np.flatnonzero(~judge.skipped(frame.values))
+    return frame.take(slice(applied[-1] + 1 if len(applied) else 0, None))
+
+
+def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
+    span = timeline.span
+    if span and Rescue(span[1]) in timeline.notes:
+        return "recovered"
+    # Tensors may be recorded at different intervals, so each is judged at its own last step.
+    latest = np.full(len(judge.decisive), -FOREVER)
+    for strand, _, places in timeline.touching(judge.decisive):
+        latest[places] = np.maximum(latest[places], max(strand.lasts))
+    still_bad = []
+    for step in np.unique(latest).tolist():
+        values = timeline.window(judge.columns, step, step).values
+        if found.collapse is not None and judge.skipped(values).any():
+            return "ongoing"
+        failing = judge.failing(values)[: len(latest)].any(axis=1) & (latest == step)
+        still_bad += [timeline.tensors[judge.decisive[place]] for place in np.flatnonzero(failing)]
+    if any(tensor.phase == "weight" for tensor in still_bad):
+        return "poisoned"
+    return "ongoing" if still_bad else "recovered"
