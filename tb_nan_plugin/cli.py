@@ -1,0 +1,152 @@
+"""The `tb-numerics` command."""
+
+import argparse
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+
+from tb_nan_plugin.diagnosis.report import report
+from tb_nan_plugin.format.schema import PHASES
+from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.reading.export import csv_pieces
+from tb_nan_plugin.reading.index import read_all
+from tb_nan_plugin.reading.run_log import RunLog
+
+__all__ = ["main"]
+
+_NO_FAILURE, _FAILURE, _UNUSABLE = 0, 1, 2
+_JSON_VERSION = 1
+
+
+class _Unusable(Exception):
+    pass
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code: int = arguments.action(_read(arguments.logdir, arguments.run), arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `export | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _NO_FAILURE
+    except (_Unusable, OSError) as error:
+        print(f"tb-numerics: {error}", file=sys.stderr)
+        return _UNUSABLE
+    return code
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tb-numerics", description="Say when, where and why a training run went NaN."
+    )
+    commands = parser.add_subparsers(required=True, metavar="{check,export}")
+    check = commands.add_parser(
+        "check",
+        help="print each run's verdict",
+        description="Exit status: 0 if no run failed, 1 if one did, 2 for unusable input.",
+    )
+    export = commands.add_parser("export", help="print every recorded step as CSV")
+    for command, action in ((check, _check), (export, _export)):
+        command.set_defaults(action=action)
+        command.add_argument("logdir", help="a log folder, or one event file")
+        command.add_argument("--run", type=_pattern, metavar="REGEX", help="only matching runs")
+    check.add_argument("--json", action="store_true", help="print strict JSON")
+    export.add_argument("--tensor", type=_pattern, metavar="REGEX", help="only matching tensors")
+    export.add_argument("--phase", choices=PHASES, help="only this phase")
+    export.add_argument(
+        "--steps",
+        type=_steps,
+        default=(-FOREVER, FOREVER),
+        metavar="FIRST:LAST",
+        help="one step, or a range that includes both ends; either may be left out",
+    )
+    return parser
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
+
+
+def _steps(text: str) -> tuple[int, int]:
+    if match := re.fullmatch(r"(\d{0,18})(:?)(\d{0,18})", text):
+        first = int(match[1] or -FOREVER)
+        last = int(match[3] or FOREVER) if match[2] else first
+        if text and first <= last and (match[2] or not match[3]):
+            return first, last
+    raise argparse.ArgumentTypeError(f"{text!r} is no range of steps: try 720, 700:720 or 700:")
+
+
+def _read(logdir: str, pattern: re.Pattern[str] | None) -> list[RunLog]:
+    terminal, shown = sys.stderr.isatty(), False
+    due = time.monotonic() + (0.5 if terminal else 5)
+
+    def progress(done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + (0.1 if terminal else 5), True
+            line = f"Reading: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+            print(line, end="\r" if terminal else "\n", file=sys.stderr, flush=True)
+
+    runs = read_all(logdir, progress).runs
+    if shown and terminal:
+        print("\x1b[K", end="", file=sys.stderr, flush=True)
+    if not runs:
+        raise _Unusable(
+            f"{logdir} has no event file with numerics, scalars or histograms. "
+            "Give the folder that you pass to tensorboard --logdir."
+        )
+    logs = [log for name, log in runs.items() if not pattern or pattern.search(name)]
+    if not logs:
+        raise _Unusable(f"--run matches no run. The runs are: {', '.join(runs)}")
+    return logs
+
+
+def _require_readable(logs: list[RunLog]) -> None:
+    for log in logs:
+        if log.too_new or not any(other.timelines for other in logs):
+            reasons = "; ".join(dict.fromkeys(gap.reason for gap in log.gaps))
+            raise _Unusable(f"run {log.name!r} cannot be read: {reasons}")
+
+
+def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
+    verdicts = [log.verdict for log in logs]
+    if arguments.json:
+        runs = [verdict.to_dict() for verdict in verdicts]
+        print(json.dumps({"version": _JSON_VERSION, "runs": runs}, indent=2, allow_nan=False))
+    else:
+        colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
+        print("\n\n".join(report(verdict, colour=colour) for verdict in verdicts))
+    if any(verdict.failure for verdict in verdicts):
+        return _FAILURE
+    _require_readable(logs)
+    return _NO_FAILURE
+
+
+def _export(logs: list[RunLog], arguments: argparse.Namespace) -> int:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(newline="", encoding="utf-8", errors="backslashreplace")
+    pieces = csv_pieces(
+        logs,
+        lambda tensor: (
+            arguments.phase in (None, tensor.phase)
+            and (not arguments.tensor or arguments.tensor.search(tensor.name))
+        ),
+        *arguments.steps,
+    )
+    sys.stdout.write(next(pieces))
+    if not sum(map(sys.stdout.write, pieces)):
+        print("tb-numerics: nothing matches --tensor, --phase and --steps", file=sys.stderr)
+    _require_readable(logs)
+    for log in logs:
+        for gap in log.gaps:
+            print(f"tb-numerics: {log.name}: {gap}", file=sys.stderr)
+    return _NO_FAILURE

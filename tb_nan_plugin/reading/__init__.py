@@ -1,0 +1,1 @@
+"""Private: event files, the index over them, and queries."""

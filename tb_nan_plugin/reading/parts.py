@@ -1,0 +1,68 @@
+"""Where a strand's steps are kept: in the event file, or compactly in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from tensorboard.compat.proto import event_pb2
+
+from tb_nan_plugin.format import block, stats
+from tb_nan_plugin.format.block import Block
+from tb_nan_plugin.format.stats import Floats, Ints
+from tb_nan_plugin.format.strand import Frame, Strand
+from tb_nan_plugin.reading.records import RecordFile
+
+
+@dataclass(frozen=True, slots=True)
+class FileBlock:
+    file: RecordFile
+    offset: int
+    length: int
+    position: int  # among the event's values
+
+    def open(self) -> Block | None:
+        record = self.file.fetch(self.offset, self.length)
+        if record is None:
+            return None
+        value = event_pb2.Event.FromString(record).summary.value[self.position]
+        return Block(value.tensor.string_val[0])
+
+
+@dataclass(frozen=True, slots=True)
+class _MemoryBlock:
+    data: bytes
+
+    def open(self) -> Block:
+        return Block(self.data)
+
+
+@dataclass(frozen=True, slots=True)
+class _Scalars:
+    steps: Ints
+    values: Floats
+
+    def open(self) -> Frame:
+        return Frame(self.steps, stats.of_scalars(self.values[None]))
+
+
+class Collector:
+    """Gathers the points of one tag, which arrive one record at a time, into a strand."""
+
+    def __init__(self, strand: Strand) -> None:
+        self.strand = strand
+        self.steps: list[int] = []
+        self.points: list[float | Floats] = []  # a scalar, or `values[field, tensor]`
+        self.room = block.capacity(len(strand.columns))
+
+    def seal(self) -> None:
+        if not self.steps:
+            return
+        steps, points = np.array(self.steps, np.int64), np.array(self.points)
+        self.steps, self.points = [], []
+        part: _Scalars | _MemoryBlock
+        if points.ndim == 1:
+            part = _Scalars(steps, points)
+        else:
+            starts = stats.run_starts(steps)
+            values = stats.merge(points.transpose(1, 2, 0), starts)
+            part = _MemoryBlock(block.encode(0, steps[starts], values, exact=True))
+        self.strand.append(part, part.open())
