@@ -1,0 +1,21 @@
+"""What the tab asks of a run. Each query takes a RunLog and its lock, and returns strict JSON."""
+
+from tb_nan_plugin.reading.queries.clipping import clipping
+from tb_nan_plugin.reading.queries.heat_map import heat_map
+from tb_nan_plugin.reading.queries.overview import overview
+from tb_nan_plugin.reading.queries.scan import View
+from tb_nan_plugin.reading.queries.series import series
+from tb_nan_plugin.reading.queries.step_table import NoStepsError, next_failure, step_table
+from tb_nan_plugin.reading.queries.trouble import trouble
+
+__all__ = [
+    "NoStepsError",
+    "View",
+    "clipping",
+    "heat_map",
+    "next_failure",
+    "overview",
+    "series",
+    "step_table",
+    "trouble",
+]

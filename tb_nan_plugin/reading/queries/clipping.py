@@ -1,0 +1,163 @@
+"""What clipping did to one global gradient norm, from every step in a range."""
+
+import weakref
+from functools import lru_cache
+
+import numpy as np
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Key
+from tb_nan_plugin.format.stats import Floats, Ints
+from tb_nan_plugin.format.strand import Part, Strand
+from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.reading.queries.scan import View, page_cost
+from tb_nan_plugin.reading.queries.wire import Json, numbers, tensor_id
+from tb_nan_plugin.reading.run_log import RunLog
+
+PERCENTILES = (50, 90, 99, 100)
+_ROUNDING = 1e-5  # two float32 norms of the same gradients can differ by this share
+_MOST_VARIABLES = 5
+
+# How many of the page's parts were read, their steps, and `norms[column, step]`.
+_Page = tuple[int, Ints, Floats]
+_Pages = dict[int, _Page]
+
+
+@lru_cache(maxsize=2)
+def _decoded(log: weakref.ref[RunLog], key: Key) -> weakref.WeakKeyDictionary[Strand, _Pages]:
+    """Percentiles need every step, so the norms last asked about are kept: 24 bytes a step."""
+    return weakref.WeakKeyDictionary()
+
+
+def clipping(log: RunLog, key: Key, view: View) -> Json:
+    """`key` is the norm before clipping. A quick view that would take long is only `coarse`."""
+    memory = _decoded(weakref.ref(log), key)
+    with log.lock:
+        timelines = list(log.timelines)
+        sources = [
+            (restart, strand, own, sides, strand.overlapping(view.first, view.last).tolist())
+            for restart, timeline in enumerate(timelines)
+            for strand, own, sides in timeline.touching(_columns(timeline, key))
+        ]
+        missing = [
+            (strand, own, page, list(strand.pages[page]))
+            for _, strand, own, _, pages in sources
+            for known in [memory.setdefault(strand, {})]
+            for page in pages
+            if page not in known or known[page][0] != len(strand.pages[page])
+        ]
+        cost = sum(page_cost(strand, page, len(own)) for strand, own, page, _ in missing)
+    if cost > view.budget and not view.thorough:
+        return {"coarse": True, "steps": None}
+    for strand, own, page, parts in missing:
+        memory[strand][page] = _read(parts, own)
+
+    found: dict[tuple[int, int], list[tuple[Ints, Floats]]] = {}
+    for restart, strand, _, sides, pages in sources:
+        if read := [memory[strand][page] for page in pages]:
+            steps = np.concatenate([page[1] for page in read])
+            norms = np.concatenate([page[2] for page in read], axis=1)
+            for side, row in zip(sides.tolist(), norms, strict=True):
+                keep = (steps >= view.first) & (steps <= view.last) & ~np.isnan(row)
+                kept = (steps, row) if keep.all() else (steps[keep], row[keep])
+                found.setdefault((restart, side), []).append(kept)
+    joined = {place: _join(pieces) for place, pieces in found.items()}
+    with log.lock:
+        return {"coarse": False, **_statistics(joined, timelines, key)}
+
+
+def _columns(timeline: Timeline, key: Key) -> list[int]:
+    """The norm before clipping and, if it was recorded, the one after."""
+    before = timeline.column(key)
+    after = timeline.column(clipped_twin(timeline, key))
+    if before is None:
+        return []
+    return [before] if after is None or after == before else [before, after]
+
+
+def clipped_twin(timeline: Timeline, key: Key) -> Key:
+    """Ordinary tags have different names before and after, so only a lone pair is matched."""
+    name, _, replica, plain = key
+    if plain:
+        totals = [t for t in timeline.tensors if t.plain and t.role == "total"]
+        if sorted(str(t.phase) for t in totals) == ["clip", "gradient"]:
+            return next(t.key for t in totals if t.phase == "clip")
+    return name, "clip", replica, plain
+
+
+def _read(parts: list[Part], own: Ints) -> _Page:
+    """A norm is Inf where the gradient was non-finite, and NaN where it was not recorded."""
+    steps, norms = [np.empty(0, np.int64)], [np.empty((len(own), 0))]
+    for opened in filter(None, (part.open() for part in parts)):
+        values = opened.read(own)
+        steps.append(opened.steps)
+        norms.append(np.where(stats.non_finite(values), np.inf, values[stats.NORM]))
+    return len(parts), np.concatenate(steps), np.concatenate(norms, axis=1)
+
+
+def _join(pieces: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    steps, norms = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+    if (steps[1:] > steps[:-1]).all():
+        return steps, norms
+    order = np.argsort(steps, kind="stable")
+    starts = stats.run_starts(steps[order])
+    return steps[order][starts], np.maximum.reduceat(norms[order], starts)
+
+
+def _statistics(
+    joined: dict[tuple[int, int], tuple[Ints, Floats]], timelines: list[Timeline], key: Key
+) -> Json:
+    before = {restart: pair for (restart, side), pair in joined.items() if side == 0}
+    compared = clipped = 0
+    for restart, (steps, pre) in before.items():
+        later, post = joined.get((restart, 1), (steps[:0], pre[:0]))
+        if not np.array_equal(steps, later):
+            _, ours, theirs = np.intersect1d(steps, later, assume_unique=True, return_indices=True)
+            pre, post = pre[ours], post[theirs]
+        compared += int(np.isfinite(post).sum())
+        clipped += int((post < pre * (1 - _ROUNDING)).sum())
+    norms = np.concatenate([np.empty(0), *(pre for _, pre in before.values())])
+    finite = norms[np.isfinite(norms)]
+    result: Json = {
+        "steps": len(norms),
+        "non_finite": len(norms) - len(finite),
+        "compared": compared,
+        "clipped": clipped,
+        "percentiles": [],
+        "examples": [],
+        "variables": [],
+    }
+    if not len(finite):
+        return result
+    # Each percentile is the norm of a real step, which can then be looked into.
+    levels = np.percentile(finite, PERCENTILES, method="inverted_cdf")
+    result["percentiles"] = [list(pair) for pair in zip(PERCENTILES, levels.tolist(), strict=True)]
+    shares = []
+    for level in (levels[0], levels[-1]):
+        restart = next(restart for restart, (_, pre) in before.items() if (pre == level).any())
+        steps, pre = before[restart]
+        step = int(steps[np.argmax(pre == level)])
+        result["examples"].append({"step": step, "restart": restart})
+        shares.append(_shares(timelines[restart], key, step, level))
+    keys = dict.fromkeys(key for found in shares for key in found)
+    ranked = sorted(keys, key=lambda k: -max(found.get(k, 0) for found in shares))
+    result["variables"] = [
+        {"id": tensor_id(k), "shares": numbers([found.get(k, np.nan) for found in shares])}
+        for k in ranked[:_MOST_VARIABLES]
+    ]
+    return result
+
+
+def _shares(timeline: Timeline, key: Key, step: int, norm: float) -> dict[Key, float]:
+    """Each variable's share of the squared norm. They add up to 1."""
+    total = next(tensor for tensor in timeline.tensors if tensor.key == key)
+    family = ("gradient", "variable", total.group, total.replica, False)
+    columns = timeline.select(lambda t: (t.phase, t.role, t.group, t.replica, t.plain) == family)
+    if total.plain or not columns or not norm:
+        return {}
+    norms = timeline.window(columns, step, step).values[stats.NORM].ravel()
+    return {
+        timeline.tensors[column].key: (own / norm) ** 2
+        for column, own in zip(columns, norms.tolist(), strict=False)
+        if own <= norm * 2  # also leaves out what was not recorded
+    }

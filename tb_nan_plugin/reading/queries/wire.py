@@ -1,0 +1,40 @@
+"""How tensors are named, and numbers spelled, in a reply."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from tb_nan_plugin.format.schema import PHASES, Key, Phase, Tensor
+from tb_nan_plugin.format.timeline import Timeline
+
+Json = dict[str, Any]
+
+_ID = re.compile(rf"({'|'.join(PHASES)}|other)(?:\.(\d{{1,9}}))?(\.plain)?:(.*)", re.DOTALL)
+
+
+def tensor_id(key: Key) -> str:
+    """Such as `loss:loss`, `activation.1:hidden` for replica 1, or `other.plain:accuracy`."""
+    name, phase, replica, plain = key
+    return f"{phase or 'other'}{f'.{replica}' if replica else ''}{'.plain' * plain}:{name}"
+
+
+def parse_id(text: str) -> Key:
+    match = _ID.fullmatch(text)
+    if not match:
+        raise ValueError(f"{text!r} names no tensor: try phase:name, such as loss:loss")
+    phase = None if match[1] == "other" else cast(Phase, match[1])
+    return match[4], phase, int(match[2] or 0), bool(match[3])
+
+
+def tensors_of(timelines: Sequence[Timeline]) -> list[Tensor]:
+    """The tensors of all attempts, once each, in execution order."""
+    found = {tensor.key: tensor for timeline in timelines for tensor in timeline.tensors}
+    return sorted(found.values(), key=lambda tensor: tensor.rank)
+
+
+def numbers(values: Any) -> Any:
+    """A number or nested lists of them, with None for whatever is not finite."""
+    array = np.asarray(values, np.float64)
+    return np.where(np.isfinite(array), array.astype(object), cast(Any, None)).tolist()
