@@ -1,0 +1,59 @@
+// What the user is looking at. It lives in TensorBoard's URL, so a link shows the same thing.
+import { useCallback, useEffect, useState } from "preact/hooks";
+
+export type Range = readonly [first: number, last: number];
+
+export interface Place {
+  run?: string;
+  compare?: string[];
+  step?: number;
+  restart?: number;
+  zoom?: Range;
+  tensor?: string;
+}
+
+export type Go = (change: Place) => void;
+
+const PREFIX = "p.numerics.";
+const STEP = /^-?\d{1,15}$/;
+
+function read(): Place {
+  const keys = new URLSearchParams(parent.location.hash.slice(1));
+  const text = (key: string) => keys.get(PREFIX + key) ?? undefined;
+  const whole = (value = "") => (STEP.test(value) ? Number(value) : undefined);
+  const [first, last] = (text("zoom") ?? "").split(":").map((part) => whole(part));
+  return {
+    run: text("run"),
+    compare: text("compare")?.split("\n"),
+    step: whole(text("step")),
+    restart: whole(text("restart")),
+    zoom: first !== undefined && last !== undefined && first <= last ? [first, last] : undefined,
+    tensor: text("tensor"),
+  };
+}
+
+function write(place: Place): void {
+  const values = { ...place, compare: place.compare?.join("\n"), zoom: place.zoom?.join(":") };
+  const ours = Object.entries(values)
+    .filter(([, value]) => value !== undefined && value !== "")
+    .map(([key, value]) => `${PREFIX}${key}=${encodeURIComponent(String(value))}`);
+  const url = new URL(parent.location.href);
+  const others = url.hash.slice(1).split("&");
+  url.hash = [...others.filter((part) => !part.startsWith(PREFIX)), ...ours].join("&");
+  parent.history.replaceState(parent.history.state, "", url);
+}
+
+export function usePlace(): [Place, Go] {
+  const [place, setPlace] = useState(read);
+  useEffect(() => {
+    // Browsers limit how often history may change, and an arrow key repeats faster than that.
+    const timer = setTimeout(() => write(place), 100);
+    return () => clearTimeout(timer);
+  }, [place]);
+  useEffect(() => {
+    const follow = () => parent.location.hash.includes(PREFIX) && setPlace(read());
+    parent.addEventListener("hashchange", follow);
+    return () => parent.removeEventListener("hashchange", follow);
+  }, []);
+  return [place, useCallback((change) => setPlace((old) => ({ ...old, ...change })), [])];
+}

@@ -1,0 +1,47 @@
+import { colour, themed } from "../colours";
+import type { Counts } from "../data/types";
+import { KINDS } from "../format";
+import { Chart } from "../plot/Chart";
+import type { Line } from "../plot/lines";
+import type { Scene } from "../scene";
+import { shortName } from "./overlay";
+
+function stems(
+  label: string,
+  colour: string,
+  counts: Counts | undefined,
+  sums: number[] = [],
+): Line {
+  const high = sums.map((sum) => sum || null);
+  const { first = [], last = [] } = counts ?? {};
+  const trace = { first, last, restart: 0, low: high, high, bad: [], alone: [] };
+  return { label, colour, shape: "stems", traces: [trace] };
+}
+
+export function CountsChart({ scene }: { scene: Scene }) {
+  const counts = scene.main.trouble?.counts;
+  const lines =
+    scene.shown.length > 1
+      ? scene.shown.map((shown) => {
+          const own = shown.trouble?.counts;
+          const sums = own?.nan.map((nan, bin) => nan + own.posinf[bin] + own.neginf[bin]);
+          return stems(shortName(shown), colour(shown.slot, scene.dark), own, sums);
+        })
+      : (["nan", "posinf", "neginf"] as const).map((kind, n) =>
+          stems(KINDS[n], themed(kind), counts, counts?.[kind]),
+        );
+  return (
+    <Chart
+      {...{ scene, lines }}
+      title="NaN and Inf counts"
+      log
+      include={[1, 10]}
+      controls={
+        <span class="subject" title="Where steps share a point, their counts are added up">
+          all tensors
+        </span>
+      }
+      empty="Every value in these steps is finite"
+    />
+  );
+}

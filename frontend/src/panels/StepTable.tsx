@@ -1,0 +1,147 @@
+// Every tensor of one step, beside the step before.
+import { useEffect, useMemo, useState } from "preact/hooks";
+import type { StepReply } from "../data/types";
+import { label, matcher, phaseOf, px } from "../format";
+import type { Scene } from "../scene";
+import { useRows } from "../useRows";
+import { Filter, Picker } from "../widgets";
+import { BEFORE, type Column, extras, IDENTITY, NOW, type Row, sorted } from "./stepColumns";
+
+const ROW = 26;
+const HEAD = 2 * ROW;
+const MOST_ROWS = 18;
+
+const STATUS = {
+  healthy: "did not fail",
+  skipped: "skipped its update for a non-finite gradient",
+  failed: "failed",
+  poisoned: "failed: the weights were non-finite before it",
+};
+
+export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) {
+  const { tensors, replicas, features } = scene.main;
+  const [filter, setFilter] = useState("");
+  const [sort, setSort] = useState({ column: IDENTITY[0], reversed: false });
+  const rows = useMemo(() => {
+    const { test } = matcher(filter);
+    const all = table.ids.flatMap((id, order): Row[] => {
+      const tensor = tensors.get(id);
+      if (!tensor || !(test(tensor.name) || filter === phaseOf(tensor))) return [];
+      return [
+        {
+          order,
+          tensor,
+          state: table.states[order],
+          now: table.values[order],
+          before: table.before[order],
+        },
+      ];
+    });
+    return sorted(all, sort.column, sort.reversed);
+  }, [table, tensors, filter, sort]);
+  const height = ROW * MOST_ROWS;
+  const { box, start, stop, onScroll, reveal } = useRows(rows.length, ROW, height);
+  const origin = table.ids[table.states.indexOf("origin")];
+  const opened = features.opened?.id;
+
+  const revealId = (id?: string) => reveal(rows.findIndex((row) => row.tensor.id === id));
+  useEffect(() => revealId(origin), [origin]);
+  useEffect(() => revealId(opened), [opened]);
+
+  const identity = IDENTITY.filter((column) => replicas || column.key !== "replica");
+  const columns = [...identity, ...NOW, ...BEFORE];
+
+  function sortBy(column: Column): void {
+    setSort({ column, reversed: column === sort.column && !sort.reversed });
+    box.current?.scrollTo({ top: 0 });
+  }
+
+  const ascending = ["phase", "tensor", "replica"].includes(sort.column.key) !== sort.reversed;
+  return (
+    <section class="card step-table" aria-label="Step table">
+      <header>
+        <h3>Step {table.step}</h3>
+        <span class={`subject ${table.status}`}>{STATUS[table.status]}</span>
+        {table.restarts.length > 1 && (
+          <Picker
+            label="Attempt"
+            options={table.restarts.map((restart) => [String(restart), `Attempt ${restart + 1}`])}
+            chosen={String(table.restart)}
+            onChoose={(restart) => scene.go({ step: table.step, restart: Number(restart) })}
+          />
+        )}
+        <Filter label="Filter rows" text={filter} onChange={setFilter} />
+      </header>
+      <div class="scroller" ref={box} onScroll={onScroll} style={{ maxHeight: px(HEAD + height) }}>
+        <table aria-rowcount={rows.length + 2}>
+          <thead>
+            <tr>
+              {identity.map(({ key }) => (
+                <td key={key} class={key} />
+              ))}
+              <th colSpan={NOW.length}>Step {table.step}</th>
+              <th colSpan={BEFORE.length}>
+                {table.previous === null ? "No step before" : `Step ${table.previous}`}
+              </th>
+            </tr>
+            <tr>
+              {columns.map((column) => (
+                <th
+                  key={column.key}
+                  class={column.key}
+                  aria-sort={
+                    column === sort.column ? (ascending ? "ascending" : "descending") : undefined
+                  }
+                >
+                  <button type="button" title={column.hint} onClick={() => sortBy(column)}>
+                    {column.title}
+                  </button>
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            <tr class="spacer" style={{ height: px(start * ROW) }} />
+            {rows.slice(start, stop).map((row, n) => (
+              <tr
+                key={row.tensor.id}
+                class={`${row.state} ${row.tensor.id === opened ? "opened" : ""}`}
+                aria-rowindex={start + n + 3}
+              >
+                {columns.map((column) => (
+                  <td key={column.key} class={column.key}>
+                    {column.key === "tensor" ? <Name row={row} scene={scene} /> : column.text(row)}
+                  </td>
+                ))}
+              </tr>
+            ))}
+            <tr class="spacer" style={{ height: px((rows.length - stop) * ROW) }} />
+          </tbody>
+        </table>
+        {!rows.length && <p class="muted">No tensor matches.</p>}
+      </div>
+    </section>
+  );
+}
+
+function Name({ row, scene }: { row: Row; scene: Scene }) {
+  const { tensor, state } = row;
+  const name = label(tensor, false);
+  const what = tensor.role === "backflow" ? `The gradient that reaches ${tensor.name}` : name;
+  return (
+    <div>
+      <button
+        type="button"
+        class="link quiet"
+        title={`${what} (${tensor.dtype})`}
+        onClick={() => scene.go({ tensor: tensor.id })}
+      >
+        <bdi>{name}</bdi>
+      </button>
+      {state !== "finite" && <span class="tag">{state}</span>}
+      <span class="extras" title={extras(row)}>
+        {extras(row)}
+      </span>
+    </div>
+  );
+}

@@ -1,0 +1,156 @@
+// The heat map's numbers, colours and cells.
+import { themed } from "../colours";
+import type { Heat, Tensor } from "../data/types";
+import { KINDS, number } from "../format";
+import type { Canvas } from "../plot/Plot";
+
+// A level is 100 * log10(norm), or one of these.
+const NOT_RECORDED = -32768;
+const ZERO = -32767;
+const MOST_DECADES = 12; // one wild value must not flatten the rest
+export const CHANGE_DECADES = 2;
+export const ROW = 16;
+
+export interface HeatRow {
+  tensor: Tensor;
+  levels: Int16Array;
+  kinds: Uint8Array;
+  /** The kinds that steps before any failure had too. */
+  expected: number;
+  /** The median level. */
+  usual: number;
+}
+
+const bytes = (base64: string) => {
+  const text = atob(base64);
+  const result = new Uint8Array(text.length);
+  for (let n = 0; n < text.length; n++) result[n] = text.charCodeAt(n);
+  return result;
+};
+
+export function decode(heat: Heat, tensors: Map<string, Tensor>) {
+  const [levels, kinds] = [new Int16Array(bytes(heat.levels).buffer), bytes(heat.kinds)];
+  const expected = bytes(heat.expected);
+  const width = heat.first.length;
+  let [low, high] = [Infinity, -Infinity];
+  const rows = heat.ids.flatMap((id, n): HeatRow[] => {
+    const tensor = tensors.get(id);
+    const own = levels.subarray(n * width, (n + 1) * width);
+    const sorted = own.filter((level) => level > ZERO).sort();
+    if (sorted.length)
+      [low, high] = [Math.min(low, sorted[0]), Math.max(high, sorted[sorted.length - 1])];
+    const usual = sorted[sorted.length >> 1] ?? 0;
+    return tensor
+      ? [
+          {
+            tensor,
+            levels: own,
+            kinds: kinds.subarray(n * width, (n + 1) * width),
+            expected: expected[n],
+            usual,
+          },
+        ]
+      : [];
+  });
+  const middle = Int16Array.from(rows, (row) => row.usual).sort()[rows.length >> 1] ?? 0;
+  const reach = 50 * MOST_DECADES;
+  const from = Math.floor(Math.max(low > high ? 0 : low, middle - reach) / 100);
+  const to = Math.ceil(Math.min(low > high ? 0 : high, middle + reach) / 100);
+  return { rows, decades: [from, Math.max(to, from + 1)] as const };
+}
+
+export function cellText({ levels, kinds, usual }: HeatRow, bin: number): [string, string] {
+  const bad = KINDS.filter((_, bit) => kinds[bin] & (1 << bit)).join(", ");
+  const level = levels[bin];
+  if (level === NOT_RECORDED) return ["not recorded", bad];
+  if (level === ZERO) return [bad ? "" : "norm 0", bad];
+  const [norm, factor] = [level, level - usual].map((n) => number(10 ** (n / 100), 2));
+  return [`norm ≈ ${norm}, ${factor}× its median`, bad];
+}
+
+// Neither ramp has any red in it.
+const RAMPS = {
+  light: [
+    ["#f3f8e2", "#bfe5c0", "#6cc3c1", "#2f93bf", "#2659a5", "#14235f"],
+    ["#2166ac", "#85b8da", "#f1f3f5", "#e3bb62", "#8a5a08"],
+  ],
+  dark: [
+    ["#1f2544", "#2c4a80", "#2c7c9e", "#3fae9f", "#94d68e", "#f2f5b0"],
+    ["#7dbcff", "#3f6f9f", "#33373d", "#9c7c30", "#ffd772"],
+  ],
+};
+
+export const rampOf = (dark: boolean, change: boolean) => RAMPS[dark ? "dark" : "light"][+change];
+
+function shades(stops: string[]): string[] {
+  const channel = (stop: string, n: number) =>
+    Number.parseInt(stop.slice(1 + 2 * n, 3 + 2 * n), 16);
+  return Array.from({ length: 65 }, (_, shade) => {
+    const at = (shade / 64) * (stops.length - 1);
+    const [a, b, part] = [stops[Math.floor(at)], stops[Math.ceil(at)], at % 1];
+    return `rgb(${[0, 1, 2].map((n) => Math.round(channel(a, n) * (1 - part) + channel(b, n) * part))})`;
+  });
+}
+
+export interface Look {
+  ramp: string[];
+  /** Where a level lies on the ramp, from 0 to 1. */
+  place: (level: number, row: HeatRow) => number;
+}
+
+/** Draws rows, each at its height. A row is followed by its non-finite cells, which are wider. */
+export function drawCells(
+  canvas: Canvas,
+  heat: Heat,
+  rows: [HeatRow, number][],
+  look: Look,
+  failing: boolean[],
+) {
+  const { pen, x } = canvas;
+  const colours = shades(look.ramp);
+  // A cell reaches to the next one, so that steps recorded now and then leave no stripes.
+  const edges = heat.first.map((first, bin) => {
+    const end = Math.max(heat.last[bin] + 1, heat.first[bin + 1] ?? -Infinity);
+    const [from, to] = [Math.round(x(first - 0.5)), Math.round(x(end - 0.5))];
+    return [from, Math.max(to, from + 1)];
+  });
+  const inks = {
+    nan: themed("nan"),
+    inf: themed("posinf"),
+    calm: themed("calm"),
+    on: themed("card"),
+  };
+  for (const [row, y] of rows) {
+    const marks: { from: number; to: number; nan: boolean; fails: boolean }[] = [];
+    edges.forEach(([from, to], bin) => {
+      if (row.levels[bin] === NOT_RECORDED) return;
+      const place = Math.max(0, Math.min(1, look.place(row.levels[bin], row)));
+      pen.fillStyle = colours[Math.round(64 * place)];
+      pen.fillRect(from, y, to - from, ROW - 1);
+      if (!row.kinds[bin]) return;
+      const harm = failing[bin] ? row.kinds[bin] & ~row.expected : 0;
+      const [nan, fails, last] = [!!(harm & 1), harm > 0, marks.at(-1)];
+      if (last && last.to >= from && last.nan === nan && last.fails === fails) last.to = to;
+      else marks.push({ from, to, nan, fails });
+    });
+    for (const { from, to, nan, fails } of marks) {
+      if (!fails) {
+        // Harmless, as a mask is: the magnitude stays visible under a thin bar.
+        pen.fillStyle = inks.calm;
+        pen.fillRect(from, y + ROW - 5, Math.max(to - from, 3), 4);
+        continue;
+      }
+      const width = Math.max(to - from, 7);
+      const left = (from + to - width) / 2;
+      pen.fillStyle = nan ? inks.nan : inks.inf;
+      pen.fillRect(left, y, width, ROW - 1);
+      pen.strokeStyle = inks.on;
+      pen.lineWidth = 1.2;
+      const signs = Math.max(1, Math.floor(width / 10));
+      const sign = nan ? "m-2.5 -2.5l5 5m0 -5l-5 5" : "m0 -4.5v9";
+      const at = (n: number) =>
+        `M${left + ((n + 0.5) * width) / signs} ${y + (ROW - 1) / 2}${sign}`;
+      pen.stroke(new Path2D(Array.from({ length: signs }, (_, n) => at(n)).join("")));
+    }
+  }
+}

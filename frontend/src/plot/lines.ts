@@ -1,0 +1,130 @@
+// A tensor's series as lines to draw. Nothing is drawn across a non-finite step.
+import type { Maybe, Series, Spans, Tensor } from "../data/types";
+import { nonFinite, number } from "../format";
+import type { Canvas } from "./Plot";
+
+export type Measure = "value" | "range" | "norm" | "gap";
+
+/** One attempt's bins. */
+export interface Trace extends Spans {
+  restart: number;
+  low: Maybe[];
+  high: Maybe[];
+  /** The non-finite values in a bin, in words. */
+  bad: string[];
+  /** Bins that are joined to neither neighbour. */
+  alone: boolean[];
+}
+
+export interface Line {
+  label: string;
+  colour: string;
+  dash?: number[];
+  shape?: "band" | "stems";
+  /** Higher lines are drawn over lower ones. */
+  layer?: number;
+  traces: Trace[];
+}
+
+export function tracesOf(all: Series[], tensor: Tensor, measure: Measure): Trace[] {
+  // A mask leaves the other values meaningful. In a scalar or a gradient, -Inf is no mask.
+  const masks = measure !== "value" && (tensor.phase === "activation" || tensor.phase === "input");
+  return all
+    .filter((series) => series.id === tensor.id)
+    .map((series) => {
+      const { first, last, restart, nan, posinf, neginf } = series;
+      const alone = first.map((_, n) => nan[n] + posinf[n] + (masks ? 0 : neginf[n]) > 0);
+      const bad = first.map((_, n) =>
+        nan[n] + posinf[n] || alone[n] ? nonFinite([nan[n], posinf[n], neginf[n]], true) : "",
+      );
+      // With no finite value left, the norm of the finite values is a meaningless 0.
+      const real = (values: Maybe[]) => values.map((v, n) => (alone[n] && !v ? null : v));
+      const [low, high] =
+        measure === "norm"
+          ? [real(series.norm_low), real(series.norm)]
+          : measure === "gap"
+            ? [real(series.gap), real(series.gap)]
+            : [series.min, series.max];
+      return { first, last, restart, alone, bad, high, low: low.map((v, n) => v ?? high[n]) };
+    });
+}
+
+export function reading({ low, high }: Trace, bin: number): string {
+  if (high[bin] === null) return "";
+  const [from, to] = [number(low[bin]), number(high[bin])];
+  return from === to ? to : `${from} to ${to}`;
+}
+
+/** The bin nearest to a step, and how many steps away it is. */
+export function nearest({ first, last }: Spans, step: number): { bin: number; away: number } {
+  let best = { bin: -1, away: Infinity };
+  for (let bin = 0; bin < first.length; bin++) {
+    const away = Math.max(first[bin] - step, step - last[bin], 0);
+    if (away < best.away) best = { bin, away };
+  }
+  return best;
+}
+
+type Point = [x: number, low: number, high: number];
+
+function stretches(trace: Trace, { x }: Canvas, y: (value: number) => number): Point[][] {
+  const found: Point[][] = [[]];
+  trace.high.forEach((high, bin) => {
+    if (high === null || trace.alone[bin]) found.push([]);
+    if (high === null) return;
+    const middle = x((trace.first[bin] + trace.last[bin]) / 2);
+    found[found.length - 1].push([middle, y(trace.low[bin] ?? high), y(high)]);
+    if (trace.alone[bin]) found.push([]);
+  });
+  return found.filter((points) => points.length);
+}
+
+export function drawLine(canvas: Canvas, line: Line, y: (value: number) => number): void {
+  const { pen, height, width } = canvas;
+  pen.save();
+  pen.strokeStyle = pen.fillStyle = line.colour;
+  pen.lineJoin = "round";
+  pen.lineWidth = line.shape ? 1 : 1.4;
+  for (const trace of line.traces) {
+    const sparse = trace.first.length < width / 12;
+    for (const points of stretches(trace, canvas, y)) {
+      const alone = points.length === 1;
+      if (line.shape === "stems") {
+        pen.globalAlpha = 0.3;
+        for (const [x, , high] of points) pen.fillRect(x - 0.5, high, 1, height - high);
+      } else if (alone) {
+        pen.globalAlpha = 0.6;
+        pen.fillRect(points[0][0] - 0.7, points[0][2], 1.4, points[0][1] - points[0][2]);
+      } else drawStretch(pen, points, line);
+      pen.globalAlpha = 1;
+      if (alone || sparse || line.shape === "stems") {
+        pen.beginPath();
+        for (const [x, ...ends] of points) {
+          for (const end of ends) {
+            pen.moveTo(x, end);
+            pen.arc(x, end, 2.2, 0, 2 * Math.PI);
+          }
+        }
+        pen.fill();
+      }
+    }
+  }
+  pen.restore();
+}
+
+/** Both extremes are outlined, so a spike of one step is as plain in a bin of thousands. */
+function drawStretch(pen: CanvasRenderingContext2D, points: Point[], line: Line): void {
+  const [lows, highs, area] = [new Path2D(), new Path2D(), new Path2D()];
+  for (const [x, low, high] of points) {
+    lows.lineTo(x, low);
+    highs.lineTo(x, high);
+    area.lineTo(x, high);
+  }
+  for (const [x, low] of [...points].reverse()) area.lineTo(x, low);
+  pen.globalAlpha = line.shape === "band" ? 0.14 : 0.4;
+  pen.fill(area);
+  pen.globalAlpha = line.shape === "band" ? 0.65 : 1;
+  pen.setLineDash(line.dash ?? []);
+  pen.stroke(highs);
+  if (points.some(([, low, high]) => low !== high)) pen.stroke(lows);
+}

@@ -1,0 +1,110 @@
+// Small controls that several panels use.
+import { useState } from "preact/hooks";
+import type { Status } from "./data/types";
+import { matcher } from "./format";
+
+export function Toggle(props: {
+  label: string;
+  options: string[];
+  chosen: number;
+  onChoose: (option: number) => void;
+}) {
+  return (
+    <fieldset class="toggle" aria-label={props.label}>
+      {props.options.map((option, n) => (
+        <button
+          type="button"
+          key={option}
+          aria-pressed={n === props.chosen}
+          onClick={() => props.onChoose(n)}
+        >
+          {option}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+export function Filter(props: { label: string; text: string; onChange: (text: string) => void }) {
+  const { valid } = matcher(props.text);
+  return (
+    <input
+      type="search"
+      aria-label={props.label}
+      placeholder={`${props.label} (regex)`}
+      title={valid ? undefined : "Not a regular expression, so it is matched as plain text"}
+      aria-invalid={!valid}
+      spellcheck={false}
+      value={props.text}
+      onInput={(event) => props.onChange(event.currentTarget.value)}
+    />
+  );
+}
+
+export function Picker(props: {
+  label: string;
+  options: [value: string, text: string][];
+  chosen?: string;
+  onChoose: (value: string) => void;
+}) {
+  if (props.options.length < 2) return <span class="subject">{props.options.at(0)?.[1]}</span>;
+  return (
+    <select
+      aria-label={props.label}
+      value={props.chosen}
+      onChange={(event) => props.onChoose(event.currentTarget.value)}
+    >
+      {props.options.map(([value, text]) => (
+        <option key={value} value={value}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+const ICONS: Record<Status, [outline: string, sign: string]> = {
+  failed: ["M5 .5h6L15.5 5v6L11 15.5H5L.5 11V5z", "M5.3 5.3l5.4 5.4m0-5.4l-5.4 5.4"],
+  warning: ["M8 .3L16 15H0z", "M8 6v3.5m0 2.8v.1"],
+  healthy: ["M8 .5a7.5 7.5 0 100 15 7.5 7.5 0 000-15z", "M4.7 8.3l2.3 2.3 4.3-4.8"],
+};
+
+export function StatusIcon({ status }: { status: Status }) {
+  return (
+    <svg class={`icon ${status}`} viewBox="0 0 16 16" role="img" aria-label={status}>
+      <path d={ICONS[status][0]} />
+      <path d={ICONS[status][1]} />
+    </svg>
+  );
+}
+
+async function copy(text: string): Promise<boolean> {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // The clipboard API needs HTTPS or localhost, and TensorBoard is often on neither.
+    const fill = (event: ClipboardEvent) => {
+      event.clipboardData?.setData("text/plain", text);
+      event.preventDefault();
+    };
+    addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    removeEventListener("copy", fill);
+    return copied;
+  }
+}
+
+export function CopyButton({ label, text }: { label: string; text: () => string }) {
+  const [result, setResult] = useState<string>();
+  async function click(): Promise<void> {
+    setResult((await copy(text())) ? "Copied" : "Not copied");
+    setTimeout(() => setResult(undefined), 1500);
+  }
+  return (
+    <button type="button" class="button copy" onClick={click}>
+      <span style={{ visibility: result && "hidden" }}>{label}</span>
+      <span aria-live="polite">{result}</span>
+    </button>
+  );
+}

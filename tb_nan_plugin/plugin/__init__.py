@@ -1,0 +1,1 @@
+"""The TensorBoard plugin: the routes behind the Numerics tab, and its built frontend."""

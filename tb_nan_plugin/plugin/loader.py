@@ -1,0 +1,101 @@
+"""Reads the logs in a background thread, when the tab asks, and lists the runs so far."""
+
+import itertools
+import logging
+import threading
+import time
+from dataclasses import dataclass
+
+from tb_nan_plugin.reading.index import Index
+from tb_nan_plugin.reading.queries.wire import Json
+from tb_nan_plugin.reading.run_log import RunLog
+
+_LIST_EVERY_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class _Listed:
+    log: RunLog
+    revision: int
+    summary: Json
+
+
+class Loader:
+    """Nothing is read until the first `reload`, so a tab that is never opened costs nothing."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._runs: dict[str, _Listed] = {}
+        # A run that vanishes and comes back counts its own revisions from 0 again.
+        self._stamps = itertools.count(int(time.time() * 1000))
+        self._changed = threading.Condition()
+        self._busy = self._again = False
+        self._progress = (0, 0)
+        self._next_listing = 0.0
+        self._error: str | None = None
+
+    def reload(self) -> None:
+        """Starts reading what is new. If a reading is under way, another follows it."""
+        with self._changed:
+            self._again = True
+            if not self._busy:
+                self._busy, self._progress = True, (0, 0)
+                threading.Thread(target=self._work, name="numerics-loader", daemon=True).start()
+
+    def listing(self, patience: float = 0) -> Json:
+        """The runs so far, after waiting up to `patience` seconds for the reading to end."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._busy, patience)
+            done, total = self._progress
+            return {
+                "loading": {"done": done, "total": total} if self._busy else None,
+                "error": self._error,
+                "runs": [listed.summary for listed in self._runs.values()],
+            }
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._runs)
+
+    def run(self, name: str) -> RunLog | None:
+        listed = self._runs.get(name)
+        return listed.log if listed else None
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                if not self._again:
+                    self._busy = False
+                    self._changed.notify_all()
+                    return
+                self._again = False
+            try:
+                self._index.reload(self._advance)
+                self._list()
+                self._error = None
+            except Exception as error:  # The tab shows it, and the next reload tries again.
+                logging.getLogger(__name__).exception("Numerics could not read the logs")
+                self._error = f"The logs could not be read: {error}"
+
+    def _advance(self, done: int, total: int) -> None:
+        self._progress = (done, total)
+        if time.monotonic() >= self._next_listing:
+            self._list()
+
+    def _list(self) -> None:
+        self._runs = {name: self._listed(name, log) for name, log in self._index.runs.items()}
+        self._next_listing = time.monotonic() + _LIST_EVERY_SECONDS
+
+    def _listed(self, name: str, log: RunLog) -> _Listed:
+        known = self._runs.get(name)
+        if known and known.log is log and known.revision == log.revision:
+            return known
+        verdict = log.verdict
+        event = verdict.failure or next(iter(verdict.warnings), None)
+        summary = {
+            "name": name,
+            "status": verdict.status,
+            "step": event.step if event and verdict.first_step is not None else None,
+            "stamp": next(self._stamps),
+        }
+        return _Listed(log, log.revision, summary)
