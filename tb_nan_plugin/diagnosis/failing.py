@@ -187,13 +187,17 @@ def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
     latest = np.full(len(judge.decisive), -FOREVER)
     for strand, _, places in timeline.touching(judge.decisive):
         latest[places] = np.maximum(latest[places], max(strand.lasts))
+    # A total speaks for its variables, which a replay may have filled in for one step only.
+    decisive = [timeline.tensors[column] for column in judge.decisive]
+    totals = {t.phase for t in decisive if t.role == "total" and not t.plain}
+    speaks = np.array([t.role != "variable" or t.phase not in totals for t in decisive])
     still_bad = []
-    for step in np.unique(latest).tolist():
+    for step in np.unique(latest[speaks]).tolist():
         values = timeline.window(judge.columns, step, step).values
         if found.collapse is not None and judge.skipped(values).any():
             return "ongoing"
-        failing = judge.failing(values)[: len(latest)].any(axis=1) & (latest == step)
-        still_bad += [timeline.tensors[judge.decisive[place]] for place in np.flatnonzero(failing)]
+        failing = judge.failing(values)[: len(latest)].any(axis=1) & (latest == step) & speaks
+        still_bad += [decisive[place] for place in np.flatnonzero(failing)]
     if any(tensor.phase == "weight" for tensor in still_bad):
         return "poisoned"
     return "ongoing" if still_bad else "recovered"

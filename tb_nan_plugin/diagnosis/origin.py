@@ -20,15 +20,18 @@ def find_origin(step: Step) -> Origin:
         first = (failing or [row for row in step.rows if not row.finite])[0]
         return Origin(first, first.tensor.layer)
 
+    # What follows a failed update is its victim, whatever its phase.
+    stage = (failing or harmed)[0].tensor.stage
+    harmed = [row for row in harmed if row.tensor.stage <= stage]
     start = step.start
     if start and start.step == step.number:
-        for row in harmed:
-            if row.phase == "weight" and row.name in start.bad_weights:
+        for row in step.find("weight"):
+            if row.harmed and row.name in start.bad_weights:
                 return Origin(row, row.tensor.layer)
 
     if forward := _forward_origin(step, harmed):
         return Origin(forward, forward.tensor.layer if forward.phase == "activation" else None)
-    later = [row for row in harmed if not row.forward] or harmed
+    later = [row for row in harmed if not row.forward and row.tensor.stage == stage] or harmed
     if later[0].phase == "gradient":
         return _gradient_origin(step, [row for row in later if row.phase == "gradient"])
     same = [row for row in later if row.phase == later[0].phase]
@@ -58,7 +61,7 @@ def _forward_origin(step: Step, harmed: list[Row]) -> Row | None:
     victims = [row for row in harmed if not row.forward]
     has_path = step.find("loss") and step.find("gradient")
     if has_path and not any(
-        row.phase in ("loss", "gradient") or "statistic" in row.tensor.traits for row in victims
+        row.phase in ("loss", "gradient") or "untrained" in row.tensor.traits for row in victims
     ):
         return None
     candidates = [row for row in candidates if not _absorbed(step, row, harmed)]

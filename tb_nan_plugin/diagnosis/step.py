@@ -12,7 +12,7 @@ from tb_nan_plugin.format.notes import Birth, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats
 from tb_nan_plugin.format.strand import Frame
-from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 LOOK_BACK = 200  # steps; the training process keeps at least as many in memory
 
@@ -100,7 +100,9 @@ class Step:
         ranks = {row.row_name: row.tensor.rank for row in self.find()} if len(notes) > 1 else {}
         return min(
             notes,
-            key=lambda note: min((ranks[c] for c in note.carriers if c in ranks), default=(9, 0)),
+            key=lambda note: min(
+                (ranks[c] for c in note.carriers if c in ranks), default=(FOREVER,)
+            ),
             default=None,
         )
 

@@ -53,6 +53,7 @@ class Tensor:
     group: str | None = None
     replica: int = 0
     worker: int = 0
+    stage: int = 0  # a GAN's second forward pass, after its first update, is in stage 1
     order: int = 0
     inputs: tuple[str, ...] | None = None
     traits: tuple[str, ...] = ()
@@ -67,6 +68,6 @@ class Tensor:
         return (self.name, self.phase, self.replica, self.plain)
 
     @property
-    def rank(self) -> tuple[int, int]:
+    def rank(self) -> tuple[int, int, int]:
         """Sorts tensors into execution order."""
-        return (PHASES.index(self.phase) if self.phase else len(PHASES), self.order)
+        return (self.stage, PHASES.index(self.phase) if self.phase else len(PHASES), self.order)

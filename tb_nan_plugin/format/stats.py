@@ -49,9 +49,9 @@ def magnitude(values: Floats) -> Floats:
 
 def merge(values: Floats, starts: Sequence[int] | Ints = (0,), axis: int = -1) -> Floats:
     """The statistics of tensors joined into one, for each run of entries that `starts` begins."""
-    result = _reduce(values, starts, axis)
+    result, norms = _reduce(values, starts, axis), np.where(recorded(values), values[NORM], 0.0)
     with np.errstate(over="ignore"):
-        norm = np.hypot.reduceat(np.where(recorded(values), values[NORM], 0.0), starts, axis)
+        norm = np.hypot.reduceat(norms, starts, axis % values.ndim - 1)
     result[NORM] = np.where(recorded(result), norm, np.nan)
     return result
 

@@ -19,7 +19,7 @@ _WEIGHT_JUMP = 3  # times, in the last update
 _EXPONENTIALS = ("Exp", "Expm1", "Sinh", "Cosh")
 _ARITHMETIC = (
     *("MatMul", "BatchMatMul", "Einsum", "Conv", "Depthwise", "BiasAdd", "Add", "Sub", "Mul"),
-    *("RealDiv", "Square", "Pow", "Sum", "Mean", "Prod", "Cum", "L2Loss", "Cast"),
+    *("RealDiv", "Square", "Pow", "Sum", "Mean", "Prod", "Cum", "L2Loss", "Cast", "Assign"),
 )
 
 

@@ -133,7 +133,7 @@ def _describe_logits(row: Row, backward: bool) -> str:
     dtype, limit = row.tensor.dtype, limits(row.tensor.dtype)
     if "sigmoid" in row.tensor.traits:
         return (
-            f"The logits {row.name} run from {number(row[stats.MIN])} to {number(row[stats.MAX])}. "
+            f"The logits in {row.name} run from {number(row[stats.MIN])} to {number(row[stats.MAX])}. "
             f"In {dtype} a sigmoid is exactly 1 from {number(limit.saturating_logit)}, and exactly "
             f"0 from -{number(limit.underflow_gap)}."
         )

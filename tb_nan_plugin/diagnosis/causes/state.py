@@ -30,7 +30,7 @@ def bad_optimizer_state(step: Step, origin: Origin) -> Cause | None:
     start = step.start
     if not start or not start.bad_optimizer_state or origin.row.phase != "weight":
         return None
-    if "statistic" in origin.row.tensor.traits:
+    if not _from_update(origin.row):
         return None
     return Cause(
         "bad_optimizer_state",
@@ -128,7 +128,7 @@ def normalization_statistics(step: Step, origin: Origin) -> Cause | None:
 
 
 def _from_update(row: Row) -> bool:
-    return row.phase == "weight" and "statistic" not in row.tensor.traits
+    return row.phase == "weight" and "untrained" not in row.tensor.traits
 
 
 def _root_of_largest(row: Row) -> float:

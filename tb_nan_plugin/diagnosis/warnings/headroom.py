@@ -26,7 +26,7 @@ def softmax_headroom(timeline: Timeline, last: int) -> RunWarning | None:
         step, _, values = hit
         if sigmoid:
             state = (
-                f"The logits {tensor.name} reach {number(float(stats.magnitude(values)))}. In "
+                f"The logits in {tensor.name} reach {number(float(stats.magnitude(values)))}. In "
                 f"{tensor.dtype} a sigmoid is exactly 1 from {number(limit.saturating_logit)}"
             )
         else:
@@ -85,7 +85,7 @@ def attention_logits(timeline: Timeline, last: int) -> RunWarning | None:
     step, column, values = hit
     name = timeline.tensors[column].name
     message = (
-        f"The attention logits {name} reach {number(float(stats.magnitude(values)))}, so each "
+        f"The attention logits in {name} reach {number(float(stats.magnitude(values)))}, so each "
         "query sees one key and passes no gradient. Normalise queries and keys, or lower the "
         "learning rate."
     )

@@ -1,0 +1,1 @@
+"""Private: everything that runs in the training process."""

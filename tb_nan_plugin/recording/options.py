@@ -1,0 +1,80 @@
+"""The keyword options that Monitor and NumericsCallback share."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+OnFailure = Literal["warn", "stop", "raise"]
+Detail = Literal["full", "light"]
+Path = str | os.PathLike[str]
+Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    folder: str
+    on_failure: OnFailure
+    detail: Detail
+    replay: bool
+    capture_dir: str | None
+    include: tuple[re.Pattern[str], ...]
+    exclude: tuple[re.Pattern[str], ...]
+
+    @property
+    def rescue(self) -> bool:
+        return self.on_failure != "warn"
+
+    @property
+    def keeps_history(self) -> bool:
+        return self.replay or self.rescue or self.capture_dir is not None
+
+
+def check_options(
+    log_dir: Path,
+    on_failure: OnFailure,
+    detail: Detail,
+    replay: bool,
+    capture_dir: Path | None,
+    include: Patterns,
+    exclude: Patterns,
+) -> Options:
+    for name, value, kind in (("on_failure", on_failure, OnFailure), ("detail", detail, Detail)):
+        if value not in get_args(kind):
+            raise ValueError(
+                f"{name}={value!r}: use one of {', '.join(map(repr, get_args(kind)))}."
+            )
+    return Options(
+        os.path.join(_folder("log_dir", log_dir), "numerics"),
+        on_failure,
+        detail,
+        bool(replay),
+        None if capture_dir is None else _folder("capture_dir", capture_dir),
+        _patterns("include", include),
+        _patterns("exclude", exclude),
+    )
+
+
+def _folder(name: str, path: Any) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f'{name} must be a folder\'s path, such as "logs/run", not {path!r:.60}.')
+    text = os.fspath(path)
+    return str(text if "://" in text else os.path.abspath(os.path.expanduser(text)))
+
+
+def _patterns(name: str, patterns: Any) -> tuple[re.Pattern[str], ...]:
+    if patterns is None:
+        return ()
+    found = []
+    for pattern in patterns if isinstance(patterns, list | tuple | set) else [patterns]:
+        if not isinstance(pattern, str | re.Pattern):
+            raise TypeError(f"{name} takes patterns for layer names, not {pattern!r:.60}.")
+        try:
+            found.append(re.compile(pattern))
+        except re.error as error:
+            if not str(pattern).startswith("*"):
+                raise ValueError(f"{name}={pattern!r} is no regular expression: {error}.") from None
+            found.append(re.compile(fnmatch.translate(str(pattern))))
+    return tuple(found)

@@ -1,0 +1,1 @@
+"""Runs a failing step again from its true starting state."""

@@ -1,0 +1,48 @@
+"""Summary calls for TensorFlow 2.
+
+They behave like `tf.summary.scalar`: they use the default writer and the default step, obey
+`tf.summary.record_if` and name scopes, and return a boolean tensor that says whether they wrote.
+Inside a step that `Monitor` or `NumericsCallback` records, they join that record instead.
+"""
+
+from typing import Any
+
+from tb_nan_plugin.recording import calls as _calls
+from tb_nan_plugin.recording import summaries as _summaries
+from tb_nan_plugin.recording.tensorflow_private import unconverted as _unconverted
+
+__all__ = ["gradients", "logits", "probabilities", "tensor"]
+
+
+@_unconverted
+def tensor(name: str, data: Any, step: Any = None, *, phase: str = "activation") -> Any:
+    """Records the size, the NaN and Inf counts, and the finite min, max and norm of `data`.
+
+    A nest gives a row `<name>/<key>` for each leaf and a row `<name>` for all of them. `phase` is
+    "input", "activation", "loss", "gradient", "clip" or "weight".
+    """
+    return _summaries.write(name, _calls.tensor(name, data, phase), step)
+
+
+@_unconverted
+def logits(name: str, data: Any, step: Any = None, *, axis: int = -1) -> Any:
+    """Records what `tensor` does, and the widest gap between finite values along `axis`."""
+    return _summaries.write(name, _calls.by_row("logits", name, data, axis), step)
+
+
+@_unconverted
+def probabilities(name: str, data: Any, step: Any = None, *, axis: int = -1) -> Any:
+    """Records what `tensor` does, and counts exact zeros, exact ones and all-zero rows."""
+    return _summaries.write(name, _calls.by_row("probabilities", name, data, axis), step)
+
+
+@_unconverted
+def gradients(
+    name: str, pre_clip: Any, post_clip: Any = None, step: Any = None, *, variables: Any = None
+) -> Any:
+    """Records each gradient as `<name>/<variable>`, and all of them as `<name>`.
+
+    `pre_clip` and `post_clip` hold gradients, None, or (gradient, variable) pairs, in the same
+    order. `variables` names the rows where there are no pairs.
+    """
+    return _summaries.write(name, _calls.gradients(name, pre_clip, post_clip, variables), step)

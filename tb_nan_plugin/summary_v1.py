@@ -1,0 +1,31 @@
+"""Summary ops for TensorFlow 1 graphs: the four of `tb_nan_plugin.summary`, without `step`.
+
+Each returns a serialized `Summary`, which `tf.compat.v1.summary.merge_all()` picks up.
+"""
+
+from typing import Any
+
+from tb_nan_plugin.recording import calls as _calls
+from tb_nan_plugin.recording import summaries as _summaries
+
+__all__ = ["gradients", "logits", "probabilities", "tensor"]
+
+
+def tensor(name: str, data: Any, *, phase: str = "activation") -> Any:
+    """See `tb_nan_plugin.summary.tensor`."""
+    return _summaries.v1_op(name, _calls.tensor(name, data, phase))
+
+
+def logits(name: str, data: Any, *, axis: int = -1) -> Any:
+    """See `tb_nan_plugin.summary.logits`."""
+    return _summaries.v1_op(name, _calls.by_row("logits", name, data, axis))
+
+
+def probabilities(name: str, data: Any, *, axis: int = -1) -> Any:
+    """See `tb_nan_plugin.summary.probabilities`."""
+    return _summaries.v1_op(name, _calls.by_row("probabilities", name, data, axis))
+
+
+def gradients(name: str, pre_clip: Any, post_clip: Any = None, *, variables: Any = None) -> Any:
+    """See `tb_nan_plugin.summary.gradients`."""
+    return _summaries.v1_op(name, _calls.gradients(name, pre_clip, post_clip, variables))
