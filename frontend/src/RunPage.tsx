@@ -35,7 +35,7 @@ function useChartWidth(): number {
 export function RunPage({ runs, slots, place, go, dark }: Props) {
   const [choices, setChoices] = useState<Choices>({});
   const width = useChartWidth();
-  const view = { first: place.zoom?.[0], last: place.zoom?.[1] };
+
   const overviews = useReplies<Overview>(
     "overview",
     runs.map((run) => [run, {}]),
@@ -48,6 +48,9 @@ export function RunPage({ runs, slots, place, go, dark }: Props) {
   const overview = overviews.get(runs[0].name);
   const { failure, warnings, last_step } = overview?.verdict ?? {};
   const step = place.step ?? failure?.step ?? warnings?.at(0)?.step ?? last_step ?? 0;
+  const unasked = overview && runs.length === 1 ? upToPoisoning(overview) : undefined;
+  const zoom = place.zoom === "all" ? undefined : (place.zoom ?? unasked);
+  const view = { first: zoom?.[0], last: zoom?.[1] };
   const opened = place.tensor ?? (overview && firstToOpen(overview));
 
   const ready = runs.flatMap((run, n) => {
@@ -86,7 +89,7 @@ export function RunPage({ runs, slots, place, go, dark }: Props) {
   const scene: Scene = {
     ...{ shown, whole, view, width, dark, go },
     main: shown[0],
-    range: place.zoom ?? whole,
+    range: zoom ?? whole,
     step: table?.step ?? step,
   };
   return (
@@ -95,10 +98,18 @@ export function RunPage({ runs, slots, place, go, dark }: Props) {
       <Toolbar scene={scene} table={table} />
       <Charts scene={scene} choose={(change) => setChoices({ ...choices, ...change })} />
       <HeatMap scene={scene} key={`heat ${runs[0].name}`} />
-      <History scene={scene} />
+      <History scene={scene} asked={place.tensor} />
       {table && <StepTable scene={scene} table={table} key={`table ${runs[0].name}`} />}
     </>
   );
+}
+
+/** Once the weights are NaN the rest is more of the same, and would crowd out what led to it. */
+function upToPoisoning({ verdict: { failure }, attempts }: Overview): Range | undefined {
+  if (failure?.outcome !== "poisoned" || attempts.length > 1) return undefined;
+  const [first, last] = attempts[0];
+  const end = failure.step + Math.max(10, Math.round((failure.step - first) / 8));
+  return end < last ? [first, end] : undefined;
 }
 
 /** The tensor that the verdict speaks of. The loss has its own chart already. */

@@ -3,21 +3,21 @@ const LIGHT = [
   "#1a6fd4",
   "#0d9373",
   "#8b50d4",
-  "#a8700a",
-  "#cf4aa0",
   "#0c93b5",
   "#6b8a12",
   "#5d6b82",
+  "#a8700a",
+  "#cf4aa0",
 ];
 const DARK = [
   "#6fb1ff",
   "#43d0a8",
   "#c09bff",
-  "#e0b457",
-  "#f78fd0",
   "#55d3f0",
   "#b0d157",
   "#aab6ca",
+  "#e0b457",
+  "#f78fd0",
 ];
 
 export const MOST_SHOWN = LIGHT.length;

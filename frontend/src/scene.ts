@@ -28,10 +28,10 @@ export interface Scene {
   go: Go;
 }
 
-/** `length` steps about `centre`, kept inside the run. Undefined means the whole run. */
-export function around(centre: number, length: number, whole: Range): Range | undefined {
+/** `length` steps about `centre`, kept inside the run.  */
+export function around(centre: number, length: number, whole: Range): Range | "all" {
   const size = Math.max(1, Math.round(length));
-  if (size > whole[1] - whole[0]) return undefined;
+  if (size > whole[1] - whole[0]) return "all";
   const start = Math.round(centre - (size - 1) / 2);
   const first = Math.max(whole[0], Math.min(start, whole[1] - size + 1));
   return [first, first + size - 1];

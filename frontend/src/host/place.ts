@@ -8,7 +8,8 @@ export interface Place {
   compare?: string[];
   step?: number;
   restart?: number;
-  zoom?: Range;
+  /** Without it, the tab chooses. */
+  zoom?: Range | "all";
   tensor?: string;
 }
 
@@ -22,18 +23,24 @@ function read(): Place {
   const text = (key: string) => keys.get(PREFIX + key) ?? undefined;
   const whole = (value = "") => (STEP.test(value) ? Number(value) : undefined);
   const [first, last] = (text("zoom") ?? "").split(":").map((part) => whole(part));
+  const valid = first !== undefined && last !== undefined && first <= last;
+  const range = valid ? ([first, last] as const) : undefined;
   return {
     run: text("run"),
     compare: text("compare")?.split("\n"),
     step: whole(text("step")),
     restart: whole(text("restart")),
-    zoom: first !== undefined && last !== undefined && first <= last ? [first, last] : undefined,
+    zoom: text("zoom") === "all" ? "all" : range,
     tensor: text("tensor"),
   };
 }
 
 function write(place: Place): void {
-  const values = { ...place, compare: place.compare?.join("\n"), zoom: place.zoom?.join(":") };
+  const values = {
+    ...place,
+    compare: place.compare?.join("\n"),
+    zoom: [place.zoom].flat().join(":"),
+  };
   const ours = Object.entries(values)
     .filter(([, value]) => value !== undefined && value !== "")
     .map(([key, value]) => `${PREFIX}${key}=${encodeURIComponent(String(value))}`);

@@ -5,7 +5,7 @@ import type { Scene } from "../scene";
 
 function wording({ kind, dtype, limit, stable }: Headroom): [title: string, limit: string] {
   const at = number(limit, 3);
-  const safe = "The loss works on logits, so no size is a danger";
+  const safe = "No limit: the loss works on logits";
   return {
     gap: ["Widest logit gap", stable ? safe : `log(softmax) gives out at ${at} in ${dtype}`],
     logit: ["Largest logit", stable ? safe : `A sigmoid saturates at ${at} in ${dtype}`],

@@ -9,10 +9,19 @@ import { drawMarks, marksAt } from "../plot/marks";
 import { AXIS_HEIGHT, type Canvas, Plot, type Pointer } from "../plot/Plot";
 import type { Scene } from "../scene";
 import { useRows } from "../useRows";
-import { Filter, Toggle } from "../widgets";
-import { CHANGE_DECADES, cellText, decode, drawCells, type HeatRow, ROW, rampOf } from "./heat";
+import { Filter, Picker, Toggle } from "../widgets";
+import {
+  CHANGE_DECADES,
+  cellText,
+  decadesOf,
+  decode,
+  drawCells,
+  type HeatRow,
+  ROW,
+  rampOf,
+} from "./heat";
 
-const MOST_ROWS = 28;
+const MOST_ROWS = 32;
 
 /** A phase's heading, or a tensor. */
 type Entry = string | HeatRow;
@@ -26,16 +35,21 @@ function grouped(rows: HeatRow[]): Entry[] {
 export function HeatMap({ scene }: { scene: Scene }) {
   const { run, tensors, replicas, overview, trouble, features } = scene.main;
   const [filter, setFilter] = useState("");
+  const [phase, setPhase] = useState("");
   const [change, setChange] = useState(false);
   const [onlyBad, setOnlyBad] = useState(false);
   const heat = useReply<Heat>("heat_map", run, { ...scene.view, width: scene.width });
   const decoded = useMemo(() => heat && decode(heat, tensors), [heat, tensors]);
-  const entries = useMemo(() => {
+  const listed = useMemo(() => {
     const { test } = matcher(filter);
     const wanted = ({ tensor, kinds }: HeatRow) =>
-      (test(tensor.name) || filter === phaseOf(tensor)) && (!onlyBad || kinds.some(Boolean));
-    return grouped(decoded?.rows.filter(wanted) ?? []);
-  }, [decoded, filter, onlyBad]);
+      test(tensor.name) &&
+      (!phase || phase === phaseOf(tensor)) &&
+      (!onlyBad || kinds.some(Boolean));
+    return decoded?.filter(wanted) ?? [];
+  }, [decoded, filter, phase, onlyBad]);
+  const entries = useMemo(() => grouped(listed), [listed]);
+  const decades = useMemo(() => decadesOf(listed), [listed]);
   const height = ROW * Math.max(3, Math.min(entries.length, MOST_ROWS));
   const { box, offset, start, stop, onScroll, reveal } = useRows(entries.length, ROW, height);
   const origin = useMemo(() => originOf(overview), [overview]);
@@ -48,7 +62,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
   const visible = entries
     .slice(start, stop)
     .map((entry, n) => [entry, (start + n) * ROW - offset] as const);
-  const [from, to] = change ? [-CHANGE_DECADES, CHANGE_DECADES] : (decoded?.decades ?? [0, 1]);
+  const [from, to] = change ? [-CHANGE_DECADES, CHANGE_DECADES] : decades;
   const ramp = rampOf(scene.dark, change);
 
   function draw(canvas: Canvas): void {
@@ -100,20 +114,29 @@ export function HeatMap({ scene }: { scene: Scene }) {
     scene.go({ step, restart: undefined, tensor: cell.row.tensor.id });
   }
 
-  const total = decoded?.rows.length ?? 0;
-  const listed = entries.filter((entry) => typeof entry !== "string").length;
+  const topmost = entries[Math.floor(offset / ROW)];
+  const total = decoded?.length ?? 0;
+  const phases = [...new Set(decoded?.map((row) => phaseOf(row.tensor)))];
   return (
     <section class="card heat-map" aria-label="Heat map">
       <header>
         <h3>All tensors</h3>
         <span class="subject">
           {decoded &&
-            `${listed < total ? `${count(listed)} of ` : ""}${count(total)}, in execution order`}
+            `${listed.length < total ? `${count(listed.length)} of ` : ""}${count(total)}, in execution order`}
         </span>
         <label>
           <input type="checkbox" checked={onlyBad} onChange={() => setOnlyBad(!onlyBad)} />
           Non-finite only
         </label>
+        {phases.length > 1 && (
+          <Picker
+            label="Phase"
+            options={[["", "All phases"], ...phases.map((one): [string, string] => [one, one])]}
+            chosen={phase}
+            onChoose={setPhase}
+          />
+        )}
         <Filter label="Filter tensors" text={filter} onChange={setFilter} />
         <Toggle
           label="Colour"
@@ -151,6 +174,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
                   </button>
                 ),
               )}
+              {typeof topmost === "object" && <h4 class="pinned">{phaseOf(topmost.tensor)}</h4>}
             </div>
             <Plot
               {...{ scene, draw, tooltip }}

@@ -1,6 +1,7 @@
 // The chart of whichever tensor was opened last.
+import { useEffect, useRef } from "preact/hooks";
 import type { Tensor } from "../data/types";
-import { label, phaseOf } from "../format";
+import { label } from "../format";
 import { Chart } from "../plot/Chart";
 import type { Scene, Shown } from "../scene";
 import { limitsOf, logitLines } from "./LogitsChart";
@@ -22,21 +23,34 @@ function linesOf({ features: { opened: tensor }, series }: Shown): Wanted[] {
   return hasRange ? [norm, { tensor, measure: "range", name: "min to max" }] : [norm];
 }
 
-export function History({ scene }: { scene: Scene }) {
+const FLOAT16 = { value: 65504, label: "the largest float16 value, 65504", danger: false };
+
+/** `asked` is the tensor that the user chose, if any. */
+export function History({ scene, asked }: { scene: Scene; asked?: string }) {
+  const seen = useRef(asked);
+  useEffect(() => {
+    if (asked && asked !== seen.current) {
+      document.querySelector("[aria-label=History]")?.scrollIntoView({ block: "nearest" });
+    }
+    seen.current = asked;
+  }, [asked]);
   const { features, replicas } = scene.main;
   const tensor = features.opened;
   if (!tensor) return null;
   const lines = overlay(scene, linesOf);
-  const about = [phaseOf(tensor), ...(tensor.traits.includes("plain") ? [] : [tensor.dtype])];
+  const hasBand = lines.some((line) => line.shape);
+  const about = [tensor.phase, !tensor.traits.includes("plain") && tensor.dtype].filter(Boolean);
   return (
     <Chart
       {...{ scene, lines }}
       title="History"
-      log={!isScalar(tensor) && !lines.some((line) => line.shape)}
-      limits={limitsOf(tensor)}
+      log={!isScalar(tensor) && !hasBand}
+      limits={
+        tensor.dtype === "float16" && !tensor.limits && hasBand ? [FLOAT16] : limitsOf(tensor)
+      }
       controls={
         <span class="subject">
-          <b>{label(tensor, replicas)}</b> · {about.join(" · ")}
+          <b>{label(tensor, replicas)}</b> {about.map((part) => ` · ${part}`)}
         </span>
       }
     />

@@ -17,6 +17,8 @@ const AFRESH = { step: undefined, restart: undefined, zoom: undefined, tensor: u
 
 export function RunList({ runs, shown, slots, dark, go }: Props) {
   const [filter, setFilter] = useState("");
+  const [focused, setFocused] = useState<string>();
+  const labels = shortNames(runs);
   const list = useRef<HTMLUListElement>(null);
   const { test } = matcher(filter);
   const listed = runs.filter((run) => test(run.name));
@@ -51,7 +53,6 @@ export function RunList({ runs, shown, slots, dark, go }: Props) {
     event.preventDefault();
   }
 
-  const [focused, setFocused] = useState<string>();
   return (
     <nav class="runs" aria-label="Runs">
       <header>
@@ -82,7 +83,7 @@ export function RunList({ runs, shown, slots, dark, go }: Props) {
                 onClick={() => open(name)}
               >
                 <StatusIcon status={run.status} />
-                <RunName name={name} />
+                <span class="name">{breakable(labels.get(name))}</span>
                 <span class={`step ${run.status}`}>{run.step}</span>
               </button>
               <input
@@ -104,13 +105,17 @@ export function RunList({ runs, shown, slots, dark, go }: Props) {
   );
 }
 
-/** The folder that recorders add says nothing about a run, so it is the first to give way. */
-function RunName({ name }: { name: string }) {
-  const own = name.replace(/\/numerics$/, "");
-  return (
-    <span class="name">
-      <span>{own}</span>
-      <span class="muted">{name.slice(own.length)}</span>
-    </span>
+/** The folder that recorders add says nothing, unless other runs lie beside it. */
+function shortNames(runs: Run[]): Map<string, string> {
+  const others = runs.filter(({ name }) => !name.endsWith("/numerics"));
+  const crowded = new Set(others.flatMap(({ name }) => [name, name.replace(/\/[^/]*$/, "")]));
+  return new Map(
+    runs.map(({ name }) => {
+      const folder = name.replace(/\/numerics$/, "");
+      return [name, crowded.has(folder) ? name : folder];
+    }),
   );
 }
+
+/** Lets a long name wrap between its words. */
+const breakable = (name = "") => name.split(/(?<=[/_])/).map((part) => [part, <wbr />]);

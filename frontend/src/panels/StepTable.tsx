@@ -1,7 +1,7 @@
 // Every tensor of one step, beside the step before.
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { StepReply } from "../data/types";
-import { label, matcher, phaseOf, px } from "../format";
+import { label, matcher, px } from "../format";
 import type { Scene } from "../scene";
 import { useRows } from "../useRows";
 import { Filter, Picker } from "../widgets";
@@ -9,7 +9,7 @@ import { BEFORE, type Column, extras, IDENTITY, NOW, type Row, sorted } from "./
 
 const ROW = 26;
 const HEAD = 2 * ROW;
-const MOST_ROWS = 18;
+const MOST_ROWS = 24;
 
 const STATUS = {
   healthy: "did not fail",
@@ -26,7 +26,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
     const { test } = matcher(filter);
     const all = table.ids.flatMap((id, order): Row[] => {
       const tensor = tensors.get(id);
-      if (!tensor || !(test(tensor.name) || filter === phaseOf(tensor))) return [];
+      if (!tensor || !test(tensor.name)) return [];
       return [
         {
           order,

@@ -45,7 +45,7 @@ function actionsOf(scene: Scene, table: StepReply | undefined, say: (text: strin
       scene.view.first === undefined
         ? undefined
         : () => go({ zoom: around(centre, length * 2, whole) }),
-    "0": scene.view.first === undefined ? undefined : () => go({ zoom: undefined }),
+    "0": scene.view.first === undefined ? undefined : () => go({ zoom: "all" }),
   };
 }
 
@@ -112,7 +112,10 @@ export function Toolbar({ scene, table }: { scene: Scene; table?: StepReply }) {
           {button("-", "Zoom out", "−")}
           {button("0", "Whole run")}
         </div>
-        <output class="range">{message || steps(...scene.range)}</output>
+        <output>
+          <span class="range">{message || steps(...scene.range)}</span>
+          {!message && scene.range[1] < scene.whole[1] && ` (the run ends at ${scene.whole[1]})`}
+        </output>
         <div class="joined">
           {button("ArrowLeft", "Previous step", "‹")}
           <input

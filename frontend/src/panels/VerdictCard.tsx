@@ -1,5 +1,5 @@
 import type { Failure, Overview } from "../data/types";
-import { originOf } from "../featured";
+
 import { steps } from "../format";
 import { type Scene, visit } from "../scene";
 import { CopyButton, StatusIcon } from "../widgets";
@@ -60,11 +60,18 @@ export function VerdictCard({ overview, scene }: { overview: Overview; scene?: S
   );
 }
 
+const CODE =
+  /(\b(?:(?:tf|keras|summary|tb_nan_plugin)(?:\.\w+)+(?:\((?:[^()]|\([^()]*\))*\))?|\w+=(?:\[.*?\]|"\w*"|[\w.+-]*\w)))/;
+
+/** Sets the calls and keyword arguments in a sentence as code. */
+const withCode = (text: string) =>
+  text.split(CODE).map((part, n) => (n % 2 ? <code>{part}</code> : part));
+
 function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
   const { op } = failure;
   function openOrigin(): void {
     visit(scene, failure.step, failure.restart);
-    scene.go({ tensor: originOf(scene.main.overview)?.id });
+    scene.go({ tensor: undefined });
     document.querySelector(".step-table")?.scrollIntoView({ block: "nearest" });
   }
   return (
@@ -110,7 +117,7 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
             <h3>{failure.cause === "unknown" ? "Next" : "Fix"}</h3>
             <CopyButton label="Copy" text={() => failure.fix} />
           </header>
-          <p>{failure.fix}</p>
+          <p>{withCode(failure.fix)}</p>
         </div>
       </div>
     </>

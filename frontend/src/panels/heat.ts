@@ -7,9 +7,10 @@ import type { Canvas } from "../plot/Plot";
 // A level is 100 * log10(norm), or one of these.
 const NOT_RECORDED = -32768;
 const ZERO = -32767;
-const MOST_DECADES = 12; // one wild value must not flatten the rest
+const MOST_DECADES = 12;
 export const CHANGE_DECADES = 2;
 export const ROW = 16;
+const SIGN = 10; // the width of the sign for NaN or Inf
 
 export interface HeatRow {
   tensor: Tensor;
@@ -19,6 +20,7 @@ export interface HeatRow {
   expected: number;
   /** The median level. */
   usual: number;
+  extremes?: readonly [number, number];
 }
 
 const bytes = (base64: string) => {
@@ -28,35 +30,42 @@ const bytes = (base64: string) => {
   return result;
 };
 
-export function decode(heat: Heat, tensors: Map<string, Tensor>) {
-  const [levels, kinds] = [new Int16Array(bytes(heat.levels).buffer), bytes(heat.kinds)];
-  const expected = bytes(heat.expected);
-  const width = heat.first.length;
-  let [low, high] = [Infinity, -Infinity];
-  const rows = heat.ids.flatMap((id, n): HeatRow[] => {
+export function decode(heat: Heat, tensors: Map<string, Tensor>): HeatRow[] {
+  const [levels, kinds, expected] = [
+    new Int16Array(bytes(heat.levels).buffer),
+    bytes(heat.kinds),
+    bytes(heat.expected),
+  ];
+  return heat.ids.flatMap((id, n) => {
     const tensor = tensors.get(id);
-    const own = levels.subarray(n * width, (n + 1) * width);
+    if (!tensor) return [];
+    const ends = [n * heat.first.length, (n + 1) * heat.first.length];
+    const own = levels.subarray(...ends);
     const sorted = own.filter((level) => level > ZERO).sort();
-    if (sorted.length)
-      [low, high] = [Math.min(low, sorted[0]), Math.max(high, sorted[sorted.length - 1])];
     const usual = sorted[sorted.length >> 1] ?? 0;
-    return tensor
-      ? [
-          {
-            tensor,
-            levels: own,
-            kinds: kinds.subarray(n * width, (n + 1) * width),
-            expected: expected[n],
-            usual,
-          },
-        ]
-      : [];
+    const extremes = sorted.length ? ([sorted[0], sorted[sorted.length - 1]] as const) : undefined;
+    return {
+      tensor,
+      levels: own,
+      kinds: kinds.subarray(...ends),
+      expected: expected[n],
+      usual,
+      extremes,
+    };
   });
-  const middle = Int16Array.from(rows, (row) => row.usual).sort()[rows.length >> 1] ?? 0;
-  const reach = 50 * MOST_DECADES;
-  const from = Math.floor(Math.max(low > high ? 0 : low, middle - reach) / 100);
-  const to = Math.ceil(Math.min(low > high ? 0 : high, middle + reach) / 100);
-  return { rows, decades: [from, Math.max(to, from + 1)] as const };
+}
+
+/** The powers of ten at the ends of the ramp. A few wild rows must not flatten all the others. */
+export function decadesOf(rows: HeatRow[]): [number, number] {
+  const known = rows.flatMap(({ extremes, usual }) => (extremes ? [[...extremes, usual]] : []));
+  const quantile = (which: number, share: number) =>
+    Int16Array.from(known, (levels) => levels[which]).sort()[
+      Math.round(share * (known.length - 1))
+    ] ?? 0;
+  const [middle, reach] = [quantile(2, 0.5), 50 * MOST_DECADES];
+  const from = Math.floor(Math.max(quantile(0, 0.05), middle - reach) / 100);
+  const to = Math.ceil(Math.min(quantile(1, 0.98), middle + reach) / 100);
+  return [from, Math.max(to, from + 1)];
 }
 
 export function cellText({ levels, kinds, usual }: HeatRow, bin: number): [string, string] {
@@ -121,7 +130,7 @@ export function drawCells(
     on: themed("card"),
   };
   for (const [row, y] of rows) {
-    const marks: { from: number; to: number; nan: boolean; fails: boolean }[] = [];
+    const marks: { from: number; onset: number; to: number; nan: boolean; fails: boolean }[] = [];
     edges.forEach(([from, to], bin) => {
       if (row.levels[bin] === NOT_RECORDED) return;
       const place = Math.max(0, Math.min(1, look.place(row.levels[bin], row)));
@@ -131,26 +140,36 @@ export function drawCells(
       const harm = failing[bin] ? row.kinds[bin] & ~row.expected : 0;
       const [nan, fails, last] = [!!(harm & 1), harm > 0, marks.at(-1)];
       if (last && last.to >= from && last.nan === nan && last.fails === fails) last.to = to;
-      else marks.push({ from, to, nan, fails });
+      else marks.push({ from, onset: to, to, nan, fails });
     });
-    for (const { from, to, nan, fails } of marks) {
+    for (const { from, onset, to, nan, fails } of marks) {
       if (!fails) {
         // Harmless, as a mask is: the magnitude stays visible under a thin bar.
         pen.fillStyle = inks.calm;
         pen.fillRect(from, y + ROW - 5, Math.max(to - from, 3), 4);
         continue;
       }
-      const width = Math.max(to - from, 7);
-      const left = (from + to - width) / 2;
-      pen.fillStyle = nan ? inks.nan : inks.inf;
-      pen.fillRect(left, y, width, ROW - 1);
-      pen.strokeStyle = inks.on;
-      pen.lineWidth = 1.2;
-      const signs = Math.max(1, Math.floor(width / 10));
+      const width = Math.max(to - from, SIGN - 2);
+      const signs = Math.max(1, Math.floor(width / SIGN));
+      const [left, each] = [(from + to - width) / 2, width / signs];
       const sign = nan ? "m-2.5 -2.5l5 5m0 -5l-5 5" : "m0 -4.5v9";
-      const at = (n: number) =>
-        `M${left + ((n + 0.5) * width) / signs} ${y + (ROW - 1) / 2}${sign}`;
-      pen.stroke(new Path2D(Array.from({ length: signs }, (_, n) => at(n)).join("")));
+      const at = (n: number) => `M${left + (n + 0.5) * each} ${y + (ROW - 1) / 2}${sign}`;
+      const path = (length: number) => new Path2D(Array.from({ length }, (_, n) => at(n)).join(""));
+      const ink = nan ? inks.nan : inks.inf;
+      // Only the onset is solid, so that a long stretch does not drown where it began.
+      pen.fillStyle = inks.on;
+      pen.fillRect(left, y, width, ROW - 1);
+      pen.fillStyle = pen.strokeStyle = ink;
+      pen.lineWidth = 1.2;
+      pen.globalAlpha = 0.2;
+      pen.fillRect(left, y, width, ROW - 1);
+      pen.globalAlpha = 0.6;
+      pen.stroke(path(signs));
+      pen.globalAlpha = 1;
+      const solid = Math.max(1, Math.round((onset - from) / each));
+      pen.fillRect(left, y, solid * each, ROW - 1);
+      pen.strokeStyle = inks.on;
+      pen.stroke(path(solid));
     }
   }
 }

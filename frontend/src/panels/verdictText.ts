@@ -23,7 +23,7 @@ export function whereabouts(failure: Failure): string[] {
   const more = rows && rows.length > MOST_ROWS ? ` and ${rows.length - MOST_ROWS} more` : "";
   return [
     phase && `phase ${phase}`,
-    layer && `layer ${layer}`,
+    layer && layer !== failure.tensor && `layer ${layer}`,
     worker && `worker ${worker}`,
     replica && `replica ${replica}`,
     restart && `attempt ${restart + 1}`,

@@ -68,6 +68,7 @@ export function Plot(props: Props) {
         [first - 0.5, last + 0.5],
         [0, 1],
       ]);
+      made.redraw(false, true); // the ticks may have changed, though the scales have not
     });
   }, [props]);
 
@@ -116,7 +117,7 @@ function listen(
   };
   plot.over.onmousemove = (event) => setHover(event.buttons ? null : at(event));
   plot.over.onmouseleave = () => setHover(null);
-  plot.over.ondblclick = () => latest.current.scene.go({ zoom: undefined });
+  plot.over.ondblclick = () => latest.current.scene.go({ zoom: "all" });
   plot.over.onmousedown = (down) => {
     if (down.button) return;
     const release = (up: MouseEvent) => {
@@ -129,6 +130,12 @@ function listen(
     };
     addEventListener("mouseup", release, { once: true });
   };
+}
+
+function stepLabels(steps: number[]): string[] {
+  const round = (unit: number) => steps.length > 1 && steps.every((step) => step % unit === 0);
+  const [unit, suffix] = round(1e6) ? [1e6, "M"] : round(1e3) ? [1e3, "k"] : [1, ""];
+  return steps.map((step) => (step ? `${step / unit}${suffix}` : "0"));
 }
 
 function options(latest: { current: Props }): uPlot.Options {
@@ -160,8 +167,8 @@ function options(latest: { current: Props }): uPlot.Options {
         size: AXIS_HEIGHT,
         gap: 7,
         incrs: WHOLE_STEPS,
-        space: () => 30 + 7 * String(latest.current.scene.range[1]).length,
-        values: (_, splits) => splits.map(String),
+        space: () => 26 + 6 * String(latest.current.scene.range[1]).length,
+        values: (_, splits) => stepLabels(splits),
       },
       {
         ...axis,

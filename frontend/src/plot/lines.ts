@@ -125,6 +125,9 @@ function drawStretch(pen: CanvasRenderingContext2D, points: Point[], line: Line)
   pen.fill(area);
   pen.globalAlpha = line.shape === "band" ? 0.65 : 1;
   pen.setLineDash(line.dash ?? []);
+  if (points.some(([, low, high]) => low !== high)) {
+    pen.lineWidth = 1;
+    pen.stroke(lows);
+  }
   pen.stroke(highs);
-  if (points.some(([, low, high]) => low !== high)) pen.stroke(lows);
 }

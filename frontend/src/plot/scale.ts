@@ -11,20 +11,20 @@ const MARGIN = 0.05;
 
 function roundStep(least: number): number {
   const unit = 10 ** Math.floor(Math.log10(least));
-  return unit * ([1, 2, 5].find((factor) => factor * unit >= least) ?? 10);
+  return unit * ([1, 2, 2.5, 5].find((factor) => factor * unit >= least) ?? 10);
 }
 
 function evenTicks(low: number, high: number): number[] {
-  const step = roundStep(high / 5 - low / 5);
+  const step = roundStep(high / 7 - low / 7);
   const start = Math.ceil(low / step);
-  const all = Array.from({ length: 7 }, (_, n) => Number(((start + n) * step).toPrecision(12)));
+  const all = Array.from({ length: 9 }, (_, n) => Number(((start + n) * step).toPrecision(12)));
   return all.filter((tick) => tick <= high);
 }
 
 function decadeTicks(low: number, high: number, most = 5): number[] {
   const [from, to] = [Math.log10(low), Math.log10(high)];
   const stride = to - from > most ? roundStep((to - from) / most) : 1;
-  const factors = to - from < 2 && most > 3 ? [1, 2, 5] : [1];
+  const factors = most < 3 || to - from > 3 ? [1] : to - from > 2 ? [1, 3] : [1, 2, 5];
   const ticks = [];
   for (let power = Math.floor(from / stride) * stride; power <= to; power += stride) {
     ticks.push(...factors.map((factor) => Number(`${factor}e${power}`)));

@@ -45,14 +45,14 @@ def step_table(log: RunLog, step: int, restart: int | None = None) -> Json:
             raise NoStepsError("it has no steps that can be read")
         attempt, timeline = attempts[chosen], attempts[chosen].timeline
         near = [s for s in (_seek(timeline, step, -1), _seek(timeline, step, 1)) if s is not None]
-        if not near:
-            raise NoStepsError("its files have changed since they were read")
         number = min(near, key=lambda other: abs(other - step))
         previous, following = _seek(timeline, number - 1, -1), _seek(timeline, number + 1, 1)
         before = stats.blank(len(timeline.tensors)) if previous is None else timeline.at(previous)
         healthy = [other.timeline for other in attempts[:chosen] if not other.found]
         known = failure if failure and (failure.restart, failure.step) == (chosen, number) else None
         status, rows, origin = _examine(attempt, number, before, healthy, known)
+        if not rows:
+            raise NoStepsError("its files have changed since they were read, so reload")
         rows = [row for row in rows if row.tensor.role != "update"]
         columns = [row.column for row in rows]
         return {
@@ -97,7 +97,7 @@ def _examine(
     timeline, first = attempt.timeline, attempt.found
     found = first if first and first.step == number else Found(number)
     step = Step(timeline, attempt.judge, found, resumed_from(timeline, healthy))
-    if not step.failing and found.collapse is None:
+    if not step.rows or (not step.failing and found.collapse is None):
         return "skipped" if step.skipped else "healthy", step.rows, None
     if first and first.step < number:
         step.rows = _unexcused(step, first.step)
