@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Tensor
+from tests import browser, logs
+from tests.plugin import stories
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One TensorBoard for all the tests that only look."""
+    logdir = tmp_path_factory.mktemp("logs")
+    stories.failing(logdir / "digits")
+    stories.healthy(logdir / "digits_fixed")
+    stories.loss_scaled(logdir / "scaled")
+    logs.write_blocks(logdir / "drifting", stories.TENSORS, stories.collapse()[..., :700])
+    values = stories.training()
+    stories.spoil(values, [stories.LOSS, stories.WEIGHT], slice(80, None))
+    logs.write_blocks(logdir / "poisoned_early", stories.TENSORS, values)
+    stories.failing(logdir / "restarted")
+    logs.write_blocks(logdir / "restarted", stories.TENSORS, stories.training(400), first=600)
+    logs.write_scalars(logdir / "plain", {"loss": [3, 2, np.nan], "tokens": [10, 20, 30]})
+    logs.write_scalars(logdir / stories.MARKUP, {stories.FORMULA: [1, 2], stories.MARKUP: [1, 2]})
+    logs.append(logs.new_file(logdir / "unreadable"), b"not a record" * 10)
+
+    curve = np.ones(200_000)
+    curve[50_000], curve[100_000:], curve[150_000] = 1000, np.nan, 30
+    logs.write_blocks(logdir / "long", [Tensor("loss", "loss")], stats.of_scalars(curve[None]))
+
+    tensors = [Tensor(f"layer{n}", "weight", "variable", order=n) for n in range(5000)]
+    values = logs.steady(tensors, 20)
+    stories.spoil(values, [4321], 15)
+    logs.write_blocks(logdir / "many_tensors", tensors, values)
+
+    tensors = [Tensor("loss", "loss", replica=replica) for replica in (0, 1)]
+    values = stats.of_scalars(np.array([[1, 1, 1], [1, 1, np.inf]]))
+    logs.write_blocks(logdir / "replicas", tensors, values)
+
+    with browser.serve(logdir) as running:
+        running.runs()
+        yield running
+
+
+@pytest.fixture
+def tab(new_tab, server):
+    return new_tab(server)
