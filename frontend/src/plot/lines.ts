@@ -80,13 +80,14 @@ function stretches(trace: Trace, { x }: Canvas, y: (value: number) => number): P
 }
 
 export function drawLine(canvas: Canvas, line: Line, y: (value: number) => number): void {
-  const { pen, height, width } = canvas;
+  const { pen, height } = canvas;
   pen.save();
   pen.strokeStyle = pen.fillStyle = line.colour;
   pen.lineJoin = "round";
   pen.lineWidth = line.shape ? 1 : 1.4;
   for (const trace of line.traces) {
-    const sparse = trace.first.length < width / 12;
+    const reach = canvas.x(trace.last.at(-1) ?? 0) - canvas.x(trace.first[0]);
+    const sparse = reach > 12 * (trace.first.length - 1);
     for (const points of stretches(trace, canvas, y)) {
       const alone = points.length === 1;
       if (line.shape === "stems") {

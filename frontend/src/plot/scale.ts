@@ -23,7 +23,7 @@ function evenTicks(low: number, high: number): number[] {
 
 function decadeTicks(low: number, high: number, most = 5): number[] {
   const [from, to] = [Math.log10(low), Math.log10(high)];
-  const stride = to - from > most ? roundStep((to - from) / most) : 1;
+  const stride = to - from > most ? Math.ceil(roundStep((to - from) / most)) : 1;
   const factors = most < 3 || to - from > 3 ? [1] : to - from > 2 ? [1, 3] : [1, 2, 5];
   const ticks = [];
   for (let power = Math.floor(from / stride) * stride; power <= to; power += stride) {
