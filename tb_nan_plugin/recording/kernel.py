@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.exact import exact, finite_gap
+from tb_nan_plugin.recording import exact
 from tb_nan_plugin.recording.subjects import Subject, widen
-from tb_nan_plugin.recording.tensorflow_private import keep_functional, off_tape, tf
+from tb_nan_plugin.recording.tensorflow_private import in_xla, keep_functional, off_tape, tf
 
 # Small tensors share a branch, since each branch has a fixed cost. The limit keeps a branch from
 # holding on to much memory while it waits for its last tensor.
-_SHARED_ELEMENTS = 1 << 20
+_SHARED_ELEMENTS = 1 << 21
+_SHARED_ELEMENTS_UNDER_XLA = 1 << 24  # where a branch also takes long to compile
 _UNKNOWN_DIMENSION = 64
+_MASKING = ("Select", "SelectV2", "AddV2", "Sub", "Cast", "Fill", "Mul", "Identity", "Reshape")
 # Above this mean square, squares that were flushed to 0 cannot show in the sum.
 _TRUSTED_SQUARE = {tf.float32: 1e-31, tf.float64: 1e-292}
 
@@ -37,10 +39,11 @@ class _Table:
         self._constants.append(value)
         self._places[row, field] = -len(self._constants)
 
-    def vector(self, values: Any, cells: Sequence[tuple[int, int]]) -> None:
+    def vector(self, values: Any, cells: Sequence[tuple[int, int] | None]) -> None:
         self._vectors.append(tf.cast(values, tf.float64))
-        for row, field in cells:
-            self._places[row, field] = self._length
+        for cell in cells:
+            if cell:
+                self._places[cell] = self._length
             self._length += 1
 
     def gather(self) -> Any:
@@ -68,7 +71,8 @@ def measure(subjects: Sequence[Subject]) -> Any:
         if counts:
             table.vector(tf.stack(list(counts.values())), list(counts))
         for batch in _batches(subjects):
-            table.vector(*_measure_batch(batch))
+            with tf.device(next(iter(batch.values())).values.device or None):
+                _measure_batch(batch, table)
         return table.gather()
 
 
@@ -100,14 +104,26 @@ def _elements(values: Any) -> int:
     return math.prod(_UNKNOWN_DIMENSION if n is None else n for n in values.shape)
 
 
+def _may_be_masked(values: Any, hops: int = 3) -> bool:
+    """Whether it is the step's own input, or comes straight from an infinite constant."""
+    op = values.op
+    if op.type == "Const":
+        return op.outputs[0].dtype.is_floating and bool(np.isinf(tf.get_static_value(values)).any())
+    if op.type == "Placeholder":
+        return hops == 3
+    return hops > 0 and op.type in _MASKING and any(_may_be_masked(t, hops - 1) for t in op.inputs)
+
+
 def _batches(subjects: Sequence[Subject]) -> list[dict[int, Subject]]:
+    room = _SHARED_ELEMENTS_UNDER_XLA if in_xla() else _SHARED_ELEMENTS
     batches: list[dict[int, Subject]] = []
-    filling: dict[tuple[Any, str], tuple[dict[int, Subject], int]] = {}
+    filling: dict[tuple[bool, str, bool], tuple[dict[int, Subject], int]] = {}
     for row, one in enumerate(subjects):
         wide = one.values.dtype.size > 2 and one.values.dtype != tf.float32
-        key = (wide, one.values.device)
+        # Under XLA a whole batch goes the slow way together, so masks are kept among themselves.
+        key = (wide, one.values.device, in_xla() and _may_be_masked(one.values))
         batch, elements = filling.get(key, ({}, 0))
-        if not batch or elements + _elements(one.values) > _SHARED_ELEMENTS:
+        if not batch or elements + _elements(one.values) > room:
             batch, elements = {}, 0
             batches.append(batch)
         batch[row] = one
@@ -115,48 +131,47 @@ def _batches(subjects: Sequence[Subject]) -> list[dict[int, Subject]]:
     return batches
 
 
-def _measure_batch(batch: dict[int, Subject]) -> tuple[Any, list[tuple[int, int]]]:
-    """The results of some subjects of one width, as a vector, and the cell of each entry."""
-    with tf.device(next(iter(batch.values())).values.device or None):
-        wide = {row: widen(one.values) for row, one in batch.items()}
-        dtype = next(iter(wide.values())).dtype
-        quick = {(row, stats.NORM): tf.nn.l2_loss(values) for row, values in wide.items()}
-        for row, one in batch.items():
-            if one.want == "gap" and one.rows is one.values:
-                low, high = tf.reduce_min(one.rows, one.axis), tf.reduce_max(one.rows, one.axis)
-                quick[row, stats.MIN], quick[row, stats.MAX] = (
-                    tf.reduce_min(low),
-                    tf.reduce_max(high),
-                )
-                quick[row, stats.GAP] = tf.reduce_max(high - low)
-            elif one.want != "norm":
-                quick[row, stats.MIN] = tf.reduce_min(wide[row])
-                quick[row, stats.MAX] = tf.reduce_max(wide[row])
-                if one.want == "gap":
-                    quick[row, stats.GAP] = tf.cast(finite_gap(one.rows, one.axis), dtype)
-        cells = [
-            *quick,
-            *((row, f) for row in batch for f in (stats.NAN, stats.POSINF, stats.NEGINF)),
-        ]
-        halves = tf.stack([quick[row, stats.NORM] for row in batch])
-        floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[dtype] for values in wide.values()]
+def _measure_batch(batch: dict[int, Subject], table: _Table) -> None:
+    """`batch` has subjects of one width and one device, by row."""
+    wide = [widen(one.values) for one in batch.values()]
+    dtype = wide[0].dtype
+    if in_xla() and dtype == tf.float32:
+        # XLA fuses the cast, and in float64 no square underflows: a sum of 0 is a tensor of zeros.
+        halves = tf.stack([tf.nn.l2_loss(tf.cast(values, tf.float64)) for values in wide])
+        trusted = tf.math.is_finite(halves) & (tf.stack([tf.size(values) for values in wide]) > 0)
+    else:
+        halves = tf.stack([tf.nn.l2_loss(values) for values in wide])
+        floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[dtype] for values in wide]
         trusted = tf.math.is_finite(halves) & (halves > tf.constant(floors, dtype))
-        rest = list(quick.values())[len(batch) :]
-        norms = tf.sqrt(2 * tf.cast(halves, tf.float64))
-        others = [tf.cast(tf.stack(rest), tf.float64)] if rest else []
-        fast = tf.concat([norms, *others, tf.zeros(3 * len(batch), tf.float64)], 0)
+    ends, gaps, zero = [], {}, tf.zeros([], dtype)
+    for (row, one), values in zip(batch.items(), wide, strict=True):
+        if one.want == "gap" and one.rows is one.values:
+            low, high = tf.reduce_min(values, one.axis), tf.reduce_max(values, one.axis)
+            gaps[row] = tf.reduce_max(tf.cast(high, tf.float64) - tf.cast(low, tf.float64))
+            ends += [tf.reduce_min(low), tf.reduce_max(high)]
+        elif one.want == "norm":
+            ends += [zero, zero]
+        else:
+            ends += [tf.reduce_min(values), tf.reduce_max(values)]
+    norms = tf.sqrt(2 * tf.cast(halves, tf.float64))
+    extremes = tf.reshape(tf.cast(tf.stack(ends), tf.float64), [-1, 2])
+    quick = tf.concat([norms[:, None], extremes, tf.zeros([len(wide), 3], tf.float64)], 1)
+    result = exact.unless_trusted(trusted, quick, wide)
+    cells = [
+        None if one.want == "norm" and field in (stats.MIN, stats.MAX) else (row, field)
+        for row, one in batch.items()
+        for field in exact.FIELDS
+    ]
+    table.vector(tf.reshape(result, [-1]), cells)
+    for place, (row, one) in enumerate(batch.items()):
+        if one.want == "gap":
+            table.vector(_gap(one, gaps.get(row), trusted[place])[None], [(row, stats.GAP)])
 
-        def slow() -> Any:
-            found = {}
-            doubts = tf.unstack(~trusted)
-            for doubt, (row, one) in zip(doubts, batch.items(), strict=True):
-                found[row] = exact(one, doubt)
-            place = {row: number for number, row in enumerate(batch)}
-            table = tf.concat(list(found.values()), 0)
-            values = tf.gather(table, [place[row] * stats.FIELDS + field for row, field in cells])
-            return tf.where(tf.gather(trusted, [place[row] for row, _ in cells]), fast, values)
 
-        result = tf.cond(tf.reduce_all(trusted), lambda: fast, slow)
-    if not tf.executing_eagerly() and result.op.inputs:
-        keep_functional(result.op.inputs[0].op)
-    return result, cells
+def _gap(one: Subject, quick: Any, trusted: Any) -> Any:
+    if quick is None:
+        return exact.finite_gap(one.rows, one.axis)
+    gap = tf.cond(trusted, lambda: quick, lambda: exact.finite_gap(one.rows, one.axis))
+    if not tf.executing_eagerly():
+        keep_functional(gap.op.inputs[0].op)
+    return gap

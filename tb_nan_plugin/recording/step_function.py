@@ -21,7 +21,11 @@ from tb_nan_plugin.recording.tracing.plan import Plan
 from tb_nan_plugin.recording.tracing.trace import Scope, Trace, active
 
 Batch = list[tuple[str, Any]]
-_XLA_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.InternalError)
+_XLA_REFUSALS = (
+    tf.errors.InvalidArgumentError,
+    tf.errors.UnimplementedError,
+    tf.errors.InternalError,
+)
 
 
 def named_arguments(arguments: Mapping[str, Any]) -> Batch:
@@ -190,6 +194,8 @@ class StepFunction:
             hooks.before(self.batch(args, kwargs))
             result = function(*args, **kwargs)
             hooks.after()
+        if tensorflow_private.will_trace_again(self._function):
+            return result, tf.zeros([0], tf.float64), []
         if self._scope.replayable:
             with trace.guard("what a replay needs"):
                 program = Program(trace, self.bind(args, kwargs))

@@ -66,6 +66,11 @@ def clone(function: Any, wrap: Callable[[Callable[..., Any]], Callable[..., Any]
     )
 
 
+def will_trace_again(function: Any) -> bool:
+    """A first trace that creates variables is thrown away, once they are initialised."""
+    return bool(function._created_variables) and function._no_variable_creation_config is None
+
+
 def current_graph() -> Any:
     """None when running eagerly."""
     return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()

@@ -15,7 +15,7 @@ from tb_nan_plugin.recording.tracing.plan import Plan
 MAX_STATE_BYTES = 2 << 30
 MAX_BATCH_BYTES = 256 << 20
 _MAX_STEPS = 256
-_PATIENCE = 200  # a new copy is due after this many times as long as the last one took
+_PATIENCE = 300  # a new copy is due once the steps have taken this many times as long as it did
 
 
 class TooLarge(Exception):
@@ -44,11 +44,12 @@ class History:
         self.earlier: list[Call] = []  # each function's last call before the snapshot
         self.complete = True  # False if a call changed a variable that the snapshot lacks
         self._bytes = 0
-        self._due = 0.0
+        self._credit = 0.0  # seconds of training until the next snapshot
+        self._began = 0.0
 
     def expire(self) -> None:
         """Makes the next step start from a new snapshot."""
-        self._due = 0.0
+        self._credit = 0.0
 
     def track(self, cells: dict[int, Cell]) -> None:
         new = {key: cell for key, cell in cells.items() if key not in self.cells}
@@ -60,28 +61,30 @@ class History:
             if size > MAX_STATE_BYTES:
                 raise TooLarge(
                     f"model and optimizer take {size >> 20} MiB, "
- f"and the bound is {MAX_STATE_BYTES >> 20} MiB"
+                    f"and the bound is {MAX_STATE_BYTES >> 20} MiB"
                 )
 
     def before_step(self) -> None:
-        began = time.perf_counter()
-        if began >= self._due:
+        if self._credit <= 0:
+            began = time.perf_counter()
             self.earlier = list(
                 {call.function: call for call in self.earlier + self.calls}.values()
             )
             self.calls, self._bytes, self.complete = [], 0, True
             self.snapshot = variables.read(self.cells, self.snapshot)
-            self._due = began + _PATIENCE * (time.perf_counter() - began)
+            self._credit = _PATIENCE * (time.perf_counter() - began)
+        self._began = time.perf_counter()
 
     def add(self, call: Call, size: int) -> None:
         size += sum(map(_size, call.outside))
         if size > MAX_BATCH_BYTES // 2:
             raise TooLarge(
                 f"a batch and its random draws take {size >> 20} MiB, "
- f"and the bound is {MAX_BATCH_BYTES >> 21} MiB"
+                f"and the bound is {MAX_BATCH_BYTES >> 21} MiB"
             )
         self.calls.append(call)
         self._bytes += size
+        self._credit -= time.perf_counter() - self._began
         if len(self.calls) >= _MAX_STEPS or self._bytes + 2 * size > MAX_BATCH_BYTES:
             self.expire()
 

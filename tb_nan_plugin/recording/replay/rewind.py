@@ -61,7 +61,11 @@ class Rewind:
                 self._explain(failing)
         except Exception as error:
             known = isinstance(error, NotReplayable)
-            problem = str(error) if known else f"the replay broke down ({type(error).__name__}: {error!s:.300})"
+            problem = (
+                str(error)
+                if known
+                else f"the replay broke down ({type(error).__name__}: {error!s:.300})"
+            )
             findings.notes += [Replay(self._step, problem)] * replay
             if rescue and not findings.rescued:
                 kept = (

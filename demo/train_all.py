@@ -1,0 +1,25 @@
+"""Trains every demo run into the folder given on the command line."""
+
+import sys
+
+import clipping
+import digits
+import keras_fit
+import relu_output
+
+
+def main(logs: str) -> None:
+    print("\n== digits: a hand-written cross-entropy, under Monitor")
+    digits.train(f"{logs}/digits")
+    print("\n== digits_fixed: the same, with the advised fix")
+    digits.train(f"{logs}/digits_fixed", fixed=True)
+    print("\n== relu_output: a relu taken for probabilities, with summary calls")
+    relu_output.train(f"{logs}/relu_output")
+    print("\n== clipping: a healthy run that clips, with summary calls")
+    clipping.train(f"{logs}/clipping")
+    print("\n== keras_fit: too high a learning rate, with the callback")
+    keras_fit.train(f"{logs}/keras_fit")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
