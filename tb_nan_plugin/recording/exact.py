@@ -45,6 +45,12 @@ def finite_gap(rows: Any, axis: int) -> Any:
     return tf.where(gap >= 0, gap, _double(math.nan))
 
 
+def norm_scale(largest: Any, dtype: Any) -> Any:
+    """A divisor after which no square overflows, and none that matters underflows."""
+    # XLA multiplies by the reciprocal, which must not be flushed to 0.
+    return tf.where(largest > 0, tf.minimum(largest, float(dtype.max) / 16), _double(1))
+
+
 def _branch(condition: Any, inputs: list[Any], then: Any, otherwise: Any) -> Any:
     """Unlike tf.cond this traces nothing, and leaves no idle ops for each step to walk through."""
     (result,) = tf.raw_ops.StatelessIf(
@@ -102,8 +108,8 @@ def _together(tensors: Sequence[Any]) -> Any:
     ends, row = tf.cumsum(lengths)[:, None], tf.range(tf.shape(matrix)[0])
     owns = (row < ends) & (row >= ends - lengths[:, None])
     norms = tf.where(owns, norm, _double(0))
-    top = tf.maximum(tf.reduce_max(norms, 1), 0)
-    norm = top * tf.norm(tf.math.divide_no_nan(norms, top[:, None]), axis=1)
+    scale = norm_scale(tf.reduce_max(norms, 1), tf.float64)
+    norm = scale * tf.norm(norms / scale[:, None], axis=1)
     low = tf.reduce_min(tf.where(owns, low, _double(math.inf)), 1)
     high = tf.reduce_max(tf.where(owns, high, _double(-math.inf)), 1)
     padding = tf.cast(tf.stack(spare), tf.float64)[:, None] * tf.constant([1, 0, 0], tf.float64)
@@ -113,9 +119,7 @@ def _together(tensors: Sequence[Any]) -> Any:
 def _reduce(values: Any, axis: int | None) -> tuple[Any, Any, Any, Any]:
     """The finite norm, min and max, and the counts `[..., kind]`: of each row, or of everything."""
     low, high = _finite_extremes(values, axis)
-    # Divided by the largest value, no square overflows, and none that matters underflows.
-    largest = tf.maximum(-low, high)
-    scale = tf.where(largest > 0, largest, _double(1))
+    scale = norm_scale(tf.maximum(-low, high), values.dtype)
     kept = tf.where(tf.math.is_finite(values), values, tf.zeros([], values.dtype))
     scaled = kept / tf.cast(scale, values.dtype)[..., None]
     norm = scale * tf.sqrt(tf.cast(tf.reduce_sum(scaled * scaled, axis), tf.float64))

@@ -83,9 +83,8 @@ def merge(rows: Any) -> Any:
     lowest = tf.reduce_min(tf.where(missing, infinity, rows), 0)
     highest = tf.reduce_max(tf.where(missing, -infinity, rows), 0)
     known = tf.where(missing, tf.zeros_like(rows), rows)
-    top = tf.maximum(highest[..., stats.NORM], 0)
-    scaled = tf.math.divide_no_nan(known[..., stats.NORM], top)
-    norm = tf.where(tf.math.is_inf(top), top, top * tf.sqrt(tf.reduce_sum(scaled * scaled, 0)))
+    scale = exact.norm_scale(highest[..., stats.NORM], tf.float64)
+    norm = scale * tf.sqrt(tf.reduce_sum(tf.square(known[..., stats.NORM] / scale), 0))
     measures = tf.stack(
         [lowest[..., stats.MIN], highest[..., stats.MAX], norm, highest[..., stats.GAP]], -1
     )
