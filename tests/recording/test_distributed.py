@@ -1,0 +1,124 @@
+import json
+import socket
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tb_nan_plugin import Monitor
+from tests.recording.training import (
+    BATCH,
+    assert_same,
+    data,
+    finish,
+    fit,
+    fit_plainly,
+    only_run,
+    regressor,
+    start_script,
+    step_of,
+    where,
+)
+
+
+def build(strategy, **options):
+    keras.utils.set_random_seed(0)
+    with strategy.scope():
+        return regressor(optimizer=keras.optimizers.Adam(clipnorm=1.0), **options)
+
+
+def test_mirrored_training_is_bit_identical(tmp_path, mirrored, no_grappler):
+    plain, model = build(mirrored), build(mirrored)
+    fit_plainly(plain, *data())
+    run = fit(model, *data(), tmp_path)
+    assert_same(model.get_weights(), plain.get_weights())
+    assert run.verdict.status == "healthy"
+    assert [run.series("y", replica=r).size.tolist() for r in (0, 1)] == [[BATCH // 2] * 6] * 2
+
+
+@pytest.mark.parametrize("detail", ["full", "light"])
+def test_a_nan_on_replica_1_alone_is_found_there_and_undone(tmp_path, mirrored, detail):
+    model = build(mirrored)
+    run = fit(model, *data(bad=(3, 6)), tmp_path, on_failure="stop", detail=detail)
+    assert where(run) == (3, "input", None, "bad_input", [6])
+    assert run.verdict.failure.replica == 1
+    copies = [copy for weight in model.weights for copy in weight.value.values]
+    assert all(np.isfinite(copy).all() for copy in copies)
+
+
+def test_a_custom_loop_names_the_replica(tmp_path, mirrored):
+    model = build(mirrored)
+    dataset = tf.data.Dataset.from_tensor_slices(data(bad=(2, 5))).batch(BATCH)
+    with Monitor(tmp_path, model, model.optimizer) as monitor:
+        train = monitor.function(lambda x, y: mirrored.run(step_of(model), (x, y)))
+        for x, y in mirrored.experimental_distribute_dataset(dataset):
+            train(x, y)
+        with pytest.raises(RuntimeError, match="the other way round"):
+            mirrored.run(monitor.function(step_of(model)), (x, y))
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.step, failure.replica, failure.rows) == (2, 1, [5])
+
+
+WORKER = """
+    import sys
+    import tensorflow as tf
+
+    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+
+    from tb_nan_plugin import Monitor
+    from tests.recording.training import *
+
+    worker = int(sys.argv[1])
+    with strategy.scope():
+        model = regressor(loss=sys.argv[2])
+    x, y = data(bad=(3, 2) if worker == 1 and sys.argv[2] == "mse" else None)
+    if worker == 1 and sys.argv[2] == "mae":  # This leaves the gradients finite.
+        y[3 * BATCH + 2] = np.inf
+    own = lambda _: tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH)
+
+    def step(x, y):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean(keras.losses.get(sys.argv[2])(y, model(x)))
+        model.optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+
+    with Monitor("logs", model, model.optimizer, on_failure="stop") as monitor:
+        train = monitor.function(lambda x, y: strategy.run(step, (x, y)))
+        for number, batch in enumerate(strategy.distribute_datasets_from_function(own)):
+            train(*batch)
+            if monitor.should_stop:
+                break
+    print("stopped at", number, "with", int(model.optimizer.iterations), "updates, norm", norm(model.get_weights()))
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.mark.parametrize(("loss", "cause"), [("mse", "bad_input"), ("mae", "bad_target")])
+def test_two_workers_give_one_verdict_and_stop_together(tmp_path, loss, cause):
+    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
+    processes = [
+        start_script(
+            WORKER,
+            tmp_path,
+            index,
+            loss,
+            TF_CONFIG=json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}),
+            no_proxy="127.0.0.1",
+        )
+        for index in range(2)
+    ]
+    try:
+        outputs = [finish(process) for process in processes]
+    finally:
+        processes[1].kill()
+    endings = [[line for line in out.splitlines() if "stopped at" in line] for out in outputs]
+    assert endings[0] == endings[1], outputs
+    assert endings[0][0].startswith("stopped at 3 with 3 updates") and "nan" not in endings[0][0]
+    verdict = only_run(tmp_path / "logs").verdict
+    failure = verdict.failure
+    assert (failure.step, failure.worker, failure.replica) == (3, 1, 1), str(verdict)
+    assert (failure.cause, failure.rows, failure.restart) == (cause, [2], 0)

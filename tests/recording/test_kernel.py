@@ -1,0 +1,121 @@
+"""The statistics against NumPy's, for any values."""
+
+import functools
+import math
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.recording import kernel
+from tb_nan_plugin.recording.subjects import subject
+
+seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+DTYPES = ["float16", "bfloat16", "float32", "float64"]
+
+
+def values(dtype, shape):
+    """CPU kernels flush subnormals to 0, so there are none here."""
+    width = {"float16": 16, "float64": 64}.get(dtype, 32)
+    special = st.sampled_from([0.0, 1.0, math.nan, math.inf, -math.inf])
+    elements = st.floats(width=width, allow_subnormal=False) | special
+    found = arrays(f"float{width}", shape, elements=elements)
+    return found.map(lambda array: array.astype(tf.as_dtype(dtype).as_numpy_dtype))
+
+
+@np.errstate(all="ignore")
+def expected(array):
+    array = np.asarray(array).astype("float64")
+    finite = array[np.isfinite(array)]
+    rows = [row[np.isfinite(row)] for row in array.reshape(-1, max(array.shape[-1], 1))]
+    return {
+        "size": array.size,
+        "nan": np.isnan(array).sum(),
+        "posinf": np.isposinf(array).sum(),
+        "neginf": np.isneginf(array).sum(),
+        "min": finite.min() if finite.size else math.nan,
+        "max": finite.max() if finite.size else math.nan,
+        "norm": np.hypot.reduce(finite, initial=0.0),
+        "gap": max((np.ptp(row) for row in rows if row.size), default=math.nan),
+        "zeros": (array == 0).sum(),
+        "ones": (array == 1).sum(),
+        "zero_rows": (array == 0).all(axis=-1).sum() if array.size else 0,
+    }
+
+
+def assert_right(row, array, *extra):
+    truth = expected(array)
+    for name in ("size", "nan", "posinf", "neginf", "min", "max", "norm", *extra):
+        exact = name not in ("norm", "gap")
+        wanted = pytest.approx(truth[name], rel=0 if exact else 1e-5, abs=0, nan_ok=True)
+        assert row[stats.NAMES.index(name)] == wanted, name
+
+
+def measure(first, second):
+    subjects = [subject(first, "gap"), subject(second, "zeros"), subject(first), subject(second)]
+    rows = kernel.measure(subjects)
+    return rows, kernel.merge(rows[2:])
+
+
+@functools.cache
+def compiled(mode, dtype):
+    specs = [tf.TensorSpec(None if mode == "unknown rank" else [None, None], dtype)] * 2
+    return measure if mode == "eager" else tf.function(measure, specs, False, mode == "xla")
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("mode", ["eager", "graph", "unknown rank", "xla"])
+@seeded
+@given(st.data())
+def test_every_statistic_equals_numpys(mode, dtype, drawn):
+    shape = (3, 4) if mode == "xla" else array_shapes(min_dims=2, max_dims=2, min_side=0)
+    first, second = drawn.draw(values(dtype, shape)), drawn.draw(values(dtype, shape))
+    rows, merged = compiled(mode, dtype)(tf.constant(first), tf.constant(second))
+    assert_right(rows.numpy()[0], first, "gap")
+    assert_right(rows.numpy()[1], second, "zeros", "ones", "zero_rows")
+    assert_right(merged.numpy(), np.concatenate([first.ravel(), second.ravel()]))
+
+
+@seeded
+@given(st.sampled_from(["int8", "uint8", "int16", "int32", "int64", "bool"]), st.data())
+def test_integers_are_measured_as_their_values(dtype, drawn):
+    array = drawn.draw(arrays(dtype, array_shapes(min_side=0)))
+    assert_right(kernel.measure([subject(tf.constant(array))]).numpy()[0], array)
+
+
+@pytest.mark.parametrize("xla", [False, True])
+@pytest.mark.parametrize("value", [1e20, 3e38, 1e-25, 2e-38])
+def test_the_norm_is_right_where_its_square_does_not_fit(value, xla):
+    function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
+    row = function(tf.fill([100], value)).numpy()[0]
+    assert row[stats.NORM] == pytest.approx(10 * value, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("xla", [False, True])
+def test_counts_are_exact_past_what_float32_can_count(xla):
+    count = 2**24 + 3
+    function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
+    row = function(tf.concat([tf.fill([count], math.nan), [math.inf, 2.0]], 0)).numpy()[0]
+    assert list(row[: stats.ZEROS]) == [count + 2, count, 1, 0]
+
+
+@pytest.mark.parametrize("xla", [False, True])
+@seeded
+@given(st.lists(st.integers(0, 4), min_size=6, max_size=6), values("float16", (6, 2)))
+def test_slices_count_as_the_dense_gradient(xla, indices, rows):
+    rows, dense = rows.astype("float64"), np.zeros((5, 2))
+    with np.errstate(all="ignore"):
+        np.add.at(dense, indices, rows)
+    assert_right(of_slices(xla)(tf.constant(rows), tf.constant(indices)).numpy()[0], dense)
+
+
+@functools.cache
+def of_slices(xla):
+    def function(rows, indices):
+        return kernel.measure([subject(tf.IndexedSlices(rows, indices, tf.constant([5, 2])))])
+
+    return tf.function(function, jit_compile=xla)
