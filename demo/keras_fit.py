@@ -1,4 +1,4 @@
-"""`model.fit` with a learning rate that is too high for its unscaled pixels. One line records it."""
+"""`model.fit` with a learning rate that is too high for unscaled pixels. One line records it."""
 
 import keras
 from data import digits

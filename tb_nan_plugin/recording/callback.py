@@ -63,7 +63,7 @@ class NumericsCallback(tf.keras.callbacks.Callback):
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         """Lends the model our train function for one call, so that none is left if `fit` raises."""
         if self._session:
-            model = self.model
+            model: Any = self.model
             original = getattr(model.train_function, "numerics_original", model.train_function)
             lent = functools.partial(self._train, model, original, model.history)
             lent.numerics_original = original  # type: ignore[attr-defined]

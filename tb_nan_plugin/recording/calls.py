@@ -81,7 +81,7 @@ def tensor(name: str, data: Any, phase: str) -> Call:
     label = _label("tensor", name)
     if phase not in PHASES:
         raise ValueError(f"{label}: there is no phase {phase!r}. Use one of {', '.join(PHASES)}.")
-    return Call(label, [_group(label, data, phase, "value")])  # type: ignore[arg-type]
+    return Call(label, [_group(label, data, phase, "value")])
 
 
 def by_row(role: Role, name: str, data: Any, axis: int) -> Call:

@@ -88,7 +88,8 @@ WORKER = """
             train(*batch)
             if monitor.should_stop:
                 break
-    print("stopped at", number, "with", int(model.optimizer.iterations), "updates, norm", norm(model.get_weights()))
+    updates = int(model.optimizer.iterations)
+    print("stopped at", number, "with", updates, "updates, norm", norm(model.get_weights()))
 """
 
 

@@ -179,7 +179,8 @@ KILLED = """
             os.kill(os.getpid(), signal.SIGKILL)
 
     def written():
-        return os.path.isdir("logs") and any(r.verdict.last_step == 4 for r in load("logs").values())
+        runs = load("logs") if os.path.isdir("logs") else {}
+        return any(run.verdict.last_step == 4 for run in runs.values())
 
     x, y = data(bad=None if sys.argv[1] == "healthy" else (4, 2))
     fit(regressor(), x, y, "logs", keras.callbacks.LambdaCallback(on_train_batch_end=die))

@@ -112,8 +112,8 @@ def test_a_learning_rate_that_is_set_from_outside_is_replayed_as_it_was(tmp_path
 
 
 def test_a_replay_that_does_not_reproduce_the_failure_says_so(tmp_path):
-    """The step reads a table that the loop changes behind its back, and puts right again."""
-    table, model = tf.Variable(tf.ones([5])), regressor(LogOfSum(name="log"))
+    """The loop changes the weights between two steps, which the replay cannot know."""
+    model = regressor(LogOfSum(name="log"))
     with Monitor(tmp_path, model, model.optimizer) as monitor:
         train = monitor.function(step_of(model))
         for step, (x, y) in enumerate(batches(*data())):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from keras import layers
 
-from tb_nan_plugin import Monitor, NumericsError
+from tb_nan_plugin import Monitor, NumericsCallback, NumericsError
 from tests.recording.training import (
     BATCH,
     ROOT,
@@ -100,8 +100,6 @@ def test_a_loop_may_catch_the_error_and_skip_each_bad_batch(tmp_path):
 @pytest.mark.parametrize("first", [True, False], ids=["checkpoint first", "checkpoint last"])
 @pytest.mark.parametrize("frequency", [1, "epoch"])
 def test_a_checkpoint_never_saves_nan_over_good_weights(tmp_path, no_grappler, first, frequency):
-    from tb_nan_plugin import NumericsCallback
-
     path = str(tmp_path / "model.keras")
     callbacks = [
         keras.callbacks.ModelCheckpoint(path, save_freq=frequency),

@@ -45,7 +45,7 @@ def row(run, name, phase=None):
         (lambda: tf.zeros([0, 3]), [0, 0, 0, 0, NAN, NAN, 0]),
         (lambda: {"a": tf.constant([3.0]), "b": (np.array([-4, INF]),)}, [3, 0, 1, 0, -4, 3, 5]),
     ],
-    ids="tensor numpy list float variable ragged sparse empty nest".split(),
+    ids=["tensor", "numpy", "list", "float", "variable", "ragged", "sparse", "empty", "nest"],
 )
 def test_tensor_takes_any_kind_of_data(written, wrap, make, expected):
     value = make()

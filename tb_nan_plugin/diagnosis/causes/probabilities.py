@@ -133,9 +133,9 @@ def _describe_logits(row: Row, backward: bool) -> str:
     dtype, limit = row.tensor.dtype, limits(row.tensor.dtype)
     if "sigmoid" in row.tensor.traits:
         return (
-            f"The logits in {row.name} run from {number(row[stats.MIN])} to {number(row[stats.MAX])}. "
-            f"In {dtype} a sigmoid is exactly 1 from {number(limit.saturating_logit)}, and exactly "
-            f"0 from -{number(limit.underflow_gap)}."
+            f"The logits in {row.name} run from {number(row[stats.MIN])} to "
+            f"{number(row[stats.MAX])}. In {dtype} a sigmoid is exactly 1 from "
+            f"{number(limit.saturating_logit)}, and exactly 0 from -{number(limit.underflow_gap)}."
         )
     effect = f"a probability is exactly 0 from a gap of {number(limit.underflow_gap)}"
     if backward:

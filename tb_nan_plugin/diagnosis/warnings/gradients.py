@@ -65,7 +65,7 @@ def gradient_vanishing(timeline: Timeline, last: int) -> RunWarning | None:
         closing = timeline.tail(losses, OPENING_STEPS, last).values[stats.MAX]
         if not closing.size or not np.median(closing) >= _NO_PROGRESS * np.median(opening) > 0:
             continue
-        if hit := timeline.first_where([column], tiny, first if usual else -first, last):
+        if hit := timeline.first_where([column], tiny, first if usual else 0, last):
             name = timeline.tensors[column].name
             message = (
                 f"The norm of {name} is {number(hit[2][stats.NORM])}, against {number(usual)} at "

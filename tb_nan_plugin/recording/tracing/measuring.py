@@ -7,7 +7,7 @@ from typing import Any
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording import kernel
 from tb_nan_plugin.recording.graph_walk import RESHAPES, components, is_symbolic, source
-from tb_nan_plugin.recording.subjects import subject
+from tb_nan_plugin.recording.subjects import Subject, subject
 from tb_nan_plugin.recording.tensorflow_private import current_graph, off_tape, scratch_variable, tf
 from tb_nan_plugin.recording.tracing.origins import OURS, OpOrigins
 from tb_nan_plugin.recording.tracing.probe import Probe
@@ -34,7 +34,7 @@ class Measuring:
 
     def take(self, probes: Sequence[Probe]) -> None:
         self._wanted.update(member for probe in probes if probe.light for member in probe.members)
-        now = []
+        now: list[Probe] = []
         for probe in (probe for probe in probes if probe.value is not None):
             part = components(probe.value)[0]
             probe.graph = part.graph if is_symbolic(part) else current_graph()
@@ -75,7 +75,7 @@ class Measuring:
         """A value that is probed twice, or only reshaped in between, is reduced once."""
         slots: dict[Probe, int] = {}
         known: dict[tuple[int, str, Probe | None], int] = {}
-        subjects = []
+        subjects: list[Subject] = []
         for probe in filter(self._is_measured, probes):
             value = probe.value if probe.want in ("gap", "zeros") else source(probe.value, RESHAPES)
             key = (id(value), f"{probe.want}{probe.axis}", probe.scale)

@@ -1,0 +1,258 @@
+"""Small trainings that fail, each with the cause to be named and the advised fix.
+
+Each takes `fixed`, and returns a compiled model, x and y. The answers are model-labelled.
+"""
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import layers
+
+from tests.recording.training import BATCH, data, regressor
+
+STEP, ROW = 3, 5
+BAD = STEP * BATCH + ROW
+FAILURES = {}
+
+
+def failure(cause, phase, layer=None, *, advice, op=None, rows=None):
+    """`advice` is the part of the verdict's fix that the fixed training follows."""
+
+    def register(build):
+        build.truth, build.advice, build.op, build.rows = (cause, phase, layer), advice, op, rows
+        FAILURES[build.__name__] = build
+        return build
+
+    return register
+
+
+def behind(function, value, optimizer=None):
+    """`function` is applied to a trained gain times inputs of 0.1 to 0.9, and one of `value`."""
+    x = np.random.default_rng(0).uniform(0.1, 0.9, (6 * BATCH, 4)).astype("float32")
+    x[BAD] = value
+    gain = layers.Dense(4, use_bias=False, kernel_initializer="identity", name="gain")
+    own = layers.Lambda(function, output_shape=(4,), name="own")
+    model = keras.Sequential([keras.Input((4,)), gain, own, layers.Dense(1, name="head")])
+    model.compile(optimizer or keras.optimizers.SGD(1e-6), "mse", jit_compile=False)
+    return model, x, data()[1]
+
+
+def classifier(loss, activation=None, classes=3):
+    x, _ = data()
+    y = np.eye(classes, dtype="float32")[np.arange(len(x)) % classes]
+    model = keras.Sequential([keras.Input((4,)), layers.Dense(classes, activation, name="head")])
+    model.compile("sgd", loss, jit_compile=False)
+    return model, x, y
+
+
+@failure("bad_input", "input", advice="tf.math.is_finite(x)", rows=[ROW])
+def infinite_input_behind_tanh(fixed):
+    x, y = data(bad=(STEP, ROW), value=np.inf)
+    return regressor(), np.where(np.isfinite(x), x, 0) if fixed else x, y
+
+
+@failure("bad_target", "input", advice="Drop or repair", rows=[ROW])
+def log_of_a_negative_target(fixed):
+    x, y = data()
+    y[BAD] = 0 if fixed else np.nan
+    return regressor(), x, y
+
+
+@failure("log_of_zero", "activation", "own", advice="tf.maximum(x, 1e-7)", op="Log", rows=[ROW])
+def log_in_a_layer(fixed):
+    return behind(lambda x: tf.math.log(tf.maximum(x, 1e-7) if fixed else x), 0)
+
+
+@failure("log_of_zero", "loss", advice="sigmoid_cross_entropy_with_logits", op="Log", rows=[ROW])
+def saturated_sigmoid(fixed):
+    def loss(y, logits):
+        if fixed:
+            return tf.nn.sigmoid_cross_entropy_with_logits(y, logits)
+        p = tf.sigmoid(logits)
+        return -y * tf.math.log(p) - (1 - y) * tf.math.log(1 - p)
+
+    model, x, y = classifier(loss)
+    x[BAD] *= 500
+    return model, x, y
+
+
+@failure("log_of_zero", "loss", advice="tf.maximum(x, 1e-7)", op="Log", rows=[ROW])
+def divergence_from_a_target_of_zero(fixed):
+    def loss(y, logits):
+        return y * (tf.math.log(tf.maximum(y, 1e-7) if fixed else y) - tf.nn.log_softmax(logits))
+
+    model, x, y = classifier(loss)
+    y = 0.7 * y + 0.1
+    y[BAD] = [1, 0, 0]
+    return model, x, y
+
+
+@failure("outside_domain", "activation", "own", advice="tf.maximum(x, 1e-7)", op="Sqrt", rows=[ROW])
+def root_of_a_negative(fixed):
+    return behind(lambda x: tf.sqrt(tf.maximum(x, 1e-7) if fixed else x), -1)
+
+
+@failure("outside_domain", "activation", "own", advice="tf.clip_by_value", op="Acos", rows=[ROW])
+def arc_cosine_past_one(fixed):
+    return behind(lambda x: tf.acos(tf.clip_by_value(x, -1 + 1e-6, 1 - 1e-6) if fixed else x), 1.01)
+
+
+@failure("infinite_slope", "gradient", "own", advice="tf.maximum(x, 1e-7)", op="Pow", rows=[ROW])
+def power_at_zero(fixed):
+    return behind(lambda x: tf.pow(tf.maximum(x, 1e-7) if fixed else x, 0.3), 0)
+
+
+@failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
+def deviation_of_a_constant_row(fixed):
+    def scaled(x):
+        if fixed:
+            return x * tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12)
+        return x * tf.math.reduce_std(x, -1, keepdims=True)
+
+    return behind(scaled, 0)
+
+
+@failure("division_by_zero", "activation", "own", advice="divide_no_nan", op="RealDiv", rows=[ROW])
+def normalising_a_row_of_zeros(fixed):
+    divide = tf.math.divide_no_nan if fixed else tf.divide
+    return behind(lambda x: divide(x, tf.reduce_sum(x, -1, keepdims=True)), 0)
+
+
+@failure("exp_overflow", "activation", "own", advice="tf.nn.softplus", op="Exp", rows=[ROW])
+def softplus_by_hand(fixed):
+    return behind(tf.nn.softplus if fixed else lambda x: tf.math.log(1 + tf.exp(x)), 100)
+
+
+@failure("exp_overflow", "gradient", "own", advice="tf.minimum(x, 20.0)", op="Exp", rows=[ROW])
+def sigmoid_by_hand(fixed):
+    return behind(lambda x: 1 / (1 + tf.exp(tf.minimum(-x, 20.0) if fixed else -x)), -100)
+
+
+@failure("unselected_branch", "gradient", "own", advice="safe_value", op="Exp", rows=[ROW])
+def elu_by_hand(fixed):
+    return behind(lambda x: tf.where(x > 0, x, tf.exp(tf.where(x > 0, 0, x) if fixed else x)), 100)
+
+
+@failure("empty_reduction", "loss", advice="divide_no_nan", op="Mean")
+def mean_over_no_positives(fixed):
+    def loss(y, output):
+        errors = tf.boolean_mask(tf.square(y - output), y > 0)
+        count = tf.cast(tf.size(errors), tf.float32)
+        return (
+            tf.math.divide_no_nan(tf.reduce_sum(errors), count) if fixed else tf.reduce_mean(errors)
+        )
+
+    x, y = data()
+    y = np.abs(y)
+    y[STEP * BATCH : (STEP + 1) * BATCH] = -1
+    return regressor(loss=loss), x, y
+
+
+@failure("mask_arithmetic", "loss", advice="tf.where before any arithmetic", op="Mul")
+def zero_times_a_masked_class(fixed):
+    def loss(y, logits):
+        log_p = tf.nn.log_softmax(logits + [0, 0, -np.inf])
+        return -y * (tf.where(y > 0, log_p, 0) if fixed else log_p)
+
+    model, x, y = classifier(loss)
+    y[:, 2] = 0
+    return model, x, y
+
+
+@failure("overflow", "loss", advice="drop the outlier", rows=[ROW])
+def a_sentinel_among_the_targets(fixed):
+    x, y = data()
+    y[BAD] = 0 if fixed else 3e38
+    return regressor(), x, y
+
+
+@failure("divergence", "loss", advice="scale inputs and targets")
+def unscaled_features(fixed):
+    x, y = data(30)
+    model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])
+    model.compile("sgd", "mse", jit_compile=False)
+    return model, x if fixed else 100 * x, y
+
+
+@failure("float16_overflow", "activation", "wide", advice='dtype="float32"', rows=[ROW])
+def large_features_in_float16(fixed):
+    x, y = data()
+    x[BAD] = 3e4
+    dtype = "float32" if fixed else "mixed_float16"
+    wide = layers.Dense(2, kernel_initializer="ones", dtype=dtype, name="wide")
+    model = keras.Sequential(
+        [keras.Input((4,)), wide, layers.LayerNormalization(), layers.Dense(1)]
+    )
+    model.compile("sgd", "mse", jit_compile=False)
+    return model, x, y
+
+
+@failure("clipping_overflow", "clip", advice="clipvalue=1.0")
+def a_norm_too_large_to_square(fixed):
+    optimizer = keras.optimizers.SGD(1e-3, **{"clipvalue" if fixed else "global_clipnorm": 1.0})
+    model, x, y = behind(tf.identity, 1e15, optimizer)
+    return model, x, y
+
+
+@failure("optimizer_overflow", "weight", "gain", advice="clipvalue=1.0")
+def a_gradient_too_large_for_adam(fixed):
+    return behind(tf.identity, 1e15, keras.optimizers.Adam(clipvalue=1.0 if fixed else None))
+
+
+@failure("epsilon_underflow", "weight", "gain", advice="1e-7 or more")
+def adam_without_epsilon(fixed):
+    return behind(lambda x: x * [1, 1, 1, 0], 0.5, keras.optimizers.Adam(epsilon=1e-7 * fixed))
+
+
+@failure("bad_learning_rate", "weight", "hidden", advice="Check the schedule")
+def a_schedule_that_runs_past_its_end(fixed):
+    class Decay(keras.optimizers.schedules.LearningRateSchedule):
+        def __call__(self, step):
+            left = 1 - tf.cast(step, tf.float32) / 2.5
+            return 0.01 * tf.sqrt(tf.maximum(left, 0) if fixed else left)
+
+    return regressor(optimizer=keras.optimizers.SGD(Decay())), *data()
+
+
+@failure("bad_initial_weights", "weight", "head", advice="build the model anew")
+def a_poisoned_checkpoint(fixed):
+    model = regressor()
+    model.get_layer("head").bias.assign([0 if fixed else np.nan])
+    return model, *data()
+
+
+@failure("bad_optimizer_state", "weight", "hidden", advice="Create a new optimizer")
+def moments_left_from_a_failed_run(fixed):
+    model = regressor()
+    weights = model.get_weights()
+    model.train_on_batch(*data(1, bad=(0, 0)))
+    model.set_weights(weights)
+    if fixed:
+        model.compile("adam", "mse", jit_compile=False)
+    return model, *data()
+
+
+@failure("normalization_statistics", "weight", "norm", advice="remove or clip it")
+def an_outlier_before_batch_normalisation(fixed):
+    x, y = data()
+    x[BAD, 0] = 1e25
+    model = keras.Sequential(
+        [keras.Input((4,)), layers.BatchNormalization(name="norm"), layers.Dense(1)]
+    )
+    model.compile("sgd", "mse", jit_compile=False)
+    return model, x.clip(-10, 10) if fixed else x, y
+
+
+@failure("masked_softmax_row", "activation", "own", advice="-1e9", op="Softmax", rows=[ROW])
+def no_legal_action(fixed):
+    return behind(lambda x: tf.nn.softmax(tf.where(x > 0.2, x, -1e9 if fixed else -np.inf)), 0)
+
+
+@failure("zero_row", "loss", advice="from_logits=True", rows=[ROW])
+def relu_for_softmax(fixed):
+    loss = keras.losses.CategoricalCrossentropy(from_logits=fixed)
+    model, x, y = classifier(loss, None if fixed else "relu")
+    model.set_weights([np.ones((4, 3)), np.zeros(3)])
+    x = np.abs(x) + 1
+    x[BAD] = -1
+    return model, x, y
