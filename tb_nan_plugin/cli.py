@@ -1,14 +1,15 @@
 """The `tb-numerics` command."""
 
 import argparse
+import contextlib
 import json
 import os
 import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from tb_nan_plugin.diagnosis.report import report
+from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.reading.export import csv_pieces
@@ -17,7 +18,7 @@ from tb_nan_plugin.reading.run_log import RunLog
 
 __all__ = ["main"]
 
-_NO_FAILURE, _FAILURE, _UNUSABLE = 0, 1, 2
+_NO_FAILURE, _FAILURE, _UNUSABLE, _INTERRUPTED = 0, 1, 2, 130
 _JSON_VERSION = 1
 
 
@@ -31,14 +32,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code: int = arguments.action(_read(arguments.logdir, arguments.run), arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:  # `export | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _NO_FAILURE
     except (_Unusable, OSError) as error:
-        print(f"tb-numerics: {error}", file=sys.stderr)
+        print(f"tb-numerics: {printable(str(error))}", file=sys.stderr)
         return _UNUSABLE
+    except KeyboardInterrupt:
+        return _INTERRUPTED
     return code
+
+
+@contextlib.contextmanager
+def _until_the_pipe_closes() -> Iterator[None]:
+    """`| head` ends the output early. It changes no exit status."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -111,20 +120,24 @@ def _read(logdir: str, pattern: re.Pattern[str] | None) -> list[RunLog]:
 
 
 def _require_readable(logs: list[RunLog]) -> None:
-    for log in logs:
-        if log.too_new or not any(other.timelines for other in logs):
-            reasons = "; ".join(dict.fromkeys(gap.reason for gap in log.gaps))
-            raise _Unusable(f"run {log.name!r} cannot be read: {reasons}")
+    unreadable = [log for log in logs if log.too_new]
+    if not any(log.verdict.first_step is not None for log in logs):
+        unreadable += logs
+    for log in unreadable:
+        reasons = "; ".join(dict.fromkeys(gap.reason for gap in log.verdict.gaps))
+        raise _Unusable(f"run {log.name!r} cannot be read: {reasons}")
 
 
 def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
     verdicts = [log.verdict for log in logs]
     if arguments.json:
         runs = [verdict.to_dict() for verdict in verdicts]
-        print(json.dumps({"version": _JSON_VERSION, "runs": runs}, indent=2, allow_nan=False))
+        text = json.dumps({"version": _JSON_VERSION, "runs": runs}, indent=2, allow_nan=False)
     else:
         colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
-        print("\n\n".join(report(verdict, colour=colour) for verdict in verdicts))
+        text = "\n\n".join(report(verdict, colour=colour) for verdict in verdicts)
+    with _until_the_pipe_closes():
+        print(text)
     if any(verdict.failure for verdict in verdicts):
         return _FAILURE
     _require_readable(logs)
@@ -142,11 +155,12 @@ def _export(logs: list[RunLog], arguments: argparse.Namespace) -> int:
         ),
         *arguments.steps,
     )
-    sys.stdout.write(next(pieces))
-    if not sum(map(sys.stdout.write, pieces)):
-        print("tb-numerics: nothing matches --tensor, --phase and --steps", file=sys.stderr)
+    with _until_the_pipe_closes():
+        sys.stdout.write(next(pieces))
+        if not sum(map(sys.stdout.write, pieces)) and any(log.timelines for log in logs):
+            print("tb-numerics: nothing matches --tensor, --phase and --steps", file=sys.stderr)
     _require_readable(logs)
     for log in logs:
         for gap in log.gaps:
-            print(f"tb-numerics: {log.name}: {gap}", file=sys.stderr)
+            print(printable(f"tb-numerics: {log.name}: {gap}"), file=sys.stderr)
     return _NO_FAILURE

@@ -1,5 +1,6 @@
 """A block: the statistics of some tensors over some steps, column by column."""
 
+import functools
 import struct
 import zlib
 
@@ -59,14 +60,38 @@ def encode(schema: int, steps: Ints, values: Floats, *, exact: bool = False) -> 
 
 def _extremes(*columns: np.ndarray) -> Floats:
     """The lowest, the highest and the sum of each column."""
+    # NumPy is slow to reduce many short rows, and quick to reduce across them.
+    across = [np.ascontiguousarray(c.T) if len(c) > c.shape[1] else c.T for c in columns]
     with np.errstate(all="ignore"):
-        return np.concatenate(
-            [
-                [np.fmin.reduce(c, axis=1), np.fmax.reduce(c, axis=1), c.sum(1, np.float64)]
-                for c in columns
-            ],
-            axis=1,
-        )
+        found = [
+            [np.fmin.reduce(c), np.fmax.reduce(c), c.sum(0, np.float64)] for c in across if c.size
+        ]
+        return np.concatenate([np.empty((3, 0)), *found], axis=1)
+
+
+class _Layout:
+    """Which cells of `[field, tensor]` are stored how. Most blocks of a run have the same."""
+
+    def __init__(self, tensors: int, description: bytes) -> None:
+        cells = FIELDS * tensors
+        self.modes = np.frombuffer(description, np.uint8, cells).reshape(FIELDS, -1)
+        counts = np.bincount(self.modes.ravel(), minlength=4).tolist()
+        _, constants, self.singles, self.doubles, *unknown = counts
+        if unknown or len(description) != cells + 8 * constants:
+            raise FormatError(_MALFORMED)
+        self.base = stats.blank(tensors)
+        self.base[self.modes == _CONSTANT] = np.frombuffer(description, "<f8", -1, cells)
+        self.base_outline = np.concatenate([self.base, self.base[stats.NORM, None]])
+        # Which cell of an outline takes which of the stored cells' lows, highs and sums.
+        stored = np.concatenate([np.flatnonzero(self.modes == m) for m in (_FLOAT32, _FLOAT64)])
+        fields, norms = stored // tensors, np.flatnonzero(stored // tensors == stats.NORM)
+        rows = np.select([fields < stats.MIN, fields == stats.MIN], [2, 0], 1)
+        lowest_norms = stored[norms] + (stats.NORM_LOW - stats.NORM) * tensors
+        self.targets = np.concatenate([stored, lowest_norms])
+        self.sources = np.concatenate([rows * len(stored) + np.arange(len(stored)), norms])
+
+
+_layout = functools.lru_cache(maxsize=8)(_Layout)
 
 
 class Block:
@@ -87,19 +112,13 @@ class Block:
         if len(index) < 8 * count + cells:
             raise FormatError(_MALFORMED)
         self.steps: Ints = np.frombuffer(index, "<i8", count).cumsum()
-        self._modes = np.frombuffer(index, np.uint8, cells, 8 * count).reshape(FIELDS, -1)
-        _, constants, singles, doubles, *unknown = np.bincount(self._modes.ravel(), minlength=4)
+        self._layout = _layout(self.tensors, index[8 * count :])
+        singles, doubles = self._layout.singles, self._layout.doubles
         extremes = 3 * (singles + doubles) * (count >= EXTREMES_FROM)
-        if (
-            unknown
-            or len(index) != 8 * count + cells + 8 * constants
-            or len(data) != offset + 8 * extremes + count * (4 * singles + 8 * doubles)
-            or (self.steps[1:] < self.steps[:-1]).any()
-        ):
+        size = offset + 8 * extremes + count * (4 * singles + 8 * doubles)
+        if len(data) != size or (self.steps[1:] < self.steps[:-1]).any():
             raise FormatError(_MALFORMED)
-        self._base = stats.blank(self.tensors)
-        self._base[self._modes == _CONSTANT] = np.frombuffer(index, "<f8", -1, 8 * count + cells)
-        self._extremes = np.frombuffer(data, "<f8", extremes, offset).reshape(3, -1)
+        self._extremes = np.frombuffer(data, "<f8", extremes, offset)
         offset += 8 * extremes
         self._singles = np.frombuffer(data, "<f4", singles * count, offset).reshape(-1, count)
         offset += 4 * singles * count
@@ -107,12 +126,13 @@ class Block:
 
     def read(self, columns: Ints) -> Floats:
         """`values[field, column, step]`."""
-        values = np.repeat(self._base[:, columns, None], len(self.steps), axis=2)
+        values = np.repeat(self._layout.base[:, columns, None], len(self.steps), axis=2)
         for mode, stored in ((_FLOAT32, self._singles), (_FLOAT64, self._doubles)):
             if len(stored):
-                uses = self._modes == mode
+                uses = self._layout.modes == mode
                 position = (uses.cumsum().reshape(uses.shape) - 1)[:, columns]
-                values[uses[:, columns]] = stored[position[uses[:, columns]]]
+                with np.errstate(invalid="ignore"):
+                    values[uses[:, columns]] = stored[position[uses[:, columns]]]
         return values
 
     def outline(self, start: int = 0, stop: int | None = None) -> Floats:
@@ -120,10 +140,8 @@ class Block:
         count = len(self.steps[start:stop])
         extremes = self._extremes
         if count < len(self.steps) or count < EXTREMES_FROM:
-            extremes = _extremes(self._singles[:, start:stop], self._doubles[:, start:stop])
-        table = np.stack([self._base, self._base, self._base * count])
-        table[:, self._modes == _FLOAT32] = extremes[:, : len(self._singles)]
-        table[:, self._modes == _FLOAT64] = extremes[:, len(self._singles) :]
-        low, high, total = table
-        lowest = (low[stats.MIN : stats.MAX], low[stats.NORM : stats.GAP])
-        return np.concatenate([total[stats.COUNTS], lowest[0], high[stats.MAX :], lowest[1]])
+            extremes = _extremes(self._singles[:, start:stop], self._doubles[:, start:stop]).ravel()
+        outline = self._layout.base_outline.copy()
+        outline[stats.COUNTS] *= count
+        outline.ravel()[self._layout.targets] = extremes[self._layout.sources]
+        return outline

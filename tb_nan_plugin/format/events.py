@@ -1,9 +1,11 @@
 """Our records as TensorBoard events, and events as the records of a file."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import google_crc32c
+import numpy as np
 from tensorboard.compat.proto import event_pb2, summary_pb2, types_pb2
 
 from tb_nan_plugin.format import documents
@@ -73,7 +75,15 @@ def note_record(note: Note, wall_time: float) -> bytes:
 
 def checksum(data: bytes) -> int:
     """TFRecord's masked CRC-32C."""
-    crc: int = google_crc32c.value(data)
+    return int(_mask(google_crc32c.value(data)))
+
+
+def checksums(records: Sequence[bytes]) -> np.ndarray:
+    crcs = np.fromiter(map(google_crc32c.value, records), np.int64, len(records))
+    return np.asarray(_mask(crcs))
+
+
+def _mask(crc: int | np.ndarray) -> int | np.ndarray:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 

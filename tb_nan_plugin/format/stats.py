@@ -65,6 +65,13 @@ def outline(values: Floats, starts: Sequence[int] | Ints = (0,)) -> Floats:
     return result
 
 
+def widen(total: Floats, other: Floats) -> None:
+    """Makes the outline `total` cover the outline `other` too."""
+    total[COUNTS] += other[COUNTS]
+    for fields, pick in ((MIN, np.fmin), (slice(MAX, NORM_LOW), np.fmax), (NORM_LOW, np.fmin)):
+        pick(total[fields], other[fields], out=total[fields])
+
+
 def _reduce(values: Floats, starts: Sequence[int] | Ints, axis: int) -> Floats:
     return np.concatenate(
         [

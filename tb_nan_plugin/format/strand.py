@@ -62,8 +62,7 @@ class Strand:
         first, last, count = int(opened.steps[0]), int(opened.steps[-1]), len(opened.steps)
         outline = opened.outline()
         if self.pages and self._steps_in_last_page + count <= MAX_STEPS and first >= self.lasts[-1]:
-            slot = self._shelves[-1][self._fill - 1]
-            slot[:] = stats.outline(np.stack([slot, outline], axis=-1))[..., 0]
+            stats.widen(self._shelves[-1][self._fill - 1], outline)
             self.pages[-1].append(part)
             self.lasts[-1] = last
             self._steps_in_last_page += count

@@ -1,5 +1,6 @@
 """Decodes one file's events and hands what they hold to the run's timelines."""
 
+import math
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -12,70 +13,93 @@ from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatErr
 from tb_nan_plugin.format.stats import FIELDS
 from tb_nan_plugin.format.strand import Strand
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.reading import plain
+from tb_nan_plugin.reading import plain, tags
 from tb_nan_plugin.reading.attempts import Attempts, Tag, Writer
+from tb_nan_plugin.reading.known_scalars import KnownScalars
 from tb_nan_plugin.reading.parts import FileBlock
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
 
+Metadata = dict[str, tuple[str, bytes]]  # each tag's plugin, and its content
+
 
 class EventFile:
-    def __init__(self, path: str, attempts: Attempts) -> None:
+    """`metadata` is shared by a run's files: a TF1 writer gives each tag's only once, ever."""
+
+    def __init__(self, path: str, attempts: Attempts, metadata: Metadata) -> None:
         self.records = RecordFile(path)
         self.too_new = False
         self._attempts = attempts
         self._writer = Writer()
         self._scalars: dict[str, Tag] = {}
+        self._known = KnownScalars()
         self._tags: dict[tuple[str, bytes], Tag] = {}
-        self._plugins: dict[str, str] = {}  # TF1 writes a tag's metadata only once
-        self._contents: dict[str, bytes] = {}
+        self._metadata = metadata
         self._session: Timeline | None = None
         self._strands: dict[int, Strand] = {}
 
     def read_some(self) -> None:
-        parse, writer = event_pb2.Event.FromString, self._writer
-        for offset, record in self.records.read_some():
-            try:
-                event = parse(record)
-                for position, value in enumerate(event.summary.value):
-                    self._take(value, event.step, offset, len(record), position)
-                if writer.attempt:
-                    timeline, time = writer.attempt.timeline, event.wall_time
-                    if time > timeline.ended:
-                        timeline.ended = time
-                    if time < timeline.began:
-                        timeline.began = time
-            except (DecodeError, FormatError) as error:
-                self.too_new |= isinstance(error, NewerFormatError)
-                reason = str(error) if isinstance(error, FormatError) else "not an event"
-                self.records.give_up(offset, HEADER + len(record) + FOOTER, reason)
+        records = self.records.read_some()
+        writer, add_point, known = self._writer, self._attempts.add_point, self._known.tags.get
+        for number, (stencil, time, step, point) in enumerate(self._known.split(records)):
+            if tag := known(stencil):
+                add_point(writer, tag, step, point)
+            else:
+                offset = records.base + int(records.starts[number]) - HEADER
+                time = self._take_event(records.contents[number], offset, stencil)
+            if writer.attempt:
+                timeline = writer.attempt.timeline
+                if time > timeline.ended:
+                    timeline.ended = time
+                if time < timeline.began:
+                    timeline.began = time
 
-    def _take(self, value: Any, step: int, offset: int, length: int, position: int) -> None:
+    def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
+        """Returns its wall time."""
+        try:
+            event = event_pb2.Event.FromString(record)
+            values, step = event.summary.value, event.step
+            for position, value in enumerate(values):
+                scalar = self._take(value, step, offset, len(record), position)
+                if scalar and stencil and len(values) == 1:
+                    self._known.learn(stencil, scalar)
+            return float(event.wall_time)
+        except (DecodeError, FormatError) as error:
+            self.too_new |= isinstance(error, NewerFormatError)
+            reason = str(error) if isinstance(error, FormatError) else "not an event"
+            self.records.give_up(offset, HEADER + len(record) + FOOTER, reason)
+            return math.nan
+
+    def _take(self, value: Any, step: int, offset: int, length: int, position: int) -> Tag | None:
+        """Returns the tag, if the value is a scalar."""
         kind, name = value.WhichOneof("value"), value.tag
         if kind == "simple_value":
-            self._take_scalar(name, step, value.simple_value)
-        elif kind == "histo":
+            return self._take_scalar(name, step, value.simple_value)
+        if kind == "histo":
             self._take_histogram(name, step, plain.legacy_histogram(value.histo))
         elif kind == "tensor":
             data = value.metadata.plugin_data
-            plugin = self._plugins[name] = data.plugin_name or self._plugins.get(name, "")
+            if data.plugin_name:
+                self._metadata[name] = (data.plugin_name, data.content)
+            plugin, content = self._metadata.get(name, ("", b""))
             if plugin == "scalars":
-                self._take_scalar(name, step, plain.scalar(value.tensor))
-            elif plugin == "histograms":
+                return self._take_scalar(name, step, plain.scalar(value.tensor))
+            if plugin == "histograms":
                 self._take_histogram(name, step, plain.bucket_histogram(value.tensor))
             elif plugin == PLUGIN_NAME:
-                content = self._contents[name] = data.content or self._contents.get(name, b"")
                 where = FileBlock(self.records, offset, length, position)
                 self._take_ours(name, content, value.tensor, step, where)
+        return None
 
-    def _take_scalar(self, name: str, step: int, point: float) -> None:
+    def _take_scalar(self, name: str, step: int, point: float) -> Tag:
         tag = self._scalars.get(name)
         if tag is None:
-            tag = self._scalars[name] = Tag(name, (plain.describe(name, histogram=False),))
+            tag = self._scalars[name] = Tag(name, (tags.describe(name, histogram=False),))
         self._attempts.add_point(self._writer, tag, step, point)
+        return tag
 
     def _take_histogram(self, name: str, step: int, row: Any) -> None:
         if (name, b"") not in self._tags:
-            self._tags[name, b""] = Tag(name, (plain.describe(name, histogram=True),))
+            self._tags[name, b""] = Tag(name, (tags.describe(name, histogram=True),))
         self._attempts.add_point(self._writer, self._tags[name, b""], step, row[:, None])
 
     def _take_ours(self, name: str, content: bytes, tensor: Any, step: int, at: FileBlock) -> None:
@@ -115,11 +139,7 @@ class EventFile:
 
 
 def _checked(schema: Schema) -> Schema:
-    if (
-        not 0
-        < len({tensor.key for tensor in schema.tensors})
-        == len(schema.tensors)
-        <= block.MAX_CELLS
-    ):
+    keys = {tensor.key for tensor in schema.tensors}
+    if not 0 < len(keys) == len(schema.tensors) <= block.MAX_CELLS:
         raise FormatError("a list of tensors that is empty, too long, or names one twice")
     return schema

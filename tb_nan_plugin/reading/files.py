@@ -2,11 +2,13 @@
 
 import os
 import posixpath
+import re
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 _MAX_REMOTE_DEPTH = 32  # a remote filesystem does not tell us about link loops
+_SIDECARS = (".profile-empty", ".sagemaker-uploaded", "Zone.Identifier", ".dvc", ".crc", ".md5")
 
 
 class FileState(NamedTuple):
@@ -56,14 +58,24 @@ def find_runs(root: str) -> Iterator[tuple[str, list[str]]]:
             continue
         seen.add(identity)
         found = []
-        for entry, path, kind in sorted(_entries(folder)):
+        for entry, path, kind in sorted(_entries(folder), key=lambda e: _in_order(e[0])):
             if kind != "file":
                 child = entry if name == "." else f"{name}/{entry}"
                 (links if kind == "link" else folders).append((child, path))
-            elif "tfevents" in entry and not entry.endswith(".profile-empty"):
+            elif _is_event_file(entry):
                 found.append(path)
         if found:
             yield os.fsencode(name).decode(errors="backslashreplace"), found
+
+
+def _is_event_file(name: str) -> bool:
+    """Leaves out what macOS, Windows, rsync, editors and upload tools put beside event files."""
+    return "tfevents" in name and not name.startswith(".") and not name.endswith(_SIDECARS)
+
+
+def _in_order(name: str) -> str:
+    """Files begun within one second differ in a counter, where 10 must follow 9."""
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
 
 
 def _is_folder(path: str) -> bool:

@@ -58,6 +58,8 @@ class Collector:
             return
         steps, points = np.array(self.steps, np.int64), np.array(self.points)
         self.steps, self.points = [], []
+        order = np.argsort(steps, kind="stable")
+        steps, points = steps[order], points[order]
         part: _Scalars | _MemoryBlock
         if points.ndim == 1:
             part = _Scalars(steps, points)

@@ -1,7 +1,6 @@
 """Ordinary scalars and histograms, as TensorFlow, Keras, PyTorch and tensorboardX write them."""
 
 import math
-import re
 import struct
 from typing import Any
 
@@ -9,17 +8,8 @@ import numpy as np
 from tensorboard.compat.proto import types_pb2
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.schema import FormatError, Phase, Role, Tensor
+from tb_nan_plugin.format.schema import FormatError
 from tb_nan_plugin.format.stats import Floats
-
-_LOSS = {"loss", "losses", "cost", "nll", "xent", "crossentropy", "objective"}
-_GRADIENT = {"grad", "grads", "gradient", "gradients", "gnorm", "gradnorm"}
-_ACCURACY = {"acc", "accuracy", "accuracies", "top1", "top5", "acc1", "acc5"}
-_WEIGHT = {"weight", "weights", "kernel", "bias", "biases", "gamma", "beta", "embeddings"}
-_WEIGHT |= {"param", "params", "parameters", "moving"}
-# "best_loss" starts at Inf, and "loss_weight" is no loss.
-_ABOUT = {"best", "min", "lowest", "weight", "coef", "coeff", "lambda", "ratio", "std", "time"}
-_AFTER_CLIPPING = {"clipped", "post", "postclip", "after"}
 
 _UNPACK = {
     types_pb2.DT_FLOAT: ("<f4", "float_val"),
@@ -28,31 +18,6 @@ _UNPACK = {
     types_pb2.DT_INT64: ("<i8", "int64_val"),
 }
 _FLOAT = struct.Struct("<f")
-
-
-def describe(tag: str, *, histogram: bool) -> Tensor:
-    """What a tag is, going by its name."""
-    words = re.findall(r"[a-z]+[0-9]*", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tag).lower())
-    has, text = set(words) | {word.rstrip("0123456789") for word in words}, "".join(words)
-    phase: Phase | None = None
-    role: Role = "value"
-    if re.search("(loss|grad)scale", text):
-        role = "loss_scale"
-    elif "lr" in has or "learningrate" in text:
-        role = "learning_rate"
-    elif has & _GRADIENT and (histogram or "norm" in text or "l2" in has):
-        phase = "clip" if has & _AFTER_CLIPPING and not has & {"pre", "before"} else "gradient"
-        role = "variable" if histogram or has & _WEIGHT else "total"
-    elif "globalnorm" in text:
-        phase, role = "gradient", "total"
-    elif histogram:
-        phase, role = ("weight", "variable") if has & _WEIGHT else (None, "value")
-    elif has & _ACCURACY:
-        role = "accuracy"
-    elif (has & _LOSS or "crossentropy" in text or text.endswith("loss")) and not has & _ABOUT:
-        phase = "loss"
-    traits = ("plain", "histogram") if histogram else ("plain",)
-    return Tensor(tag, phase, role, traits=traits + ("epoch",) * ("epoch" in has))
 
 
 def scalar(tensor: Any) -> float:
@@ -91,7 +56,7 @@ def _stored(tensor: Any, dtype: str, field: str) -> np.ndarray:
 
 def legacy_histogram(histogram: Any) -> Floats:
     row = _histogram(histogram.num, histogram.min, histogram.max)
-    if math.isnan(histogram.sum) and not stats.non_finite(row):
+    if math.isnan(histogram.sum) and row[stats.SIZE] and not stats.non_finite(row):
         row[stats.NAN] = 1
     if math.isfinite(histogram.sum_squares) and histogram.sum_squares >= 0:
         row[stats.NORM] = math.sqrt(histogram.sum_squares)
@@ -104,10 +69,12 @@ def bucket_histogram(tensor: Any) -> Floats:
     if len(values) % 3:
         raise FormatError("a histogram whose rows do not have three values")
     left, right, counts = values.reshape(-1, 3).T
-    if not counts.any():
+    if not len(counts):
         return _histogram(0, 0, 0)
     with np.errstate(all="ignore"):
-        row = _histogram(counts.sum(), left[0], right[-1])
+        # Non-finite data shows only in the outer edges. It leaves the buckets empty.
+        size = max(counts.sum(), float(not np.isfinite([left[0], right[-1]]).all()))
+        row = _histogram(size, left[0], right[-1])
         norm = np.sqrt((counts * ((left + right) / 2) ** 2).sum())
     row[stats.NORM] = norm if np.isfinite(norm) else 0.0
     return row
@@ -120,8 +87,8 @@ def _histogram(size: float, low: float, high: float) -> Floats:
     if row[stats.SIZE]:
         row[stats.NON_FINITE] = (
             math.isnan(low) or math.isnan(high),
-            high == math.inf,
-            low == -math.inf,
+            math.inf in (low, high),
+            -math.inf in (low, high),
         )
         row[stats.MIN], row[stats.MAX] = (v if math.isfinite(v) else math.nan for v in (low, high))
     return row

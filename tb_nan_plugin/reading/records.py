@@ -1,12 +1,15 @@
 """The records of one event file: incremental, checksummed, and able to pass damage."""
 
 import os
-import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from tb_nan_plugin.diagnosis.verdict import Gap
-from tb_nan_plugin.format.events import checksum
+from tb_nan_plugin.format.events import checksum, checksums
+from tb_nan_plugin.format.stats import Ints
 from tb_nan_plugin.reading import files
 
 MAX_RECORD_BYTES = 64 << 20
@@ -14,10 +17,22 @@ CHUNK_BYTES = 4 << 20
 HEADER, FOOTER = 12, 4
 
 _FINGERPRINT = 64
+_MOST_RECORDS_AT_ONCE = 1 << 15
 _HEADER = struct.Struct("<QI")
 _FOOTER = struct.Struct("<I")
-# A length that is not 0 and fits in four of its eight bytes.
-_MAYBE_HEADER = re.compile(rb"(?=(?!\0{4}).{4}\0{4}.{4})", re.DOTALL)
+# Reads start over from this size after damage, so that each of many small holes costs little.
+_SMALL_CHUNK_BYTES = 4 << 10
+_MOST_FALSE_LENGTHS = 8  # long records that fail their checksum, each within the one before
+
+
+class Records(NamedTuple):
+    """Good records, which lie from `starts` to `ends` in a `chunk` that begins at `base`."""
+
+    base: int = 0
+    chunk: bytes = b""
+    starts: Ints = np.empty(0, np.int64)
+    ends: Ints = np.empty(0, np.int64)
+    contents: Sequence[bytes] = ()
 
 
 class RecordFile:
@@ -33,6 +48,8 @@ class RecordFile:
         self._lengths: dict[bytes, int] = {}
         self._lost = False  # looking for the next record, after damage
         self._stalled = False
+        self._chunk_bytes = CHUNK_BYTES
+        self._false_end, self._false_lengths = 0, 0
 
     @property
     def gaps(self) -> list[Gap]:
@@ -57,17 +74,19 @@ class RecordFile:
             self._unreadable(error)
         return True
 
-    def read_some(self) -> Iterator[tuple[int, bytes]]:
-        """The good records in the next few megabytes, each with its offset."""
-        base = self.offset
+    def read_some(self) -> Records:
+        """The good records in the next few megabytes."""
+        base, records = self.offset, Records()
+        wanted = min(self._chunk_bytes, self.size - base)
+        self._chunk_bytes = min(2 * self._chunk_bytes, CHUNK_BYTES)
         try:
-            chunk = files.read(self.path, base, min(CHUNK_BYTES, self.size - base))
-            if len(chunk) < min(CHUNK_BYTES, self.size - base):
+            chunk = files.read(self.path, base, wanted)
+            if len(chunk) < wanted:
                 raise OSError("it shrank while it was read")
             if self._lost:
                 self._search(chunk)
             else:
-                yield from self._parse(chunk)
+                records = self._parse(chunk)
             if self.offset > base:
                 end = min(self.offset - base, len(chunk))
                 start = max(end - _FINGERPRINT, 0)
@@ -75,6 +94,7 @@ class RecordFile:
                 self._marks = {base + start: chunk[start:end], 0: head}
         except OSError as error:
             self._unreadable(error)
+        return records
 
     def give_up(self, offset: int, length: int, reason: str) -> None:
         """Reports a stretch as lost, joining it to the one before where they continue."""
@@ -88,30 +108,31 @@ class RecordFile:
     def fetch(self, offset: int, length: int) -> bytes | None:
         """A record that was read before, or None if it has changed since."""
         try:
-            data = files.read(self.path, offset + HEADER, length + FOOTER)
+            return self._read_record(offset, length)
         except OSError:
             return None
-        record = data[:length]
-        return record if data[length:] == _FOOTER.pack(checksum(record)) else None
 
-    def _parse(self, chunk: bytes) -> Iterator[tuple[int, bytes]]:
-        base, position, lengths, available = self.offset, 0, self._lengths, len(chunk)
-        footer = _FOOTER.unpack_from
-        while position + HEADER <= available:
+    def _parse(self, chunk: bytes) -> Records:
+        position, lengths, available = 0, self._lengths, len(chunk)
+        edges, contents = [0], []
+        while position + HEADER <= available and len(contents) < _MOST_RECORDS_AT_ONCE:
             start = position + HEADER
             length = lengths.get(chunk[position:start]) or self._length(chunk[position:start])
-            if length is None or (end := start + length) + FOOTER > available:
+            if length is None or (position := start + length + FOOTER) > available:
                 break
-            record = chunk[start:end]
-            if checksum(record) != footer(chunk, end)[0]:
-                break
-            yield base + position, record
-            position = end + FOOTER
-        self.offset = base + position
-        if position == 0:
-            yield from self._difficult(chunk)
+            edges.append(position)
+            contents.append(chunk[start : position - FOOTER])
+        bounds = np.array(edges)
+        footers = np.frombuffer(chunk, np.uint8)[bounds[1:, None] + np.arange(-FOOTER, 0)]
+        bad = np.flatnonzero(footers.view("<u4").ravel() != checksums(contents))
+        good = int(bad[0]) if len(bad) else len(contents)
+        if not good:
+            return self._difficult(chunk)
+        base, bounds = self.offset, bounds[: good + 1]
+        self.offset += edges[good]
+        return Records(base, chunk, bounds[:-1] + HEADER, bounds[1:] - FOOTER, contents[:good])
 
-    def _difficult(self, chunk: bytes) -> Iterator[tuple[int, bytes]]:
+    def _difficult(self, chunk: bytes) -> Records:
         """Deals with a first record that is long, cut off or damaged."""
         offset, left = self.offset, self.size - self.offset
         length = self._length(chunk[:HEADER]) if left >= HEADER else 0
@@ -120,24 +141,42 @@ class RecordFile:
         elif length > MAX_RECORD_BYTES:
             self._lose(f"a record of {length} bytes, past the limit of {MAX_RECORD_BYTES}")
         elif HEADER + length + FOOTER > left:
-            if self._next_record(chunk, 1) is None:
+            if not self._records_follow(offset + 1):
                 self._stalled = True
                 self._trouble = Gap(self.name, offset, left, "the last record is cut off")
             else:
                 self._lose("a record with a false length")
-        elif (record := self.fetch(offset, length)) is None:
+        elif (record := self._try(offset, length)) is None:
             self._lose("a record that fails its checksum")
         else:
             self.offset += HEADER + length + FOOTER
-            yield offset, record
+            return Records(offset + HEADER, record, np.array([0]), np.array([length]), [record])
+        return Records()
+
+    def _try(self, offset: int, length: int) -> bytes | None:
+        """A row of false headers must not have us read the same megabytes for each of them."""
+        if offset >= self._false_end:
+            self._false_lengths = 0
+        elif self._false_lengths >= _MOST_FALSE_LENGTHS and length > _SMALL_CHUNK_BYTES:
+            return None
+        record = self._read_record(offset, length)
+        if record is None:
+            self._false_end = max(self._false_end, offset + length)
+            self._false_lengths += 1
+        return record
+
+    def _read_record(self, offset: int, length: int) -> bytes | None:
+        data = files.read(self.path, offset + HEADER, length + FOOTER)
+        record = data[:length]
+        return record if data[length:] == _FOOTER.pack(checksum(record)) else None
 
     def _lose(self, reason: str) -> None:
         self.give_up(self.offset, 1, reason)
         self.offset += 1
-        self._lost = True
+        self._lost, self._chunk_bytes = True, _SMALL_CHUNK_BYTES
 
     def _search(self, chunk: bytes) -> None:
-        found = self._next_record(chunk, 0, whole=False)
+        found = next((position for position, _ in self._headers(chunk)), None)
         # A header may straddle the end of the chunk, or be only half written.
         skipped = max(len(chunk) - HEADER + 1, 0) if found is None else found
         at_end = found is None and self.offset + len(chunk) == self.size
@@ -145,15 +184,25 @@ class RecordFile:
         self.offset += skipped
         self._lost, self._stalled = found is None, at_end
 
-    def _next_record(self, chunk: bytes, start: int, *, whole: bool = True) -> int | None:
-        for match in _MAYBE_HEADER.finditer(chunk, start):
-            position = match.start()
-            length = self._length(chunk[position : position + HEADER])
-            if length is None:
-                continue
-            if not whole or self.offset + position + HEADER + length + FOOTER <= self.size:
-                return position
-        return None
+    def _records_follow(self, start: int) -> bool:
+        """Tells a false length, which has whole records after it, from a tail that is cut off."""
+        wanted = _SMALL_CHUNK_BYTES
+        while start + HEADER <= self.size:
+            chunk = files.read(self.path, start, min(wanted, self.size - start))
+            room = self.size - start - HEADER - FOOTER
+            if any(position + length <= room for position, length in self._headers(chunk)):
+                return True
+            start, wanted = start + wanted - HEADER + 1, min(2 * wanted, CHUNK_BYTES)
+        return False
+
+    def _headers(self, chunk: bytes) -> Iterator[tuple[int, int]]:
+        """The position and the length of each header that passes its checksum."""
+        zero = np.frombuffer(chunk, np.uint8) == 0
+        four = zero[:-3] & zero[1:-2] & zero[2:-1] & zero[3:]
+        # A length is not 0, and fits in the first four of its eight bytes.
+        for position in map(int, np.flatnonzero(~four[:-8] & four[4:-4])):
+            if (length := self._length(chunk[position : position + HEADER])) is not None:
+                yield position, length
 
     def _length(self, header: bytes) -> int | None:
         length, expected = _HEADER.unpack(header)

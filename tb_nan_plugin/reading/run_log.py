@@ -8,7 +8,7 @@ from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.diagnosis.verdict import Gap, Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.attempts import Attempts
-from tb_nan_plugin.reading.event_file import EventFile
+from tb_nan_plugin.reading.event_file import EventFile, Metadata
 
 
 class RunLog:
@@ -21,6 +21,7 @@ class RunLog:
         self.timelines: list[Timeline] = []
         self._attempts = Attempts()
         self._files: dict[str, EventFile] = {}
+        self._metadata: Metadata = {}
         self._crash: Gap | None = None
         self._gaps: list[Gap] = []
         self._verdict: tuple[int, Verdict] | None = None
@@ -48,11 +49,12 @@ class RunLog:
         """Takes the run's current files, and returns how many bytes are waiting."""
         with self.lock:
             if not all(p in paths and file.records.look() for p, file in self._files.items()):
-                self._attempts, self._files, self._crash = Attempts(), {}, None
+                self._attempts, self._files, self._metadata = Attempts(), {}, {}
+                self._crash = None
                 self._publish(changed=True)
             for path in paths:
                 if path not in self._files:
-                    self._files[path] = EventFile(path, self._attempts)
+                    self._files[path] = EventFile(path, self._attempts, self._metadata)
                     self._files[path].records.look()
             waiting = (file.records for file in self._files.values() if file.records.pending)
             return sum(records.size - records.offset for records in waiting)
