@@ -21,7 +21,7 @@ CAUSES = {
     "log_zero_crossentropy": "log_of_zero",
     "nan_input_feature": "bad_input",
     "relu_as_probabilities": "zero_row",
-    "rnn_exploding_gradient": "exploding_gradient",
+    "rnn_exploding_gradient": "divergence",
     "sqrt_distance_at_zero": "infinite_slope",
     "vae_exp_overflow": "exp_overflow",
     "where_gradient_trap": "unselected_branch",

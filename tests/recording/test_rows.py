@@ -97,7 +97,7 @@ def test_logits_are_found_behind_a_fused_activation(tmp_path, activation, loss, 
     run = fit(model, x, y, tmp_path)
     assert names(run, "activation") == ["head:logits", "head"]
     assert run.series("head:logits").max == pytest.approx([logits.max()], 1e-5)
-    assert run.series("head").ones.item() == np.sum(probabilities == 1) > 0
+    assert run.series("head").zeros.item() == np.sum(probabilities == 0) > 0
 
 
 @pytest.mark.parametrize("scores", [False, True], ids=["fused", "with scores"])
