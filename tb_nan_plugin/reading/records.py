@@ -114,7 +114,7 @@ class RecordFile:
 
     def _parse(self, chunk: bytes) -> Records:
         position, lengths, available = 0, self._lengths, len(chunk)
-        edges, contents = [0], []
+        edges, contents = [0], list[bytes]()
         while position + HEADER <= available and len(contents) < _MOST_RECORDS_AT_ONCE:
             start = position + HEADER
             length = lengths.get(chunk[position:start]) or self._length(chunk[position:start])

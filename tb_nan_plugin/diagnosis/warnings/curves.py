@@ -45,8 +45,7 @@ def collapse(timeline: Timeline, last: int) -> RunWarning | None:
         if "epoch" in tensor.traits and last != FOREVER:
             continue  # Its steps do not tell whether it fell before the failure or because of it.
         scale = 100 if values.max() > 1.001 else 1
-        fall = _lasting_fall(values / scale)
-        if fall and _to_chance(fall, values / scale):
+        if fall := _fall_to_chance(values / scale):
             message = (
                 f"{tensor.name} fell from {number(fall.high * scale)} to "
                 f"{number(fall.low * scale)} and stayed there. That is how weights that went NaN "
@@ -55,6 +54,14 @@ def collapse(timeline: Timeline, last: int) -> RunWarning | None:
             step = int(steps[fall.first])
             found.append((tensor, RunWarning("collapse", step, tensor.name, message)))
     return _earliest(found)
+
+
+def _fall_to_chance(shares: Floats) -> _Fall | None:
+    if (fall := _lasting_fall(shares, _end_points(shares))) and _to_chance(fall, shares):
+        return fall
+    # A fall in the last few points of a long curve counts only if it is nearly total.
+    fall = _lasting_fall(shares, _STAY)
+    return fall if fall and fall.low <= 0.25 * fall.high and fall.high >= 0.6 else None
 
 
 def _to_chance(fall: _Fall, shares: Floats) -> bool:
@@ -106,8 +113,8 @@ def _runaway(values: Floats, opposed: bool) -> tuple[int, str] | None:
         first = int(np.flatnonzero(values <= 2 * size)[-1]) + 1
         change = f"rose to {number(values[-1])}, from {number(opening)} at the start."
         return first, f"{change} {_SLOW_DOWN}"
-    if size and not opposed and values[-stay:].max() <= -max(1e4 * size, 1e4):
-        first = int(np.flatnonzero(values >= -10 * size)[-1]) + 1
+    if opening and not opposed and values[-stay:].max() <= -1e4 * max(abs(opening), 1):
+        first = int(np.flatnonzero(values >= -10 * abs(opening))[-1]) + 1
         return first, (
             f"fell to {number(values[-1])}, from {number(opening)} at the start, and so has no "
             "floor. Check its sign, and that the targets are in the range that it expects."
@@ -121,7 +128,7 @@ def _relapse(values: Floats) -> tuple[int, str] | None:
     opening = float(np.median(values[: max(_end_points(values) // 3, 1)]))
     # In logarithms, since the noise of a loss grows with it.
     floor = 0.05 * opening or values.max()
-    fall = _lasting_fall(-np.log(values + floor))
+    fall = _lasting_fall(-np.log(values + floor), _end_points(values))
     if not fall or not fall.sudden:
         return None
     before, after = (max(float(np.exp(-level)) - floor, 0) for level in (fall.high, fall.low))
@@ -131,12 +138,15 @@ def _relapse(values: Floats) -> tuple[int, str] | None:
     return fall.first, f"{change} {_SLOW_DOWN}"
 
 
-def _lasting_fall(values: Floats) -> _Fall | None:
-    """A fall that stands out from the noise, and outlasts any that the curve came back from."""
+def _lasting_fall(values: Floats, closing: int) -> _Fall | None:
+    """A fall that stands out from the noise, and outlasts any that the curve came back from.
+
+    The last `closing` points give a first idea of the level that it fell to.
+    """
     width = _end_points(values) if len(values) >= 20 else 1
     smooth = np.convolve(values, np.full(width, 1 / width), "valid")
     peak = int(np.argmax(smooth))
-    high, low = float(smooth[peak]), float(np.median(values[-_end_points(values) :]))
+    high, low = float(smooth[peak]), float(np.median(values[-closing:]))
     if low >= high:
         return None
     for _ in range(2):
@@ -153,7 +163,9 @@ def _lasting_fall(values: Floats) -> _Fall | None:
         return None
 
     near = after[:_NEAR]
-    error = np.hypot(_noise(before) / len(before) ** 0.5, _noise(near) / len(near) ** 0.5)
+    # A point or two say nothing of their own noise.
+    noise_before = _noise(before) if len(before) > _STAY else max(_noise(before), _noise(near[1:]))
+    error = np.hypot(noise_before / len(before) ** 0.5, _noise(near) / len(near) ** 0.5)
     learnt = int(np.argmax(smooth >= high - drop / 4)) + width // 2
     dips = _longest_run(values[learnt:first] < low + drop / 2)
     third = max(len(after) // 3, 1)
@@ -175,7 +187,8 @@ def _start_of_slide(values: Floats, split: int, drop: float) -> int:
     rises = np.flatnonzero(np.diff(values[: split + 1]) >= 0)
     top = int(rises[-1]) + 1 if len(rises) else 0
     noise = _noise(values[max(top - _NEAR, top // 2) : top + 1])
-    margin = max(5 * noise, drop / 10 if split - top < 8 else 0)
+    slide = -np.diff(values[top : split + 1])
+    margin = max(5 * noise, drop / 10 if len(slide) < 8 else float(np.median(slide)) / 2)
     bad = np.flatnonzero(values[top:split] < values[top] - margin)
     return top + int(bad[0]) if len(bad) else split
 
