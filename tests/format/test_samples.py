@@ -1,0 +1,58 @@
+"""The committed log of each format version, from write_sample.py, must stay readable."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tb_nan_plugin import load
+from tb_nan_plugin.format.schema import FORMAT_VERSION
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def runs(request):
+    return load(HERE / f"version_{request.param}")
+
+
+def test_the_callbacks_blocks_and_notes_are_read(runs):
+    run = runs["callback/numerics"]
+    verdict, failure = run.verdict, run.verdict.failure
+    assert (verdict.first_step, verdict.last_step, verdict.gaps) == (0, 71, [])
+    assert (failure.step, failure.cause, failure.outcome) == (70, "log_of_zero", "poisoned")
+    assert (failure.op.type, failure.rows) == ("Log", [2])
+    assert failure.op.file == "tests/format/write_sample.py"
+    assert "unguarded_log" in [warning.kind for warning in verdict.warnings]
+    assert run.series("head").gap[[0, 69, 70]] == pytest.approx([1, 1, 200], rel=1e-3)
+    assert run.series("loss").max[0] == pytest.approx(np.log(1 + np.exp(-1)))
+
+
+def test_summary_calls_are_read(runs):
+    run = runs["calls"]
+    assert (run.verdict.failure, run.verdict.gaps) == (None, [])
+    assert run.series("gradients").norm == pytest.approx([4, 3.4, 2.8, 2.24, 1.792])
+    assert run.series("gradients", "clip").norm == pytest.approx([3, 3, 2.8, 2.24, 1.792])
+    logits, output = run.series("logits"), run.series("output")
+    assert (logits.neginf[0], logits.gap[0]) == (1, 7)
+    assert (output.zeros[0], output.ones[0], output.zero_rows[0]) == (3, 1, 1)
+
+
+def test_a_sessions_summaries_are_read(runs):
+    x = runs["session"].series("x")
+    assert (x.norm.tolist(), x.posinf.tolist()) == ([5, 10, 1], [0, 0, 1])
+
+
+def test_the_reader_in_the_formats_manual_agrees_with_ours():
+    manual = (HERE.parent.parent / "docs" / "format.md").read_text()
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    (path,) = (HERE / "version_1" / "callback" / "numerics").iterdir()
+    run, count = load(path)["."], 0
+    for step, tensor, values in names["rows"](path):
+        series = run.series(tensor["name"], tensor["phase"])
+        ours = [getattr(series, field)[series.step == step][0] for field in values]
+        np.testing.assert_array_equal(list(values.values()), ours)
+        count += 1
+    assert count == sum(len(run.series(*tensor).step) for tensor in run.tensors) > 700

@@ -1,0 +1,70 @@
+"""Writes the sample log of the current format version: python -m tests.format.write_sample
+
+Run it once, from the root of the checkout, when the version changes. Older samples stay as they
+are: they stand for the logs that people have.
+"""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import tb_nan_plugin
+from tb_nan_plugin import summary, summary_v1
+from tb_nan_plugin.format.schema import FORMAT_VERSION
+
+
+def log_of_softmax(y, logits):
+    return -tf.reduce_sum(y * tf.math.log(tf.nn.softmax(logits)), axis=-1)
+
+
+def with_the_callback(folder):
+    """The logits are the inputs. Their gap is 1, but 200 in row 2 of step 70."""
+    x = np.tile(np.float32([1, 0]), (72, 4, 1))
+    y = x.copy()
+    x[70, 2, 0] = 200
+    head = keras.layers.Dense(2, kernel_initializer="identity", name="head")
+    model = keras.Sequential([keras.Input((2,)), head])
+    model.compile(keras.optimizers.SGD(1e-6, global_clipnorm=0.5), log_of_softmax)
+    data = tf.data.Dataset.from_tensor_slices((x, y))
+    model.fit(data, shuffle=False, verbose=0, callbacks=[tb_nan_plugin.NumericsCallback(folder)])
+
+
+def with_summary_calls(folder):
+    """The loss is (w - 2)^2, under SGD at 0.1 with gradients clipped to 3."""
+    writer, w = tf.summary.create_file_writer(folder), tf.Variable(0.0, name="w")
+    with writer.as_default():
+        for step in range(5):
+            gradient = 2 * (w - 2)
+            clipped = tf.clip_by_value(gradient, -3, 3)
+            summary.tensor("loss", (w - 2) ** 2, step, phase="loss")
+            summary.logits("logits", [[0, -np.inf, 7]], step)
+            summary.probabilities("output", [[0.0, 1.0], [0.0, 0.0]], step)
+            summary.gradients("gradients", [gradient], [clipped], step, variables=[w])
+            w.assign_sub(0.1 * clipped)
+    writer.close()
+
+
+def with_a_session(folder):
+    v1 = tf.compat.v1
+    with v1.Graph().as_default(), v1.Session() as session, v1.summary.FileWriter(folder) as writer:
+        x = v1.placeholder(tf.float32)
+        summary_v1.tensor("x", x)
+        merged = v1.summary.merge_all()
+        for step, value in enumerate([[3, -4], [6, 8], [np.inf, 1]]):
+            writer.add_summary(session.run(merged, {x: value}), step)
+
+
+def main():
+    root = Path(__file__).with_name(f"version_{FORMAT_VERSION}")
+    root.mkdir()
+    with_the_callback(str(root / "callback"))
+    with_summary_calls(str(root / "calls"))
+    with_a_session(str(root / "session"))
+    for path in list(root.rglob("*tfevents*")):  # The rest of the name tells of the machine.
+        path.rename(path.with_name("events.out.tfevents.0.sample"))
+
+
+if __name__ == "__main__":
+    main()
