@@ -9,10 +9,9 @@ from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
 from tb_nan_plugin.recording.session import Session
 from tb_nan_plugin.recording.step_function import Batch, StepFunction, named_arguments
-from tb_nan_plugin.recording.tensorflow_private import tf
 
 
-class NumericsCallback(tf.keras.callbacks.Callback):
+class NumericsCallback(keras_private.EitherCallback):
     """Records every training step of `fit` to `<log_dir>/numerics`. The options are `Monitor`'s."""
 
     def __init__(
@@ -28,7 +27,6 @@ class NumericsCallback(tf.keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         keras_private.require_tensorflow_backend()
-        keras_private.accept_tensor_logs(self)
         self._options = check_options(
             log_dir, on_failure, detail, replay, capture_dir, include, exclude
         )

@@ -237,6 +237,19 @@ def fit_batch(data: Any) -> Any:
     )
 
 
-def accept_tensor_logs(callback: Any) -> None:
-    """Legacy Keras would otherwise wait for each step's logs on this callback's behalf."""
-    callback._supports_tf_logs = True
+class EitherCallback(tf.keras.callbacks.Callback):
+    """A callback that both Kerases take, whichever of them `tf.keras` stands for."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Legacy Keras would otherwise wait for each step's logs on this callback's behalf.
+        self._supports_tf_logs = True
+
+    def _implements_train_batch_hooks(self) -> bool:
+        return True
+
+    def _implements_test_batch_hooks(self) -> bool:
+        return False
+
+    def _implements_predict_batch_hooks(self) -> bool:
+        return False

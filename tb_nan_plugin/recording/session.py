@@ -89,7 +89,8 @@ class Session:
         self._open(weights, {})
         if self._history:
             slots = (v for o in self._optimizers for v in keras_private.optimizer_variables(o))
-            self._track(cells_of([*variables_of(self._models), *slots]))
+            metrics = (v for model in self._models for v in getattr(model, "metrics_variables", ()))
+            self._track(cells_of([*variables_of(self._models), *slots, *metrics]))
         self.expire_snapshot()
 
     def before_step(self) -> None:

@@ -49,12 +49,8 @@ class StepFunction:
         name_batch: Callable[[Mapping[str, Any]], Batch] = named_arguments,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._python, self._session, self._eager, self._name_batch = (
-            function,
-            session,
-            eager,
-            name_batch,
-        )
+        self._python, self._session = function, session
+        self._eager, self._name_batch = eager, name_batch
         self._signature = inspect.signature(function)
         self._options = dict(options)
         self._plain = tf.function(function, **options)
@@ -64,6 +60,7 @@ class StepFunction:
         self._untried = False  # the latest trace has not run yet
         self._prepared_for: Session | None = None
         self._broken = False
+        self._methods: dict[int, StepFunction] = {}
 
         @functools.wraps(function, updated=())
         def recorded(*args: Any, **kwargs: Any) -> Any:
@@ -75,7 +72,11 @@ class StepFunction:
         self._function = tf.function(unconverted(recorded), **{**options, "autograph": False})
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
+        """As with tf.function, each instance gets a method with traces of its own."""
+        if instance is not None and id(instance) not in self._methods:
+            method = types.MethodType(self._python, instance)
+            self._methods[id(instance)] = StepFunction(method, self._options, self._session)
+        return self if instance is None else self._methods[id(instance)]
 
     def __getattr__(self, name: str) -> Any:
         """The rest of tf.function's interface, such as get_concrete_function, records nothing."""

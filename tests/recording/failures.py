@@ -105,9 +105,7 @@ def power_at_zero(fixed):
 @failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
 def deviation_of_a_constant_row(fixed):
     def scaled(x):
-        if fixed:
-            return x * tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12)
-        return x * tf.math.reduce_std(x, -1, keepdims=True)
+        return x * tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12 * fixed)
 
     return behind(scaled, 0)
 
@@ -130,7 +128,10 @@ def sigmoid_by_hand(fixed):
 
 @failure("unselected_branch", "gradient", "own", advice="safe_value", op="Exp", rows=[ROW])
 def elu_by_hand(fixed):
-    return behind(lambda x: tf.where(x > 0, x, tf.exp(tf.where(x > 0, 0, x) if fixed else x)), 100)
+    def elu(x):
+        return tf.where(x > 0, x, tf.exp(tf.where(x > 0, 0.0, x) if fixed else x))
+
+    return behind(elu, 100)
 
 
 @failure("empty_reduction", "loss", advice="divide_no_nan", op="Mean")
@@ -172,6 +173,15 @@ def unscaled_features(fixed):
     model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])
     model.compile("sgd", "mse", jit_compile=False)
     return model, x if fixed else 100 * x, y
+
+
+@failure("divergence", "loss", advice="drop the outlier")
+def one_finite_outlier_throws_the_weights_out(fixed):
+    x, y = data()
+    x[BAD, 0] = 0 if fixed else 1e13
+    model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])
+    model.compile("sgd", "mse", jit_compile=False)
+    return model, x, y
 
 
 @failure("float16_overflow", "activation", "wide", advice='dtype="float32"', rows=[ROW])

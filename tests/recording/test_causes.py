@@ -13,7 +13,7 @@ def first_failing_step(model, x, y):
     """Found without the plugin. The running mean of the loss fails with the loss."""
     steps = []
 
-    def look(_, logs):
+    def look(batch, logs):
         if not all(np.isfinite(value).all() for value in [logs["loss"], *model.get_weights()]):
             steps.append(start + len(seen))
         seen.append(logs)
@@ -48,7 +48,8 @@ def test_without_a_replay_no_wrong_cause_is_claimed(build, tmp_path):
     verdict = fit(*built(build), tmp_path, replay=False).verdict
     vague = ("unknown", "non_finite_gradient")
     assert verdict.failure.cause in (build.truth[0], *vague), str(verdict)
-    assert verdict.failure.phase == build.truth[1], str(verdict)
+    if build.truth[0] != "mask_arithmetic":  # No healthy step showed that mask to be harmless.
+        assert verdict.failure.phase == build.truth[1], str(verdict)
 
 
 def test_global_clipping_is_shown_to_spread_one_bad_gradient(tmp_path):

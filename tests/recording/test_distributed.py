@@ -88,7 +88,7 @@ WORKER = """
             train(*batch)
             if monitor.should_stop:
                 break
-    updates = int(model.optimizer.iterations)
+    updates = model.optimizer.iterations.numpy()
     print("stopped at", number, "with", updates, "updates, norm", norm(model.get_weights()))
 """
 
@@ -117,7 +117,7 @@ def test_two_workers_give_one_verdict_and_stop_together(tmp_path, loss, cause):
     finally:
         processes[1].kill()
     endings = [[line for line in out.splitlines() if "stopped at" in line] for out in outputs]
-    assert endings[0] == endings[1], outputs
+    assert endings[0] == endings[1] != [], "\n".join(outputs)
     assert endings[0][0].startswith("stopped at 3 with 3 updates") and "nan" not in endings[0][0]
     verdict = only_run(tmp_path / "logs").verdict
     failure = verdict.failure

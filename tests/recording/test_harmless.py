@@ -9,6 +9,7 @@ from keras import layers
 
 from tb_nan_plugin import Monitor, NumericsCallback
 from tb_nan_plugin.recording import keras_private, kernel, log_file, tensorflow_private
+from tb_nan_plugin.recording.tracing import hooks
 from tests.recording.training import (
     batches,
     data,
@@ -62,7 +63,7 @@ def test_no_patch_outlives_the_step(tmp_path, error, eager):
             fit(model, *data(), tmp_path)
     else:
         check = keras.callbacks.LambdaCallback(
-            on_train_batch_end=lambda *_: seen.append(hookable(model))
+            on_train_batch_end=lambda *_, **__: seen.append(hookable(model))
         )
         seen = []
         fit(model, *data(2), tmp_path, check)
@@ -120,7 +121,9 @@ def test_a_keras_that_cannot_be_hooked_at_all_warns_once(tmp_path):
 
 
 def test_a_missing_hook_costs_only_its_own_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr(keras_private, "layer_calls", lambda: [(layers.Layer, "renamed")])
+    (what, _, hook), *others = hooks._PATCHES
+    renamed = (what, lambda: [(layers.Layer, "renamed")], hook)
+    monkeypatch.setattr(hooks, "_PATCHES", (renamed, *others))
     (message,) = complaints(regressor(), tmp_path, bad=(3, 0))
     assert "Not recorded: layers" in message
     assert where(only_run(tmp_path)) == (3, "input", None, "bad_input", [0])

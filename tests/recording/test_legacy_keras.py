@@ -38,7 +38,7 @@ def build(setup="adam"):
     model = tf_keras.Sequential(
         [
             layers.Dense(5, "tanh", name="hidden", input_shape=(4,)),
-            layers.Dropout(0.2),
+            layers.Dropout(0.2 * (setup != "xla")),  # XLA ignores its seed
             layers.BatchNormalization(),
             layers.Dense(1, name="head"),
         ]

@@ -106,7 +106,7 @@ def test_nothing_is_written_printed_counted_or_drawn_twice(tmp_path, capfd):
 def test_a_learning_rate_that_is_set_from_outside_is_replayed_as_it_was(tmp_path):
     model = regressor(optimizer=keras.optimizers.SGD(0.1))
     halve = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda batch, _: model.optimizer.learning_rate.assign(0.5**batch / 5)
+        on_train_batch_end=lambda batch, logs: model.optimizer.learning_rate.assign(0.5**batch / 5)
     )
     assert fit(model, *data(bad=(4, 3)), tmp_path, halve).verdict.failure.rows == [3]
 

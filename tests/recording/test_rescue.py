@@ -29,9 +29,9 @@ def build(**options):
     return regressor(layers.Dropout(0.2), layers.BatchNormalization(), **options)
 
 
-def after_good_steps(count, **options):
+def after_good_steps(count, *callbacks, **options):
     model, (x, y) = build(**options), data()
-    fit_plainly(model, x[: count * BATCH], y[: count * BATCH])
+    fit_plainly(model, x[: count * BATCH], y[: count * BATCH], *callbacks)
     return model
 
 
@@ -52,7 +52,9 @@ def test_stop_ends_fit_with_everything_as_before_the_failing_step(tmp_path, no_g
     model = build(**mode)
     run = fit(model, *data(bad=(4, 0)), tmp_path, on_failure="stop", fit_options={"epochs": 3})
     assert (run.verdict.failure.step, run.verdict.last_step) == (4, 4)
-    assert_same(state(model), state(after_good_steps(4, **mode)))
+    # Recorded too, since XLA fuses a probed step differently, which may change the last bit.
+    twin = after_good_steps(4, NumericsCallback(tmp_path / "twin"), **mode)
+    assert_same(state(model), state(twin))
 
 
 def test_a_failure_in_the_first_step_leaves_the_initial_weights(tmp_path):

@@ -33,14 +33,17 @@ def bad_data(step: Step, origin: Origin) -> Cause | None:
     )
 
 
-def outliers(step: Step) -> list[str]:
-    """Evidence that the batch holds a finite value far outside the usual range."""
+def outliers(step: Step, earlier: int = 0) -> list[str]:
+    """Evidence of a finite value far out of range, in this batch or in `earlier` ones before it."""
     evidence = []
     for row in step.find("input"):
-        usual = stats.magnitude(step.history(row, 1).values)
-        if "float" in row.tensor.dtype and len(usual) and row.magnitude > _OUTLIER * usual[0] > 0:
-            evidence.append(
-                f"The input {row.name} reaches {wording.number(row.magnitude)} in this batch, "
-                f"against {wording.number(usual[0])} in the one before."
-            )
+        history = step.history(row, earlier + 1)
+        sizes = [*stats.magnitude(history.values).tolist(), row.magnitude]
+        batches = [*(f"the batch of step {number}" for number in history.steps), "this batch"]
+        evidence += [
+            f"The input {row.name} reaches {wording.number(size)} in {batch}, against "
+            f"{wording.number(usual)} in the one before."
+            for usual, size, batch in zip(sizes, sizes[1:], batches[1:], strict=False)
+            if "float" in row.tensor.dtype and size > _OUTLIER * usual > 0
+        ][:1]
     return evidence

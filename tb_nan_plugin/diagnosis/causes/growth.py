@@ -16,6 +16,7 @@ from tb_nan_plugin.format import stats
 _EXPLOSION = 1000  # times the usual loss or gradient norm
 _WEIGHT_GROWTH = 100  # times the lowest weight norm
 _WEIGHT_JUMP = 3  # times, in the last update
+_OUTLIER_REACH = 10  # steps from an outlier to the overflow that it sets off
 _EXPONENTIALS = ("Exp", "Expm1", "Sinh", "Cosh")
 _ARITHMETIC = (
     *("MatMul", "BatchMatMul", "Einsum", "Conv", "Depthwise", "BiasAdd", "Add", "Sub", "Mul"),
@@ -50,21 +51,19 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
     # A gradient also soars near an infinite slope, and then nothing else grows with it.
     if exploded == [gradient] and loss and loss.factor < 10 and not weights:
         return None
-    if not exploded and not weights:
+    if not weights and (not exploded or origin.row.phase == "weight"):
         return None
     evidence = [str(growth) for growth in (*exploded, weights) if growth]
     rates = [number(row[stats.MAX]) for row in step.find(role="learning_rate") if row.finite]
     evidence += [f"The learning rate is {rates[0]}."] if rates else []
-    clipped = bool(step.find("clip"))
-    return Cause(
-        "divergence",
-        "Training diverged: the updates overshot and the values grew until they overflowed.",
-        evidence,
-        "Lower the learning rate tenfold, and scale inputs and targets to about 1."
-        + (
-            "" if clipped else " Clip the gradients too, with global_clipnorm=1.0 in the optimizer."
-        ),
-    )
+    message = "Training diverged: the updates overshot and the values grew until they overflowed."
+    fix = "Lower the learning rate tenfold, and scale inputs and targets to about 1."
+    if trigger := outliers(step, _OUTLIER_REACH):
+        message = "Training diverged after a batch with an outlier, until the values overflowed."
+        fix = "Rescale or drop the outlier, and scale inputs and targets to about 1."
+    if not step.find("clip"):
+        fix += " Clip the gradients too, with global_clipnorm=1.0 in the optimizer."
+    return Cause("divergence", message, trigger + evidence, fix)
 
 
 def _largest(step: Step, name: str, rows: list[Row]) -> _Growth | None:

@@ -46,7 +46,7 @@ def describe(birth: Birth) -> str:
 
 def unselected_branch(step: Step, origin: Origin) -> Cause | None:
     birth = step.birth
-    if not birth or not birth.unselected or origin.row.phase == "loss":
+    if not birth or not birth.unselected or any(row.harmed for row in step.find("loss")):
         return None
     return Cause(
         "unselected_branch",

@@ -99,7 +99,7 @@ def optimizer_overflow(step: Step, origin: Origin) -> Cause | None:
         [
             f"The gradient norm reached {number(largest)}, and squares overflow "
             f"{row.tensor.dtype} from {number(_root_of_largest(row))}.",
-            *outliers(step),
+            *outliers(step, 1),
         ],
         "Scale the inputs and targets, drop outliers, and give the optimizer clipvalue=1.0.",
     )

@@ -99,7 +99,7 @@ class Blame(Observer):
         around: Sequence[Any],
     ) -> Taint | None:
         if op.type in births.SELECTS:
-            inputs = _selected(inputs)
+            inputs = _selected(inputs, forward=not self._origins.backward(op))
         parents = [other.taint for other in inputs if other.taint]
         inherited = functools.reduce(operator.or_, (parent.kinds for parent in parents), 0)
         if value.tensor.dtype == tf.variant:  # A list holds whatever was put into it.
@@ -179,7 +179,7 @@ def _inherit(parents: list[Taint], kinds: int, rows: frozenset[int] | None) -> T
     return replace(first, kinds=kinds, carriers=carriers, rows=carried)
 
 
-def _selected(inputs: list[Value]) -> list[Value]:
+def _selected(inputs: list[Value], *, forward: bool) -> list[Value]:
     """The branches of a tf.where whose non-finite values it picks."""
     condition, picked = np.asarray(view(inputs[0].tensor)), []
     for branch, chosen in zip(inputs[1:], (condition, ~condition), strict=True):
@@ -189,6 +189,6 @@ def _selected(inputs: list[Value]) -> list[Value]:
                 chosen = chosen.reshape(-1, *[1] * (bad.ndim - 1))  # The old Select picks rows.
             if (bad & chosen).any():
                 picked.append(branch)
-            elif (birth := branch.taint.event.birth) and not birth.backward:
+            elif forward and (birth := branch.taint.event.birth) and not birth.backward:
                 branch.taint.event.birth = replace(birth, unselected=True)
     return picked
