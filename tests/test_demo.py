@@ -90,6 +90,8 @@ def test_the_tab_shows_the_step_and_the_cause(runs, logs, tensorboard, new_tab):
     failure = runs["digits/numerics"].verdict.failure
     tab = new_tab(tensorboard(logs, tensorflow=True)).open(run="digits/numerics")
     verdict = tab.panel("Verdict")
-    expect(verdict).to_contain_text(re.compile(rf"step ({failure.step}|{failure.step:,})\b"))
+    expect(verdict.get_by_role("heading").first).to_have_text(
+        re.compile(rf"failed at step ({failure.step}|{failure.step:,})$")
+    )
     expect(verdict).to_contain_text("The loss took log(0).")
     expect(verdict).to_contain_text(f"digits.py:{failure.op.line}")

@@ -105,7 +105,7 @@ def power_at_zero(fixed):
 @failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
 def deviation_of_a_constant_row(fixed):
     def scaled(x):
-        return x * tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12 * fixed)
+        return x + tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12 * fixed)
 
     return behind(scaled, 0)
 

@@ -110,7 +110,7 @@ WHILE_VALUES_DRIFT = {
 def test_a_hazard_is_told_before_the_first_update(build, kind, tmp_path, capsys):
     printed = []
     listen = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: printed.append(capsys.readouterr().err)
+        on_train_batch_end=lambda *_, **__: printed.append(capsys.readouterr().err)
     )
     verdict = fit(*build(), tmp_path, listen).verdict
     assert [(warning.kind, warning.step) for warning in verdict.warnings] == [(kind, 0)]

@@ -1,0 +1,20 @@
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_table_has_every_cause_and_warning_and_no_other():
+    source = "".join(path.read_text() for path in (ROOT / "tb_nan_plugin").rglob("*.py"))
+    made = r'\b(?:Cause|RunWarning|hazards\.setdefault)\(\s*"(\w+)"|\bHazard\(\s*[\w.]+,\s*"(\w+)"'
+    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/causes.md").read_text(), re.MULTILINE)
+    assert sorted(listed) == sorted({one or other for one, other in re.findall(made, source)})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
