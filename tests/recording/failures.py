@@ -58,6 +58,33 @@ def log_of_a_negative_target(fixed):
     return regressor(), x, y
 
 
+@failure("bad_input", "input", advice="tf.math.is_finite(x)", rows=[ROW])
+def a_hole_that_pooling_swallows(fixed):
+    x = np.random.default_rng(0).normal(size=(6 * BATCH, 8, 8, 1)).astype("float32")
+    x[BAD, 3, 3] = 0 if fixed else np.nan
+    model = keras.Sequential(
+        [layers.Conv2D(2, 3), layers.MaxPooling2D(), layers.Flatten(), layers.Dense(1)]
+    )
+    model.compile("adam", "mse", jit_compile=False)
+    return model, x, data()[1]
+
+
+@failure("label_out_of_range", "loss", advice="ignore_class", rows=[ROW])
+def a_padding_label_under_xla(fixed):
+    model, x, _ = classifier("mse")
+    loss = keras.losses.SparseCategoricalCrossentropy(True, ignore_class=-1 if fixed else None)
+    model.compile("sgd", loss, jit_compile=True)
+    return model, x, np.where(np.arange(len(x)) == BAD, -1, 0)
+
+
+@failure("outside_domain", "activation", "own", advice="tf.eye", op="Cholesky", rows=[ROW])
+def factoring_a_singular_matrix(fixed):
+    def factor(x):
+        return tf.linalg.diag_part(tf.linalg.cholesky(tf.linalg.diag(x) + 1e-5 * fixed * tf.eye(4)))
+
+    return behind(factor, 0)
+
+
 @failure("log_of_zero", "activation", "own", advice="tf.maximum(x, 1e-7)", op="Log", rows=[ROW])
 def log_in_a_layer(fixed):
     return behind(lambda x: tf.math.log(tf.maximum(x, 1e-7) if fixed else x), 0)

@@ -20,6 +20,7 @@ _RULES: tuple[Rule, ...] = (
     state.bad_learning_rate,
     gradients.loss_scale_collapse,
     data.bad_data,
+    data.label_out_of_range,
     gradients.clipping_overflow,
     state.epsilon_underflow,
     state.normalization_statistics,

@@ -33,6 +33,23 @@ def bad_data(step: Step, origin: Origin) -> Cause | None:
     )
 
 
+def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
+    """The CPU's kernel raises an error for this. A GPU's and XLA's give NaN."""
+    birth = step.birth
+    if not birth or not birth.type.startswith("SparseSoftmax") or not birth.operands:
+        return None
+    label, classes = (int(float(operand)) for operand in birth.operands)
+    if 0 <= label < classes:
+        return None
+    return Cause(
+        "label_out_of_range",
+        f"A label is {label}, but the logits have the classes 0 to {classes - 1}.",
+        [],
+        "Number the classes from 0, and give the last layer a unit for each. If the label means "
+        "'none', pass it to the loss as ignore_class.",
+    )
+
+
 def outliers(step: Step, earlier: int = 0) -> list[str]:
     """Evidence of a finite value far out of range, in this batch or in `earlier` ones before it."""
     evidence = []

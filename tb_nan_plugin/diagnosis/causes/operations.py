@@ -38,7 +38,8 @@ _RESULTS = {"nan": "NaN", "posinf": "+Inf", "neginf": "-Inf"}
 def describe(birth: Birth) -> str:
     """The replay's finding, as one line of evidence."""
     operands = ", ".join(number(float(operand)) for operand in birth.operands)
-    call = f"{birth.type}({operands})" if operands else birth.type
+    plain = not operands or birth.type.startswith("SparseSoftmax")
+    call = birth.type if plain else f"{birth.type}({operands})"
     call = f"the gradient of {call}" if birth.backward else call
     inside = f", inside Keras's {birth.library}" if birth.library else ""
     return f"Replayed op by op, {call} gives {_RESULTS[birth.result]} in {birth.dtype}{inside}."
@@ -116,6 +117,13 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
 
 def outside_domain(step: Step, origin: Origin) -> Cause | None:
     birth = step.birth
+    if birth and birth.type == "Cholesky" and not birth.backward:
+        return Cause(
+            "outside_domain",
+            f"Cholesky in {subject(origin)} got a matrix that is not positive definite.",
+            [],
+            "Add to its diagonal, as in a + 1e-5 * tf.eye(n), or compute it in float64.",
+        )
     if not birth or birth.type not in _DOMAINS or not birth.operands:
         return None
     low, high, remedy = _DOMAINS[birth.type]

@@ -51,6 +51,9 @@ def describe(
         operands = _at(arrays, position, new.shape)
     elif op.type in SOFTMAXES:
         operands = [float(inputs[0][position[:-1]].max())]
+    elif op.type == "SparseSoftmaxCrossEntropyWithLogits":  # The label, and the number of classes.
+        label = view(values[op.inputs[1].ref()].tensor)[position[0]]
+        operands = [float(label), float(inputs[0].shape[-1])]
     own = _at(inputs, position, new.shape) if op.type in _ELEMENTWISE else None
     masked = not np.isfinite(own).all() if own else not all(np.isfinite(a).all() for a in inputs)
     incoming = _arrays([backward.incoming], values) if backward else []

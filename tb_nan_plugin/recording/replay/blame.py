@@ -23,6 +23,7 @@ from tb_nan_plugin.recording.tensorflow_private import EagerTensor, op_id, tf, v
 from tb_nan_plugin.recording.tracing.probe import Probe
 
 _NAN, _POSINF, _NEGINF = 1, 2, 4
+_HUGE = 1e18  # its square all but overflows float32
 Seen = dict[tuple[str, str], int]  # the kinds of non-finite value, by tensor name and op type
 
 
@@ -106,7 +107,7 @@ class Blame(Observer):
             return _inherit(parents, inherited, None) if parents else None
         kinds = _kinds(value.tensor)
         if not kinds:
-            return None
+            return _disguised(parents, value)
         array = np.asarray(view(value.tensor))
         usual = self._is_usual(name, op, kinds)
         new = np.isnan(array) if kinds & ~inherited == _NAN else ~np.isfinite(array)
@@ -165,6 +166,14 @@ def _kinds(tensor: Any) -> int:
     return sum(
         kind for kind, mask in zip((_NAN, _POSINF, _NEGINF), found, strict=True) if mask.any()
     )
+
+
+def _disguised(parents: list[Taint], value: Value) -> Taint | None:
+    """Harm lives on in a huge finite value, such as the one that max pooling makes of NaN."""
+    if all(parent.harmless for parent in parents) or not value.tensor.dtype.is_floating:
+        return None
+    huge = np.abs(view(value.tensor)) >= min(float(value.tensor.dtype.max) / 2, _HUGE)
+    return _inherit(parents, 0, value.batch and value.batch.rows(huge)) if huge.any() else None
 
 
 def _inherit(parents: list[Taint], kinds: int, rows: frozenset[int] | None) -> Taint:

@@ -18,8 +18,11 @@ from tb_nan_plugin.recording.replay.program import (
 from tb_nan_plugin.recording.tensorflow_private import tf
 from tb_nan_plugin.recording.tracing.origins import Body
 
-# XLA has its own random numbers, and its own idea of where these functions saturate.
-_AS_UNDER_XLA = ("Sigmoid", "Softmax", "Tanh", "Exp", "StatelessRandom", "StatelessTruncated")
+# XLA has its own random numbers and its own idea of where functions saturate, and checks no index.
+_AS_UNDER_XLA = (
+    *("StatelessRandom", "StatelessTruncated", "Sigmoid", "Softmax", "Tanh", "Exp"),
+    *("SparseSoftmaxCrossEntropy",),
+)
 
 
 @dataclass(eq=False, slots=True)
