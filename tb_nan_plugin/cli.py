@@ -105,18 +105,25 @@ def _read(logdir: str, pattern: re.Pattern[str] | None) -> list[RunLog]:
             line = f"Reading: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
             print(line, end="\r" if terminal else "\n", file=sys.stderr, flush=True)
 
-    runs = read_all(logdir, progress).runs
+    passed_over = []
+
+    def wanted(name: str) -> bool:
+        if pattern and not pattern.search(name):
+            passed_over.append(name)
+            return False
+        return True
+
+    runs = read_all(logdir, progress, wanted).runs
     if shown and terminal:
         print("\x1b[K", end="", file=sys.stderr, flush=True)
+    if not runs and passed_over:
+        raise _Unusable(f"--run matches no run. The runs are: {', '.join(sorted(passed_over))}")
     if not runs:
         raise _Unusable(
             f"{logdir} has no event file with numerics, scalars or histograms. "
             "Give the folder that you pass to tensorboard --logdir."
         )
-    logs = [log for name, log in runs.items() if not pattern or pattern.search(name)]
-    if not logs:
-        raise _Unusable(f"--run matches no run. The runs are: {', '.join(runs)}")
-    return logs
+    return list(runs.values())
 
 
 def _require_readable(logs: list[RunLog]) -> None:

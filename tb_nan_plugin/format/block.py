@@ -3,6 +3,7 @@
 import functools
 import struct
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -90,8 +91,14 @@ class _Layout:
         self.targets = np.concatenate([stored, lowest_norms])
         self.sources = np.concatenate([rows * len(stored) + np.arange(len(stored)), norms])
 
+    def outline(self, extremes: Floats, steps: int) -> Floats:
+        outline = self.base_outline.copy()
+        outline[stats.COUNTS] *= steps
+        outline.ravel()[self.targets] = extremes.ravel()[self.sources]
+        return outline
 
-_layout = functools.lru_cache(maxsize=8)(_Layout)
+
+_layout = functools.lru_cache(maxsize=16)(_Layout)
 
 
 class Block:
@@ -116,7 +123,7 @@ class Block:
         singles, doubles = self._layout.singles, self._layout.doubles
         extremes = 3 * (singles + doubles) * (count >= EXTREMES_FROM)
         size = offset + 8 * extremes + count * (4 * singles + 8 * doubles)
-        if len(data) != size or (self.steps[1:] < self.steps[:-1]).any():
+        if len(data) != size or np.count_nonzero(self.steps[1:] < self.steps[:-1]):
             raise FormatError(_MALFORMED)
         self._extremes = np.frombuffer(data, "<f8", extremes, offset)
         offset += 8 * extremes
@@ -140,8 +147,30 @@ class Block:
         count = len(self.steps[start:stop])
         extremes = self._extremes
         if count < len(self.steps) or count < EXTREMES_FROM:
-            extremes = _extremes(self._singles[:, start:stop], self._doubles[:, start:stop]).ravel()
-        outline = self._layout.base_outline.copy()
-        outline[stats.COUNTS] *= count
-        outline.ravel()[self._layout.targets] = extremes[self._layout.sources]
-        return outline
+            extremes = _extremes(self._singles[:, start:stop], self._doubles[:, start:stop])
+        return self._layout.outline(extremes, count)
+
+
+def outline_of(blocks: Sequence[Block]) -> Floats:
+    """One outline for blocks of the same tensors. Short ones are far quicker to reduce together."""
+    outlines, short = [], dict[_Layout, list[Block]]()
+    for one in blocks:
+        if len(one.steps) >= EXTREMES_FROM:
+            outlines.append(one.outline())
+        else:
+            short.setdefault(one._layout, []).append(one)
+    for layout, group in short.items():
+        singles, doubles = (
+            _joined([b._singles for b in group]),
+            _joined([b._doubles for b in group]),
+        )
+        outlines.append(layout.outline(_extremes(singles, doubles), singles.shape[1]))
+    for other in outlines[1:]:
+        stats.widen(outlines[0], other)
+    return outlines[0]
+
+
+def _joined(columns: list[np.ndarray]) -> np.ndarray:
+    """`[column, step]`, laid out step by step, which `_extremes` needs no second copy of."""
+    shape = (len(columns[0]), sum(some.shape[1] for some in columns))
+    return np.concatenate(columns, axis=1, out=np.empty(shape, columns[0].dtype, order="F"))

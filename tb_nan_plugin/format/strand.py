@@ -1,5 +1,6 @@
 """A strand: successive steps of one fixed set of tensors, in pages that know their extremes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -58,12 +59,20 @@ class Strand:
         self._shelves: list[Floats] = []
         self._fill = 0
 
+    @property
+    def room(self) -> int:
+        """How many more steps the last page takes."""
+        return MAX_STEPS - self._steps_in_last_page if self.pages else 0
+
     def append(self, part: Part, opened: Steps) -> None:
-        first, last, count = int(opened.steps[0]), int(opened.steps[-1]), len(opened.steps)
-        outline = opened.outline()
-        if self.pages and self._steps_in_last_page + count <= MAX_STEPS and first >= self.lasts[-1]:
+        self.extend([part], opened.steps, opened.outline())
+
+    def extend(self, parts: Sequence[Part], steps: Ints, outline: Floats) -> None:
+        """Adds successive parts, of at most a page together, with their steps and outline."""
+        first, last, count = int(steps[0]), int(steps[-1]), len(steps)
+        if count <= self.room and first >= self.lasts[-1]:
             stats.widen(self._shelves[-1][self._fill - 1], outline)
-            self.pages[-1].append(part)
+            self.pages[-1].extend(parts)
             self.lasts[-1] = last
             self._steps_in_last_page += count
             return
@@ -73,7 +82,7 @@ class Strand:
             self._fill = 0
         self._shelves[-1][self._fill] = outline
         self._fill += 1
-        self.pages.append([part])
+        self.pages.append(list(parts))
         self.firsts.append(first)
         self.lasts.append(last)
         self._steps_in_last_page = count

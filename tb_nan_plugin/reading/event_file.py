@@ -11,12 +11,11 @@ from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import NOTE_TYPES, Note
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
 from tb_nan_plugin.format.stats import FIELDS
-from tb_nan_plugin.format.strand import Strand
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading import plain, tags
 from tb_nan_plugin.reading.attempts import Attempts, Tag, Writer
 from tb_nan_plugin.reading.known_scalars import KnownScalars
-from tb_nan_plugin.reading.parts import FileBlock
+from tb_nan_plugin.reading.parts import FileBlock, Pager
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
 
 Metadata = dict[str, tuple[str, bytes]]  # each tag's plugin, and its content
@@ -35,7 +34,7 @@ class EventFile:
         self._tags: dict[tuple[str, bytes], Tag] = {}
         self._metadata = metadata
         self._session: Timeline | None = None
-        self._strands: dict[int, Strand] = {}
+        self._pagers: dict[int, Pager] = {}
 
     def read_some(self) -> None:
         records = self.records.read_some()
@@ -52,6 +51,8 @@ class EventFile:
                     timeline.ended = time
                 if time < timeline.began:
                     timeline.began = time
+        for pager in self._pagers.values():
+            pager.seal()
 
     def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
         """Returns its wall time."""
@@ -127,14 +128,14 @@ class EventFile:
     def _take_schema(self, schema: Schema, step: int) -> None:
         if self._session is None:
             self._session = self._attempts.open_session(self._writer, schema.worker, step)
-        if schema.id not in self._strands:
-            self._strands[schema.id] = self._session.strand(schema.tensors)
+        if schema.id not in self._pagers:
+            self._pagers[schema.id] = Pager(self._session.strand(schema.tensors))
 
     def _take_block(self, opened: block.Block, at: FileBlock) -> None:
-        strand = self._strands.get(opened.schema)
-        if strand is None or len(strand.columns) != opened.tensors:
+        pager = self._pagers.get(opened.schema)
+        if pager is None or len(pager.strand.columns) != opened.tensors:
             raise FormatError("blocks whose tensor names were lost")
-        strand.append(at, opened)
+        pager.add(at, opened)
         self._writer.last_step = max(self._writer.last_step, int(opened.steps[-1]))
 
 

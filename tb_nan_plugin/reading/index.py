@@ -7,12 +7,14 @@ from tb_nan_plugin.reading import files
 from tb_nan_plugin.reading.run_log import RunLog
 
 Progress = Callable[[int, int], None]  # bytes read, bytes to read
+Wanted = Callable[[str], object]  # by a run's name
 
 
 class Index:
     """`roots` maps each log folder to a prefix for its runs' names, as --logdir_spec does."""
 
-    def __init__(self, roots: Mapping[str, str | None]) -> None:
+    def __init__(self, roots: Mapping[str, str | None], wanted: Wanted = lambda _: True) -> None:
+        self._wanted = wanted
         self._roots = {os.path.expanduser(path): prefix for path, prefix in roots.items()}
         self._logs: dict[str, RunLog] = {}
 
@@ -27,7 +29,8 @@ class Index:
         for root, prefix in self._roots.items():
             for name, paths in files.find_runs(root):
                 found.setdefault(f"{prefix}/{name}" if prefix else name, []).extend(paths)
-        self._logs = {name: self._logs.get(name) or RunLog(name) for name in sorted(found)}
+        names = sorted(filter(self._wanted, found))
+        self._logs = {name: self._logs.get(name) or RunLog(name) for name in names}
         waiting = {name: log.look(found[name]) for name, log in self._logs.items()}
         done, total = 0, sum(waiting.values())
 
@@ -41,12 +44,16 @@ class Index:
             self._logs[name].read(advance)
 
 
-def read_all(log_dir: str | os.PathLike[str], progress: Progress = lambda *_: None) -> Index:
+def read_all(
+    log_dir: str | os.PathLike[str],
+    progress: Progress = lambda *_: None,
+    wanted: Wanted = lambda _: True,
+) -> Index:
     path = os.path.expanduser(os.fspath(log_dir))
     if not files.exists(path):
         raise FileNotFoundError(
             f"{path} does not exist. Give the folder that you pass to tensorboard --logdir."
         )
-    index = Index({path: None})
+    index = Index({path: None}, wanted)
     index.reload(progress)
     return index

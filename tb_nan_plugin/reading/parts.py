@@ -27,6 +27,32 @@ class FileBlock:
         return Block(value.tensor.string_val[0])
 
 
+class Pager:
+    """Gathers a file's blocks into a strand, a page at a time. Slow steps make many short ones."""
+
+    def __init__(self, strand: Strand) -> None:
+        self.strand = strand
+        self._parts: list[FileBlock] = []
+        self._blocks: list[Block] = []
+        self._room = 0
+
+    def add(self, part: FileBlock, opened: Block) -> None:
+        count = len(opened.steps)
+        if self._blocks and (count > self._room or opened.steps[0] < self._blocks[-1].steps[-1]):
+            self.seal()
+        if not self._blocks:
+            self._room = self.strand.room if count <= self.strand.room else block.MAX_STEPS
+        self._parts.append(part)
+        self._blocks.append(opened)
+        self._room -= count
+
+    def seal(self) -> None:
+        parts, blocks, self._parts, self._blocks = self._parts, self._blocks, [], []
+        if blocks:
+            steps = np.concatenate([opened.steps for opened in blocks])
+            self.strand.extend(parts, steps, block.outline_of(blocks))
+
+
 @dataclass(frozen=True, slots=True)
 class _MemoryBlock:
     data: bytes

@@ -2,6 +2,8 @@
 
 Run it on an idle Linux machine. A million steps take 2.5 GB of temporary disk space. Both readers
 find the file in the page cache, and each is timed from its first read to its last.
+
+A block holds the steps between two flushes: 256 if a step takes 10 ms, and 30 if it takes 100 ms.
 """
 
 import argparse
@@ -115,9 +117,9 @@ def ours(path, tensors, steps, per_block):
     return seconds, memory, slowest, reread
 
 
-def measure(steps, options):
+def measure(steps, per_block, options):
     tensors = model(options.tensors)
-    per_block = min(options.block, block.capacity(len(tensors)))
+    per_block = min(per_block, block.capacity(len(tensors)))
     with tempfile.TemporaryDirectory() as folder:
         path = logs.new_file(Path(folder))
         logs.append(path, logs.schema_record(tensors))
@@ -131,7 +133,8 @@ def measure(steps, options):
     rust, seconds, memory, slowest, reread = map(statistics.median, zip(*rounds, strict=True))
     ratios = [one[1] / one[0] for one in rounds]
     print(
-        f"| {steps:,} x {len(tensors)} | {size / 1e6:,.0f} | {rust:.2f} | {seconds:.2f} | "
+        f"| {steps:,} x {len(tensors)} | {per_block} | {size / 1e6:,.0f} | "
+        f"{rust:.2f} | {seconds:.2f} | "
         f"{statistics.median(ratios):.2f} ({min(ratios):.2f}-{max(ratios):.2f}) | {memory:.0f} | "
         f"{slowest * 1000:.0f} | {reread:.3f} |",
         flush=True,
@@ -142,16 +145,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--tensors", type=int, default=200)
-    parser.add_argument("--block", type=int, default=block.MAX_STEPS, help="steps in a block")
+    parser.add_argument("--block", type=int, nargs="+", default=[256, 30], help="steps in a block")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(
-        "| Steps x tensors | Log, MB | Data server, s | First verdict, s | Ratio (range) | "
-        "Our memory, MB | Slowest zoom query, ms | Bytes read on reload, per new byte |"
+        "| Steps x tensors | Steps in a block | Log, MB | Data server, s | First verdict, s | "
+        "Ratio (range) | Our memory, MB | Slowest zoom query, ms | "
+        "Bytes read on reload, per new byte |"
     )
-    print("| --- " * 8 + "|")
-    for steps in options.steps:
-        measure(steps, options)
+    print("| --- " * 9 + "|")
+    for per_block in options.block:
+        for steps in options.steps:
+            measure(steps, per_block, options)
     print("\nThe NaN and the spike were found at their exact steps.")
 
 

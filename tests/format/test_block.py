@@ -65,6 +65,18 @@ def test_an_outline_has_the_sums_and_extremes_of_the_steps():
             assert_array_equal(outline[stats.MAX : stats.NORM_LOW], highest[stats.MAX :])
 
 
+def test_the_outline_of_several_blocks_is_that_of_all_their_steps():
+    for seed in range(50):
+        random = np.random.default_rng(seed)
+        steps, values = varied(random, 4, 256)
+        edges = [0, *np.unique(random.integers(1, 256, random.choice([1, 4, 60]))), 256]
+        blocks = [
+            block.Block(block.encode(0, steps[some], values[..., some], exact=True))
+            for some in map(slice, edges, edges[1:])
+        ]
+        assert_array_equal(block.outline_of(blocks), stats.outline(values)[..., 0])
+
+
 @pytest.mark.parametrize(
     ("tensors", "per_block"),
     [(5, 256), (5, 64), (20, 10), (200, 256), (200, 64), (200, 3), (200, 1), (5000, 100)],
