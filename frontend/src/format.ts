@@ -6,12 +6,16 @@ export const KINDS = ["NaN", "+Inf", "−Inf"];
 export function number(value: Maybe | undefined, digits = 4): string {
   if (value === null || value === undefined) return "–";
   const size = Math.abs(value);
-  const text =
-    size !== 0 && (size >= 1e6 || size < 1e-3)
-      ? value.toExponential(Math.min(digits, 3) - 1).replace(/\.?0*e\+?/, "e")
-      : String(size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits)));
-  return text.replaceAll("-", "−");
+  if (size !== 0 && (size >= 1e6 || size < 1e-3)) return scientific(value, Math.min(digits, 3));
+  const rounded = size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
+  return String(rounded).replace("-", "−");
 }
+
+export const scientific = (value: number, digits = 3) =>
+  value
+    .toExponential(digits - 1)
+    .replace(/\.?0*e\+?/, "e")
+    .replaceAll("-", "−");
 
 export const px = (length: number) => `${length}px`;
 

@@ -31,7 +31,7 @@ export function Filter(props: { label: string; text: string; onChange: (text: st
     <input
       type="search"
       aria-label={props.label}
-      placeholder={`${props.label} (regex)`}
+      placeholder="Filter (regex)"
       title={valid ? undefined : "Not a regular expression, so it is matched as plain text"}
       aria-invalid={!valid}
       spellcheck={false}

@@ -37,6 +37,11 @@ def server(tmp_path_factory):
     values = stats.of_scalars(np.array([[1, 1, 1], [1, 1, np.inf]]))
     logs.write_blocks(logdir / "replicas", tensors, values)
 
+    tensors = [Tensor("encoder/block_11/attention/output/kernel", "weight", "variable")]
+    values = logs.steady(tensors, 2) * 1.2345e7
+    values[stats.NON_FINITE, 0, 1] = 1_234_567
+    logs.write_blocks(logdir / "wordy", tensors, values)
+
     with browser.serve(logdir) as running:
         running.runs()
         yield running

@@ -5,6 +5,7 @@ import http.server
 import threading
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from tests import logs
@@ -95,8 +96,9 @@ def test_the_tab_works_in_a_notebooks_frame(tab, tmp_path):
     expect(tab.frame.locator(".range")).to_have_text("Steps 566 to 730")
 
 
-def test_nothing_overflows_at_1024_pixels(new_tab, server):
-    tab = new_tab(server, width=1024, height=768).open(run="digits", compare="digits_fixed")
+@pytest.mark.parametrize("run", ["digits", "wordy"])
+def test_nothing_overflows_at_1024_pixels(new_tab, server, run):
+    tab = new_tab(server, width=1024, height=768).open(run=run, compare="digits_fixed")
     for box in tab.frame.locator("html, main, .card, .step-table .scroller").all():
         assert box.evaluate("box => box.scrollWidth - box.clientWidth") == 0
 

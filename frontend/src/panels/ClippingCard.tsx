@@ -85,6 +85,8 @@ function Percentiles({ known }: { known: Known }) {
 
 function Variables({ scene, known }: { scene: Scene; known: Known }) {
   if (!known.variables.length) return null;
+  const prefix = `${scene.main.features.gradients?.name}/`;
+  const short = (name = "") => (name.startsWith(prefix) ? name.slice(prefix.length) : name);
   return (
     <table class="variables">
       <thead>
@@ -108,8 +110,13 @@ function Variables({ scene, known }: { scene: Scene; known: Known }) {
         {known.variables.map(({ id, shares }) => (
           <tr key={id}>
             <td>
-              <button type="button" class="link quiet" onClick={() => scene.go({ tensor: id })}>
-                {scene.main.tensors.get(id)?.name}
+              <button
+                type="button"
+                class="link quiet"
+                title={scene.main.tensors.get(id)?.name}
+                onClick={() => scene.go({ tensor: id })}
+              >
+                <bdi>{short(scene.main.tensors.get(id)?.name)}</bdi>
               </button>
             </td>
             {shares.map((share, n) => (

@@ -116,14 +116,16 @@ export function HeatMap({ scene }: { scene: Scene }) {
 
   const topmost = entries[Math.floor(offset / ROW)];
   const total = decoded?.length ?? 0;
+  const ordered = decoded?.some((row) => !row.tensor.traits.includes("plain"));
   const phases = [...new Set(decoded?.map((row) => phaseOf(row.tensor)))];
   return (
     <section class="card heat-map" aria-label="Heat map">
       <header>
         <h3>All tensors</h3>
         <span class="subject">
-          {decoded &&
-            `${listed.length < total ? `${count(listed.length)} of ` : ""}${count(total)}, in execution order`}
+          {listed.length < total && `${count(listed.length)} of `}
+          {decoded && count(total)}
+          {ordered && <span class="roomy">, in execution order</span>}
         </span>
         <label>
           <input type="checkbox" checked={onlyBad} onChange={() => setOnlyBad(!onlyBad)} />

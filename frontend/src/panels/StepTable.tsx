@@ -1,7 +1,7 @@
 // Every tensor of one step, beside the step before.
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { StepReply } from "../data/types";
-import { label, matcher, px } from "../format";
+import { matcher, px } from "../format";
 import type { Scene } from "../scene";
 import { useRows } from "../useRows";
 import { Filter, Picker } from "../widgets";
@@ -110,7 +110,13 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
               >
                 {columns.map((column) => (
                   <td key={column.key} class={column.key}>
-                    {column.key === "tensor" ? <Name row={row} scene={scene} /> : column.text(row)}
+                    {column.key === "tensor" ? (
+                      <Name row={row} scene={scene} />
+                    ) : column.key === "bad" ? (
+                      <div title={column.text(row)}>{column.text(row)}</div>
+                    ) : (
+                      column.text(row)
+                    )}
                   </td>
                 ))}
               </tr>
@@ -126,17 +132,18 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
 
 function Name({ row, scene }: { row: Row; scene: Scene }) {
   const { tensor, state } = row;
-  const name = label(tensor, false);
-  const what = tensor.role === "backflow" ? `The gradient that reaches ${tensor.name}` : name;
+  const backflow = tensor.role === "backflow";
+  const what = backflow ? `The gradient that reaches ${tensor.name}` : tensor.name;
   return (
     <div>
+      {backflow && <span title={what}>∂</span>}
       <button
         type="button"
         class="link quiet"
         title={`${what} (${tensor.dtype})`}
         onClick={() => scene.go({ tensor: tensor.id })}
       >
-        <bdi>{name}</bdi>
+        <bdi>{tensor.name}</bdi>
       </button>
       {state !== "finite" && <span class="tag">{state}</span>}
       <span class="extras" title={extras(row)}>

@@ -114,7 +114,9 @@ export function Toolbar({ scene, table }: { scene: Scene; table?: StepReply }) {
         </div>
         <output>
           <span class="range">{message || steps(...scene.range)}</span>
-          {!message && scene.range[1] < scene.whole[1] && ` (the run ends at ${scene.whole[1]})`}
+          {!message && scene.range[1] < scene.whole[1] && (
+            <span class="roomy"> (the run ends at {scene.whole[1]})</span>
+          )}
         </output>
         <div class="joined">
           {button("ArrowLeft", "Previous step", "‹")}

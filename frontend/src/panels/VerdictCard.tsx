@@ -1,6 +1,6 @@
 import type { Failure, Overview } from "../data/types";
-
-import { steps } from "../format";
+import { originOf } from "../featured";
+import { label, steps } from "../format";
 import { type Scene, visit } from "../scene";
 import { CopyButton, StatusIcon } from "../widgets";
 import { HeadroomMeters } from "./HeadroomMeters";
@@ -36,7 +36,7 @@ export function VerdictCard({ overview, scene }: { overview: Overview; scene?: S
                     Step {step}:
                   </button>
                 )}{" "}
-                {message}
+                {withCode(message)}
               </span>
             </li>
           ))}
@@ -52,7 +52,7 @@ export function VerdictCard({ overview, scene }: { overview: Overview; scene?: S
             <li>And {gaps.length - MOST_GAPS} more unreadable stretches.</li>
           )}
           {notes.map((note) => (
-            <li key={note}>{note}</li>
+            <li key={note}>{withCode(note)}</li>
           ))}
         </ul>
       )}
@@ -69,6 +69,7 @@ const withCode = (text: string) =>
 
 function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
   const { op } = failure;
+  const origin = originOf(scene.main.overview);
   function openOrigin(): void {
     visit(scene, failure.step, failure.restart);
     scene.go({ tensor: undefined });
@@ -82,7 +83,7 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
           <dt>Origin</dt>
           <dd>
             <button type="button" class="link" onClick={openOrigin}>
-              {failure.tensor}
+              {origin ? label(origin, false) : failure.tensor}
             </button>
             {whereabouts(failure).map((part) => ` · ${part}`)}
           </dd>

@@ -18,17 +18,22 @@ export function state({ failure, warnings, gaps, first_step }: Verdict): string 
   return `has ${warnings.length > 1 ? `${warnings.length} warnings` : "a warning"}${caveat}`;
 }
 
+function rowsText(rows: number[]): string {
+  const unbroken = rows.length > 2 && rows.every((row, n) => row === rows[0] + n);
+  if (unbroken) return `batch rows ${rows[0]} to ${rows.at(-1)}`;
+  const more = rows.length > MOST_ROWS ? ` and ${rows.length - MOST_ROWS} more` : "";
+  return `batch row${rows.length > 1 ? "s" : ""} ${rows.slice(0, MOST_ROWS).join(", ")}${more}`;
+}
+
 export function whereabouts(failure: Failure): string[] {
   const { phase, layer, worker, replica, restart, rows } = failure;
-  const more = rows && rows.length > MOST_ROWS ? ` and ${rows.length - MOST_ROWS} more` : "";
   return [
-    phase && `phase ${phase}`,
+    phase && phase !== failure.tensor && `phase ${phase}`,
     layer && layer !== failure.tensor && `layer ${layer}`,
     worker && `worker ${worker}`,
     replica && `replica ${replica}`,
     restart && `attempt ${restart + 1}`,
-    rows?.length &&
-      `batch row${rows.length > 1 ? "s" : ""} ${rows.slice(0, MOST_ROWS).join(", ")}${more}`,
+    rows?.length && rowsText(rows),
   ].filter((part): part is string => !!part);
 }
 

@@ -179,7 +179,7 @@ function drawLimit({ pen, width, height }: Canvas, limit: Limit, y: number, orde
   pen.lineWidth = 3;
   pen.lineJoin = "round";
   pen.textAlign = "left";
-  const baseline = y + (y < 14 || (order && y < height - 16) ? 9 : -7);
+  const baseline = y + (y + RAIL < 14 || (order && y < height - 16) ? 9 : -7);
   pen.strokeText(limit.label, 4, baseline);
   pen.fillText(limit.label, 4, baseline);
   pen.restore();

@@ -1,5 +1,5 @@
 // Vertical scales that hold any float64, zero and negative values included.
-import { number } from "../format";
+import { number, scientific } from "../format";
 
 export interface Scale {
   /** 0 is the bottom of the chart, and 1 its top. */
@@ -32,13 +32,21 @@ function decadeTicks(low: number, high: number, most = 5): number[] {
   return ticks.filter((tick) => tick >= low && tick <= high);
 }
 
+/** One axis has one notation, and enough digits to tell its ticks apart. */
+function tickTexts(ticks: number[]): string[] {
+  const powers = ticks.some((tick) => number(tick).includes("e"));
+  const texts = ticks.map((tick) =>
+    powers && Math.abs(tick) >= 1000 ? scientific(tick) : number(tick),
+  );
+  return new Set(texts).size < ticks.length ? ticks.map((tick) => tick.toPrecision(6)) : texts;
+}
+
 function build(warp: (value: number) => number, low: number, high: number, ticks: number[]): Scale {
   // Halved, so that the distance between the extremes of float64 does not overflow.
   const [from, to] = [warp(low) / 2, warp(high) / 2];
   const place = (value: number) =>
     Math.max(0, MARGIN + ((1 - 2 * MARGIN) * (warp(value) / 2 - from)) / (to - from));
-  const text = (digits: number) => ticks.map((tick) => number(tick, digits));
-  const texts = new Set(text(4)).size < ticks.length ? ticks.map((t) => t.toPrecision(6)) : text(4);
+  const texts = tickTexts(ticks);
   return { place, ticks: ticks.map((tick, n) => ({ at: place(tick), text: texts[n] })) };
 }
 
