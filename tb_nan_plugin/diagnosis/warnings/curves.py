@@ -71,8 +71,9 @@ def _to_chance(fall: _Fall, shares: Floats) -> bool:
         return drop >= (0.05 if fall.low <= 0.1 * fall.high else 0.2)
     opening = float(np.mean(shares[: max(_end_points(shares) // 3, 1)]))
     if fall.low <= _COIN:
-        # Two or three classes. A slow slide by so little is overfitting.
-        return fall.sudden and drop >= 0.15 and fall.low <= opening + 0.15
+        # Two or three classes. A slow slide by so little is overfitting, and chance does not drift.
+        level = _drift(shares[(fall.first + len(shares)) // 2 :]) <= drop / 8
+        return fall.sudden and level and drop >= 0.15 and fall.low <= opening + 0.15
     # Always answering the commonest of unbalanced classes scores well, and exactly the same.
     return fall.sudden and fall.frozen and drop >= 0.1 and fall.low <= opening + 0.02
 
@@ -196,6 +197,12 @@ def _start_of_slide(values: Floats, split: int, drop: float) -> int:
 def _noise(values: Floats) -> float:
     """The standard deviation about a slow trend."""
     return float(np.sqrt(np.mean(np.diff(values) ** 2) / 2)) if len(values) > 1 else 0.0
+
+
+def _drift(values: Floats) -> float:
+    """The standard deviation of the slow trend, as far as noise cannot account for it."""
+    noise = _noise(values) ** 2 * (1 + 3 / len(values) ** 0.5)
+    return float(max(values.var() - noise, 0) ** 0.5)
 
 
 def _longest_run(flags: Bools) -> int:
