@@ -111,6 +111,12 @@ class StepFunction:
                 session.prepare(self._plans[-1])
             session.before_step()
             result, packed, outside = self._function(*args, **kwargs)
+        except tensorflow_private.UnliftableError:
+            session.problem(
+                "The first step is not recorded, as it gives variables their initial values. "
+                "Build model and optimizer before it."
+            )
+            return tensorflow_private.first_trace(self._function)(*args, **kwargs)[0]
         except Exception as error:
             if not (self._tracing or (xla and self._untried and isinstance(error, _XLA_REFUSALS))):
                 raise

@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
 
 from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
-from tensorflow.python.eager import execute, record
+from tensorflow.python.eager import execute, lift_to_graph, record
 from tensorflow.python.eager.polymorphic_function import atomic_function, polymorphic_function
 from tensorflow.python.framework import auto_control_deps_utils, ops
 from tensorflow.python.ops import (
@@ -32,6 +32,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 Function = polymorphic_function.Function
 EagerTensor = ops.EagerTensor
+UnliftableError = lift_to_graph.UnliftableError
 OptionalXlaContext = polymorphic_function.OptionalXlaContext
 # Patched while a step is traced, as (owner, attribute).
 REGISTRY_LOOKUP = (type(ops._gradient_registry), "lookup")
@@ -69,6 +70,11 @@ def clone(function: Any, wrap: Callable[[Callable[..., Any]], Callable[..., Any]
 def will_trace_again(function: Any) -> bool:
     """A first trace that creates variables is thrown away, once they are initialised."""
     return bool(function._created_variables) and function._no_variable_creation_config is None
+
+
+def first_trace(function: Any) -> Any:
+    """The trace that also initialises the variables that it made."""
+    return function._concrete_variable_creation_fn
 
 
 def current_graph() -> Any:

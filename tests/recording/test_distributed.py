@@ -49,6 +49,8 @@ def test_a_nan_on_replica_1_alone_is_found_there_and_undone(tmp_path, mirrored, 
 
 def test_a_custom_loop_names_the_replica(tmp_path, mirrored):
     model = build(mirrored)
+    with mirrored.scope():
+        model.optimizer.build(model.trainable_weights)
     dataset = tf.data.Dataset.from_tensor_slices(data(bad=(2, 5))).batch(BATCH)
     with Monitor(tmp_path, model, model.optimizer) as monitor:
         train = monitor.function(lambda x, y: mirrored.run(step_of(model), (x, y)))

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
-from tb_nan_plugin import Monitor, NumericsCallback
+from tb_nan_plugin import Monitor, NumericsCallback, summary
 from tb_nan_plugin.recording import keras_private, kernel, log_file, tensorflow_private
 from tb_nan_plugin.recording.tracing import hooks
 from tests.recording.training import (
@@ -160,6 +160,21 @@ def test_monitor_function_takes_what_tf_function_takes(tmp_path):
         results = [trainer.train(x, y=y) for x, y in batches(*data(bad=(2, 4)))]
     assert results[0]["loss"].shape == ()
     assert where(only_run(tmp_path)) == (2, "input", None, "bad_input", [4])
+
+
+def test_a_variable_that_starts_from_the_first_batch_still_does(tmp_path):
+    totals = []
+
+    def add(x):
+        if not totals:
+            totals.append(tf.Variable(tf.reduce_sum(x)))
+        summary.tensor("total", total := totals[0].assign_add(1.0))
+        return total
+
+    with pytest.warns(RuntimeWarning, match="first step is not"), Monitor(tmp_path) as monitor:
+        step = monitor.function(add)
+        assert [float(step(tf.ones(3))) for _ in range(3)] == [4, 5, 6]
+    assert only_run(tmp_path).series("total").max.tolist() == [5, 6]
 
 
 def test_another_keras_backend_is_refused_up_front(tmp_path, monkeypatch):
