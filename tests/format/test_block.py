@@ -1,6 +1,5 @@
 """Blocks: what comes back, how large they are, and what the parser makes of nonsense."""
 
-import contextlib
 import struct
 import tracemalloc
 import zlib
@@ -132,9 +131,10 @@ def test_an_oversized_block_is_refused_with_the_limits(tensors, steps):
 def test_an_index_is_not_inflated_past_what_its_block_could_need():
     index = zlib.compress(bytes(20 << 20))
     data = struct.pack("<IIII", 0, 1, 1, len(index)) + index
-    with contextlib.ExitStack() as stack:
-        tracemalloc.start()
-        stack.callback(tracemalloc.stop)
+    tracemalloc.start()
+    try:
         with pytest.raises(FormatError, match="inflates past"):
             block.Block(data)
         assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()

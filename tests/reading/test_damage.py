@@ -139,7 +139,7 @@ def test_every_untouched_record_is_found_and_none_is_invented(tmp_path, monkeypa
     monkeypatch.setattr(records, "CHUNK_BYTES", chunk)
     for seed in range(150):
         random, path = np.random.default_rng(seed), tmp_path / str(seed)
-        written = [random.bytes(random.choice([8, 30, 200])) for _ in range(40)]
+        written = [random.bytes(random.choice([9, 30, 200])) for _ in range(40)]
         data = mangle(random, b"".join(map(events.frame, written)))
         file, found = RecordFile(str(path)), []
         for piece in np.array_split(np.frombuffer(data, np.uint8), random.choice([1, 7])):

@@ -153,6 +153,14 @@ def test_a_restart_keeps_blocks_apart_too(tmp_path):
     assert (run.verdict.failure.step, run.verdict.last_step) == (720, 999)
 
 
+def test_steps_that_keep_going_back_make_500_attempts_and_lose_no_point(tmp_path):
+    points = [logs.scalar_record("loss", step, 1) for _ in range(600) for step in (1, 2)]
+    logs.append(logs.new_file(tmp_path), b"".join(points) + logs.scalar_record("loss", 1, np.nan))
+    series = load(tmp_path)["."].series("loss")
+    assert (series.restart.max(), series.size.sum()) == (499, 1201)
+    assert failures(tmp_path) == {".": 1}
+
+
 def test_a_file_that_carries_on_is_no_restart(tmp_path):
     for counter in range(12):  # 10 sorts after 9
         path = logs.write_scalars(tmp_path, {"loss": [1, 1]}, first=2 * counter)

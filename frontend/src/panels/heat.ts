@@ -117,11 +117,14 @@ export function drawCells(
 ) {
   const { pen, x } = canvas;
   const colours = shades(look.ramp);
+  // An edge between two of the screen's pixels would show as a seam.
+  const { a: ratio, e: shift } = pen.getTransform();
+  const snap = (at: number) => (Math.round(at * ratio + shift) - shift) / ratio;
   // A cell reaches to the next one, so that steps recorded now and then leave no stripes.
   const edges = heat.first.map((first, bin) => {
     const end = Math.max(heat.last[bin] + 1, heat.first[bin + 1] ?? -Infinity);
-    const [from, to] = [Math.round(x(first - 0.5)), Math.round(x(end - 0.5))];
-    return [from, Math.max(to, from + 1)];
+    const [from, to] = [snap(x(first - 0.5)), snap(x(end - 0.5))];
+    return [from, Math.max(to, snap(from + 1))];
   });
   const inks = {
     nan: themed("nan"),
