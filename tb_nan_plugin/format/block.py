@@ -59,13 +59,15 @@ def encode(schema: int, steps: Ints, values: Floats, *, exact: bool = False) -> 
     return b"".join([*parts, singles.tobytes(), doubles.tobytes()])
 
 
-def _extremes(*columns: np.ndarray) -> Floats:
-    """The lowest, the highest and the sum of each column."""
+def _extremes(*columns: np.ndarray, sums: bool = True) -> Floats:
+    """The lowest, the highest and the sum of each column. Unless `sums`, those are 0."""
     # NumPy is slow to reduce many short rows, and quick to reduce across them.
     across = [np.ascontiguousarray(c.T) if len(c) > c.shape[1] else c.T for c in columns]
     with np.errstate(all="ignore"):
         found = [
-            [np.fmin.reduce(c), np.fmax.reduce(c), c.sum(0, np.float64)] for c in across if c.size
+            [np.fmin.reduce(c), np.fmax.reduce(c), (c if sums else c[:0]).sum(0, np.float64)]
+            for c in across
+            if c.size
         ]
         return np.concatenate([np.empty((3, 0)), *found], axis=1)
 
@@ -87,6 +89,7 @@ class _Layout:
         stored = np.concatenate([np.flatnonzero(self.modes == m) for m in (_FLOAT32, _FLOAT64)])
         fields, norms = stored // tensors, np.flatnonzero(stored // tensors == stats.NORM)
         rows = np.select([fields < stats.MIN, fields == stats.MIN], [2, 0], 1)
+        self.sums = bool((fields < stats.MIN).any())  # only counts are summed
         lowest_norms = stored[norms] + (stats.NORM_LOW - stats.NORM) * tensors
         self.targets = np.concatenate([stored, lowest_norms])
         self.sources = np.concatenate([rows * len(stored) + np.arange(len(stored)), norms])
@@ -118,7 +121,7 @@ class Block:
         index = inflate(data[_HEADER.size : offset], 8 * count + 9 * cells)
         if len(index) < 8 * count + cells:
             raise FormatError(_MALFORMED)
-        self.steps: Ints = np.frombuffer(index, "<i8", count).cumsum()
+        self.steps: Ints = np.add.accumulate(np.frombuffer(index, "<i8", count))
         self._layout = _layout(self.tensors, index[8 * count :])
         singles, doubles = self._layout.singles, self._layout.doubles
         extremes = 3 * (singles + doubles) * (count >= EXTREMES_FROM)
@@ -127,9 +130,9 @@ class Block:
             raise FormatError(_MALFORMED)
         self._extremes = np.frombuffer(data, "<f8", extremes, offset)
         offset += 8 * extremes
-        self._singles = np.frombuffer(data, "<f4", singles * count, offset).reshape(-1, count)
+        self._singles = np.ndarray((singles, count), "<f4", data, offset)
         offset += 4 * singles * count
-        self._doubles = np.frombuffer(data, "<f8", doubles * count, offset).reshape(-1, count)
+        self._doubles = np.ndarray((doubles, count), "<f8", data, offset)
 
     def read(self, columns: Ints) -> Floats:
         """`values[field, column, step]`."""
@@ -164,7 +167,8 @@ def outline_of(blocks: Sequence[Block]) -> Floats:
             _joined([b._singles for b in group]),
             _joined([b._doubles for b in group]),
         )
-        outlines.append(layout.outline(_extremes(singles, doubles), singles.shape[1]))
+        extremes = _extremes(singles, doubles, sums=layout.sums)
+        outlines.append(layout.outline(extremes, singles.shape[1]))
     for other in outlines[1:]:
         stats.widen(outlines[0], other)
     return outlines[0]

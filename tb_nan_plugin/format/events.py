@@ -1,5 +1,6 @@
 """Our records as TensorBoard events, and events as the records of a file."""
 
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,6 +67,24 @@ def record(kind: str, payload: bytes, step: int, wall_time: float) -> bytes:
     value.tensor.dtype = types_pb2.DT_STRING
     value.tensor.string_val.append(payload)
     return frame(event.SerializeToString())
+
+
+# A block's event around its payload. V stands for a varint: the step, and then nested lengths.
+_VARINT = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
+_BLOCK_HEAD = re.compile(
+    rb"\x09(.{8})(?:\x10V)?\x2aV\x0aV\x0a\x0enumerics/block\x42V\x08\x07\x42V".replace(
+        b"V", _VARINT
+    ),
+    re.DOTALL,
+)
+_BLOCK_TAIL = summary_pb2.Summary.Value(metadata=metadata(BLOCK)).SerializeToString()
+
+
+def own_block(event: bytes) -> tuple[float, memoryview] | None:
+    """The wall time and the payload, uncopied, of a block that is just as `record` writes it."""
+    if event.endswith(_BLOCK_TAIL) and (head := _BLOCK_HEAD.match(event)):
+        return struct.unpack("<d", head[1])[0], memoryview(event)[head.end() : -len(_BLOCK_TAIL)]
+    return None
 
 
 def note_record(note: Note, wall_time: float) -> bytes:

@@ -57,6 +57,11 @@ class EventFile:
     def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
         """Returns its wall time."""
         try:
+            if own := events.own_block(record):
+                self._take_block(
+                    block.Block(own[1]), FileBlock(self.records, offset, len(record), 0)
+                )
+                return own[0]
             event = event_pb2.Event.FromString(record)
             values, step = event.summary.value, event.step
             for position, value in enumerate(values):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from tensorboard.compat.proto import event_pb2
 
-from tb_nan_plugin.format import block, stats
+from tb_nan_plugin.format import block, events, stats
 from tb_nan_plugin.format.block import Block
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.strand import Frame, Strand
@@ -23,6 +23,8 @@ class FileBlock:
         record = self.file.fetch(self.offset, self.length)
         if record is None:
             return None
+        if own := events.own_block(record):
+            return Block(own[1])
         value = event_pb2.Event.FromString(record).summary.value[self.position]
         return Block(value.tensor.string_val[0])
 

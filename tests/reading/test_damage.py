@@ -250,6 +250,21 @@ def test_a_newer_format_says_to_upgrade(tmp_path, monkeypatch):
     assert verdict.status == "warning" and "upgrade" in verdict.warnings[0].message
 
 
+def test_blocks_that_another_writer_laid_out_are_read_the_same(tmp_path):
+    ours, theirs = (logs.new_file(tmp_path / name) for name in ("ours", "theirs"))
+    for path in (ours, theirs):
+        logs.append(path, logs.schema_record(stories.TENSORS))
+    for record in logs.block_records(stories.collapse(), per_block=30):
+        event = event_pb2.Event.FromString(record[12:-4])
+        assert events.own_block(record[12:-4]) == (1, event.summary.value[0].tensor.string_val[0])
+        event.summary.value[0].tag = "another tag"
+        logs.append(ours, record)
+        logs.append(theirs, events.frame(event.SerializeToString()))
+    one, other = (load(path)["."] for path in (ours, theirs))
+    assert one.verdict == other.verdict and one.verdict.failure.step == 720
+    assert one.series("loss").norm.tolist() == other.series("loss").norm.tolist()
+
+
 def test_a_kind_of_record_that_a_later_release_adds_is_skipped(tmp_path):
     logs.append(stories.failing(tmp_path), events.record("weather", b"fine", 800, 1.0))
     verdict = load(tmp_path)["."].verdict
