@@ -119,10 +119,12 @@ def judge_of(timeline: Timeline) -> Judge:
     excused = set()
     for column in np.array(plain)[stats.non_finite(outline)].tolist():
         first = timeline.head([column], 1)
-        if timeline.tensors[column].phase == "loss" and stats.non_finite(first.values).all():
+        if stats.non_finite(first.values).all():
             others = [loss for loss in losses if loss != column]
-            beside = timeline.head(others, 1, int(first.steps[0])).values
-            if stats.recorded(beside).any() and not stats.non_finite(beside).any():
+            # A bad gradient or weight shows only in the loss of the step after it.
+            count = 1 if column in losses else 2
+            beside = timeline.head(others, count, int(first.steps[0]))
+            if len(beside.steps) == count and not stats.non_finite(beside.values).any():
                 excused.add(column)
     return Judge(timeline.tensors, frozenset(excused)) if excused else judge
 

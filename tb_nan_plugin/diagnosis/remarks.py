@@ -16,7 +16,7 @@ _MOST_TENSORS = 5
 
 def of_timeline(timeline: Timeline, judge: Judge, last: int) -> Iterator[str]:
     """`last` is the last step before any failure."""
-    columns = timeline.select(lambda t: t.phase not in ("gradient", "clip"))
+    columns = timeline.select(lambda t: t.plain or t.phase not in ("gradient", "clip"))
     outline = timeline.outline(columns, last)
     places = np.flatnonzero(stats.non_finite(outline))
     for place in places[:_MOST_TENSORS]:

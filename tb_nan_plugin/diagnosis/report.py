@@ -10,7 +10,7 @@ from tb_nan_plugin.diagnosis.verdict import Failure, Verdict
 _COLOURS = {"failed": 31, "warning": 33, "healthy": 32}
 _OUTCOMES = {
     "poisoned": "poisoned: the weights are non-finite",
-    "recovered": "recovered: the run ends on finite values",
+    "recovered": "recovered: training was left in a finite state",
     "ongoing": "ongoing: the last recorded step fails too",
 }
 _INDENT = 12
@@ -72,12 +72,14 @@ def _entries(verdict: Verdict) -> Iterator[tuple[str, str]]:
 
 def _where(failure: Failure) -> str:
     parts = [f"tensor {failure.tensor}"]
-    parts += [f"phase {failure.phase}"] if failure.phase else []
+    parts += [f"phase {failure.phase}"] if failure.phase not in (None, failure.tensor) else []
     parts += [f"layer {failure.layer}"] if failure.layer else []
     parts += [f"worker {failure.worker}"] if failure.worker else []
     parts += [f"replica {failure.replica}"] if failure.replica else []
     if rows := failure.rows:
         listed = ", ".join(map(str, rows[:_MOST_LISTED]))
         more = f" and {len(rows) - _MOST_LISTED} more" if len(rows) > _MOST_LISTED else ""
+        if len(rows) > 2 and rows[-1] - rows[0] == len(rows) - 1:
+            listed, more = f"{rows[0]} to {rows[-1]}", ""
         parts.append(f"batch row{'s' * (len(rows) > 1)} {listed}{more}")
     return ", ".join(parts)

@@ -182,11 +182,16 @@ def test_the_first_tag_to_go_bad_is_named(tmp_path):
     assert (failure.step, failure.tensor, failure.phase) == (2, "grad_norm", "gradient")
 
 
-@pytest.mark.parametrize("tag", ["precision", "aux_loss", "best_loss"])
+@pytest.mark.parametrize("tag", ["precision", "aux_loss", "best_loss", "grad_norm"])
 def test_a_metric_that_was_never_finite_is_noted_beside_a_fine_loss(tmp_path, tag):
     verdict = verdict_of(tmp_path, {"loss": [3, 2, 1], tag: [np.nan] * 3})
     assert verdict.status == "healthy"
     assert f"{tag} holds NaN in steps that did not fail" in verdict.notes[0]
+
+
+def test_a_first_gradient_that_poisons_the_next_loss_is_the_failure(tmp_path):
+    verdict = verdict_of(tmp_path, {"loss": [3, np.nan], "grad_norm": [np.nan] * 2})
+    assert (verdict.failure.step, verdict.failure.tensor) == (0, "grad_norm")
 
 
 def test_a_loss_that_was_never_finite_fails(tmp_path):

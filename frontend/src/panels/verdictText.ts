@@ -6,7 +6,7 @@ const MOST_ROWS = 12;
 
 export const OUTCOMES = {
   poisoned: "Poisoned: the weights are non-finite",
-  recovered: "Recovered: the run ends on finite values",
+  recovered: "Recovered: training was left in a finite state",
   ongoing: "Ongoing: the last recorded step fails too",
 };
 
