@@ -1,14 +1,13 @@
 """`tb_nan_plugin.NumericsCallback`: what Monitor records, for `model.fit`."""
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 from tb_nan_plugin.recording import keras_private
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
 from tb_nan_plugin.recording.session import Session
-from tb_nan_plugin.recording.step_function import Batch, StepFunction, named_arguments
+from tb_nan_plugin.recording.step_function import StepFunction
 
 
 class NumericsCallback(keras_private.EitherCallback):
@@ -45,7 +44,7 @@ class NumericsCallback(keras_private.EitherCallback):
                     options,
                     lambda: self._session,
                     eager=model.run_eagerly,
-                    name_batch=_name_batch,
+                    for_fit=True,
                 )
                 self._compiled_as = model.train_function
             self._session = Session(self._options, [model], _optimizers_of(model))
@@ -103,9 +102,3 @@ def _optimizers_of(model: Any) -> list[Any]:
         for leaf in (value if isinstance(value, list | tuple) else [value])
     )
     return list({id(leaf): leaf for leaf in found if keras_private.is_optimizer(leaf)}.values())
-
-
-def _name_batch(arguments: Mapping[str, Any]) -> Batch:
-    data = arguments["data"]
-    parts = data if isinstance(data, tuple | list) and len(data) <= 3 else [data]
-    return named_arguments(dict(zip(("x", "y", "sample_weight"), parts, strict=False)))

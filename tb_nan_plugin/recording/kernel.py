@@ -6,12 +6,12 @@ so small that squares may have underflowed, does a branch take the slow way with
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording import exact
+from tb_nan_plugin.recording import compiled, exact
 from tb_nan_plugin.recording.subjects import Subject, widen
 from tb_nan_plugin.recording.tensorflow_private import in_xla, keep_functional, off_tape, tf
 
@@ -19,10 +19,13 @@ from tb_nan_plugin.recording.tensorflow_private import in_xla, keep_functional, 
 # holding on to much memory while it waits for its last tensor.
 _SHARED_ELEMENTS = 1 << 21
 _SHARED_ELEMENTS_UNDER_XLA = 1 << 24  # where a branch also takes long to compile
+_SMALL = 4096  # Under XLA, the slow way is the quicker one up to here.
 _UNKNOWN_DIMENSION = 64
 _MASKING = ("Select", "SelectV2", "AddV2", "Sub", "Cast", "Fill", "Mul", "Identity", "Reshape")
 # Above this mean square, squares that were flushed to 0 cannot show in the sum.
-_TRUSTED_SQUARE = {tf.float32: 1e-31, tf.float64: 1e-292}
+_TRUSTED_SQUARE = {"float32": 1e-31, "float64": 1e-292}
+
+_Way = Literal["float32", "float64", "compiled", "compiled masks", "one pass"]
 
 
 class _Table:
@@ -70,9 +73,9 @@ def measure(subjects: Sequence[Subject]) -> Any:
                 counts[row, stats.ZERO_ROWS] = some * _count(zero_rows)
         if counts:
             table.vector(tf.stack(list(counts.values())), list(counts))
-        for batch in _batches(subjects):
+        for way, batch in _batches(subjects):
             with tf.device(next(iter(batch.values())).values.device or None):
-                _measure_batch(batch, table)
+                _measure_batch(way, batch, table)
         return table.gather()
 
 
@@ -113,58 +116,74 @@ def _may_be_masked(values: Any, hops: int = 3) -> bool:
     return hops > 0 and op.type in _MASKING and any(_may_be_masked(t, hops - 1) for t in op.inputs)
 
 
-def _batches(subjects: Sequence[Subject]) -> list[dict[int, Subject]]:
+def _way(one: Subject) -> _Way:
+    values = one.values
+    if not in_xla() or values.dtype == tf.float64:
+        narrow = values.dtype.size <= 2 or values.dtype == tf.float32
+        return "float32" if narrow else "float64"
+    if _elements(values) <= _SMALL and one.want != "gap":
+        return "one pass"
+    # A whole batch goes the slow way together, so masks are kept among themselves.
+    return "compiled masks" if _may_be_masked(values) else "compiled"
+
+
+def _batches(subjects: Sequence[Subject]) -> list[tuple[_Way, dict[int, Subject]]]:
     room = _SHARED_ELEMENTS_UNDER_XLA if in_xla() else _SHARED_ELEMENTS
-    batches: list[dict[int, Subject]] = []
-    filling: dict[tuple[bool, str, bool], tuple[dict[int, Subject], int]] = {}
+    batches: list[tuple[_Way, dict[int, Subject]]] = []
+    filling: dict[tuple[_Way, str], tuple[dict[int, Subject], int]] = {}
     for row, one in enumerate(subjects):
-        wide = one.values.dtype.size > 2 and one.values.dtype != tf.float32
-        # Under XLA a whole batch goes the slow way together, so masks are kept among themselves.
-        key = (wide, one.values.device, in_xla() and _may_be_masked(one.values))
+        key = (_way(one), "" if in_xla() else one.values.device)
         batch, elements = filling.get(key, ({}, 0))
         if not batch or elements + _elements(one.values) > room:
             batch, elements = {}, 0
-            batches.append(batch)
+            batches.append((key[0], batch))
         batch[row] = one
         filling[key] = (batch, elements + _elements(one.values))
     return batches
 
 
-def _measure_batch(batch: dict[int, Subject], table: _Table) -> None:
-    """`batch` has subjects of one width and one device, by row."""
-    wide = [widen(one.values) for one in batch.values()]
-    dtype = wide[0].dtype
-    if in_xla() and dtype == tf.float32:
-        # XLA fuses the cast, and in float64 no square underflows: a sum of 0 is a tensor of zeros.
-        halves = tf.stack([tf.nn.l2_loss(tf.cast(values, tf.float64)) for values in wide])
-        trusted = tf.math.is_finite(halves) & (tf.stack([tf.size(values) for values in wide]) > 0)
+def _measure_batch(way: _Way, batch: dict[int, Subject], table: _Table) -> None:
+    """`batch` has the subjects of one device, by row."""
+    tensors = [one.values for one in batch.values()]
+    if way == "one pass":
+        _enter(compiled.statistics(tensors), batch, table)
+        return
+    if way in ("float32", "float64"):
+        tensors, slow = [widen(values) for values in tensors], exact.unless_trusted
+        halves = tf.stack([tf.nn.l2_loss(values) for values in tensors])
+        floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[way] for values in tensors]
+        trusted = tf.math.is_finite(halves) & (halves > tf.constant(floors, way))
+        squares = 2 * tf.cast(halves, tf.float64)
     else:
-        halves = tf.stack([tf.nn.l2_loss(values) for values in wide])
-        floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[dtype] for values in wide]
-        trusted = tf.math.is_finite(halves) & (halves > tf.constant(floors, dtype))
-    ends, gaps, zero = [], {}, tf.zeros([], dtype)
-    for (row, one), values in zip(batch.items(), wide, strict=True):
+        squares, slow = compiled.sums_of_squares(tensors), compiled.unless_trusted
+        trusted = tf.math.is_finite(squares) & (tf.stack(list(map(tf.size, tensors))) > 0)
+    ends, places, gaps = [], np.zeros((len(batch), len(exact.FIELDS) - 1), np.int32), {}
+    for place, (row, one) in enumerate(batch.items()):
+        values = tensors[place] if one.want == "norm" else widen(tensors[place])
         if one.want == "gap" and one.rows is one.values:
             low, high = tf.reduce_min(values, one.axis), tf.reduce_max(values, one.axis)
             gaps[row] = tf.reduce_max(tf.cast(high, tf.float64) - tf.cast(low, tf.float64))
             ends += [tf.reduce_min(low), tf.reduce_max(high)]
-        elif one.want == "norm":
-            ends += [zero, zero]
-        else:
+        elif one.want != "norm":
             ends += [tf.reduce_min(values), tf.reduce_max(values)]
-    norms = tf.sqrt(2 * tf.cast(halves, tf.float64))
-    extremes = tf.reshape(tf.cast(tf.stack(ends), tf.float64), [-1, 2])
-    quick = tf.concat([norms[:, None], extremes, tf.zeros([len(wide), 3], tf.float64)], 1)
-    result = exact.unless_trusted(trusted, quick, wide)
+        places[place, :2] = 0 if one.want == "norm" else (len(ends) - 1, len(ends))
+    if len({end.dtype for end in ends}) > 1:
+        ends = [tf.cast(end, tf.float64) for end in ends]
+    others = tf.gather(tf.cast(tf.stack([0, *ends]), tf.float64), places)
+    quick = tf.concat([tf.sqrt(squares)[:, None], others], 1)
+    _enter(slow(trusted, quick, tensors), batch, table)
+    for place, (row, one) in enumerate(batch.items()):
+        if one.want == "gap":
+            table.vector(_gap(one, gaps.get(row), trusted[place])[None], [(row, stats.GAP)])
+
+
+def _enter(result: Any, batch: dict[int, Subject], table: _Table) -> None:
     cells = [
         None if one.want == "norm" and field in (stats.MIN, stats.MAX) else (row, field)
         for row, one in batch.items()
         for field in exact.FIELDS
     ]
     table.vector(tf.reshape(result, [-1]), cells)
-    for place, (row, one) in enumerate(batch.items()):
-        if one.want == "gap":
-            table.vector(_gap(one, gaps.get(row), trusted[place])[None], [(row, stats.GAP)])
 
 
 def _gap(one: Subject, quick: Any, trusted: Any) -> Any:

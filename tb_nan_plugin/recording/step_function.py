@@ -11,6 +11,7 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording import calls, tensorflow_private
+from tb_nan_plugin.recording.dispatch import Dispatch
 from tb_nan_plugin.recording.replay import history
 from tb_nan_plugin.recording.replay.history import Call
 from tb_nan_plugin.recording.replay.program import Program
@@ -28,14 +29,6 @@ _XLA_REFUSALS = (
 )
 
 
-def named_arguments(arguments: Mapping[str, Any]) -> Batch:
-    return [
-        (name + path, leaf)
-        for name, value in arguments.items()
-        for path, leaf in calls.leaves(value)
-    ]
-
-
 class StepFunction:
     """`options` are tf.function's. `session` gives the current one, or None once it is closed."""
 
@@ -46,11 +39,11 @@ class StepFunction:
         session: Callable[[], Session | None],
         *,
         eager: bool = False,
-        name_batch: Callable[[Mapping[str, Any]], Batch] = named_arguments,
+        for_fit: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._python, self._session = function, session
-        self._eager, self._name_batch = eager, name_batch
+        self._eager, self._for_fit = eager, for_fit
         self._signature = inspect.signature(function)
         self._options = dict(options)
         self._plain = tf.function(function, **options)
@@ -70,6 +63,7 @@ class StepFunction:
             return outputs
 
         self._function = tf.function(unconverted(recorded), **{**options, "autograph": False})
+        self._run = self._function
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """As with tf.function, each instance gets a method with traces of its own."""
@@ -108,9 +102,10 @@ class StepFunction:
                 with tensorflow_private.OptionalXlaContext(xla):
                     self._function.get_concrete_function(*args, **kwargs)
                 self._prepared_for = session
+                self._run = Dispatch(self._function, bool(xla)) if self._for_fit else self._function
                 session.prepare(self._plans[-1])
             session.before_step()
-            result, packed, outside = self._function(*args, **kwargs)
+            result, packed, outside = self._run(*args, **kwargs)
         except tensorflow_private.UnliftableError:
             session.problem(
                 "The first step is not recorded, as it gives variables their initial values. "
@@ -136,7 +131,16 @@ class StepFunction:
         return dict(bound.arguments)
 
     def batch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Batch:
-        return self._name_batch(self.bind(args, kwargs))
+        arguments = self.bind(args, kwargs)
+        if self._for_fit:
+            data = arguments["data"]
+            parts = data if isinstance(data, tuple | list) and len(data) <= 3 else [data]
+            arguments = dict(zip(("x", "y", "sample_weight"), parts, strict=False))
+        return [
+            (name + path, leaf)
+            for name, value in arguments.items()
+            for path, leaf in calls.leaves(value)
+        ]
 
     def repeat(self, call: Call) -> Floats:
         """Runs a kept call again, without recording it."""
@@ -244,9 +248,7 @@ class StepFunction:
         kwargs: dict[str, Any],
         outside: list[Any],
     ) -> None:
-        (args, kwargs), size = (
-            history.keep((args, kwargs)) if session.keeps_history else (((), {}), 0)
-        )
+        (args, kwargs), size = history.keep((args, kwargs) if session.keeps_history else ((), {}))
         call = Call(
             session.step_for(self, plan), self, args, kwargs, plan, measured, settings, outside
         )

@@ -1,5 +1,6 @@
 """TensorFlow itself, and every private name of it that we use."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ except ModuleNotFoundError as error:
         name="tensorflow",
     ) from error
 
+from tensorflow.compiler.tf2xla.python import xla
 from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.eager import execute, lift_to_graph, record
@@ -77,6 +79,25 @@ def first_trace(function: Any) -> Any:
     return function._concrete_variable_creation_fn
 
 
+def call_flat(trace: Any, tensors: list[Any]) -> Any:
+    """Calls a concrete function with arguments that are known to fit it."""
+    return trace._call_flat(tensors, trace.captured_inputs)
+
+
+def signature_of(tensor: Any) -> tuple[int, tuple[int, ...]]:
+    """An eager tensor's type and shape, several times faster than its properties give them."""
+    return tensor._datatype_enum(), tensor._shape_tuple()
+
+
+def size_in_bytes(tensor: Any) -> int:
+    return int(tensor._num_elements()) * _item_size(tensor._datatype_enum())
+
+
+@functools.cache
+def _item_size(dtype: int) -> int:
+    return int(tf.as_dtype(dtype).size)
+
+
 def current_graph() -> Any:
     """None when running eagerly."""
     return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
@@ -96,6 +117,11 @@ def is_branch_or_loop(graph: Any) -> bool:
 def in_xla() -> bool:
     graph = current_graph()
     return graph is not None and bool(control_flow_util.GraphOrParentsInXlaContext(graph))
+
+
+def reduce_together(vectors: list[Any], starts: list[Any], combine: Any) -> list[Any]:
+    """XLA's reduction of several vectors at once. `combine` takes two scalars of each."""
+    return list(xla.variadic_reduce(vectors, starts, [0], combine))
 
 
 def in_v1_branch_or_loop() -> bool:

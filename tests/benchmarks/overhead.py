@@ -8,7 +8,7 @@ import importlib
 import multiprocessing
 import os
 
-STEPS = {"mlp": 3000, "cnn": 60, "transformer": 80}
+STEPS = {"mlp": 1500, "cnn": 30, "transformer": 70}
 OURS = ["plain", "plain again", "full", "light"]
 PEERS = ["scalar counts", "check_numerics", "Debugger V2"]
 PARTS = ["time", "alone", "long"]
@@ -53,7 +53,7 @@ def alone(setups):
         "", "plain first step, s", "full", "light", "plain peak, MB", "full", "full, replay=False"
     )
     for label, workload, xla in setups:
-        steps = 600 if workload == "mlp" else 50
+        steps = 600 if workload == "mlp" else 30
         plain, full, light = (
             in_new_process("alone", "first_step_and_memory", workload, xla, name, count)
             for name, count in (("plain", steps), ("full", steps), ("light", 10))

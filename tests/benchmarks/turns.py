@@ -12,6 +12,7 @@ import keras
 import numpy as np
 
 from tb_nan_plugin import load
+from tb_nan_plugin.recording import journal
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.session import Session
 from tests.benchmarks import workloads
@@ -62,8 +63,11 @@ class Runner(keras.callbacks.Callback):
 
 
 @contextlib.contextmanager
-def background_work():
-    """Collects the CPU time of our writer thread, by folder, to be added to its contender's."""
+def background_work(contenders):
+    """Collects the CPU time of our writer thread, by folder, to be added to its contender's.
+
+    A contender trains for only its share of the time, so its clock for writing is slowed to match.
+    """
     spent = {}
 
     def timed(function, folder_of):
@@ -76,9 +80,10 @@ def background_work():
 
         return wrapper
 
-    flush = timed(Journal.flush, lambda journal: journal._file._folder)
+    flush = timed(Journal.flush, lambda own: own._file._folder)
     watch = timed(Session._say_warnings, lambda session: session._options.folder)
     with (
+        mock.patch.object(journal, "FLUSH_SECONDS", journal.FLUSH_SECONDS * contenders),
         mock.patch.object(Journal, "flush", flush),
         mock.patch.object(Session, "_say_warnings", watch),
     ):
@@ -87,7 +92,7 @@ def background_work():
 
 def step_times(workload, xla, names, steps):
     """For each contender: its ratio to plain training, with the spread, or why it cannot run."""
-    with tempfile.TemporaryDirectory() as folder, background_work() as background:
+    with tempfile.TemporaryDirectory() as folder, background_work(len(names)) as background:
         runners = [Runner(name, workload, xla, folder) for name in names]
         order = random.Random(0)
         for _ in range(WARM_UP + steps):

@@ -63,16 +63,19 @@ def measure(first, second):
 
 @functools.cache
 def compiled(mode, dtype):
+    if mode.startswith("xla"):
+        return tf.function(measure, autograph=False, jit_compile=True)
     specs = [tf.TensorSpec(None if mode == "unknown rank" else [None, None], dtype)] * 2
-    return measure if mode == "eager" else tf.function(measure, specs, False, mode == "xla")
+    return measure if mode == "eager" else tf.function(measure, specs, autograph=False)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("mode", ["eager", "graph", "unknown rank", "xla"])
+@pytest.mark.parametrize("mode", ["eager", "graph", "unknown rank", "xla", "xla, large"])
 @seeded
 @given(st.data())
 def test_every_statistic_equals_numpys(mode, dtype, drawn):
-    shape = (3, 4) if mode == "xla" else array_shapes(min_dims=2, max_dims=2, min_side=0)
+    fixed = {"xla": (3, 4), "xla, large": (3, 1400)}  # Each shape is compiled anew.
+    shape = fixed.get(mode, array_shapes(min_dims=2, max_dims=2, min_side=0))
     first, second = drawn.draw(values(dtype, shape)), drawn.draw(values(dtype, shape))
     rows, merged = compiled(mode, dtype)(tf.constant(first), tf.constant(second))
     assert_right(rows.numpy()[0], first, "gap")
@@ -85,6 +88,16 @@ def test_every_statistic_equals_numpys(mode, dtype, drawn):
 def test_integers_are_measured_as_their_values(dtype, drawn):
     array = drawn.draw(arrays(dtype, array_shapes(min_side=0)))
     assert_right(kernel.measure([subject(tf.constant(array))]).numpy()[0], array)
+
+
+@pytest.mark.parametrize("count", [4, 5000])
+def test_types_may_be_mixed_under_xla(count):
+    steps = np.arange(count) - 2
+    mixed = [steps.astype(dtype) for dtype in ("int32", "float16", "float64", "bool")]
+    mixed += [steps * 2**40, steps.astype("float32")]
+    function = tf.function(lambda ts: kernel.measure(list(map(subject, ts))), jit_compile=True)
+    for row, array in zip(function(mixed).numpy(), mixed, strict=True):
+        assert_right(row, array)
 
 
 @pytest.mark.parametrize("xla", [False, True])

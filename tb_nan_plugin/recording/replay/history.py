@@ -9,7 +9,7 @@ import numpy as np
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.replay import variables
 from tb_nan_plugin.recording.replay.variables import Cell, State
-from tb_nan_plugin.recording.tensorflow_private import EagerTensor, tf
+from tb_nan_plugin.recording.tensorflow_private import EagerTensor, size_in_bytes, tf
 from tb_nan_plugin.recording.tracing.plan import Plan
 
 MAX_STATE_BYTES = 2 << 30
@@ -110,6 +110,4 @@ def keep(arguments: Any) -> tuple[Any, int]:
 
 
 def _size(tensor: Any) -> int:
-    if not isinstance(tensor, EagerTensor):
-        return 0
-    return int(tensor.shape.num_elements() * tensor.dtype.size)
+    return size_in_bytes(tensor) if isinstance(tensor, EagerTensor) else 0
