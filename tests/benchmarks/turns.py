@@ -1,6 +1,7 @@
 """Times several `model.fit` calls that take turns, step by step, in one process."""
 
 import contextlib
+import gc
 import random
 import tempfile
 import threading
@@ -95,7 +96,9 @@ def step_times(workload, xla, names, steps):
     with tempfile.TemporaryDirectory() as folder, background_work(len(names)) as background:
         runners = [Runner(name, workload, xla, folder) for name in names]
         order = random.Random(0)
-        for _ in range(WARM_UP + steps):
+        for number in range(WARM_UP + steps):
+            if number == WARM_UP:  # Or a timed step pays for the graphs of peers that cannot run.
+                gc.collect()
             for runner in order.sample(runners, len(runners)):
                 runner.step()
         for runner in runners:
