@@ -220,6 +220,8 @@ import tensorflow as tf
 root = "ram://logs"
 def put(path, data):
     tf.io.gfile.makedirs(path.rpartition("/")[0])
+    if tf.io.gfile.exists(path):  # In TensorFlow 2.16, "wb" appends to a file in RAM.
+        tf.io.gfile.remove(path)
     with tf.io.gfile.GFile(path, "wb") as file:
         file.write(data)
 """
