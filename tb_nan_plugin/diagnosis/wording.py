@@ -9,7 +9,7 @@ KINDS = ("NaN", "+Inf", "-Inf")
 
 
 def number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value or 0:.3g}"  # never -0
 
 
 def counts(values: Floats) -> str:

@@ -48,5 +48,5 @@ def source_line(op: Any) -> SourceLine:
 
 def _says_something(frame: Any) -> bool:
     """Keras's wrappers around single ops only repeat the op's name."""
-    wrappers = ("numpy.py", "sparse.py", "core.py", "traceback_utils.py")
+    wrappers = ("numpy.py", "sparse.py", "core.py", "variables.py", "traceback_utils.py")
     return os.path.basename(frame.filename) not in wrappers and not frame.name.startswith("<")

@@ -161,6 +161,58 @@ def elu_by_hand(fixed):
     return behind(elu, 100)
 
 
+@failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
+def spectrum_of_silence(fixed):
+    def magnitudes(x):
+        spectrum = tf.signal.fft(tf.cast(x + tf.square(x) * [0, 1, 3, 7], tf.complex64))
+        return tf.sqrt(tf.math.real(spectrum) ** 2 + tf.math.imag(spectrum) ** 2 + 1e-12 * fixed)
+
+    return behind(magnitudes, 0)
+
+
+@failure("division_by_zero", "activation", "own", advice="b + 1e-7", op="RealDiv", rows=[ROW])
+def dividing_by_a_complex_zero(fixed):
+    def phases(x):
+        z = tf.complex(x, x[:, ::-1])
+        return tf.math.imag(tf.math.conj(z) / (z + 1e-7 * fixed))
+
+    return behind(phases, 0)
+
+
+@failure("mask_arithmetic", "activation", "own", advice="is_finite(result)", op="Max", rows=[ROW])
+def best_of_no_candidates(fixed):
+    def best(x):
+        result = tf.reduce_max(tf.where(x > 0.15, x, -np.inf), -1, keepdims=True)
+        return x + (tf.where(tf.math.is_finite(result), result, 0.0) if fixed else result)
+
+    return behind(best, 0)
+
+
+@failure("division_by_zero", "activation", "pool", advice="all padding", rows=[ROW])
+def averaging_a_sequence_of_padding(fixed):
+    x = np.random.default_rng(0).integers(1, 9, (6 * BATCH, 3))
+    x[BAD] *= fixed
+    pool = layers.GlobalAveragePooling1D(name="pool")
+    model = keras.Sequential([layers.Embedding(9, 4, mask_zero=True), pool, layers.Dense(1)])
+    model.compile("sgd", "mse", jit_compile=False)
+    return model, x, data()[1]
+
+
+@failure("division_by_zero", "weight", "hidden", advice="beta_1 must be below 1")
+def adam_that_never_forgets(fixed):
+    return regressor(optimizer=keras.optimizers.Adam(beta_1=0.9 if fixed else 1.0)), *data()
+
+
+@failure("float16_overflow", "activation", "own", advice="use -3e4", op="Cast")
+def a_mask_too_large_for_float16(fixed):
+    def attend(x):
+        padding = tf.constant([0, 0, 0, 1], tf.float16)
+        scores = tf.cast(x, tf.float16) + padding * tf.cast(-3e4 if fixed else -1e9, tf.float16)
+        return tf.cast(tf.nn.softmax(scores), tf.float32)
+
+    return behind(attend, 0.5)
+
+
 @failure("empty_reduction", "loss", advice="divide_no_nan", op="Mean")
 def mean_over_no_positives(fixed):
     def loss(y, output):

@@ -155,6 +155,8 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
             "Use keras.optimizers.LossScaleOptimizer, which skips such steps, or lower a fixed "
             "loss scale, or use mixed_bfloat16."
         )
+    elif step.birth and step.birth.type == "Cast" and step.birth.result == "neginf":
+        fix = f"If that value is a mask, use -3e4, which float16 holds. If not: {fix}"
     what = "The gradient in " if origin.row.phase == "gradient" else "A value in "
     return Cause(
         "float16_overflow",

@@ -63,6 +63,14 @@ def mask_arithmetic(step: Step, origin: Origin) -> Cause | None:
     birth = step.birth
     if not birth or not birth.masked:
         return None
+    if birth.type in ("Max", "Min") and not birth.backward:
+        return Cause(
+            "mask_arithmetic",
+            f"{birth.type} in {subject(origin)} got a row that is masked completely.",
+            [],
+            "Drop the examples with nothing to pick from, or replace the result there: "
+            "tf.where(tf.math.is_finite(result), result, 0.0).",
+        )
     return Cause(
         "mask_arithmetic",
         f"A mask or a missing value reached {birth.type} in {subject(origin)}, unprotected.",
@@ -110,8 +118,24 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
         "division_by_zero",
         f"A division in {subject(origin)} computed {numerator}/0.",
         [],
-        "Use tf.math.divide_no_nan(a, b), or keep the divisor away from 0 with b + 1e-7 "
-        "(1e-4 in float16).",
+        _against_division_by_zero(birth, origin),
+    )
+
+
+def _against_division_by_zero(birth: Birth, origin: Origin) -> str:
+    if not birth.library:
+        return (
+            "Use tf.math.divide_no_nan(a, b), or keep the divisor away from 0 with b + 1e-7 "
+            "(1e-4 in float16)."
+        )
+    if origin.row.phase == "weight" and "untrained" not in origin.row.tensor.traits:
+        return (
+            "The division is in Keras's update. Check the optimizer's settings: a decay such as "
+            "beta_1 must be below 1, and epsilon above 0."
+        )
+    return (
+        "The division is Keras's own, so change what it gets. Drop examples that are all padding "
+        "or all zero, and give the layer or loss a larger epsilon if it has one."
     )
 
 

@@ -22,7 +22,7 @@ def bad_initial_weights(step: Step, origin: Origin) -> Cause | None:
         "The weights were non-finite before training began.",
         [f"Non-finite before step {step.start.step}: {listing(step.start.bad_weights)}."],
         "Start from an earlier checkpoint or build the model anew. If it is new, check its "
-        "initializers.",
+        "initializers, and the data that those weights were loaded or adapted from.",
     )
 
 

@@ -19,6 +19,7 @@ _ELEMENTWISE = {
     *("RealDiv", "Div", "FloorDiv", "FloorMod", "Mod", "Xdivy", "Reciprocal", "Inv", "DivNoNan"),
     *("Sqrt", "Rsqrt", "Exp", "Expm1", "Sinh", "Cosh", "Tan", "Log", "Log1p", "Xlogy", "Xlog1py"),
     *("Acos", "Asin", "Atanh", "Acosh", "Atan2", "Lgamma", "Digamma", "Erfinv", "Ndtri"),
+    "Angle",
 }
 _HOPS_TO_SELECT = 4
 
@@ -80,14 +81,24 @@ def describe(
     )
 
 
+def numbers(tensor: Any) -> np.ndarray | None:
+    """The values, if they can be non-finite. A complex one is shown by its worse part."""
+    if not isinstance(tensor, EagerTensor):
+        return None
+    if tensor.dtype.is_complex:
+        real, imaginary = np.real(view(tensor)), np.imag(view(tensor))
+        return np.where(np.isnan(real) | (np.abs(real) >= np.abs(imaginary)), real, imaginary)
+    return np.asarray(view(tensor)) if tensor.dtype.is_floating else None
+
+
 def _kind(value: float) -> Literal["nan", "posinf", "neginf"]:
     return "nan" if np.isnan(value) else "posinf" if value > 0 else "neginf"
 
 
 def _arrays(tensors: Sequence[Any], values: Values) -> list[np.ndarray]:
     found = (values.get(tensor.ref()) for tensor in filter(is_symbolic, tensors))
-    eager = (value.tensor for value in found if value and isinstance(value.tensor, EagerTensor))
-    return [np.asarray(view(tensor)) for tensor in eager if tensor.dtype.is_floating]
+    arrays = (numbers(value.tensor) for value in found if value)
+    return [array for array in arrays if array is not None]
 
 
 def _at(arrays: list[np.ndarray], position: tuple[Any, ...], shape: tuple[int, ...]) -> list[float]:

@@ -69,7 +69,7 @@ class Blame(Observer):
         if op.graph is self._program.graph and not op.inputs or op.op_def.is_stateful:
             for tensor in op.outputs:
                 value = values.get(tensor.ref())
-                if value and not value.taint and (kinds := _kinds(value.tensor)):
+                if value and not value.taint and (kinds := _kinds(births.numbers(value.tensor))):
                     event, constant = Event(next(self._order), None), op in self._constants
                     harmless = constant or self._is_usual(tensor.name, op, kinds)
                     rows = value.batch and value.batch.rows(~np.isfinite(view(value.tensor)))
@@ -105,10 +105,10 @@ class Blame(Observer):
         inherited = functools.reduce(operator.or_, (parent.kinds for parent in parents), 0)
         if value.tensor.dtype == tf.variant:  # A list holds whatever was put into it.
             return _inherit(parents, inherited, None) if parents else None
-        kinds = _kinds(value.tensor)
-        if not kinds:
+        array = births.numbers(value.tensor)
+        kinds = _kinds(array)
+        if array is None or not kinds:
             return _disguised(parents, value)
-        array = np.asarray(view(value.tensor))
         usual = self._is_usual(name, op, kinds)
         new = np.isnan(array) if kinds & ~inherited == _NAN else ~np.isfinite(array)
         if parents and kinds & ~inherited == _POSINF:
@@ -118,9 +118,10 @@ class Blame(Observer):
         masked_row = op.type in births.SOFTMAXES and inherited == _NEGINF and kinds & _NAN
         if any(not parent.harmless for parent in parents) and not masked_row:
             return _inherit(parents, kinds, rows)
-        constant = op.type == "Const" or (
-            bool(parents) and all(parent.constant for parent in parents) and not kinds & ~inherited
-        )
+        # A maximum is meant to end a -Inf mask. One that hands it on had nothing else to pick.
+        swamped = (op.type, kinds) in (("Max", _NEGINF), ("Min", _POSINF))
+        passed_on = bool(parents) and not kinds & ~inherited and not swamped
+        constant = op.type == "Const" or (passed_on and all(p.constant for p in parents))
         if parents and (constant or usual):
             return Taint(parents[0].event, kinds, True, constant)
         birth = None
@@ -156,11 +157,8 @@ class Blame(Observer):
             self.measured[probe].append(measured.numpy()[0])
 
 
-def _kinds(tensor: Any) -> int:
-    if not isinstance(tensor, EagerTensor) or not tensor.dtype.is_floating:
-        return 0
-    array = view(tensor)
-    if np.isfinite(array).all():
+def _kinds(array: np.ndarray | None) -> int:
+    if array is None or np.isfinite(array).all():
         return 0
     found = (np.isnan(array), array == np.inf, array == -np.inf)
     return sum(

@@ -129,7 +129,10 @@ class Interpreter:
                 graph = tf.compat.v1.get_default_graph()
                 return list(graph.create_op(op.type, list(tensors), attrs=attrs).outputs)
 
-            self._compiled[op] = tf.function(one_op, jit_compile=True, autograph=False)
+            # Traced ahead, or TensorFlow would warn the user of retracing.
+            function = tf.function(one_op, jit_compile=True, autograph=False)
+            specs = [tf.TensorSpec(None, tensor.dtype) for tensor in inputs]
+            self._compiled[op] = function.get_concrete_function(*specs)
         return list(self._compiled[op](*inputs))
 
     def _schedule(self, body: Body) -> list[tuple[Any, list[Any]]]:
