@@ -39,6 +39,7 @@ OptionalXlaContext = polymorphic_function.OptionalXlaContext
 # Patched while a step is traced, as (owner, attribute).
 REGISTRY_LOOKUP = (type(ops._gradient_registry), "lookup")
 FUNCTION_FROM_GRAPH = (atomic_function, "from_func_graph")
+TAPE_ENTRIES = [(record, "record_operation"), (record, "record_operation_backprop_only")]
 
 GRADIENT_REGISTRY = ops._gradient_registry
 off_tape = record.stop_recording

@@ -213,6 +213,23 @@ def a_mask_too_large_for_float16(fixed):
     return behind(attend, 0.5)
 
 
+@failure("division_by_zero", "gradient", "own", advice="divide_no_nan", op="RealDiv", rows=[ROW])
+def a_custom_gradient_that_divides(fixed):
+    divide = tf.math.divide_no_nan if fixed else tf.divide
+    return behind(tf.custom_gradient(lambda x: (2 * x, lambda g: divide(g, x))), 0)
+
+
+@failure("infinite_slope", "gradient", "own", advice="tf.maximum(x, 1e-7)", op="Sqrt", rows=[ROW])
+def a_root_that_is_recomputed(fixed):
+    return behind(tf.recompute_grad(lambda x: tf.sqrt(tf.maximum(x, 1e-7) if fixed else x)), 0)
+
+
+@failure("infinite_slope", "gradient", "own", advice="tf.maximum(x, 1e-7)", op="Sqrt", rows=[ROW])
+def a_root_in_a_function_of_its_own(fixed):
+    root = tf.function(lambda x: tf.sqrt(tf.maximum(x, 1e-7) if fixed else x))
+    return behind(lambda x: root(x), 0)
+
+
 @failure("empty_reduction", "loss", advice="divide_no_nan", op="Mean")
 def mean_over_no_positives(fixed):
     def loss(y, output):

@@ -149,6 +149,7 @@ _GRAPH_PATCHES: tuple[_Patch, ...] = (
         lambda: [(tensorflow_private.Function, "__call__")],
         _through(lambda h: h.function),
     ),
+    ("layers", lambda: tensorflow_private.TAPE_ENTRIES, _through(lambda h: h.layers.tape_entry)),
     ("source lines", lambda: [tensorflow_private.REGISTRY_LOOKUP], _gradient_function),
     ("source lines", lambda: [tensorflow_private.FUNCTION_FROM_GRAPH], _function_from_graph),
 )

@@ -65,6 +65,26 @@ class LayerHooks:
                 self._record_output(parent, running, output, inputs)
         return output
 
+    def tape_entry(
+        self,
+        original: Callable[..., Any],
+        op_type: str,
+        output_tensors: Any,
+        input_tensors: Any,
+        backward_function: Callable[..., Any],
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        """A custom gradient or a tf.function has no forward op to find its layer by."""
+        mark = InLayer(self._stack[-1].title) if self._stack else None
+
+        def backward(*gradients: Any) -> Any:
+            with self._trace.origins.marking(mark):
+                return backward_function(*gradients)
+
+        function = backward if mark and backward_function else backward_function
+        return original(op_type, output_tensors, input_tensors, function, *args, **kwargs)
+
     def attention(self, logits: Any) -> None:
         running = self._stack[-1] if self._stack else None
         if running and not running.quiet:
