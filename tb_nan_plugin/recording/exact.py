@@ -52,10 +52,10 @@ def _branch(condition: Any, inputs: list[Any], then: Any, otherwise: Any) -> Any
     return result
 
 
-def traced(function: Callable[..., Any], *dtypes: Any, shape: Any = None, **options: Any) -> Any:
+def traced(function: Callable[..., Any], *dtypes: Any, shape: Any = None) -> Any:
     with tf.init_scope():
         signature = [tf.TensorSpec(shape, dtype) for dtype in dtypes]
-        return tf.function(function, signature, autograph=False, **options).get_concrete_function()
+        return tf.function(function, signature, autograph=False).get_concrete_function()
 
 
 @functools.cache

@@ -150,13 +150,13 @@ def _measure_batch(way: _Way, batch: dict[int, Subject], table: _Table) -> None:
         return
     if way in ("float32", "float64"):
         tensors, slow = [widen(values) for values in tensors], exact.unless_trusted
-        halves = tf.stack([tf.nn.l2_loss(values) for values in tensors])
-        floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[way] for values in tensors]
-        trusted = tf.math.is_finite(halves) & (halves > tf.constant(floors, way))
-        squares = 2 * tf.cast(halves, tf.float64)
+        sums, factor = tf.stack([tf.nn.l2_loss(values) for values in tensors]), 2
     else:
-        squares, slow = compiled.sums_of_squares(tensors), compiled.unless_trusted
-        trusted = tf.math.is_finite(squares) & (tf.stack(list(map(tf.size, tensors))) > 0)
+        slow = compiled.unless_trusted
+        sums, factor = compiled.sums_of_squares(tensors, tf.float32), 1
+    floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[sums.dtype.name] for values in tensors]
+    trusted = tf.math.is_finite(sums) & (sums > tf.constant(floors, sums.dtype))
+    squares = factor * tf.cast(sums, tf.float64)
     ends, places, gaps = [], np.zeros((len(batch), len(exact.FIELDS) - 1), np.int32), {}
     for place, (row, one) in enumerate(batch.items()):
         values = tensors[place] if one.want == "norm" else widen(tensors[place])

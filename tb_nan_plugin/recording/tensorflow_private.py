@@ -120,9 +120,9 @@ def in_xla() -> bool:
     return graph is not None and bool(control_flow_util.GraphOrParentsInXlaContext(graph))
 
 
-def reduce_together(vectors: list[Any], starts: list[Any], combine: Any) -> list[Any]:
-    """XLA's reduction of several vectors at once. `combine` takes two scalars of each."""
-    return list(xla.variadic_reduce(vectors, starts, [0], combine))
+def reduce_together(matrices: list[Any], starts: list[Any], combine: Any) -> list[Any]:
+    """XLA's reduction of several matrices' rows at once. `combine` takes two scalars of each."""
+    return list(xla.variadic_reduce(matrices, starts, [1], combine))
 
 
 def in_v1_branch_or_loop() -> bool:

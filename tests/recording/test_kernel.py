@@ -102,10 +102,30 @@ def test_types_may_be_mixed_under_xla(count):
 
 @pytest.mark.parametrize("xla", [False, True])
 @pytest.mark.parametrize("value", [1e20, 3e38, 1e-25, 2e-38])
-def test_the_norm_is_right_where_its_square_does_not_fit(value, xla):
+@pytest.mark.parametrize("root", [10, 100])
+def test_the_norm_is_right_where_its_square_does_not_fit(root, value, xla):
     function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
-    row = function(tf.fill([100], value)).numpy()[0]
-    assert row[stats.NORM] == pytest.approx(10 * value, rel=1e-6, abs=0)
+    row = function(tf.fill([root**2], value)).numpy()[0]
+    assert row[stats.NORM] == pytest.approx(root * value, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("xla", [False, True])
+@pytest.mark.parametrize("odd", [0.0, 1e-30, math.nan])
+def test_tensors_that_are_measured_together_keep_their_own_rows(odd, xla):
+    sizes = [5, 5000, 7, 0, 6000, 5, 5000, 0, 7]
+    tensors = [np.linspace(-n, 2 * n + 1, size, dtype="float32") for n, size in enumerate(sizes)]
+    tensors[1][:] = tensors[5][:] = odd
+    function = tf.function(lambda ts: kernel.measure(list(map(subject, ts))), jit_compile=xla)
+    for row, array in zip(function(tensors).numpy(), tensors, strict=True):
+        assert_right(row, array)
+
+
+@pytest.mark.parametrize("xla", [False, True])
+def test_the_norm_of_millions_of_values_keeps_its_digits(xla):
+    array = np.random.default_rng(0).uniform(1, 2, 2**24).astype("float32")
+    function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
+    truth = np.linalg.norm(array.astype("float64"))
+    assert function(array).numpy()[0, stats.NORM] == pytest.approx(truth, rel=1e-4)
 
 
 @pytest.mark.parametrize("xla", [False, True])
