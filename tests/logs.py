@@ -9,6 +9,7 @@ from tensorboard.compat.proto import event_pb2
 
 from tb_nan_plugin.format import block, documents, events, stats
 from tb_nan_plugin.format.events import Schema
+from tb_nan_plugin.format.pages import PageWriter
 
 _serial = itertools.count()
 
@@ -60,12 +61,14 @@ def schema_record(tensors, first=0, worker=0):
     return events.record(events.SCHEMA, schema, first, 1.0)
 
 
-def block_records(values, first=0, per_block=None):
+def block_records(values, first=0, per_block=None, writer=None):
+    """Each block's record, with the page record that comes before it, if one does."""
+    writer = writer or PageWriter(0)
     per_block = per_block or block.capacity(values.shape[1])
     for start in range(0, values.shape[2], per_block):
         some = values[..., start : start + per_block]
         steps = first + start + np.arange(some.shape[2])
-        yield events.record(events.BLOCK, block.encode(0, steps, some), int(steps[0]), 1.0)
+        yield writer.records(block.encode(0, steps, some), 1.0)
 
 
 def write_blocks(folder, tensors, values, first=0, notes=(), worker=0, per_block=None):

@@ -1,4 +1,4 @@
-"""A block: the statistics of some tensors over some steps, column by column."""
+"""A block: the statistics of some tensors over some steps."""
 
 import functools
 import struct
@@ -52,7 +52,8 @@ def encode(schema: int, steps: Ints, values: Floats, *, exact: bool = False) -> 
         + modes.tobytes()
         + constants.astype("<f8").tobytes()
     )
-    singles, doubles = narrow[modes == _FLOAT32], values[modes == _FLOAT64].astype("<f8")
+    # Step by step, because NumPy is slow to reduce many short rows, and quick across them.
+    singles, doubles = narrow[modes == _FLOAT32].T, values[modes == _FLOAT64].astype("<f8").T
     parts = [_HEADER.pack(schema, values.shape[1], len(steps), len(index)), index]
     if len(steps) >= EXTREMES_FROM:
         parts.append(_extremes(singles, doubles).astype("<f8").tobytes())
@@ -60,13 +61,11 @@ def encode(schema: int, steps: Ints, values: Floats, *, exact: bool = False) -> 
 
 
 def _extremes(*columns: np.ndarray, sums: bool = True) -> Floats:
-    """The lowest, the highest and the sum of each column. Unless `sums`, those are 0."""
-    # NumPy is slow to reduce many short rows, and quick to reduce across them.
-    across = [np.ascontiguousarray(c.T) if len(c) > c.shape[1] else c.T for c in columns]
+    """The lowest, the highest and the sum over `[step, column]`. Unless `sums`, those are 0."""
     with np.errstate(all="ignore"):
         found = [
             [np.fmin.reduce(c), np.fmax.reduce(c), (c if sums else c[:0]).sum(0, np.float64)]
-            for c in across
+            for c in columns
             if c.size
         ]
         return np.concatenate([np.empty((3, 0)), *found], axis=1)
@@ -104,18 +103,24 @@ class _Layout:
 _layout = functools.lru_cache(maxsize=16)(_Layout)
 
 
+def header(data: bytes | memoryview) -> tuple[int, int, int, int]:
+    """A block's schema, its numbers of tensors and of steps, and the length of its index."""
+    if len(data) < _HEADER.size:
+        raise FormatError(_MALFORMED)
+    schema, tensors, count, index_length = _HEADER.unpack_from(data)
+    if not 0 < count <= MAX_STEPS or not 0 < tensors * count <= MAX_CELLS:
+        raise FormatError(
+            f"a block of {tensors} tensors x {count} steps, where the limits are "
+            f"{MAX_STEPS} steps and {MAX_CELLS} tensors x steps"
+        )
+    return schema, tensors, count, index_length
+
+
 class Block:
     """A checked view of an encoded block. Columns are decoded only when read."""
 
     def __init__(self, data: bytes | memoryview) -> None:
-        if len(data) < _HEADER.size:
-            raise FormatError(_MALFORMED)
-        self.schema, self.tensors, count, index_length = _HEADER.unpack_from(data)
-        if not 0 < count <= MAX_STEPS or not 0 < self.tensors * count <= MAX_CELLS:
-            raise FormatError(
-                f"a block of {self.tensors} tensors x {count} steps, where the limits are "
-                f"{MAX_STEPS} steps and {MAX_CELLS} tensors x steps"
-            )
+        self.schema, self.tensors, count, index_length = header(data)
         data, cells = memoryview(data), FIELDS * self.tensors
         offset = _HEADER.size + index_length
         index = inflate(data[_HEADER.size : offset], 8 * count + 9 * cells)
@@ -130,19 +135,19 @@ class Block:
             raise FormatError(_MALFORMED)
         self._extremes = np.frombuffer(data, "<f8", extremes, offset)
         offset += 8 * extremes
-        self._singles = np.ndarray((singles, count), "<f4", data, offset)
+        self._singles = np.ndarray((count, singles), "<f4", data, offset)
         offset += 4 * singles * count
-        self._doubles = np.ndarray((doubles, count), "<f8", data, offset)
+        self._doubles = np.ndarray((count, doubles), "<f8", data, offset)
 
     def read(self, columns: Ints) -> Floats:
         """`values[field, column, step]`."""
         values = np.repeat(self._layout.base[:, columns, None], len(self.steps), axis=2)
         for mode, stored in ((_FLOAT32, self._singles), (_FLOAT64, self._doubles)):
-            if len(stored):
+            if stored.size:
                 uses = self._layout.modes == mode
                 position = (uses.cumsum().reshape(uses.shape) - 1)[:, columns]
                 with np.errstate(invalid="ignore"):
-                    values[uses[:, columns]] = stored[position[uses[:, columns]]]
+                    values[uses[:, columns]] = stored.T[position[uses[:, columns]]]
         return values
 
     def outline(self, start: int = 0, stop: int | None = None) -> Floats:
@@ -150,7 +155,7 @@ class Block:
         count = len(self.steps[start:stop])
         extremes = self._extremes
         if count < len(self.steps) or count < EXTREMES_FROM:
-            extremes = _extremes(self._singles[:, start:stop], self._doubles[:, start:stop])
+            extremes = _extremes(self._singles[start:stop], self._doubles[start:stop])
         return self._layout.outline(extremes, count)
 
 
@@ -163,18 +168,10 @@ def outline_of(blocks: Sequence[Block]) -> Floats:
         else:
             short.setdefault(one._layout, []).append(one)
     for layout, group in short.items():
-        singles, doubles = (
-            _joined([b._singles for b in group]),
-            _joined([b._doubles for b in group]),
-        )
+        singles = np.concatenate([one._singles for one in group])
+        doubles = np.concatenate([one._doubles for one in group])
         extremes = _extremes(singles, doubles, sums=layout.sums)
-        outlines.append(layout.outline(extremes, singles.shape[1]))
+        outlines.append(layout.outline(extremes, len(singles)))
     for other in outlines[1:]:
         stats.widen(outlines[0], other)
     return outlines[0]
-
-
-def _joined(columns: list[np.ndarray]) -> np.ndarray:
-    """`[column, step]`, laid out step by step, which `_extremes` needs no second copy of."""
-    shape = (len(columns[0]), sum(some.shape[1] for some in columns))
-    return np.concatenate(columns, axis=1, out=np.empty(shape, columns[0].dtype, order="F"))

@@ -19,7 +19,7 @@ from tb_nan_plugin.format.schema import (
     Tensor,
 )
 
-CALL, SCHEMA, BLOCK = "call", "schema", "block"
+CALL, SCHEMA, BLOCK, PAGE = "call", "schema", "block", "page"
 
 
 @dataclass(frozen=True)

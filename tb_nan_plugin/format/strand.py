@@ -59,18 +59,13 @@ class Strand:
         self._shelves: list[Floats] = []
         self._fill = 0
 
-    @property
-    def room(self) -> int:
-        """How many more steps the last page takes."""
-        return MAX_STEPS - self._steps_in_last_page if self.pages else 0
-
     def append(self, part: Part, opened: Steps) -> None:
-        self.extend([part], opened.steps, opened.outline())
+        self.extend([part], opened.steps, len(opened.steps), opened.outline())
 
-    def extend(self, parts: Sequence[Part], steps: Ints, outline: Floats) -> None:
-        """Adds successive parts, of at most a page together, with their steps and outline."""
-        first, last, count = int(steps[0]), int(steps[-1]), len(steps)
-        if count <= self.room and first >= self.lasts[-1]:
+    def extend(self, parts: Sequence[Part], ends: Ints, count: int, outline: Floats) -> None:
+        """Adds successive parts, with `count` steps that run from `ends[0]` to `ends[-1]`."""
+        first, last = int(ends[0]), int(ends[-1])
+        if self.pages and self._steps_in_last_page + count <= MAX_STEPS and first >= self.lasts[-1]:
             stats.widen(self._shelves[-1][self._fill - 1], outline)
             self.pages[-1].extend(parts)
             self.lasts[-1] = last

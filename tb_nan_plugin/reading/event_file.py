@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
 
-from tb_nan_plugin.format import block, documents, events
+from tb_nan_plugin.format import block, documents, events, pages
 from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import NOTE_TYPES, Note
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
@@ -51,16 +51,16 @@ class EventFile:
                     timeline.ended = time
                 if time < timeline.began:
                     timeline.began = time
-        for pager in self._pagers.values():
-            pager.seal()
+        if not self.records.pending:
+            for pager in self._pagers.values():
+                pager.seal()
+                writer.last_step = max([writer.last_step, *pager.strand.lasts])
 
     def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
         """Returns its wall time."""
         try:
             if own := events.own_block(record):
-                self._take_block(
-                    block.Block(own[1]), FileBlock(self.records, offset, len(record), 0)
-                )
+                self._take_block(own[1], FileBlock(self.records, offset, len(record), 0))
                 return own[0]
             event = event_pb2.Event.FromString(record)
             values, step = event.summary.value, event.step
@@ -125,7 +125,10 @@ class EventFile:
         if kind == events.SCHEMA:
             self._take_schema(_checked(documents.parse(payload, Schema)), step)
         elif kind == events.BLOCK:
-            self._take_block(block.Block(payload), at)
+            self._take_block(payload, at)
+        elif kind == events.PAGE:
+            page = pages.parse(payload)
+            self._pager(page.ends.schema, page.ends.tensors).take_page(page)
         elif kind in NOTE_TYPES and self._session:
             note: Note = documents.parse(payload, NOTE_TYPES[kind])
             self._session.notes.append(note)
@@ -136,12 +139,15 @@ class EventFile:
         if schema.id not in self._pagers:
             self._pagers[schema.id] = Pager(self._session.strand(schema.tensors))
 
-    def _take_block(self, opened: block.Block, at: FileBlock) -> None:
-        pager = self._pagers.get(opened.schema)
-        if pager is None or len(pager.strand.columns) != opened.tensors:
+    def _take_block(self, payload: bytes | memoryview, at: FileBlock) -> None:
+        schema, tensors, steps, _ = block.header(payload)
+        self._pager(schema, tensors).add(at, payload, steps)
+
+    def _pager(self, schema: int, tensors: int) -> Pager:
+        pager = self._pagers.get(schema)
+        if pager is None or len(pager.strand.columns) != tensors:
             raise FormatError("blocks whose tensor names were lost")
-        pager.add(at, opened)
-        self._writer.last_step = max(self._writer.last_step, int(opened.steps[-1]))
+        return pager
 
 
 def _checked(schema: Schema) -> Schema:

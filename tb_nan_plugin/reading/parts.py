@@ -1,5 +1,6 @@
 """Where a strand's steps are kept: in the event file, or compactly in memory."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,11 @@ from tensorboard.compat.proto import event_pb2
 
 from tb_nan_plugin.format import block, events, stats
 from tb_nan_plugin.format.block import Block
+from tb_nan_plugin.format.pages import Page
+from tb_nan_plugin.format.schema import FormatError
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.strand import Frame, Strand
-from tb_nan_plugin.reading.records import RecordFile
+from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,35 +27,60 @@ class FileBlock:
         if record is None:
             return None
         if own := events.own_block(record):
-            return Block(own[1])
+            return self.decode(own[1])
         value = event_pb2.Event.FromString(record).summary.value[self.position]
-        return Block(value.tensor.string_val[0])
+        return self.decode(value.tensor.string_val[0])
+
+    def decode(self, payload: bytes | memoryview) -> Block | None:
+        """A malformed block becomes a gap."""
+        try:
+            return Block(payload)
+        except FormatError as error:
+            self.file.give_up(self.offset, HEADER + self.length + FOOTER, str(error))
+            return None
 
 
 class Pager:
-    """Gathers a file's blocks into a strand, a page at a time. Slow steps make many short ones."""
+    """Gathers a file's blocks into a strand. They wait unopened, in case a page record follows."""
 
     def __init__(self, strand: Strand) -> None:
         self.strand = strand
-        self._parts: list[FileBlock] = []
-        self._blocks: list[Block] = []
-        self._room = 0
+        self._waiting: list[tuple[FileBlock, bytes | memoryview]] = []
+        self._steps = 0
 
-    def add(self, part: FileBlock, opened: Block) -> None:
-        count = len(opened.steps)
-        if self._blocks and (count > self._room or opened.steps[0] < self._blocks[-1].steps[-1]):
+    def add(self, part: FileBlock, payload: bytes | memoryview, steps: int) -> None:
+        if self._steps + steps > block.MAX_STEPS:
             self.seal()
-        if not self._blocks:
-            self._room = self.strand.room if count <= self.strand.room else block.MAX_STEPS
-        self._parts.append(part)
-        self._blocks.append(opened)
-        self._room -= count
+        self._waiting.append((part, payload))
+        self._steps += steps
+
+    def take_page(self, page: Page) -> None:
+        """After damage or a reload, the blocks that wait may not be the page's."""
+        if self._waiting and (len(self._waiting), self._steps) == (page.blocks, page.steps):
+            part, payload = self._waiting[0]
+            if (first := part.decode(payload)) and first.steps[0] == page.ends.steps[0]:
+                parts = [part for part, _ in self._waiting]
+                self.strand.extend(parts, page.ends.steps, page.steps, page.ends.outline())
+                self._waiting = []
+        self.seal()
 
     def seal(self) -> None:
-        parts, blocks, self._parts, self._blocks = self._parts, self._blocks, [], []
-        if blocks:
+        """Opens the blocks that wait."""
+        waiting, self._waiting, self._steps = self._waiting, [], 0
+        run: dict[FileBlock, Block] = {}
+        last = -math.inf
+        for part, payload in waiting:
+            if opened := part.decode(payload):
+                if opened.steps[0] < last:
+                    self._extend(run)
+                    run = {}
+                run[part], last = opened, opened.steps[-1]
+        self._extend(run)
+
+    def _extend(self, run: dict[FileBlock, Block]) -> None:
+        if blocks := list(run.values()):
             steps = np.concatenate([opened.steps for opened in blocks])
-            self.strand.extend(parts, steps, block.outline_of(blocks))
+            self.strand.extend(list(run), steps, len(steps), block.outline_of(blocks))
 
 
 @dataclass(frozen=True, slots=True)

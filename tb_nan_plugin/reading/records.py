@@ -1,5 +1,6 @@
 """The records of one event file: incremental, checksummed, and able to pass damage."""
 
+import bisect
 import os
 import struct
 from collections.abc import Iterator, Sequence
@@ -98,12 +99,13 @@ class RecordFile:
 
     def give_up(self, offset: int, length: int, reason: str) -> None:
         """Reports a stretch as lost, joining it to the one before where they continue."""
-        if self._gaps:
-            last = self._gaps[-1]
-            if last.reason == reason and offset <= last.offset + last.length:
-                offset, length = last.offset, offset + length - last.offset
-                self._gaps.pop()
-        self._gaps.append(Gap(self.name, offset, length, reason))
+        place = bisect.bisect_right(self._gaps, offset, key=lambda gap: gap.offset)
+        last = self._gaps[place - 1] if place else None
+        if last and last.reason == reason and offset <= last.offset + last.length:
+            length = max(last.length, offset + length - last.offset)
+            self._gaps[place - 1] = Gap(self.name, last.offset, length, reason)
+        else:
+            self._gaps.insert(place, Gap(self.name, offset, length, reason))
 
     def fetch(self, offset: int, length: int) -> bytes | None:
         """A record that was read before, or None if it has changed since."""

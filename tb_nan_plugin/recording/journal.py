@@ -10,6 +10,7 @@ import numpy as np
 
 from tb_nan_plugin.format import block, documents, events
 from tb_nan_plugin.format.notes import Note
+from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
@@ -29,7 +30,7 @@ class Journal:
         self._recent = Recent()
         self._steps: deque[tuple[int, Layout, Floats]] = deque()
         self._notes: deque[Note] = deque()
-        self._schemas: dict[tuple[Tensor, ...], int] = {}
+        self._schemas: dict[tuple[Tensor, ...], PageWriter] = {}
         self._lock = threading.RLock()
         self._wake = threading.Event()
         self._running = False
@@ -96,15 +97,15 @@ class Journal:
             return b""
         records, now = [], time.time()
         if tensors not in self._schemas:
-            self._schemas[tensors] = len(self._schemas)
-            schema = events.Schema(tensors, self._schemas[tensors], self._worker)
+            self._schemas[tensors] = PageWriter(len(self._schemas))
+            schema = events.Schema(tensors, self._schemas[tensors].schema, self._worker)
             records.append(events.record(events.SCHEMA, documents.dump(schema), steps[0], now))
-        number, room = self._schemas[tensors], block.capacity(len(tensors))
+        writer, room = self._schemas[tensors], block.capacity(len(tensors))
         for start in range(0, len(steps), room):
             some = slice(start, start + room)
-            data = block.encode(number, np.array(steps[some]), values[..., some])
+            data = block.encode(writer.schema, np.array(steps[some]), values[..., some])
             self._recent.add(tensors, block.Block(data))
-            records.append(events.record(events.BLOCK, data, steps[start], now))
+            records.append(writer.records(data, now))
         return b"".join(records)
 
     def _work(self) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 import tensorboard_data_server
 
 from tb_nan_plugin.format import block, stats
+from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading import files, queries
 from tb_nan_plugin.reading.index import read_all
@@ -44,14 +45,14 @@ def planted(steps):
 
 
 def extend(path, tensors, first, stop, per_block, nan=-1, spike=-1):
-    random = np.random.default_rng(first)
+    random, writer = np.random.default_rng(first), PageWriter(0)
     for start in range(first, stop, per_block):
         values = logs.steady(tensors, min(per_block, stop - start))
         values[stats.MIN : stats.GAP] *= random.uniform(1, 1.1, values[stats.MIN : stats.GAP].shape)
         steps = start + np.arange(values.shape[-1])
         values[stats.NAN, 0, steps == nan] = 1
         values[stats.NORM, -1, steps == spike] = SPIKE
-        logs.append(path, b"".join(logs.block_records(values, start, per_block)))
+        logs.append(path, b"".join(logs.block_records(values, start, per_block, writer)))
 
 
 def rust_seconds(folder):

@@ -29,6 +29,12 @@ def test_the_callbacks_blocks_and_notes_are_read(runs):
     assert run.series("loss").max[0] == pytest.approx(np.log(1 + np.exp(-1)))
 
 
+def test_short_blocks_and_their_page_are_read(runs):
+    run = runs["slow/numerics"]
+    assert (run.series("x").max.tolist(), run.verdict.gaps) == (list(range(350)), [])
+    assert b"1 page\n" in next((HERE / "version_1" / "slow").rglob("*.sample")).read_bytes()
+
+
 def test_summary_calls_are_read(runs):
     run = runs["calls"]
     assert (run.verdict.failure, run.verdict.gaps) == (None, [])

@@ -4,6 +4,7 @@ Run it once, from the root of the checkout, when the version changes. Older samp
 are: they stand for the logs that people have.
 """
 
+import time
 from pathlib import Path
 
 import keras
@@ -29,6 +30,15 @@ def with_the_callback(folder):
     model.compile(keras.optimizers.SGD(1e-6, global_clipnorm=0.5), log_of_softmax)
     data = tf.data.Dataset.from_tensor_slices((x, y))
     model.fit(data, shuffle=False, verbose=0, callbacks=[tb_nan_plugin.NumericsCallback(folder)])
+
+
+def with_slow_steps(folder):
+    """The input is the step's number. A flush every few seconds makes short blocks, and a page."""
+    with tb_nan_plugin.Monitor(folder) as monitor:
+        double = monitor.function(lambda x: 2 * x)
+        for step in range(350):
+            double(tf.constant([step], tf.float32))
+            time.sleep(0.1)
 
 
 def with_summary_calls(folder):
@@ -60,6 +70,7 @@ def main():
     root = Path(__file__).with_name(f"version_{FORMAT_VERSION}")
     root.mkdir()
     with_the_callback(str(root / "callback"))
+    with_slow_steps(str(root / "slow"))
     with_summary_calls(str(root / "calls"))
     with_a_session(str(root / "session"))
     for path in list(root.rglob("*tfevents*")):  # The rest of the name tells of the machine.

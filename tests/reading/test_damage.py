@@ -39,6 +39,14 @@ def drain(file):
     raise AssertionError("the reading never ends")
 
 
+def whole_records(pieces):
+    data = b"".join(pieces)
+    while data:
+        end = 16 + struct.unpack_from("<Q", data)[0]
+        yield data[:end]
+        data = data[end:]
+
+
 @pytest.fixture
 def bytes_read(monkeypatch):
     lengths, read = [], files.read
@@ -181,6 +189,7 @@ def test_nonsense_under_a_good_checksum_breaks_no_verdict_query_or_export(tmp_pa
         events.note_record(Start(0), 1.0),
         *logs.block_records(stories.collapse()[..., 650:730], per_block=70),
         *(logs.scalar_record("accuracy", step, 0.5) for step in range(4)),
+        *whole_records(logs.block_records(stories.collapse()[..., :300], 80, per_block=50)),
         *(events.frame(event.SerializeToString()) for event in (histogram, call)),
     ]
     path = logs.new_file(tmp_path)
@@ -254,7 +263,7 @@ def test_blocks_that_another_writer_laid_out_are_read_the_same(tmp_path):
     ours, theirs = (logs.new_file(tmp_path / name) for name in ("ours", "theirs"))
     for path in (ours, theirs):
         logs.append(path, logs.schema_record(stories.TENSORS))
-    for record in logs.block_records(stories.collapse(), per_block=30):
+    for record in logs.block_records(stories.collapse(), per_block=70):
         event = event_pb2.Event.FromString(record[12:-4])
         assert events.own_block(record[12:-4]) == (1, event.summary.value[0].tensor.string_val[0])
         event.summary.value[0].tag = "another tag"

@@ -82,7 +82,7 @@ class LayerHooks:
             with self._trace.origins.marking(mark):
                 return backward_function(*gradients)
 
-        function = backward if mark and backward_function else backward_function
+        function = backward if mark and callable(backward_function) else backward_function
         return original(op_type, output_tensors, input_tensors, function, *args, **kwargs)
 
     def attention(self, logits: Any) -> None:
