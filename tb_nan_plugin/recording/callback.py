@@ -47,6 +47,7 @@ class NumericsCallback(keras_private.EitherCallback):
                     for_fit=True,
                 )
                 self._compiled_as = model.train_function
+            keras_private.build_mirrored_optimizer(model)
             self._session = Session(self._options, [model], _optimizers_of(model))
         except Exception as error:
             complain(
@@ -79,6 +80,7 @@ class NumericsCallback(keras_private.EitherCallback):
         try:
             # One call for each step, so that the failing one can be stopped at and run again.
             logs = step(keras_private.fit_batch(next(iterator)))
+            step.stand_in_for(original)
             for _ in range(keras_private.steps_per_execution(model) - 1):
                 if session.should_stop or (data := next(iterator, None)) is None:
                     break

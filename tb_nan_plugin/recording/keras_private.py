@@ -228,6 +228,15 @@ def fit_step(model: Any) -> tuple[Callable[[Any], Any], dict[str, Any]]:
     return train_step, options
 
 
+def build_mirrored_optimizer(model: Any) -> None:
+    """Older Keras 3 leaves it to the first step, which then could not be recorded."""
+    strategy, optimizer = model.distribute_strategy, model.optimizer
+    stock = not is_legacy(model) and model.train_step.__module__.startswith("keras.")
+    if stock and strategy.num_replicas_in_sync > 1 and model.built and not optimizer.built:
+        with strategy.scope():
+            optimizer.build(model.trainable_weights)
+
+
 def fit_batch(data: Any) -> Any:
     """Keras 3 takes an empty Optional for None."""
     if not any(isinstance(leaf, tf.experimental.Optional) for leaf in tf.nest.flatten(data)):

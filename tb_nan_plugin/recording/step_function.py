@@ -125,6 +125,10 @@ class StepFunction:
         session.problem(f"Nothing more is recorded: the step cannot be hooked ({fault}).")
         return result
 
+    def stand_in_for(self, function: Any) -> None:
+        """Keras's TensorBoard callback writes the graph of `function`, and fails if it has none."""
+        tensorflow_private.lend_trace(function, self._function, self._plain)
+
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()

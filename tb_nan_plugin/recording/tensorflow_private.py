@@ -80,6 +80,15 @@ def first_trace(function: Any) -> Any:
     return function._concrete_variable_creation_fn
 
 
+def lend_trace(function: Any, *others: Any) -> None:
+    """Gives a tf.function that has never run the first trace of one that has, to be looked at."""
+    name = "_concrete_variable_creation_fn"
+    if isinstance(function, Function) and not hasattr(function, name):
+        for other in others:
+            if hasattr(other, name):
+                setattr(function, name, first_trace(other))
+
+
 def call_flat(trace: Any, tensors: list[Any]) -> Any:
     """Calls a concrete function with arguments that are known to fit it."""
     return trace._call_flat(tensors, trace.captured_inputs)

@@ -18,7 +18,7 @@ def first_failing_step(model, x, y):
             steps.append(start + len(seen))
         seen.append(logs)
 
-    start, seen = int(model.optimizer.iterations), []
+    start, seen = int(model.optimizer.iterations.numpy()), []
     fit_plainly(model, x, y, keras.callbacks.LambdaCallback(on_train_batch_end=look))
     return steps[0] if steps else None
 

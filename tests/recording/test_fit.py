@@ -87,7 +87,7 @@ def test_one_callback_serves_many_folds_and_nothing_leaks_between_them(tmp_path,
     for bad in [None, (2, 0), None, (4, 0)]:
         models.append(regressor())
         fit_plainly(models[-1], *data(bad=bad), callback)
-    assert [int(model.optimizer.iterations) for model in models] == [6, 2, 6, 4]
+    assert [int(model.optimizer.iterations.numpy()) for model in models] == [6, 2, 6, 4]
     run = only_run(tmp_path)
     assert np.bincount(run.series("loss").restart).tolist() == [6, 3, 6, 5]
     assert (run.verdict.failure.step, run.verdict.failure.restart) == (2, 1)

@@ -89,7 +89,7 @@ def complaints(model, tmp_path, bad=None):
     """Trains six steps."""
     with pytest.warns(RuntimeWarning) as caught:
         fit_plainly(model, *data(bad=bad), NumericsCallback(tmp_path))
-    assert int(model.optimizer.iterations) == 6
+    assert int(model.optimizer.iterations.numpy()) == 6
     return [str(warning.message) for warning in caught if "[numerics]" in str(warning.message)]
 
 

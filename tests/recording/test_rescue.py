@@ -61,7 +61,7 @@ def test_a_failure_in_the_first_step_leaves_the_initial_weights(tmp_path):
     model = build()
     fit(model, *data(bad=(0, 0)), tmp_path, on_failure="stop", replay=False)
     assert_same(model.get_weights(), build().get_weights())
-    assert int(model.optimizer.iterations) == 0
+    assert int(model.optimizer.iterations.numpy()) == 0
 
 
 def test_raise_carries_the_verdict(tmp_path, no_grappler):
@@ -125,7 +125,7 @@ def test_the_documented_lines_reproduce_a_captured_failure(tmp_path, monkeypatch
     scope = {"model": build(), "np": np}
     exec(re.sub(r"step_\d+", "step_3", lines), scope)
     assert np.isinf(scope["loss"])
-    assert int(scope["model"].optimizer.iterations) == 4
+    assert int(scope["model"].optimizer.iterations.numpy()) == 4
 
 
 def test_without_capture_dir_only_statistics_are_written(tmp_path, monkeypatch):
