@@ -102,8 +102,10 @@ def test_the_log_of_keras_callback_gives_the_failing_batch(tmp_path):
         callbacks=[keras.callbacks.TensorBoard(str(tmp_path), histogram_freq=1, update_freq=1)],
     )
     verdicts = {name: run.verdict for name, run in load(tmp_path).items()}
+    # Keras numbers batches from 1. The oldest logs them all at step 0, which leaves the epoch.
+    first = ("epoch_loss", 2) if keras.__version__.startswith("3.3.") else ("batch_loss", 8)
     assert {name: (v.failure.tensor, v.failure.step) for name, v in verdicts.items()} == {
-        "train": ("batch_loss", 8),  # Keras numbers batches from 1
+        "train": first,
         "validation": ("evaluation_loss_vs_iterations", 9),
     }
     assert verdicts["train"].failure.outcome == "poisoned"
