@@ -3,7 +3,8 @@
 Run it on an idle Linux machine. A million steps take 2.5 GB of temporary disk space. Both readers
 find the file in the page cache, and each is timed from its first read to its last.
 
-A block holds the steps between two flushes: 256 if a step takes 10 ms, and 30 if it takes 100 ms.
+A block holds the steps between two flushes: 256 if a step takes 10 ms, 30 if it takes 100 ms, and 3
+if it takes a second.
 """
 
 import argparse
@@ -146,8 +147,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--tensors", type=int, default=200)
-    parser.add_argument("--block", type=int, nargs="+", default=[256, 30], help="steps in a block")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--block", type=int, nargs="+", default=[256, 30, 3], help="its steps")
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     print(
         "| Steps x tensors | Steps in a block | Log, MB | Data server, s | First verdict, s | "
