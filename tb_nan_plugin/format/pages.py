@@ -27,12 +27,12 @@ def parse(payload: bytes) -> Page:
     return Page(blocks, steps, ends)
 
 
-def _encode(blocks: Sequence[Block]) -> bytes:
+def _encode(blocks: Sequence[Block], count: int) -> bytes:
     outline = block.outline_of(blocks)
     values = stats.blank(blocks[0].tensors, 2)
     values[..., 0], values[stats.NORM, :, 1] = outline[: stats.FIELDS], outline[stats.NORM_LOW]
     steps = np.array([blocks[0].steps[0], blocks[-1].steps[-1]])
-    head = _HEADER.pack(len(blocks), sum(len(one.steps) for one in blocks))
+    head = _HEADER.pack(len(blocks), count)
     return head + block.encode(blocks[0].schema, steps, values, exact=True)
 
 
@@ -42,18 +42,14 @@ class PageWriter:
     def __init__(self, schema: int) -> None:
         self.schema = schema
         self._blocks: list[Block] = []
-        self._steps = 0
 
     def records(self, data: bytes, wall_time: float) -> bytes:
         """The block's record, after a page record if the block begins a new page."""
         opened, blocks, page = Block(data), self._blocks, b""
-        first = int(opened.steps[0])
-        if blocks and (
-            self._steps + len(opened.steps) > block.MAX_STEPS or first < blocks[-1].steps[-1]
-        ):
-            if self._steps < len(blocks) * block.EXTREMES_FROM and len(blocks) > 1:
-                page = events.record(events.PAGE, _encode(blocks), first, wall_time)
-            self._blocks, self._steps = [], 0
+        first, count = int(opened.steps[0]), sum(len(one.steps) for one in blocks)
+        if blocks and (count + len(opened.steps) > block.MAX_STEPS or first < blocks[-1].steps[-1]):
+            if count < len(blocks) * block.EXTREMES_FROM and len(blocks) > 1:
+                page = events.record(events.PAGE, _encode(blocks, count), first, wall_time)
+            self._blocks = []
         self._blocks.append(opened)
-        self._steps += len(opened.steps)
         return page + events.record(events.BLOCK, data, first, wall_time)

@@ -1,4 +1,4 @@
-"""The slow way to statistics under XLA, for every type but float64.
+"""Statistics under XLA, for every type but float64.
 
 XLA fuses a cast to float64 into the reduction, and there no square overflows or underflows. What
 costs here is compiling: each reduction with several results takes tens of milliseconds.
@@ -25,6 +25,7 @@ def statistics(tensors: Sequence[Any]) -> Any:
     """`[tensor, field]` with the fields of `exact`. Tensors of one size share a reduction."""
     groups = defaultdict(list)
     for place, values in enumerate(tensors):
+        # A tensor that is empty, or of unknown size, gets a group of its own.
         groups[values.dtype, values.shape.num_elements() or -place].append(place)
     stacks = (tf.stack([tf.reshape(tensors[p], [-1]) for p in group]) for group in groups.values())
     rows = tf.concat([_one_pass(stack.dtype)(stack) for stack in stacks], 0)

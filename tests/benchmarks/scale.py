@@ -147,7 +147,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--tensors", type=int, default=200)
-    parser.add_argument("--block", type=int, nargs="+", default=[256, 30, 3], help="its steps")
+    parser.add_argument(
+        "--block", type=int, nargs="+", default=[256, 30, 3], help="steps in a block"
+    )
     parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     print(

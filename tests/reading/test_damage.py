@@ -263,8 +263,11 @@ def test_blocks_that_another_writer_laid_out_are_read_the_same(tmp_path):
     ours, theirs = (logs.new_file(tmp_path / name) for name in ("ours", "theirs"))
     for path in (ours, theirs):
         logs.append(path, logs.schema_record(stories.TENSORS))
-    for record in logs.block_records(stories.collapse(), per_block=70):
+    for record in whole_records(logs.block_records(stories.collapse(), per_block=30)):
         event = event_pb2.Event.FromString(record[12:-4])
+        if event.summary.value[0].tag == "numerics/page":
+            logs.append(ours, record)
+            continue
         assert events.own_block(record[12:-4]) == (1, event.summary.value[0].tensor.string_val[0])
         event.summary.value[0].tag = "another tag"
         logs.append(ours, record)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.step import Row, Step
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,11 @@ class Cause:
 
 
 Rule = Callable[[Step, Origin], Cause | None]
+
+
+def from_update(row: Row) -> bool:
+    """Whether it is a weight that an optimizer changes."""
+    return row.phase == "weight" and "untrained" not in row.tensor.traits
 
 
 def subject(origin: Origin) -> str:

@@ -2,7 +2,7 @@
 
 import math
 
-from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.wording import number
@@ -128,7 +128,7 @@ def _against_division_by_zero(birth: Birth, origin: Origin) -> str:
             "Use tf.math.divide_no_nan(a, b), or keep the divisor away from 0 with b + 1e-7 "
             "(1e-4 in float16)."
         )
-    if origin.row.phase == "weight" and "untrained" not in origin.row.tensor.traits:
+    if from_update(origin.row):
         return (
             "The division is in Keras's update. Check the optimizer's settings: a decay such as "
             "beta_1 must be below 1, and epsilon above 0."

@@ -3,7 +3,7 @@
 import math
 
 from tb_nan_plugin.diagnosis import wording
-from tb_nan_plugin.diagnosis.causes.base import Cause
+from tb_nan_plugin.diagnosis.causes.base import Cause, from_update
 from tb_nan_plugin.diagnosis.causes.data import outliers
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
@@ -30,7 +30,7 @@ def bad_optimizer_state(step: Step, origin: Origin) -> Cause | None:
     start = step.start
     if not start or not start.bad_optimizer_state or origin.row.phase != "weight":
         return None
-    if not _from_update(origin.row):
+    if not from_update(origin.row):
         return None
     return Cause(
         "bad_optimizer_state",
@@ -60,7 +60,7 @@ def bad_learning_rate(step: Step, origin: Origin) -> Cause | None:
 def epsilon_underflow(step: Step, origin: Origin) -> Cause | None:
     """An adaptive optimizer divided by a second moment of 0, with nothing to keep it from 0."""
     row = origin.row
-    if not step.start or not _from_update(row) or _largest_gradient(step) > _root_of_largest(row):
+    if not step.start or not from_update(row) or _largest_gradient(step) > _root_of_largest(row):
         return None
     if step.birth and not any(name in step.birth.type for name in ("Div", "Apply", "Rsqrt")):
         return None
@@ -91,7 +91,7 @@ def optimizer_overflow(step: Step, origin: Origin) -> Cause | None:
     """A finite gradient's square overflowed a second moment, in this step or the one before."""
     row, largest = origin.row, _largest_gradient(step)
     adaptive = step.start and any(facts.epsilon is not None for facts in step.start.optimizers)
-    if not adaptive or not _from_update(row) or largest <= _root_of_largest(row):
+    if not adaptive or not from_update(row) or largest <= _root_of_largest(row):
         return None
     return Cause(
         "optimizer_overflow",
@@ -125,10 +125,6 @@ def normalization_statistics(step: Step, origin: Origin) -> Cause | None:
         "Find the extreme value or the empty batch that reached this layer, and remove or clip it "
         "before the model. Then restore the layer's statistics from an earlier checkpoint.",
     )
-
-
-def _from_update(row: Row) -> bool:
-    return row.phase == "weight" and "untrained" not in row.tensor.traits
 
 
 def _root_of_largest(row: Row) -> float:
