@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tb_nan_plugin.diagnosis.verdict import NumericsError
     from tb_nan_plugin.reading.api import load
-    from tb_nan_plugin.recording.callback import NumericsCallback
-    from tb_nan_plugin.recording.monitor import Monitor
+    from tb_nan_plugin.recording.tensorflow.callback import NumericsCallback
+    from tb_nan_plugin.recording.tensorflow.monitor import Monitor
 
 __all__ = ["Monitor", "NumericsCallback", "NumericsError", "load"]
 
 _HOMES = {
-    "Monitor": "recording.monitor",
-    "NumericsCallback": "recording.callback",
+    "Monitor": "recording.tensorflow.monitor",
+    "NumericsCallback": "recording.tensorflow.callback",
     "NumericsError": "diagnosis.verdict",
     "load": "reading.api",
 }

@@ -7,9 +7,9 @@ Inside a step that `Monitor` or `NumericsCallback` records, they join that recor
 
 from typing import Any
 
-from tb_nan_plugin.recording import calls as _calls
-from tb_nan_plugin.recording import summaries as _summaries
-from tb_nan_plugin.recording.tensorflow_private import unconverted as _unconverted
+from tb_nan_plugin.recording.tensorflow import calls as _calls
+from tb_nan_plugin.recording.tensorflow import summaries as _summaries
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import unconverted as _unconverted
 
 __all__ = ["gradients", "logits", "probabilities", "tensor"]
 

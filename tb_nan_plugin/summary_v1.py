@@ -5,8 +5,8 @@ Each returns a serialized `Summary`, which `tf.compat.v1.summary.merge_all()` pi
 
 from typing import Any
 
-from tb_nan_plugin.recording import calls as _calls
-from tb_nan_plugin.recording import summaries as _summaries
+from tb_nan_plugin.recording.tensorflow import calls as _calls
+from tb_nan_plugin.recording.tensorflow import summaries as _summaries
 
 __all__ = ["gradients", "logits", "probabilities", "tensor"]
 

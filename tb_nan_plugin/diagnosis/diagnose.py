@@ -7,7 +7,7 @@ from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of, outcome
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
-from tb_nan_plugin.diagnosis.verdict import Failure, Gap, Op, RunWarning, Status, Verdict
+from tb_nan_plugin.diagnosis.verdict import Damage, Failure, Op, RunWarning, Status, Verdict
 from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -17,9 +17,16 @@ _SIDE_BY_SIDE_SECONDS = 1.0
 
 
 def diagnose(
-    timelines: Sequence[Timeline], gaps: Sequence[Gap] = (), *, finished: bool = True
+    timelines: Sequence[Timeline],
+    gaps: Sequence[Damage] = (),
+    *,
+    finished: bool = True,
+    since: int = -FOREVER,
 ) -> Verdict:
-    """`timelines` are a run's attempts in order. The caller fills in the run's name."""
+    """`timelines` are a run's attempts in order. The caller fills in the run's name.
+
+    The training process passes `since` to hear of its latest failure, and not of those before.
+    """
     first: Step | None = None
     warnings: dict[str, RunWarning] = {}
     notes: list[str] = []
@@ -27,7 +34,7 @@ def diagnose(
     spans = [span for timeline in timelines if (span := timeline.span)]
     for timeline in timelines:
         judge = judge_of(timeline)
-        found = first_failure(timeline, judge, finished=finished)
+        found = first_failure(timeline, judge, finished=finished, since=since)
         last = found.step - 1 if found else FOREVER
         for warning in find_warnings(timeline, last):
             warnings.setdefault(warning.kind, warning)

@@ -10,8 +10,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Rescue
 from tb_nan_plugin.format.schema import SETTINGS, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
-from tb_nan_plugin.format.strand import Frame
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
+from tb_nan_plugin.format.track import Frame
 
 # A scaler halves its scale at each skip, and only very large gradients need it below 1. It has
 # failed if the log ends in a run of skips down there, or if it ever gets to float16's whole range.
@@ -47,10 +47,17 @@ class Judge:
         context = [c for c, t in enumerate(tensors) if t.role in ("update", "loss_scale")]
         if context:
             context += [c for c, t in enumerate(tensors) if t.phase == "gradient" and _is_data(t)]
+        # An update that we held back was never clipped, so there the unclipped gradients decide.
+        context += [c for c, t in enumerate(tensors) if _has_clipped_twin(t, clipped)]
         self.columns = list(dict.fromkeys(self.decisive + context))
         self._tensors = [tensors[column] for column in self.columns]
         self._masks = self._places(lambda t: "mask" in t.traits)
         self._gradients = self._places(lambda t: t.phase in ("gradient", "clip") and _is_data(t))
+        self._unclipped = self._places(lambda t: _has_clipped_twin(t, clipped))
+        clips = {(t.name, t.replica): p for p, t in enumerate(self._tensors) if t.phase == "clip"}
+        self._twins = [
+            clips[self._tensors[p].name, self._tensors[p].replica] for p in self._unclipped
+        ]
         self._updates = self._places(lambda t: t.role == "update")
         self._scales = self._places(lambda t: t.role == "loss_scale")
         # Which updates speak for each gradient: its own group's, or for a user's call, any.
@@ -71,8 +78,15 @@ class Judge:
         """`[column, step]`: the tensors that make each step fail."""
         bad = stats.non_finite(values)
         bad[self._masks] = values[stats.NAN, self._masks] > 0
+        never_clipped = bad[self._unclipped] & ~stats.recorded(values)[self._twins]
         bad[len(self.decisive) :] = False
+        bad[self._unclipped] = never_clipped
         return bad & ~self._held_back(values)
+
+    def fails(self, values: Floats) -> Bools:
+        """`[step]`: where a tensor fails, or a loss scaler skips at a scale beyond hope."""
+        hopeless = self.skipped(values) & (self.scale(values) <= HOPELESS_SCALE)
+        return np.asarray(self.failing(values).any(axis=0) | hopeless)
 
     def skipped(self, values: Floats) -> Bools:
         """`[step]`: where a non-finite gradient was not applied."""
@@ -99,9 +113,16 @@ def _is_data(tensor: Tensor) -> bool:
     return tensor.role not in SETTINGS and tensor.role != "backflow"
 
 
+def _has_clipped_twin(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
+    ours = tensor.phase == "gradient" and _is_data(tensor) and not tensor.plain
+    return ours and (tensor.name, tensor.replica) in clipped
+
+
 def _decides(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
     if not _is_data(tensor):
         return False
+    if "result" in tensor.traits:
+        return True
     if tensor.phase == "gradient":
         # Clipping has the last word on what is applied.
         return (tensor.name, tensor.replica) not in clipped
@@ -153,12 +174,14 @@ def suspects(
         yield frame.steps[own], frame.values[..., own], failing, skipped
 
 
-def first_failure(timeline: Timeline, judge: Judge, *, finished: bool = True) -> Found | None:
+def first_failure(
+    timeline: Timeline, judge: Judge, *, finished: bool = True, since: int = -FOREVER
+) -> Found | None:
     """Unless `finished`, a scaler that is still falling gets the benefit of the doubt."""
     # Tags that count epochs have steps of another kind, so they speak only if no other does.
     coarse = np.array(["epoch" in timeline.tensors[c].traits for c in judge.columns], bool)
     fallback = None
-    for steps, values, failing, skipped in suspects(timeline, judge):
+    for steps, values, failing, skipped in suspects(timeline, judge, since):
         hopeless = skipped & (judge.scale(values) <= HOPELESS_SCALE)
         for position in np.flatnonzero(failing[~coarse].any(axis=0) | hopeless)[:1]:
             step = int(steps[position])
@@ -187,8 +210,8 @@ def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
         return "recovered"
     # Tensors may be recorded at different intervals, so each is judged at its own last step.
     latest = np.full(len(judge.decisive), -FOREVER)
-    for strand, _, places in timeline.touching(judge.decisive):
-        latest[places] = np.maximum(latest[places], max(strand.lasts))
+    for track, _, places in timeline.touching(judge.decisive):
+        latest[places] = np.maximum(latest[places], max(track.lasts))
     # A total speaks for its variables, which a replay may have filled in for one step only.
     decisive = [timeline.tensors[column] for column in judge.decisive]
     totals = {t.phase for t in decisive if t.role == "total" and not t.plain}

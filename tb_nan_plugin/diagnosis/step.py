@@ -11,8 +11,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats
-from tb_nan_plugin.format.strand import Frame
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
+from tb_nan_plugin.format.track import Frame
 
 LOOK_BACK = 200  # steps; the training process keeps at least as many in memory
 

@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tb_nan_plugin.format.notes import During
+
 Outcome = Literal["poisoned", "recovered", "ongoing"]
 Status = Literal["healthy", "warning", "failed"]
 
@@ -32,6 +34,11 @@ class Failure:
     rows: list[int] | None = None
     worker: int = 0
     restart: int = 0  # how many restarts came before it
+    during: During = "training"
+    epoch: int | None = None
+    batch: int | None = None
+    examples: list[int] | None = None  # for `rows`, the indices into the user's arrays
+    index: list[int] | None = None  # of the first harmful value in a bad input or target
 
 
 @dataclass(frozen=True)
@@ -40,10 +47,11 @@ class RunWarning:
     step: int
     tensor: str | None
     message: str
+    rows: list[int] | None = None
 
 
 @dataclass(frozen=True)
-class Gap:
+class Damage:
     file: str
     offset: int
     length: int
@@ -62,7 +70,7 @@ class Verdict:
     last_step: int | None
     failure: Failure | None = None
     warnings: list[RunWarning] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[Damage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # expected values, and what was not recorded
 
     def to_dict(self) -> dict[str, Any]:

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tb_nan_plugin.format.schema import Phase
+from tb_nan_plugin.format.schema import Phase, Tensor
+
+During = Literal["training", "validation", "prediction"]
+Ended = Literal["finished", "stopped", "error"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,30 @@ class Start:
     optimizer_steps: int = 0
     optimizers: tuple[OptimizerFacts, ...] = ()
     workers: int = 1
+    framework: str = "tensorflow"
+    on_failure: str = "warn"
+    captures: bool = False  # whether capture_dir is set
+    closes: bool = False  # whether an `End` will follow, unless the process is killed
+    continues: bool = False  # this process has just recorded the same model, as in fine-tuning
+    during: During = "training"  # `evaluate` and `predict` on their own record no steps
+
+
+@dataclass(frozen=True)
+class End:
+    """The closing record. `step` is the last one that ran."""
+
+    step: int
+    ended: Ended
+    reason: str | None = None  # why we stopped, or the exception's type
+
+
+@dataclass(frozen=True)
+class Unrecorded:
+    """Steps from `step` to `last` ran and are not in the log. None means all that follow."""
+
+    step: int
+    last: int | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +77,9 @@ class Rescue:
     """The step was undone."""
 
     step: int
+    lost_from: int | None = None  # the state is the one before this earlier step
+    standing: tuple[str, ...] = ()  # functions that ran earlier in the step, and were not undone
+    poisoned: bool = False  # the weights that were kept are non-finite themselves
 
 
 @dataclass(frozen=True)
@@ -89,13 +119,63 @@ class Replay:
     rows: tuple[int, ...] | None = None
     carriers: tuple[RowName, ...] = ()  # recorded tensors whose harm reached the failure
     harmless: tuple[RowName, ...] = ()  # recorded tensors that hold only masks and the like
+    bad_weights: tuple[str, ...] = ()  # rows that were non-finite before the step began
+    like: int | None = None  # it was not run again: it fails as this earlier step did
 
 
-Note = Start | Hazard | Remark | Rescue | Replay
+@dataclass(frozen=True)
+class OddValues:
+    """Values of one input that are non-finite, or far larger than the rest of the batch."""
+
+    tensor: str
+    kind: Literal["non_finite", "extreme"]
+    rows: tuple[int, ...]
+    indices: tuple[tuple[int, ...], ...]  # for each of the rows, the position of its first one
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in the data a failing or a leaping step was."""
+
+    step: int
+    epoch: int | None = None
+    batch: int | None = None
+    odd: tuple[OddValues, ...] = ()
+    examples: tuple[tuple[int, ...], ...] = ()  # (batch row, index into the user's arrays)
+    streamed: bool = False  # the batches came from a dataset or a generator
+
+
+@dataclass(frozen=True)
+class BadBatch:
+    """The first failing batch of an evaluation. Its rows with the trait "result" decide."""
+
+    tensors: tuple[Tensor, ...]
+    values: tuple[tuple[float | None, ...], ...]  # [tensor][field]
+    replay: Replay
+    place: Place
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A pass without updates, after training step `step`.
+
+    It is noted only if it is the first of its kind, or fares otherwise than the one before.
+    """
+
+    step: int
+    during: During
+    bad: BadBatch | None = None  # None if every batch was finite
+
+
+Note = Start | End | Unrecorded | Hazard | Remark | Rescue | Replay | Place | Evaluation
 NOTE_TYPES: dict[str, type[Note]] = {
     "start": Start,
+    "end": End,
+    "unrecorded": Unrecorded,
     "hazard": Hazard,
     "remark": Remark,
     "rescue": Rescue,
     "replay": Replay,
+    "place": Place,
+    "evaluation": Evaluation,
 }

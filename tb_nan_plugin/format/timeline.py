@@ -10,7 +10,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Note
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import FIELDS, Bools, Floats, Ints
-from tb_nan_plugin.format.strand import Frame, Strand
+from tb_nan_plugin.format.track import Frame, Track
 
 FOREVER = 2**63 - 1
 _PAGES_AT_ONCE = 256
@@ -26,20 +26,20 @@ class Timeline:
     def __init__(self) -> None:
         self.tensors: list[Tensor] = []
         self.notes: list[Note] = []
-        self.strands: list[Strand] = []
+        self.tracks: list[Track] = []
         self.began, self.ended = math.inf, -math.inf  # wall time
         self._columns: dict[Key, int] = {}
 
-    def strand(self, tensors: Iterable[Tensor]) -> Strand:
-        """A new, empty strand of these tensors."""
+    def track(self, tensors: Iterable[Tensor]) -> Track:
+        """A new, empty track of these tensors."""
         columns = []
         for tensor in tensors:
             if tensor.key not in self._columns:
                 self._columns[tensor.key] = len(self.tensors)
                 self.tensors.append(tensor)
             columns.append(self._columns[tensor.key])
-        self.strands.append(Strand(np.array(columns, np.int64)))
-        return self.strands[-1]
+        self.tracks.append(Track(np.array(columns, np.int64)))
+        return self.tracks[-1]
 
     def column(self, key: Key) -> int | None:
         return self._columns.get(key)
@@ -55,27 +55,27 @@ class Timeline:
     @property
     def span(self) -> tuple[int, int] | None:
         """The first and the last step."""
-        filled = [strand for strand in self.strands if strand.pages]
+        filled = [track for track in self.tracks if track.pages]
         if not filled:
             return None
         return min(min(s.firsts) for s in filled), max(max(s.lasts) for s in filled)
 
-    def touching(self, columns: Columns) -> Iterator[tuple[Strand, Ints, Ints]]:
-        """Each strand with some of `columns`: their places in the strand and in `columns`."""
+    def touching(self, columns: Columns) -> Iterator[tuple[Track, Ints, Ints]]:
+        """Each track with some of `columns`: their places in the track and in `columns`."""
         place = np.full(len(self.tensors), -1)
         place[np.asarray(columns, np.int64)] = np.arange(len(columns))
-        for strand in self.strands:
-            places = place[strand.columns]
+        for track in self.tracks:
+            places = place[track.columns]
             own = np.flatnonzero(places >= 0)
-            if len(own) and strand.pages:
-                yield strand, own, places[own]
+            if len(own) and track.pages:
+                yield track, own, places[own]
 
     def window(self, columns: Columns, first: int = -FOREVER, last: int = FOREVER) -> Frame:
-        """Every step from `first` to `last` in a strand of `columns`. Repeats of a step merge."""
+        """Every step from `first` to `last` in a track of `columns`. Repeats of a step merge."""
         pieces = []
-        for strand, own, places in self.touching(columns):
-            for page in strand.overlapping(first, last):
-                for part in strand.pages[page]:
+        for track, own, places in self.touching(columns):
+            for page in track.overlapping(first, last):
+                for part in track.pages[page]:
                     opened = part.open()
                     if opened is None or opened.steps[0] > last or opened.steps[-1] < first:
                         continue
@@ -101,15 +101,15 @@ class Timeline:
     ) -> Iterator[Frame]:
         """A window in pieces that fit in memory, leaving out pages whose outline fails `where`."""
         spans = []
-        for strand, own, places in self.touching(columns):
-            pages = strand.overlapping(first, last)
+        for track, own, places in self.touching(columns):
+            pages = track.overlapping(first, last)
             if where is not None:
                 hits = [
-                    where(strand.outlines(own, start, start + _PAGES_AT_ONCE), places).any(axis=0)
-                    for start in range(0, len(strand.pages), _PAGES_AT_ONCE)
+                    where(track.outlines(own, start, start + _PAGES_AT_ONCE), places).any(axis=0)
+                    for start in range(0, len(track.pages), _PAGES_AT_ONCE)
                 ]
                 pages = pages[np.concatenate(hits)[pages]]
-            spans += [(max(strand.firsts[p], first), min(strand.lasts[p], last)) for p in pages]
+            spans += [(max(track.firsts[p], first), min(track.lasts[p], last)) for p in pages]
         for low, high in _disjoint(spans)[:: -1 if backwards else 1]:
             frame = self.window(columns, low, high)
             if len(frame.steps):
@@ -143,14 +143,14 @@ class Timeline:
             joined = np.concatenate([result[:, places, None], values], axis=-1)
             result[:, places] = stats.outline(joined)[..., 0]
 
-        for strand, own, places in self.touching(columns):
-            whole = np.array(strand.lasts) <= last
+        for track, own, places in self.touching(columns):
+            whole = np.array(track.lasts) <= last
             for start in range(0, len(whole), _PAGES_AT_ONCE):
                 some = slice(start, start + _PAGES_AT_ONCE)
                 if whole[some].any():
-                    include(places, strand.outlines(own, start, some.stop)[..., whole[some]])
-            for page in np.flatnonzero(~whole & (np.array(strand.firsts) <= last)):
-                for opened in filter(None, (part.open() for part in strand.pages[page])):
+                    include(places, track.outlines(own, start, some.stop)[..., whole[some]])
+            for page in np.flatnonzero(~whole & (np.array(track.firsts) <= last)):
+                for opened in filter(None, (part.open() for part in track.pages[page])):
                     if stop := int(np.searchsorted(opened.steps, last, "right")):
                         include(places, opened.outline(0, stop)[:, own, None])
         return result

@@ -124,9 +124,9 @@ class Attempts:
         if back and len(self._attempts) < MOST_ATTEMPTS:
             attempt = self._begin()
         writer.attempt = tag.attempt = attempt
-        strand = attempt.timeline.strand(tag.tensors)
-        cursor = _Cursor(step, writer, tag.tensors[0], int(strand.columns[0]))
-        tag.cursor, tag.collector = attempt.cursors.setdefault(tag.key, cursor), Collector(strand)
+        track = attempt.timeline.track(tag.tensors)
+        cursor = _Cursor(step, writer, tag.tensors[0], int(track.columns[0]))
+        tag.cursor, tag.collector = attempt.cursors.setdefault(tag.key, cursor), Collector(track)
 
     def _latest(self) -> Attempt:
         return self._attempts[-1] if self._attempts else self._begin()

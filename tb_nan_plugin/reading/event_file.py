@@ -54,7 +54,7 @@ class EventFile:
         if not self.records.pending:
             for pager in self._pagers.values():
                 pager.seal()
-                writer.last_step = max([writer.last_step, *pager.strand.lasts])
+                writer.last_step = max([writer.last_step, *pager.track.lasts])
 
     def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
         """Returns its wall time."""
@@ -137,7 +137,7 @@ class EventFile:
         if self._session is None:
             self._session = self._attempts.open_session(self._writer, schema.worker, step)
         if schema.id not in self._pagers:
-            self._pagers[schema.id] = Pager(self._session.strand(schema.tensors))
+            self._pagers[schema.id] = Pager(self._session.track(schema.tensors))
 
     def _take_block(self, payload: bytes | memoryview, at: FileBlock) -> None:
         schema, tensors, steps, _ = block.header(payload)
@@ -145,7 +145,7 @@ class EventFile:
 
     def _pager(self, schema: int, tensors: int) -> Pager:
         pager = self._pagers.get(schema)
-        if pager is None or len(pager.strand.columns) != tensors:
+        if pager is None or len(pager.track.columns) != tensors:
             raise FormatError("blocks whose tensor names were lost")
         return pager
 

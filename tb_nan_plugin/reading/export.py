@@ -8,8 +8,8 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.format.strand import Frame
 from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.format.track import Frame
 from tb_nan_plugin.reading.run_log import RunLog
 
 _FIELDS = ("size", "nan", "posinf", "neginf", "min", "max", "norm", "gap")

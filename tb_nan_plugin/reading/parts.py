@@ -1,4 +1,4 @@
-"""Where a strand's steps are kept: in the event file, or compactly in memory."""
+"""Where a track's steps are kept: in the event file, or compactly in memory."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from tb_nan_plugin.format.block import Block
 from tb_nan_plugin.format.pages import Page
 from tb_nan_plugin.format.schema import FormatError
 from tb_nan_plugin.format.stats import Floats, Ints
-from tb_nan_plugin.format.strand import Frame, Strand
+from tb_nan_plugin.format.track import Frame, Track
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
 
 
@@ -41,10 +41,10 @@ class FileBlock:
 
 
 class Pager:
-    """Gathers a file's blocks into a strand. They wait unopened, in case a page record follows."""
+    """Gathers a file's blocks into a track. They wait unopened, in case a page record follows."""
 
-    def __init__(self, strand: Strand) -> None:
-        self.strand = strand
+    def __init__(self, track: Track) -> None:
+        self.track = track
         self._waiting: list[tuple[FileBlock, bytes | memoryview]] = []
         self._steps = 0
 
@@ -60,7 +60,7 @@ class Pager:
             part, payload = self._waiting[0]
             if (first := part.decode(payload)) and first.steps[0] == page.ends.steps[0]:
                 parts = [part for part, _ in self._waiting]
-                self.strand.extend(parts, page.ends.steps, page.steps, page.ends.outline())
+                self.track.extend(parts, page.ends.steps, page.steps, page.ends.outline())
                 self._waiting = []
         self.seal()
 
@@ -80,7 +80,7 @@ class Pager:
     def _extend(self, run: dict[FileBlock, Block]) -> None:
         if blocks := list(run.values()):
             steps = np.concatenate([opened.steps for opened in blocks])
-            self.strand.extend(list(run), steps, len(steps), block.outline_of(blocks))
+            self.track.extend(list(run), steps, len(steps), block.outline_of(blocks))
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,13 +101,13 @@ class _Scalars:
 
 
 class Collector:
-    """Gathers the points of one tag, which arrive one record at a time, into a strand."""
+    """Gathers the points of one tag, which arrive one record at a time, into a track."""
 
-    def __init__(self, strand: Strand) -> None:
-        self.strand = strand
+    def __init__(self, track: Track) -> None:
+        self.track = track
         self.steps: list[int] = []
         self.points: list[float | Floats] = []  # a scalar, or `values[field, tensor]`
-        self.room = block.capacity(len(strand.columns))
+        self.room = block.capacity(len(track.columns))
 
     def seal(self) -> None:
         if not self.steps:
@@ -123,4 +123,4 @@ class Collector:
             starts = stats.run_starts(steps)
             values = stats.merge(points.transpose(1, 2, 0), starts)
             part = _MemoryBlock(block.encode(0, steps[starts], values, exact=True))
-        self.strand.append(part, part.open())
+        self.track.append(part, part.open())

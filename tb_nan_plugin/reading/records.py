@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.verdict import Gap
+from tb_nan_plugin.diagnosis.verdict import Damage
 from tb_nan_plugin.format.events import checksum, checksums
 from tb_nan_plugin.format.stats import Ints
 from tb_nan_plugin.reading import files
@@ -43,8 +43,8 @@ class RecordFile:
         self.offset = 0  # everything before it has been read or given up
         self.size = 0
         self._state = files.FileState(0)
-        self._gaps: list[Gap] = []
-        self._trouble: Gap | None = None  # may pass: a cut-off tail, an unreadable file
+        self._gaps: list[Damage] = []
+        self._trouble: Damage | None = None  # may pass: a cut-off tail, an unreadable file
         self._marks: dict[int, bytes] = {}
         self._lengths: dict[bytes, int] = {}
         self._lost = False  # looking for the next record, after damage
@@ -53,7 +53,7 @@ class RecordFile:
         self._false_end, self._false_lengths = 0, 0
 
     @property
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[Damage]:
         return [*self._gaps, self._trouble] if self._trouble else self._gaps
 
     @property
@@ -103,9 +103,9 @@ class RecordFile:
         last = self._gaps[place - 1] if place else None
         if last and last.reason == reason and offset <= last.offset + last.length:
             length = max(last.length, offset + length - last.offset)
-            self._gaps[place - 1] = Gap(self.name, last.offset, length, reason)
+            self._gaps[place - 1] = Damage(self.name, last.offset, length, reason)
         else:
-            self._gaps.insert(place, Gap(self.name, offset, length, reason))
+            self._gaps.insert(place, Damage(self.name, offset, length, reason))
 
     def fetch(self, offset: int, length: int) -> bytes | None:
         """A record that was read before, or None if it has changed since."""
@@ -145,7 +145,7 @@ class RecordFile:
         elif HEADER + length + FOOTER > left:
             if not self._records_follow(offset + 1):
                 self._stalled = True
-                self._trouble = Gap(self.name, offset, left, "the last record is cut off")
+                self._trouble = Damage(self.name, offset, left, "the last record is cut off")
             else:
                 self._lose("a record with a false length")
         elif (record := self._try(offset, length)) is None:
@@ -216,5 +216,5 @@ class RecordFile:
 
     def _unreadable(self, error: OSError) -> None:
         reason = f"the file cannot be read: {error.strerror or error}"
-        self._trouble = Gap(self.name, self.offset, max(self.size - self.offset, 0), reason)
+        self._trouble = Damage(self.name, self.offset, max(self.size - self.offset, 0), reason)
         self._state, self._stalled = files.FileState(-1), True

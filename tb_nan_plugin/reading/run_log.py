@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
-from tb_nan_plugin.diagnosis.verdict import Gap, Verdict
+from tb_nan_plugin.diagnosis.verdict import Damage, Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.attempts import Attempts
 from tb_nan_plugin.reading.event_file import EventFile, Metadata
@@ -22,12 +22,12 @@ class RunLog:
         self._attempts = Attempts()
         self._files: dict[str, EventFile] = {}
         self._metadata: Metadata = {}
-        self._crash: Gap | None = None
-        self._gaps: list[Gap] = []
+        self._crash: Damage | None = None
+        self._gaps: list[Damage] = []
         self._verdict: tuple[int, Verdict] | None = None
 
     @property
-    def gaps(self) -> list[Gap]:
+    def gaps(self) -> list[Damage]:
         return self._gaps
 
     @property
@@ -84,5 +84,5 @@ class RunLog:
             self.revision += 1
 
 
-def _crash(error: Exception) -> Gap:
-    return Gap("", 0, 0, f"the run could not be examined: {error!r:.200}")
+def _crash(error: Exception) -> Damage:
+    return Damage("", 0, 0, f"the run could not be examined: {error!r:.200}")

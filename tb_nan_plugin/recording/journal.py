@@ -14,10 +14,10 @@ from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log_file import LogFile
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.recent import Recent
-from tb_nan_plugin.recording.tracing.probe import Layout
 
 FLUSH_SECONDS = 3.0
 

@@ -7,7 +7,7 @@ import time
 
 from tb_nan_plugin.format import events
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 _serial = itertools.count()
 

@@ -11,8 +11,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import Block
 from tb_nan_plugin.format.notes import Note
 from tb_nan_plugin.format.schema import Key, Tensor
-from tb_nan_plugin.format.strand import Strand
 from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.track import Track
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Recent:
     def timeline(self) -> Timeline:
         timeline = Timeline()
         timeline.notes = list(self.notes)
-        strands: dict[int, Strand] = {}
+        tracks: dict[int, Track] = {}
         for kept in (*self._lasting, *self._latest):
-            if kept.block.schema not in strands:
-                strands[kept.block.schema] = timeline.strand(kept.tensors)
-            strands[kept.block.schema].append(kept, kept.block)
+            if kept.block.schema not in tracks:
+                tracks[kept.block.schema] = timeline.track(kept.tensors)
+            tracks[kept.block.schema].append(kept, kept.block)
         return timeline

@@ -15,7 +15,7 @@ import numpy as np
 from tb_nan_plugin import load
 from tb_nan_plugin.recording import journal
 from tb_nan_plugin.recording.journal import Journal
-from tb_nan_plugin.recording.session import Session
+from tb_nan_plugin.recording.tensorflow.session import Session
 from tests.benchmarks import workloads
 from tests.benchmarks.contenders import CONTENDERS, batches
 

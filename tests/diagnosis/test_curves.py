@@ -5,8 +5,8 @@ import pytest
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.strand import Frame
 from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.track import Frame
 from tb_nan_plugin.reading.tags import describe
 
 SEEDS = range(20)
@@ -17,7 +17,7 @@ def warnings(curves):
     timeline = Timeline()
     for tag, values in curves.items():
         frame = Frame(np.arange(len(values)), stats.of_scalars(np.array([values], float)))
-        timeline.strand([describe(tag, histogram=False)]).append(frame, frame)
+        timeline.track([describe(tag, histogram=False)]).append(frame, frame)
     return [(warning.kind, warning.step) for warning in diagnose([timeline]).warnings]
 
 

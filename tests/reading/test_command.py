@@ -63,7 +63,7 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
     assert document == {"version": 1}
     assert [run["status"] for run in (digits, drifting, fixed)] == ["failed", "warning", "healthy"]
     assert " ".join(fixed) == "run status first_step last_step failure warnings gaps notes"
-    assert " ".join(drifting["warnings"][0]) == "kind step tensor message"
+    assert " ".join(drifting["warnings"][0]) == "kind step tensor message rows"
     failure = digits["failure"]
     assert all(failure.pop(key) for key in ("message", "evidence", "fix"))
     assert " ".join(failure.pop("op")) == "type file line source"

@@ -32,11 +32,11 @@ def begin(folder):
 def assert_holds(log, values, steps):
     """Each step, and each page's outline."""
     (timeline,) = log.timelines
-    frame, (strand,) = timeline.window(COLUMNS), timeline.strands
+    frame, (track,) = timeline.window(COLUMNS), timeline.tracks
     assert frame.steps.tolist() == list(steps)
     np.testing.assert_array_equal(frame.values, values[..., steps])
-    outlines = strand.outlines(np.array(COLUMNS))
-    for page, (first, last) in enumerate(zip(strand.firsts, strand.lasts, strict=True)):
+    outlines = track.outlines(np.array(COLUMNS))
+    for page, (first, last) in enumerate(zip(track.firsts, track.lasts, strict=True)):
         inside = frame.values[..., (frame.steps >= first) & (frame.steps <= last)]
         np.testing.assert_array_equal(outlines[..., page], stats.outline(inside)[..., 0])
 

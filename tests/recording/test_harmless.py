@@ -8,8 +8,9 @@ import tensorflow as tf
 from keras import layers
 
 from tb_nan_plugin import Monitor, NumericsCallback, summary
-from tb_nan_plugin.recording import keras_private, kernel, log_file, tensorflow_private
-from tb_nan_plugin.recording.tracing import hooks
+from tb_nan_plugin.recording import log_file
+from tb_nan_plugin.recording.tensorflow import keras_private, kernel, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.tracing import hooks
 from tests.recording.training import (
     batches,
     data,

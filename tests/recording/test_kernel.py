@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording import kernel
-from tb_nan_plugin.recording.subjects import subject
+from tb_nan_plugin.recording.tensorflow import kernel
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
 
 seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
 DTYPES = ["float16", "bfloat16", "float32", "float64"]

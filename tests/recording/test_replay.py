@@ -7,7 +7,7 @@ import tensorflow as tf
 from keras import layers
 
 from tb_nan_plugin import Monitor, load, summary
-from tb_nan_plugin.recording.replay import history
+from tb_nan_plugin.recording.tensorflow.replay import history
 from tests.recording.training import (
     BATCH,
     assert_same,

@@ -8,8 +8,8 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats, Ints
-from tb_nan_plugin.format.strand import Part, Strand
 from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.track import Part, Track
 from tb_nan_plugin.reading.queries.scan import View, page_cost
 from tb_nan_plugin.reading.queries.wire import Json, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
@@ -24,7 +24,7 @@ _Pages = dict[int, _Page]
 
 
 @lru_cache(maxsize=2)
-def _decoded(log: weakref.ref[RunLog], key: Key) -> weakref.WeakKeyDictionary[Strand, _Pages]:
+def _decoded(log: weakref.ref[RunLog], key: Key) -> weakref.WeakKeyDictionary[Track, _Pages]:
     """Percentiles need every step, so the norms last asked about are kept: 24 bytes a step."""
     return weakref.WeakKeyDictionary()
 
@@ -35,26 +35,26 @@ def clipping(log: RunLog, key: Key, view: View) -> Json:
     with log.lock:
         timelines = list(log.timelines)
         sources = [
-            (restart, strand, own, sides, strand.overlapping(view.first, view.last).tolist())
+            (restart, track, own, sides, track.overlapping(view.first, view.last).tolist())
             for restart, timeline in enumerate(timelines)
-            for strand, own, sides in timeline.touching(_columns(timeline, key))
+            for track, own, sides in timeline.touching(_columns(timeline, key))
         ]
         missing = [
-            (strand, own, page, list(strand.pages[page]))
-            for _, strand, own, _, pages in sources
-            for known in [memory.setdefault(strand, {})]
+            (track, own, page, list(track.pages[page]))
+            for _, track, own, _, pages in sources
+            for known in [memory.setdefault(track, {})]
             for page in pages
-            if page not in known or known[page][0] != len(strand.pages[page])
+            if page not in known or known[page][0] != len(track.pages[page])
         ]
-        cost = sum(page_cost(strand, page, len(own)) for strand, own, page, _ in missing)
+        cost = sum(page_cost(track, page, len(own)) for track, own, page, _ in missing)
     if cost > view.budget and not view.thorough:
         return {"coarse": True, "steps": None}
-    for strand, own, page, parts in missing:
-        memory[strand][page] = _read(parts, own)
+    for track, own, page, parts in missing:
+        memory[track][page] = _read(parts, own)
 
     found: dict[tuple[int, int], list[tuple[Ints, Floats]]] = {}
-    for restart, strand, _, sides, pages in sources:
-        if read := [memory[strand][page] for page in pages]:
+    for restart, track, _, sides, pages in sources:
+        if read := [memory[track][page] for page in pages]:
             steps = np.concatenate([page[1] for page in read])
             norms = np.concatenate([page[2] for page in read], axis=1)
             for side, row in zip(sides.tolist(), norms, strict=True):

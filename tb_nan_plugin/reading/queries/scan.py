@@ -15,8 +15,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
-from tb_nan_plugin.format.strand import Frame, Part, Strand
 from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.format.track import Frame, Part, Track
 from tb_nan_plugin.reading.run_log import RunLog
 
 # Costs are rough seconds. They are estimated and not timed, so that a reply is reproducible.
@@ -88,7 +88,7 @@ class Piece:
 @dataclass
 class _Source:
     restart: int
-    strand: Strand
+    track: Track
     own: Ints
     places: Ints
     pages: Ints
@@ -97,9 +97,9 @@ class _Source:
     decode: Bools
 
 
-def page_cost(strand: Strand, page: int, columns: int) -> float:
-    parts, stored = len(strand.pages[page]), len(strand.columns)
-    steps = min(strand.lasts[page] - strand.firsts[page] + 1, MAX_STEPS)
+def page_cost(track: Track, page: int, columns: int) -> float:
+    parts, stored = len(track.pages[page]), len(track.columns)
+    steps = min(track.lasts[page] - track.firsts[page] + 1, MAX_STEPS)
     opening = parts * (_PER_PART + stored * _PER_PART_COLUMN)
     return opening + steps * (stored * _PER_STORED_CELL + columns * _PER_DECODED_CELL)
 
@@ -125,15 +125,15 @@ class Scan:
         for restart, timeline in enumerate(log.timelines):
             known = {p: c for p, key in enumerate(keys) if (c := timeline.column(key)) is not None}
             present = np.array(list(known), np.int64)
-            for strand, own, places in timeline.touching(list(known.values())):
-                pages = strand.overlapping(grid.first, grid.last)
+            for track, own, places in timeline.touching(list(known.values())):
+                pages = track.overlapping(grid.first, grid.last)
                 if only_non_finite and len(pages):
-                    hits = [stats.non_finite(v).any(0) for _, v in _outlines(strand, own, pages)]
+                    hits = [stats.non_finite(v).any(0) for _, v in _outlines(track, own, pages)]
                     pages = pages[np.concatenate(hits)]
-                firsts, lasts = np.array(strand.firsts)[pages], np.array(strand.lasts)[pages]
+                firsts, lasts = np.array(track.firsts)[pages], np.array(track.lasts)[pages]
                 wide = lasts - firsts >= grid.size
                 self._sources.append(
-                    _Source(restart, strand, own, present[places], pages, firsts, lasts, wide)
+                    _Source(restart, track, own, present[places], pages, firsts, lasts, wide)
                 )
         self.coarse = self.cost(only_wide=True) > view.budget
         for source in self._sources:
@@ -143,7 +143,7 @@ class Scan:
 
     def cost(self, *, only_wide: bool = False) -> float:
         return sum(
-            page_cost(source.strand, page, len(source.own))
+            page_cost(source.track, page, len(source.own))
             for source in self._sources
             for page in (source.pages[source.decode] if only_wide else source.pages).tolist()
         )
@@ -153,7 +153,7 @@ class Scan:
         for source in self._sources:
             whole = ~source.decode
             firsts, lasts = source.firsts[whole], source.lasts[whole]
-            outlines = _outlines(source.strand, source.own, source.pages[whole])
+            outlines = _outlines(source.track, source.own, source.pages[whole])
             while True:
                 with self._log.lock:
                     some, values = next(outlines, (slice(0), None))
@@ -166,8 +166,8 @@ class Scan:
 
     def _decode(self, source: _Source, page: int) -> Iterator[tuple[Ints, Frame]]:
         first, last = self.grid.first, self.grid.last
-        parts: Sequence[Part] = list(source.strand.pages[page])
-        if source.strand.firsts[page] < first:
+        parts: Sequence[Part] = list(source.track.pages[page])
+        if source.track.firsts[page] < first:
             parts = parts_from(parts, first)
         for opened in filter(None, (part.open() for part in parts)):
             if opened.steps[0] > last:
@@ -198,16 +198,16 @@ class Scan:
             )
 
 
-def _outlines(strand: Strand, own: Ints, pages: Ints) -> Iterator[tuple[slice, Floats]]:
+def _outlines(track: Track, own: Ints, pages: Ints) -> Iterator[tuple[slice, Floats]]:
     """The outlines of `pages`, a few at a time, each lot with its place in `pages`."""
     room = max(_CELLS_AT_ONCE // len(own), 1)
     # A slice copies several times faster than a list of every column.
-    columns = cast(Ints, slice(None)) if len(own) == len(strand.columns) else own
+    columns = cast(Ints, slice(None)) if len(own) == len(track.columns) else own
     start = 0
     while start < len(pages):
         low = int(pages[start])
         stop = int(np.searchsorted(pages, low + room))
-        values = strand.outlines(columns, low, int(pages[stop - 1]) + 1)
+        values = track.outlines(columns, low, int(pages[stop - 1]) + 1)
         if values.shape[-1] > stop - start:
             values = values[..., pages[start:stop] - low]
         yield slice(start, stop), values

@@ -139,11 +139,11 @@ def _state(row: Row, origin: Row | None, status: str) -> str:
 def _seek(timeline: Timeline, step: int, direction: int) -> int | None:
     """The nearest recorded step from `step` on, going up (1) or down (-1)."""
     found: list[int] = []
-    for strand in timeline.strands:
-        ends = np.array(strand.firsts + strand.lasts, np.int64)
+    for track in timeline.tracks:
+        ends = np.array(track.firsts + track.lasts, np.int64)
         candidates = [ends]
-        for page in strand.overlapping(step, step):
-            parts = strand.pages[page]
+        for page in track.overlapping(step, step):
+            parts = track.pages[page]
             # The answer is in the first part that reaches `step`, or in the one before it.
             start = max(len(parts) - len(parts_from(parts, step)) - 1, 0)
             opened = filter(None, (part.open() for part in parts[start : start + 4]))

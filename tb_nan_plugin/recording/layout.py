@@ -1,0 +1,70 @@
+"""How the numbers that a framework measures in a step become the rows of the log."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tb_nan_plugin.diagnosis.failing import Judge
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.stats import Floats
+
+
+class Layout:
+    """A step measures `[slot, field]`. Use one Layout for all the steps that have its rows.
+
+    Args:
+        tensors: The rows.
+        slots: For each row, the slots that are merged into it: one, many for a total, or none
+            for a row that is absent.
+        scales: For each slot of a scaled gradient, the slot of the loss scale to divide by.
+    """
+
+    def __init__(
+        self,
+        tensors: Sequence[Tensor],
+        slots: Sequence[Sequence[int]],
+        scales: Mapping[int, int] | None = None,
+    ) -> None:
+        self.tensors = tuple(tensors)
+        self._scaled, self._scales = list(scales or {}), list((scales or {}).values())
+        used = (*(slot for row in slots for slot in row), *self._scaled, *self._scales)
+        # The slot after the last is blank, and serves the rows that have none.
+        self._count = max(used, default=-1) + 1
+        picks = [list(row) or [self._count] for row in slots]
+        self._first = np.array([pick[0] for pick in picks], np.int64)
+        self._merged = np.array([row for row, pick in enumerate(picks) if len(pick) > 1], np.int64)
+        self._picks = np.array([slot for row in self._merged for slot in picks[row]], np.int64)
+        self._starts = np.cumsum([0, *(len(picks[row]) for row in self._merged)])[:-1]
+
+    def expand(self, measured: Floats) -> Floats:
+        """`values[field, row, step]` of the measurements `[step, slot, field]`."""
+        values = np.concatenate(
+            [measured[:, : self._count].transpose(2, 1, 0), stats.blank(1, len(measured))], axis=1
+        )
+        if self._scaled:
+            scales = values[stats.MAX, self._scales]
+            values[stats.MIN :, self._scaled] /= np.where(scales > 0, scales, 1.0)
+        rows = values[:, self._first]
+        if len(self._merged):
+            rows[:, self._merged] = stats.merge(values[:, self._picks], self._starts, axis=1)
+        return rows
+
+    def rows(self, measured: Floats) -> Floats:
+        """`values[field, row]` of one step's measurements."""
+        return self.expand(measured[None])[..., 0]
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(list(self.tensors))
+
+    def fails(self, measured: Floats) -> bool:
+        """Whether the step with these measurements fails."""
+        if not np.count_nonzero(measured[:, stats.NON_FINITE]):
+            return False
+        return bool(self.judge.fails(self.expand(measured[None])[:, self.judge.columns])[0])
+
+    def skips(self, measured: Floats) -> bool:
+        """Whether a loss scaler left this step's update out."""
+        return bool(self.judge.skipped(self.expand(measured[None])[:, self.judge.columns])[0])

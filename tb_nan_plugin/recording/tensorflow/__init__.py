@@ -1,0 +1,1 @@
+"""Records TensorFlow and Keras: Monitor, the callback and the summary calls."""

@@ -1,0 +1,28 @@
+"""This process's place among the workers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+
+
+class Cluster:
+    def __init__(self, things: Iterable[Any]) -> None:
+        strategies = filter(None, map(keras_private.strategy_of, things))
+        strategy = max(
+            [tf.distribute.get_strategy(), *strategies], key=lambda s: s.num_replicas_in_sync
+        )
+        self.worker, self.workers = tensorflow_private.worker_of(strategy)
+        self.first_replica = self.worker * (strategy.num_replicas_in_sync // self.workers)
+
+        def count(flag: Any) -> Any:
+            return strategy.reduce("SUM", strategy.run(tf.identity, (flag,)), axis=None)
+
+        self._count = tf.function(count, autograph=False)
+
+    def any(self, flag: bool) -> bool:
+        """Every worker must ask at every step: one that stopped alone would hang the rest."""
+        if self.workers == 1:
+            return flag
+        return bool(self._count(tf.constant(float(flag))) > 0)

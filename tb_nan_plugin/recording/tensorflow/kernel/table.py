@@ -1,0 +1,200 @@
+"""Exact statistics at the price of a few plain reductions.
+
+A finite sum of squares proves that a tensor has no NaN and no Inf. Only when it is not finite, or
+so small that squares may have underflowed, does a branch take the slow way with masks.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.recording.tensorflow.kernel import compiled, exact
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, widen
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+    in_xla,
+    keep_functional,
+    off_tape,
+    tf,
+)
+
+# Small tensors share a branch, since each branch has a fixed cost. The limit keeps a branch from
+# holding on to much memory while it waits for its last tensor.
+_SHARED_ELEMENTS = 1 << 21
+_SHARED_ELEMENTS_UNDER_XLA = 1 << 24  # where a branch also takes long to compile
+_SMALL = 4096  # Under XLA, the slow way is the quicker one up to here.
+_UNKNOWN_DIMENSION = 64
+_MASKING = ("Select", "SelectV2", "AddV2", "Sub", "Cast", "Fill", "Mul", "Identity", "Reshape")
+# Above this mean square, squares that were flushed to 0 cannot show in the sum.
+_TRUSTED_SQUARE = {"float32": 1e-31, "float64": 1e-292}
+
+_Method = Literal["float32", "float64", "compiled", "compiled masks", "one pass"]
+
+
+class _Table:
+    """Collects vectors of results, and gathers them into `[subject, field]` with one op."""
+
+    def __init__(self, count: int) -> None:
+        self._constants = [0.0, math.nan]
+        self._vectors: list[Any] = []
+        self._length = 0
+        self._places = np.full((count, stats.FIELDS), -1)
+        self._places[:, stats.MIN :] = -2
+
+    def constant(self, row: int, field: int, value: float) -> None:
+        self._constants.append(value)
+        self._places[row, field] = -len(self._constants)
+
+    def vector(self, values: Any, cells: Sequence[tuple[int, int] | None]) -> None:
+        self._vectors.append(tf.cast(values, tf.float64))
+        for cell in cells:
+            if cell:
+                self._places[cell] = self._length
+            self._length += 1
+
+    def gather(self) -> Any:
+        constants = tf.constant(self._constants[::-1], tf.float64)
+        places = self._places % (self._length + len(self._constants))
+        return tf.gather(tf.concat([*self._vectors, constants], 0), places.astype(np.int32))
+
+
+def measure(subjects: Sequence[Subject]) -> Any:
+    """A float64 tensor `[subject, field]`."""
+    table, counts = _Table(len(subjects)), {}
+    with off_tape():
+        for row, one in enumerate(subjects):
+            size = one.values.shape.num_elements() if one.size is None else one.size
+            if isinstance(size, int):
+                table.constant(row, stats.SIZE, size)
+            else:
+                counts[row, stats.SIZE] = tf.size(one.values, tf.int64) if size is None else size
+            if one.extras == "zeros":
+                counts[row, stats.ZEROS] = _count(tf.equal(one.values, 0))
+                counts[row, stats.ONES] = _count(tf.equal(one.values, 1))
+                some = tf.minimum(tf.size(one.values, tf.int64), 1)
+                zero_rows = tf.reduce_all(tf.equal(one.rows, 0), one.axis)
+                counts[row, stats.ZERO_ROWS] = some * _count(zero_rows)
+        if counts:
+            table.vector(tf.stack(list(counts.values())), list(counts))
+        for method, batch in _batches(subjects):
+            with tf.device(next(iter(batch.values())).values.device or None):
+                _measure_batch(method, batch, table)
+        return table.gather()
+
+
+def merge(rows: Any) -> Any:
+    """`[..., field]` of the tensors behind `rows[tensor, ..., field]`, joined into one."""
+    missing = tf.math.is_nan(rows)
+    infinity = tf.constant(math.inf, tf.float64)
+    lowest = tf.reduce_min(tf.where(missing, infinity, rows), 0)
+    highest = tf.reduce_max(tf.where(missing, -infinity, rows), 0)
+    known = tf.where(missing, tf.zeros_like(rows), rows)
+    scale = exact.norm_scale(highest[..., stats.NORM], tf.float64)
+    norm = scale * tf.sqrt(tf.reduce_sum(tf.square(known[..., stats.NORM] / scale), 0))
+    measures = tf.stack(
+        [lowest[..., stats.MIN], highest[..., stats.MAX], norm, highest[..., stats.GAP]], -1
+    )
+    absent = tf.reduce_all(missing, 0)[..., stats.MIN :]
+    measures = tf.where(absent, tf.constant(math.nan, tf.float64), measures)
+    return tf.concat([tf.reduce_sum(known, 0)[..., stats.COUNTS], measures], -1)
+
+
+def _count(mask: Any) -> Any:
+    return tf.reduce_sum(tf.cast(mask, tf.int64))
+
+
+def _elements(values: Any) -> int:
+    if values.shape.rank is None:
+        return _SHARED_ELEMENTS
+    return math.prod(_UNKNOWN_DIMENSION if n is None else n for n in values.shape)
+
+
+def _may_be_masked(values: Any, hops: int = 3) -> bool:
+    """Whether it is the step's own input, or comes straight from an infinite constant."""
+    op = values.op
+    if op.type == "Const":
+        return op.outputs[0].dtype.is_floating and bool(np.isinf(tf.get_static_value(values)).any())
+    if op.type == "Placeholder":
+        return hops == 3
+    return hops > 0 and op.type in _MASKING and any(_may_be_masked(t, hops - 1) for t in op.inputs)
+
+
+def _method(one: Subject) -> _Method:
+    values = one.values
+    if not in_xla() or values.dtype == tf.float64:
+        narrow = values.dtype.size <= 2 or values.dtype == tf.float32
+        return "float32" if narrow else "float64"
+    if _elements(values) <= _SMALL and one.extras != "gap":
+        return "one pass"
+    # A whole batch goes the slow way together, so masks are kept among themselves.
+    return "compiled masks" if _may_be_masked(values) else "compiled"
+
+
+def _batches(subjects: Sequence[Subject]) -> list[tuple[_Method, dict[int, Subject]]]:
+    room = _SHARED_ELEMENTS_UNDER_XLA if in_xla() else _SHARED_ELEMENTS
+    batches: list[tuple[_Method, dict[int, Subject]]] = []
+    filling: dict[tuple[_Method, str], tuple[dict[int, Subject], int]] = {}
+    for row, one in enumerate(subjects):
+        key = (_method(one), "" if in_xla() else one.values.device)
+        batch, elements = filling.get(key, ({}, 0))
+        if not batch or elements + _elements(one.values) > room:
+            batch, elements = {}, 0
+            batches.append((key[0], batch))
+        batch[row] = one
+        filling[key] = (batch, elements + _elements(one.values))
+    return batches
+
+
+def _measure_batch(method: _Method, batch: dict[int, Subject], table: _Table) -> None:
+    """`batch` has the subjects of one device, by row."""
+    tensors = [one.values for one in batch.values()]
+    if method == "one pass":
+        _enter(compiled.statistics(tensors), batch, table)
+        return
+    if method in ("float32", "float64"):
+        tensors, slow = [widen(values) for values in tensors], exact.unless_trusted
+        sums, factor = tf.stack([tf.nn.l2_loss(values) for values in tensors]), 2
+    else:
+        slow = compiled.unless_trusted
+        sums, factor = compiled.sums_of_squares(tensors, tf.float32), 1
+    floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[sums.dtype.name] for values in tensors]
+    trusted = tf.math.is_finite(sums) & (sums > tf.constant(floors, sums.dtype))
+    squares = factor * tf.cast(sums, tf.float64)
+    ends, places, gaps = [], np.zeros((len(batch), len(exact.FIELDS) - 1), np.int32), {}
+    for place, (row, one) in enumerate(batch.items()):
+        values = tensors[place] if one.extras == "norm" else widen(tensors[place])
+        if one.extras == "gap" and one.rows is one.values:
+            low, high = tf.reduce_min(values, one.axis), tf.reduce_max(values, one.axis)
+            gaps[row] = tf.reduce_max(tf.cast(high, tf.float64) - tf.cast(low, tf.float64))
+            ends += [tf.reduce_min(low), tf.reduce_max(high)]
+        elif one.extras != "norm":
+            ends += [tf.reduce_min(values), tf.reduce_max(values)]
+        places[place, :2] = 0 if one.extras == "norm" else (len(ends) - 1, len(ends))
+    if len({end.dtype for end in ends}) > 1:
+        ends = [tf.cast(end, tf.float64) for end in ends]
+    others = tf.gather(tf.cast(tf.stack([0, *ends]), tf.float64), places)
+    quick = tf.concat([tf.sqrt(squares)[:, None], others], 1)
+    _enter(slow(trusted, quick, tensors), batch, table)
+    for place, (row, one) in enumerate(batch.items()):
+        if one.extras == "gap":
+            table.vector(_gap(one, gaps.get(row), trusted[place])[None], [(row, stats.GAP)])
+
+
+def _enter(result: Any, batch: dict[int, Subject], table: _Table) -> None:
+    cells = [
+        None if one.extras == "norm" and field in (stats.MIN, stats.MAX) else (row, field)
+        for row, one in batch.items()
+        for field in exact.FIELDS
+    ]
+    table.vector(tf.reshape(result, [-1]), cells)
+
+
+def _gap(one: Subject, quick: Any, trusted: Any) -> Any:
+    if quick is None:
+        return exact.finite_gap(one.rows, one.axis)
+    gap = tf.cond(trusted, lambda: quick, lambda: exact.finite_gap(one.rows, one.axis))
+    if not tf.executing_eagerly():
+        keep_functional(gap.op.inputs[0].op)
+    return gap

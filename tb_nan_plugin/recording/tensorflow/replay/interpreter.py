@@ -1,0 +1,168 @@
+"""Runs a traced step eagerly, op by op, so that every value can be looked at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tb_nan_plugin.recording.tensorflow import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.replay.program import (
+    BRANCHES,
+    CALLS,
+    CHECKS,
+    LOOPS,
+    NotReplayable,
+    Program,
+    is_random,
+    reaches_outside,
+)
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracing.origins import Body
+
+# XLA has its own random numbers and its own idea of where functions saturate, and checks no index.
+_AS_UNDER_XLA = (
+    *("StatelessRandom", "StatelessTruncated", "Sigmoid", "Softmax", "Tanh", "Exp"),
+    *("SparseSoftmaxCrossEntropy",),
+)
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    tensor: Any  # or the exception that kept it from being computed
+    taint: Any = None
+    batch: Any = None  # where the batch's rows lie in it
+
+
+Values = dict[Any, Value]  # by tensor reference
+
+
+class Observer:
+    """Sees nothing. Its subclass follows the harm."""
+
+    def keeps(self, op: Any) -> Sequence[Any]:
+        """Tensors, beyond its inputs, that must still be there when `op` has run."""
+        return ()
+
+    def computed(self, op: Any, values: Values, around: Sequence[Any]) -> None:
+        """`op` has run. `around` are the calls, branches and loops that it is in."""
+
+    def arrived(self, op: Any, values: Values) -> None:
+        """The outputs of `op` were handed over: by a caller, a callee or the record."""
+
+
+class Interpreter:
+    def __init__(self, program: Program, observer: Observer) -> None:
+        self._program, self._observer = program, observer
+        self._schedules: dict[Any, list[tuple[Any, list[Any]]]] = {}
+        self._compiled: dict[Any, Any] = {}
+        self._root = Body(program.graph, (), ())
+
+    def run(self, given: Values) -> None:
+        """`given` has the step's arguments, and the results of its ops that reach outside."""
+        program = self._program
+        values = {inner.ref(): Value(outer) for outer, inner in program.captures}
+        self._run(self._root, values | given, (), program.xla)
+
+    def _run(self, body: Body, values: Values, around: tuple[Any, ...], xla: bool) -> list[Value]:
+        absent = Value(NotReplayable("the step uses a value that was not kept"))
+        for op, done_with in self._schedule(body):
+            inputs = [values.get(tensor.ref(), absent) for tensor in op.inputs]
+            outputs = [tensor.ref() for tensor in op.outputs]
+            if op.type == "Placeholder" or (outputs and outputs[0] in values):
+                values.update({ref: absent for ref in outputs if ref not in values})
+                self._observer.arrived(op, values)
+            elif op.type in CALLS + BRANCHES + LOOPS:
+                results = self._nested(
+                    op, inputs, (*around, op), xla or tensorflow_private.must_compile(op)
+                )
+                values.update(zip(outputs, results, strict=False))
+                self._observer.arrived(op, values)
+            elif op.type in ("Identity", "IdentityN", "StopGradient", *CHECKS):
+                values.update(zip(outputs, inputs, strict=False))
+                self._observer.arrived(op, values)
+            elif outputs or not reaches_outside(op):  # Nothing is written or printed twice.
+                results = self._execute(op, [value.tensor for value in inputs], xla)
+                values.update(zip(outputs, map(Value, results), strict=True))
+                if not any(isinstance(result, Exception) for result in results):
+                    self._observer.computed(op, values, around)
+            for ref in done_with:
+                values.pop(ref, None)
+        return [values.get(tensor.ref(), absent) for tensor in body.outputs]
+
+    def _nested(
+        self, op: Any, inputs: list[Value], around: tuple[Any, ...], xla: bool
+    ) -> list[Value]:
+        def call(body: Body, arguments: list[Value]) -> list[Value]:
+            refs = (tensor.ref() for tensor in body.inputs)
+            return self._run(body, dict(zip(refs, arguments, strict=True)), around, xla)
+
+        bodies = self._program.bodies(op)
+        if op.type in CALLS:
+            return call(bodies[0], inputs)
+        if op.type in LOOPS:
+            while needed(call(bodies[0], inputs)[0].tensor):
+                inputs = call(bodies[1], inputs)
+            return inputs
+        choice = int(needed(inputs[0].tensor))
+        if op.type.endswith("If"):
+            return call(bodies[not choice], inputs[1:])
+        return call(bodies[choice if 0 <= choice < len(bodies) else -1], inputs[1:])
+
+    def _execute(self, op: Any, inputs: list[Any], xla: bool) -> list[Any]:
+        """An error counts only where the value is needed: TensorFlow prunes the other ops."""
+        try:
+            if reaches_outside(op) and not is_random(op):
+                raise NotReplayable(f"the step runs {op.type} where its result cannot be kept")
+            inputs = [needed(tensor) for tensor in inputs]
+            if xla and op.type.startswith(_AS_UNDER_XLA):
+                return self._under_xla(op, inputs)
+            return tensorflow_private.run_op(op, inputs) if op.type != "NoOp" else []
+        except (NotReplayable, tf.errors.OpError) as error:
+            if not op.outputs:
+                raise
+            return [error] * len(op.outputs)
+
+    def _under_xla(self, op: Any, inputs: list[Any]) -> list[Any]:
+        if op not in self._compiled:
+
+            def one_op(*tensors: Any) -> Any:
+                attrs = {name: op.node_def.attr[name] for name in (a.name for a in op.op_def.attr)}
+                graph = tf.compat.v1.get_default_graph()
+                return list(graph.create_op(op.type, list(tensors), attrs=attrs).outputs)
+
+            # Traced ahead, or TensorFlow would warn the user of retracing.
+            function = tf.function(one_op, jit_compile=True, autograph=False)
+            specs = [tf.TensorSpec(None, tensor.dtype) for tensor in inputs]
+            self._compiled[op] = function.get_concrete_function(*specs)
+        return list(self._compiled[op](*inputs))
+
+    def _schedule(self, body: Body) -> list[tuple[Any, list[Any]]]:
+        """The ops in the order they were written, each with the values that it is last to use."""
+        if id(body) not in self._schedules:
+            ops = self._program.ops(body.graph)
+            own, order = set(ops), dict[Any, None]()
+            for op in ops:
+                # Taking a loop's gradient gives the loop inputs that are younger than it is.
+                pending = [op]
+                while pending:
+                    waits = [t.op for t in pending[-1].inputs if t.op in own and t.op not in order]
+                    pending += waits
+                    if not waits:
+                        order[pending.pop()] = None
+            last_use = {
+                tensor.ref(): op
+                for op in order
+                for tensor in (*op.outputs, *op.inputs, *self._observer.keeps(op))
+            }
+            for tensor in body.outputs:
+                last_use.pop(tensor.ref(), None)
+            frees: dict[Any, list[Any]] = {op: [] for op in order}
+            for ref, op in last_use.items():
+                frees[op].append(ref)
+            self._schedules[id(body)] = list(frees.items())
+        return self._schedules[id(body)]
+
+
+def needed(tensor: Any) -> Any:
+    if isinstance(tensor, Exception):
+        raise tensor
+    return tensor

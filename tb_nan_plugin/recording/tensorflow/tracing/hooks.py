@@ -1,0 +1,155 @@
+"""Puts every hook in place around one step, and takes it away again."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
+from tb_nan_plugin.recording.tensorflow.tracing.optimizers import OptimizerHooks
+from tb_nan_plugin.recording.tensorflow.tracing.origins import Backward, Body
+from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
+from tb_nan_plugin.recording.tensorflow.tracing.patches import Hook, patched
+from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.recording.tensorflow.tracing.tapes import TapeHooks
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace, active
+from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
+
+_TARGETS = ("y", "ys", "label", "labels", "target", "targets")
+
+
+class Hooks:
+    def __init__(self, trace: Trace) -> None:
+        self._trace, trace.hooks = trace, self
+        self.weights = Weights(trace)
+        self.layers = LayerHooks(trace, self.weights)
+        self.outputs = Outputs(trace, self.layers)
+        self.tapes = TapeHooks(trace, self.layers, self.outputs, self.weights)
+        self.optimizers = OptimizerHooks(trace, self.tapes, self.weights)
+        self._clones: dict[int, tuple[Any, Any]] = {}
+
+    @contextlib.contextmanager
+    def installed(self) -> Iterator[None]:
+        trace = self._trace
+        with trace.running():
+            for what, targets, hook in _PATCHES + (_GRAPH_PATCHES if trace.graph else ()):
+                with trace.guard(what):
+                    for owner, name in targets():
+                        trace.cleanup.enter_context(patched(owner, name, hook))
+            yield
+
+    def before(self, batch: Sequence[tuple[str, Any]]) -> None:
+        trace = self._trace
+        with trace.guard("the inputs"):
+            for name, value in batch:
+                spread = isinstance(value, tf.distribute.DistributedValues)
+                for number, part in enumerate(value.values if spread else [value]):
+                    if is_measurable(part):
+                        replica = trace.scope.first_replica + number
+                        target = any(w in _TARGETS for w in name.split("/")[0].split("_"))
+                        tensor = Tensor(
+                            trace.name(name, "input", replica),
+                            "input",
+                            "target" if target else "value",
+                        )
+                        trace.add([Probe(tensor, part)], replica)
+
+    def after(self) -> None:
+        with self._trace.guard("the gradients"):
+            self.optimizers.record_unapplied()
+        with self._trace.guard("the weights"):
+            self.weights.record(self._trace.replica().stage)
+
+    def crossentropy(
+        self, original: Callable[..., Any], output: Any, from_logits: bool, squash: str, *rest: Any
+    ) -> Any:
+        with self._trace.guard("the logits"):
+            self.outputs.crossentropy(output, from_logits, squash)
+        return original(output, from_logits, squash, *rest)
+
+    def attention(
+        self, original: Callable[..., Any], logits: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        with self._trace.guard("the attention logits"):
+            self.layers.attention(logits)
+        return original(logits, *args, **kwargs)
+
+    def function(
+        self, original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        """A tf.function inside the step is traced as a copy, so that its own traces stay clean."""
+        if id(function) not in self._clones:
+            copy = function
+            with self._trace.guard(
+                f"the inside of {getattr(function, '__name__', 'a tf.function')}"
+            ):
+                copy = tensorflow_private.clone(function, self._as_nested_function)
+            self._clones[id(function)] = (function, copy)
+        return original(self._clones[id(function)][1], *args, **kwargs)
+
+    def _as_nested_function(self, inner: Callable[..., Any]) -> Callable[..., Any]:
+        def nested(*args: Any, **kwargs: Any) -> Any:
+            self._trace.measuring.enter_function()
+            result = inner(*args, **kwargs)
+            with self._trace.guard("the inside of a tf.function"):
+                self._trace.measuring.leave_function()
+            return result
+
+        return nested
+
+
+def _through(find: Callable[[Hooks], Hook]) -> Hook:
+    """A hook that serves whichever step its thread is tracing, and stands aside elsewhere."""
+
+    def hook(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        trace = active()
+        if trace is None or not trace.accepts_here():
+            return original(*args, **kwargs)
+        return find(trace.hooks)(original, *args, **kwargs)
+
+    return hook
+
+
+def _gradient_function(original: Callable[..., Any], registry: Any, name: str) -> Any:
+    """Notes the ops that each gradient function makes, so that they lead back to a source line."""
+    function, trace = original(registry, name), active()
+    if function is None or trace is None or registry is not tensorflow_private.GRADIENT_REGISTRY:
+        return function
+
+    def noting(op: Any, *gradients: Any) -> Any:
+        with trace.origins.marking(Backward(op, gradients[0] if gradients else None)):
+            return function(op, *gradients)
+
+    return noting
+
+
+def _function_from_graph(
+    original: Callable[..., Any], name: str, graph: Any, *args: Any, **kwargs: Any
+) -> Any:
+    if trace := active():
+        trace.origins.bodies[name] = Body.of(graph)
+    return original(name, graph, *args, **kwargs)
+
+
+_Patch = tuple[str, Callable[[], Any], Hook]
+_PATCHES: tuple[_Patch, ...] = (
+    ("layers", keras_private.layer_calls, _through(lambda h: h.layers.call)),
+    ("logits", keras_private.crossentropy_inputs, _through(lambda h: h.crossentropy)),
+    ("attention logits", keras_private.attention_masking, _through(lambda h: h.attention)),
+    ("the loss scale", keras_private.loss_scalings, _through(lambda h: h.tapes.scale_loss)),
+    ("the loss", lambda: [(tf.GradientTape, "gradient")], _through(lambda h: h.tapes.gradient)),
+    ("clipping", keras_private.optimizer_updates, _through(lambda h: h.optimizers.apply)),
+)
+_GRAPH_PATCHES: tuple[_Patch, ...] = (
+    (
+        "nested functions",
+        lambda: [(tensorflow_private.Function, "__call__")],
+        _through(lambda h: h.function),
+    ),
+    ("layers", lambda: tensorflow_private.TAPE_ENTRIES, _through(lambda h: h.layers.tape_entry)),
+    ("source lines", lambda: [tensorflow_private.REGISTRY_LOOKUP], _gradient_function),
+    ("source lines", lambda: [tensorflow_private.FUNCTION_FROM_GRAPH], _function_from_graph),
+)

@@ -1,0 +1,210 @@
+"""Records each variable's gradient before and after clipping, and the optimizer's settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tb_nan_plugin.format.schema import Phase, Role, Tensor
+from tb_nan_plugin.recording.tensorflow import calls, keras_private
+from tb_nan_plugin.recording.tensorflow.graph_walk import ancestors, components
+from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, outer_graphs, tf
+from tb_nan_plugin.recording.tensorflow.tracing.patches import patched
+from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.recording.tensorflow.tracing.tapes import Taped, TapeHooks
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
+from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
+
+_THRESHOLDS = ("clipnorm", "global_clipnorm", "clipvalue")
+_CLIPPING_OPS = ("Minimum", "Maximum", "ClipByValue", "Select", "SelectV2")
+
+
+@dataclass
+class _Update:
+    optimizer: Any
+    group: str
+    variables: list[Any]
+    clips: bool
+    needs_pre_clip: bool  # what it clips is not what it was handed
+
+
+class OptimizerHooks:
+    def __init__(self, trace: Trace, tapes: TapeHooks, weights: Weights) -> None:
+        self._trace, self._tapes, self._weights = trace, tapes, weights
+        self._updates: dict[int, _Update] = {}  # by replica
+        self._groups: dict[int, set[str]] = {}
+        self.seen: dict[str, Any] = {}  # optimizers by group
+
+    def apply(self, original: Callable[..., Any], optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        """Keras 3's `apply(gradients, variables)`, or the legacy `apply_gradients(pairs)`."""
+        state = self._trace.replica()
+        outer = self._updates.get(state.number)
+        if outer:
+            if optimizer is not outer.optimizer and optimizer is keras_private.inner(
+                outer.optimizer
+            ):
+                with self._trace.guard("which updates the loss scaler skips"):
+                    self._setting(outer.group, "update", "weight", 1.0)
+            return original(optimizer, *args, **kwargs)
+        if keras_private.is_legacy(optimizer):  # The pairs may come as an iterator.
+            pairs = list(args[0] if args else kwargs.pop("grads_and_vars"))
+            args = (pairs, *args[1:])
+        with self._trace.guard("the gradients"):
+            if not keras_private.is_legacy(optimizer):
+                named = dict(zip(("grads", "trainable_variables"), args, strict=False)) | kwargs
+                variables = named.get("trainable_variables")
+                variables = (
+                    keras_private.built_variables(optimizer) if variables is None else variables
+                )
+                # Keras takes an iterator here, which we must leave unread.
+                pairs = list(zip(named["grads"], variables[:], strict=True))
+            self._updates[state.number] = self._begin(optimizer, pairs)
+        try:
+            return original(optimizer, *args, **kwargs)
+        finally:
+            self._updates.pop(state.number, None)
+            state.updated = True
+
+    def record_unapplied(self) -> None:
+        """Gradients that no optimizer took: the step updates by hand, or held them back."""
+        for replica, waiting in self._tapes.unapplied.items():
+            taped = [
+                found[0]
+                for found in waiting.values()
+                if found and found[0].graph is current_graph()
+            ]
+            if taped:
+                group = self._new_group("gradients", replica)
+                self._add(
+                    group,
+                    "gradient",
+                    [(t.gradient, t.variable) for t in taped],
+                    taped[0].scale,
+                    replica,
+                )
+                for one in taped:
+                    del waiting[id(storage(one.variable))]
+                if self._trace.graph is None and self._trace.scope.has_optimizer:
+                    self._setting(group, "update", "weight", None, replica=replica)
+
+    def _begin(self, optimizer: Any, pairs: list[tuple[Any, Any]]) -> _Update:
+        pairs = [(gradient, variable) for gradient, variable in pairs if gradient is not None]
+        inner, group = keras_private.inner(optimizer), self._new_group("gradients")
+        self.seen.setdefault(group, optimizer)
+        kind = next((kind for kind in _THRESHOLDS if getattr(inner, kind, None)), None)
+        needs_pre_clip = bool(kind) and keras_private.clips_other_gradients(optimizer)
+        scale = self._tapes.scale_of(optimizer)
+        scale = None if keras_private.is_legacy(optimizer) else scale  # It is handed unscaled ones.
+        taped = self._take_taped(pairs)
+        from_tape = [(one.gradient, one.variable) for one in taped]
+        changed = any(
+            one.gradient is not given for one, (given, _) in zip(taped, pairs, strict=False)
+        )
+        unscaled_by_hand = changed and scale is None and taped[0].scale is not None
+        by_hand = changed and _clipped_by_hand(taped, pairs, guess=not unscaled_by_hand)
+        conditional = (
+            bool(taped) and taped[0].graph is not current_graph() and (by_hand or not changed)
+        )
+        if needs_pre_clip:
+            self._add(self._new_group("batch_gradients"), "gradient", pairs, scale)
+        elif by_hand:
+            self._add(group, "gradient", from_tape, taped[0].scale)
+            if not kind:
+                self._add(group, "clip", pairs, scale)
+        else:
+            if changed and not unscaled_by_hand:
+                self._add(self._new_group("batch_gradients"), "gradient", from_tape, taped[0].scale)
+            self._add(group, "gradient", pairs, scale)
+
+        for _, variable in pairs:
+            weight = self._weights.of(variable)
+            weight.group, weight.stage = group, self._trace.replica().stage
+        self._setting(group, "learning_rate", "weight", keras_private.learning_rate(optimizer))
+        if inner is not optimizer or conditional:
+            self._setting(group, "update", "weight", None if inner is not optimizer else 1.0)
+        if kind:
+            self._setting(group, "threshold", "clip", getattr(inner, kind), kind)
+            self._trace.cleanup.enter_context(patched(*keras_private.clipping(inner), self._clip))
+        return _Update(optimizer, group, [v for _, v in pairs], bool(kind), needs_pre_clip)
+
+    def _clip(self, original: Callable[..., Any], gradients: Any) -> Any:
+        clipped = original(gradients)
+        update = self._updates.get(self._trace.replica().number)
+        if update and update.clips:
+            with self._trace.guard("the clipped gradients"):
+                if update.needs_pre_clip:
+                    self._add(update.group, "gradient", _paired(gradients, update.variables))
+                self._add(update.group, "clip", _paired(clipped, update.variables))
+        return clipped
+
+    def _take_taped(self, pairs: list[tuple[Any, Any]]) -> list[Taped]:
+        """The tape's gradient for each of the variables, if there is exactly one within reach."""
+        waiting = self._tapes.unapplied[self._trace.replica().number]
+        found = [waiting.pop(id(storage(variable)), []) for _, variable in pairs]
+        reach = list(outer_graphs(current_graph())) or [None]
+        return (
+            [f[0] for f in found] if all(len(f) == 1 and f[0].graph in reach for f in found) else []
+        )
+
+    def _new_group(self, name: str, replica: int | None = None) -> str:
+        trace = self._trace
+        taken = self._groups.setdefault(trace.replica(replica).number, set())
+        rows = {probe.tensor.name for probe in trace.replica(replica).probes}
+        taken.add(group := calls.unused(trace.scope.prefix + name, (taken | rows).__contains__))
+        return group
+
+    def _add(
+        self,
+        group: str,
+        phase: Phase,
+        pairs: Sequence[tuple[Any, Any]],
+        scale: Probe | None = None,
+        replica: int | None = None,
+    ) -> None:
+        probes = []
+        for gradient, variable in pairs:
+            weight = self._weights.of(variable)
+            value = calls.as_tensor(gradient)
+            if is_measurable(value):
+                tensor = Tensor(
+                    f"{group}/{weight.name}", phase, "variable", layer=weight.layer, group=group
+                )
+                probes.append(Probe(tensor, value, "norm", scale=scale))
+        dtype = probes[0].value.dtype.name if probes else "float32"
+        total = Probe(Tensor(group, phase, "total", dtype, group=group), members=probes, light=True)
+        self._trace.add([*probes, total], replica)
+
+    def _setting(
+        self,
+        group: str,
+        role: Role,
+        phase: Phase,
+        value: Any,
+        kind: str = "",
+        replica: int | None = None,
+    ) -> None:
+        name = f"{group}:{kind or role}"
+        tensor = Tensor(name, phase, role, group=group, traits=(kind,) * bool(kind))
+        if value is not None:
+            value = tf.cast(tf.identity(storage(value)), tf.float32)
+        self._trace.add([Probe(tensor, value, light=True)], replica)
+
+
+def _paired(gradients: Sequence[Any], variables: list[Any]) -> list[tuple[Any, Any]]:
+    if gradients and isinstance(gradients[0], tuple):
+        return [pair for pair in gradients if pair[0] is not None]
+    trained = [v for v in variables if not getattr(v, "overwrite_with_gradient", False)]
+    return list(zip([g for g in gradients if g is not None], trained, strict=True))
+
+
+def _clipped_by_hand(taped: list[Taped], pairs: list[tuple[Any, Any]], *, guess: bool) -> bool:
+    """Whether the step clipped between tape and optimizer. An eager step shows only a change."""
+    if current_graph() is None:
+        return guess
+    sources = {components(one.gradient)[0].op for one in taped}
+    between = ancestors(components([gradient for gradient, _ in pairs]), sources)
+    if taped[0].graph is not current_graph():  # A branch sees outer tensors as placeholders.
+        captured = [outer for outer, inner in current_graph().captures if inner.op in between]
+        between |= ancestors(captured, sources)
+    return bool(between & sources) and any(op.type in _CLIPPING_OPS for op in between - sources)

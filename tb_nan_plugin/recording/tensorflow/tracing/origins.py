@@ -1,0 +1,100 @@
+"""Which layer, which forward op or which code of ours made each op of a traced step."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tb_nan_plugin.recording.tensorflow.graph_walk import is_symbolic
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+    current_graph,
+    function_graph,
+    last_op_id,
+    op_id,
+)
+
+OURS = object()
+
+
+@dataclass(frozen=True)
+class InLayer:
+    path: str
+
+
+@dataclass(frozen=True)
+class Backward:
+    """A call of a gradient function. A tape gives it a stand-in for the forward op."""
+
+    stand_in: Any
+    incoming: Any  # the gradient of the forward op's first output
+
+    @property
+    def op(self) -> Any:
+        """The forward op, or None if the tape kept nothing to find it by."""
+        known = self.stand_in
+        if hasattr(known, "graph"):
+            return known
+        for output in filter(is_symbolic, known.outputs or ()):
+            return output.op
+        inputs = list(known.inputs or ())
+        for tensor in filter(is_symbolic, inputs):
+            for op in tensor.consumers():
+                pairs = zip(inputs, op.inputs, strict=False)
+                if op.type == known.type and all(a is b or not is_symbolic(a) for a, b in pairs):
+                    return op
+        return None
+
+
+@dataclass(frozen=True)
+class Body:
+    """A function's graph, with its inputs and outputs as they were when it was defined."""
+
+    graph: Any
+    inputs: tuple[Any, ...]
+    outputs: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, graph: Any) -> "Body":
+        return cls(graph, tuple(graph.inputs), tuple(graph.outputs))
+
+
+class OpOrigins:
+    def __init__(self) -> None:
+        self._marks: dict[Any, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        self.bodies: dict[str, Body] = {}
+
+    @contextlib.contextmanager
+    def marking(self, mark: Any) -> Iterator[None]:
+        graph = current_graph()
+        start = 0 if graph is None else last_op_id(graph)
+        yield
+        if graph is not None:
+            marks = self._marks[graph]
+            for number in range(start + 1, last_op_id(graph) + 1):
+                marks[number].append(mark)
+
+    def _find(self, op: Any, kind: type) -> Any:
+        marks = self._marks[op.graph].get(op_id(op), ())
+        return next((mark for mark in marks if isinstance(mark, kind)), None)
+
+    def is_ours(self, op: Any) -> bool:
+        # A placeholder may have been captured for us first, and for the model afterwards.
+        return op.type != "Placeholder" and OURS in self._marks[op.graph].get(op_id(op), ())
+
+    def backward(self, op: Any) -> Backward | None:
+        found: Backward | None = self._find(op, Backward)
+        return found
+
+    def layer(self, op: Any) -> str | None:
+        """The innermost layer; for a backward op, that of its forward op."""
+        backward = self.backward(op)
+        if backward and (forward := backward.op) is not None:
+            return self.layer(forward)
+        found = self._find(op, InLayer)
+        return found.path if found else None
+
+    def body(self, op: Any, name: str) -> Body:
+        if name not in self.bodies:
+            self.bodies[name] = Body.of(function_graph(op.graph, name))
+        return self.bodies[name]

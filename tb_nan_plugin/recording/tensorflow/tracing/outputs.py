@@ -1,0 +1,148 @@
+"""Tells which tensors are logits and which are used as probabilities, and spots hazards."""
+
+import dataclasses
+from typing import Any
+
+from tb_nan_plugin.format.schema import Role, Tensor
+from tb_nan_plugin.recording.tensorflow import calls, keras_private
+from tb_nan_plugin.recording.tensorflow.graph_walk import (
+    RESHAPES,
+    ancestors,
+    components,
+    is_symbolic,
+    source,
+)
+from tb_nan_plugin.recording.tensorflow.source_lines import source_line
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracing import loss_graph
+from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
+from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
+
+
+class Outputs:
+    def __init__(self, trace: Trace, layers: LayerHooks) -> None:
+        self._trace, self._layers = trace, layers
+
+    def crossentropy(self, output: Any, from_logits: bool, squash: str) -> None:
+        """A stock cross-entropy is about to take `output`. It never takes the log of 0."""
+        kind = ("sigmoid",) * (squash == "Sigmoid")
+        logits = self._logits_behind(output)
+        if logits is not None:
+            self._fused(output, logits, (*kind, "stable"))
+        elif from_logits:
+            self._mark(output, "logits", (*kind, "stable"))
+        else:
+            name = self._mark(output, "probabilities", kind)
+            if maker := loss_graph.not_a_probability(output):
+                self._trace.hazards.setdefault(
+                    "not_probabilities",
+                    (
+                        name,
+                        f"The loss takes {name} for probabilities, but it comes from {maker}. End "
+                        "the model with no activation and pass from_logits=True, or end it in a "
+                        f"{squash.lower()}.",
+                    ),
+                )
+
+    def loss(self, loss: Any) -> None:
+        """The forward pass is complete, and `loss` is about to be differentiated."""
+        outputs, self._layers.outputs = self._layers.outputs, []
+        mine = self._trace.replica().number
+        for output in outputs:
+            rows = self._layers.rows_of(output)
+            if rows and rows[0].tensor.replica != mine:
+                self._layers.outputs.append(output)
+            elif rows and (logits := self._logits_behind(output)) is not None:
+                softmax = any("softmax" in row.tensor.traits for row in rows)
+                self._fused(output, logits, ("sigmoid",) * (not softmax and _is_sigmoid(output)))
+        for squash in loss_graph.squashes(ancestors(components(loss))):
+            self._squash(squash)
+
+    def _squash(self, squash: loss_graph.ProbabilityOp) -> None:
+        trace = self._trace
+        known = trace.probes_of(squash.logits, lambda tensor: tensor.role == "logits")
+        name = None
+        if squash.log or known or not trace.origins.layer(squash.op):
+            name = self._mark(squash.logits, "logits", squash.traits, like=squash.op.outputs[0])
+        if squash.log:
+            kind = squash.op.type.lower()
+            trace.hazards.setdefault(
+                "unguarded_log",
+                (
+                    name,
+                    f"The loss takes the log of a {kind} with no floor{source_line(squash.log)}. "
+                    f"Once the model is sure of itself that is log(0). Use tf.nn.log_{kind} on "
+                    "the logits, or a loss with from_logits=True.",
+                ),
+            )
+        if squash.repeats:
+            trace.hazards.setdefault(
+                "double_softmax",
+                (
+                    name,
+                    f"Softmax is applied twice: {squash.op.type}{source_line(squash.op)} is handed "
+                    "probabilities, which flattens them and slows learning. Remove one of the two.",
+                ),
+            )
+
+    def _logits_behind(self, output: Any) -> Any:
+        logits = keras_private.fused_logits(output)
+        if logits is None and is_symbolic(output) and output.op.type in ("Softmax", "Sigmoid"):
+            return output.op.inputs[0]
+        return logits
+
+    def _fused(self, output: Any, logits: Any, traits: tuple[str, ...]) -> None:
+        self._mark(logits, "logits", traits, like=output)
+        self._mark(output, "probabilities", ("sigmoid",) * ("sigmoid" in traits))
+
+    def _mark(self, value: Any, role: Role, traits: tuple[str, ...], like: Any = None) -> str:
+        """Gives a row this role, or adds one. `like` is the squashed form of logits."""
+        trace = self._trace
+        # The type in which a softmax runs matters only where its log is taken.
+        same = source(value, RESHAPES if "exposed" in traits else (*RESHAPES, "Cast"))
+        rows = [
+            probe
+            for candidate in ([value] if same is value else [value, same])
+            for probe in trace.probes_of(candidate, lambda tensor: tensor.phase == "activation")
+            if isinstance(probe.value, tf.Tensor) and probe.value.shape[-1:] == value.shape[-1:]
+        ]
+        for probe in rows:
+            tensor = probe.tensor
+            if tensor.role == role or (
+                tensor.role == "value" and trace.measuring.is_waiting(probe)
+            ):
+                merged = dict.fromkeys((*tensor.traits, *traits))
+                if "exposed" in merged:
+                    merged.pop("stable", None)
+                probe.tensor = dataclasses.replace(tensor, role=role, traits=tuple(merged))
+                if tensor.role != role:
+                    probe.extras, probe.light = calls.extras_of(probe.tensor), role == "logits"
+                return tensor.name
+        owner = next(iter(self._layers.rows_of(like) or self._layers.rows_of(value)), None)
+        name = trace.name(
+            f"{owner.tensor.name.removeprefix(trace.scope.prefix)}:{role}" if owner else role,
+            "activation",
+        )
+        layer, inputs = (owner.tensor.layer, owner.tensor.inputs) if owner else (None, None)
+        tensor = Tensor(
+            name, "activation", role, layer=layer, inputs=inputs, traits=(*traits, "output")
+        )
+        probe = Probe(
+            tensor,
+            value,
+            calls.extras_of(tensor),
+            light=role == "logits",
+            taped=bool(owner and owner.taped),
+        )
+        trace.add([probe])
+        if owner and self._layers.rows_of(like):
+            # Logits come just before the probabilities that were recorded first.
+            probe.tensor = dataclasses.replace(
+                probe.tensor, stage=owner.tensor.stage, order=owner.tensor.order - 1
+            )
+        return name
+
+
+def _is_sigmoid(output: Any) -> bool:
+    return not is_symbolic(output) or bool(output.op.type == "Sigmoid")

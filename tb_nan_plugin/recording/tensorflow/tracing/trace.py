@@ -1,0 +1,185 @@
+"""The record of one traced step: its probes, and which code made which op."""
+
+import contextlib
+import dataclasses
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tb_nan_plugin.format.schema import Key, Phase, Tensor
+from tb_nan_plugin.recording.tensorflow import calls, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.graph_walk import components, is_symbolic
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, tf
+from tb_nan_plugin.recording.tensorflow.tracing.measuring import Measuring
+from tb_nan_plugin.recording.tensorflow.tracing.origins import OpOrigins
+from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+
+_thread = threading.local()
+_running: list["Trace"] = []
+
+
+def active() -> "Trace | None":
+    """The step that this thread is tracing, or that started this thread to trace a replica."""
+    trace: Trace | None = getattr(_thread, "trace", None)
+    if trace is None and _running and tf.distribute.has_strategy():
+        graphs = list(tensorflow_private.outer_graphs(current_graph())) or [None]
+        trace = next((t for t in reversed(_running) if t.graph in graphs), None)
+    return None if trace is None or trace.busy else trace
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a Monitor wants recorded."""
+
+    models: Sequence[Any]
+    has_optimizer: bool
+    light: bool
+    replayable: bool
+    include: Sequence[re.Pattern[str]]
+    exclude: Sequence[re.Pattern[str]]
+    worker: int
+    first_replica: int
+    prefix: str = ""  # sets the rows of a second function apart
+    first_stage: int = 0
+    masks: dict[int, bool] = field(default_factory=dict)  # by weight; see weights.py
+
+    def shows(self, layer: str | None) -> bool:
+        if layer is None:
+            return True
+        included = not self.include or any(pattern.search(layer) for pattern in self.include)
+        return included and not any(pattern.search(layer) for pattern in self.exclude)
+
+
+@dataclass
+class Replica:
+    number: int
+    stage: int
+    updated: bool = False  # since the last forward tensor
+    probes: list[Probe] = field(default_factory=list)
+
+
+class Trace:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.graph = current_graph()
+        self.probes: list[Probe] = []
+        self.origins = OpOrigins()
+        self.measuring = Measuring(self.graph, self.origins, light=scope.light)
+        self.hazards: dict[str, tuple[str | None, str]] = {}
+        self.problems: dict[str, None] = {}
+        self.cleanup = contextlib.ExitStack()
+        self.hooks: Any = None
+        self._replicas: dict[int, Replica] = {}
+        self._keys: dict[Key, Probe] = {}
+        self._call_names: dict[Key, str] = {}
+        self._by_value: dict[int, list[Probe]] = defaultdict(list)
+
+    @property
+    def busy(self) -> bool:
+        """While our own ops are made, the hooks stand aside."""
+        return self.measuring.busy
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        outer, _thread.trace = getattr(_thread, "trace", None), self
+        _running.append(self)
+        try:
+            with self.cleanup:
+                yield
+        finally:
+            _thread.trace = outer
+            _running.remove(self)
+
+    @contextlib.contextmanager
+    def guard(self, what: str) -> Iterator[None]:
+        """A fault of ours costs part of the record, never the training step."""
+        try:
+            yield
+        except Exception as error:
+            self.problems[f"Not recorded: {what} ({type(error).__name__}: {error!s:.300})."] = None
+
+    def release(self) -> None:
+        """Lets go of an eager step's tensors, which its plan would otherwise keep alive."""
+        for probe in self.probes:
+            probe.value = None
+        self.hooks = None
+
+    def accepts_here(self) -> bool:
+        """False in graphs that are not part of the step, such as those Keras infers shapes in."""
+        graph = current_graph()
+        if self.graph is None or graph is None:
+            return graph is self.graph
+        for outer in tensorflow_private.outer_graphs(graph):
+            if self.measuring.waits_in(outer):
+                return True
+            if not tensorflow_private.is_branch_or_loop(outer):
+                break
+        return False
+
+    def replica(self, number: int | None = None) -> Replica:
+        number = tensorflow_private.replica_id() if number is None else number
+        number = self.scope.first_replica if number is None else number
+        return self._replicas.setdefault(number, Replica(number, self.scope.first_stage))
+
+    def name(self, name: str, phase: Phase, replica: int | None = None) -> str:
+        """A name that no row of this phase has yet."""
+        number = self.replica(replica).number
+        return calls.unused(
+            self.scope.prefix + name, lambda n: (n, phase, number, False) in self._keys
+        )
+
+    def add(
+        self, probes: Sequence[Probe], replica: int | None = None, stage: int | None = None
+    ) -> None:
+        """Takes probes that are measured together."""
+        state = self.replica(replica)
+        for probe in probes:
+            if probe.tensor.phase == "activation" and state.updated:
+                state.stage, state.updated = state.stage + 1, False
+            probe.tensor = dataclasses.replace(
+                probe.tensor,
+                dtype=probe.tensor.dtype if probe.value is None else probe.value.dtype.name,
+                replica=state.number,
+                worker=self.scope.worker,
+                stage=state.stage if stage is None else stage,
+                order=2 * len(state.probes) + 1,  # leaves room for logits that are found later
+            )
+            probe.shown &= self.scope.shows(probe.tensor.layer) or probe.tensor.phase == "input"
+            self.probes.append(probe)
+            state.probes.append(probe)
+            self._keys.setdefault(probe.tensor.key, probe)
+            if probe.value is not None:
+                self._by_value[id(probe.value)].append(probe)
+        self.measuring.take(probes)
+
+    def probes_of(
+        self, value: Any, wanted: Callable[[Tensor], object] = lambda _: True
+    ) -> list[Probe]:
+        return [probe for probe in self._by_value.get(id(value), []) if wanted(probe.tensor)]
+
+    def add_call(self, call: calls.SummaryCall) -> None:
+        """A summary call inside the step. Calls with one name merge; our own rows stay apart."""
+        for group in call.groups:
+            probes = []
+            for tensor, value in group.rows:
+                value = calls.as_tensor(value)
+                if self.graph is not None and not all(_is_here(part) for part in components(value)):
+                    value = tf.nest.map_structure(tf.identity, value, expand_composites=True)
+                tensor = self._renamed(tensor)
+                probes.append(Probe(tensor, value, calls.extras_of(tensor), group.axis, light=True))
+            if group.total:
+                probes.append(Probe(self._renamed(group.total), members=list(probes), light=True))
+            self.add(probes)
+
+    def _renamed(self, tensor: Tensor) -> Tensor:
+        key = (tensor.name, tensor.phase, self.replica().number, False)
+        if key not in self._call_names:
+            self._call_names[key] = self.name(tensor.name, tensor.phase or "activation")
+        return dataclasses.replace(tensor, name=self._call_names[key])
+
+
+def _is_here(tensor: Any) -> bool:
+    return is_symbolic(tensor) and tensor.graph is current_graph()

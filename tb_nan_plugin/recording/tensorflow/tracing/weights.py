@@ -1,0 +1,134 @@
+"""Names variables after their layers, and records them once the step has updated them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.tensorflow import calls, keras_private
+from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
+
+
+@dataclass
+class Weight:
+    variable: Any
+    name: str
+    layer: str | None
+    group: str | None = None  # of the gradients that update it
+    stage: int | None = None
+
+
+def copies(variable: Any) -> list[Any]:
+    """A variable's copy on each local replica."""
+    stored = storage(variable)
+    return list(stored.values) if isinstance(stored, tf.distribute.DistributedValues) else [stored]
+
+
+class Weights:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._layers: set[int] = set()
+        self._names: set[str] = set()
+        self.known: dict[int, Weight] = {}
+
+    def path_of(self, layer: Any, parent: str | None) -> str:
+        models = self._trace.scope.models
+        if (
+            parent is None
+            and len(models) == 1
+            and layer is models[0]
+            and keras_private.sublayers(layer)
+        ):
+            return ""
+        return f"{parent}/{layer.name}" if parent else str(layer.name)
+
+    def note_layer(self, layer: Any, path: str) -> None:
+        """Inner layers return first, so a variable is named after the path it was called by."""
+        if id(layer) not in self._layers:
+            self._layers.add(id(layer))
+            for variable in keras_private.own_weights(layer):
+                name = calls.variable_name(variable).rpartition("/")[2]
+                self._add(variable, f"{path}/{name}" if path else name, path or layer.name)
+            for sublayer in keras_private.sublayers(layer):
+                self.note_layer(sublayer, self.path_of(sublayer, path))
+
+    def of(self, variable: Any) -> Weight:
+        if id(storage(variable)) not in self.known:
+            self._note_models()
+        return self._add(variable, calls.variable_name(variable), None)
+
+    def by_name(self) -> dict[str, Any]:
+        """Every weight but the masks, which are non-finite by design."""
+        self._note_models()
+        found = (w for w in self.known.values() if "mask" not in self._traits(w))
+        return {self._trace.scope.prefix + weight.name: weight.variable for weight in found}
+
+    def record(self, stage: int) -> None:
+        """Each stage's total holds the weights that were last changed in it."""
+        self._note_models()
+        trace, stages = self._trace, defaultdict(list)
+        for weight in self.known.values():
+            if tf.as_dtype(weight.variable.dtype).is_floating:
+                stages[stage if weight.stage is None else weight.stage].append(weight)
+        for number, weights in sorted(stages.items()):
+            probes = [self._probe(weight) for weight in weights]
+            members = [probe for probe in probes if "mask" not in probe.tensor.traits]
+            total = Tensor(trace.name("weights", "weight"), "weight", "total")
+            trace.add([*probes, Probe(total, members=members, light=True)], stage=number)
+
+    def _traits(self, weight: Weight) -> tuple[str, ...]:
+        if weight.group is not None or weight.variable.trainable:
+            return ()
+        if "moving_" in weight.name.rpartition("/")[2]:
+            return ("untrained", "statistic")
+        return ("untrained", "mask") if self._is_mask(weight.variable) else ("untrained",)
+
+    def _probe(self, weight: Weight) -> Probe:
+        traits = self._traits(weight)
+        name = self._trace.name(weight.name, "weight")
+        tensor = Tensor(
+            name, "weight", "variable", layer=weight.layer, group=weight.group, traits=traits
+        )
+        value = tf.raw_ops.ReadVariableOp(
+            resource=copies(weight.variable)[0].handle, dtype=storage(weight.variable).dtype
+        )
+        return Probe(tensor, value, "norm")
+
+    def _is_mask(self, variable: Any) -> bool:
+        """An untrained weight that holds Inf from the start: a mask, or a running minimum."""
+        masks, key = self._trace.scope.masks, id(storage(variable))
+        if key not in masks:
+            try:
+                with tf.init_scope():
+                    masks[key] = bool(np.isinf(copies(variable)[0].numpy()).any())
+            except (tf.errors.OpError, NotImplementedError):
+                return False  # It was made in this trace, and has no value yet.
+        return masks[key]
+
+    def _note_models(self) -> None:
+        for model in self._trace.scope.models:
+            if keras_private.is_layer(model):
+                self.note_layer(model, self.path_of(model, None))
+            else:
+                for variable in variables_of([model]):
+                    self._add(variable, calls.variable_name(variable), None)
+
+    def _add(self, variable: Any, name: str, layer: str | None) -> Weight:
+        key = id(storage(variable))
+        if key not in self.known:
+            name = calls.unused(name, self._names.__contains__)
+            self._names.add(name)
+            self.known[key] = Weight(variable, name, layer)
+        return self.known[key]
+
+
+def variables_of(models: Iterable[Any]) -> list[Any]:
+    """`models` are Keras layers, tf.Modules or variables."""
+    found = (v for m in models for v in ([m] if keras_private.is_variable(m) else m.variables))
+    return [variable for variable in found if storage(variable) is not None]
