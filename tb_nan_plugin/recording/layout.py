@@ -7,7 +7,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.failing import Judge
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats
 
 
@@ -54,6 +54,11 @@ class Layout:
     def rows(self, measured: Floats) -> Floats:
         """`values[field, row]` of one step's measurements."""
         return self.expand(measured[None])[..., 0]
+
+    def non_finite(self, measured: Floats) -> set[Key]:
+        """The rows that hold NaN or Inf."""
+        bad = np.flatnonzero(stats.non_finite(self.rows(measured)))
+        return {self.tensors[row].key for row in bad}
 
     @cached_property
     def judge(self) -> Judge:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-OnFailure = Literal["warn", "stop", "raise"]
+OnFailure = Literal["warn", "skip", "stop", "raise"]
 Detail = Literal["full", "light"]
 Path = str | os.PathLike[str]
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
@@ -28,7 +28,8 @@ class Options:
         return self.on_failure != "warn"
 
     @property
-    def keeps_history(self) -> bool:
+    def needs_state(self) -> bool:
+        """Whether a failing step's starting state is of any use."""
         return self.replay or self.rescue or self.capture_dir is not None
 
 

@@ -37,7 +37,7 @@ class Session:
         self._options, self._models, self._optimizers = options, models, list(optimizers)
         self._cluster = Cluster([*models, *optimizers])
         self._journal = Journal(options.folder, self._cluster.worker, self._say_warnings)
-        self._history = History() if options.keeps_history else None
+        self._history = History() if options.needs_state else None
         self._no_history = "replay=False"
         self._initial: InitialState | None = None
         self._step: int | None = None
@@ -60,7 +60,7 @@ class Session:
             self._models,
             has_optimizer=bool(self._optimizers),
             light=options.detail == "light",
-            replayable=options.keeps_history,
+            replayable=options.needs_state,
             include=options.include,
             exclude=options.exclude,
             worker=self._cluster.worker,

@@ -1,0 +1,79 @@
+"""The seam between the recorder and a framework.
+
+A framework's side drives: it runs a batch, and hands the recorder an object that answers questions
+about it. Only NumPy arrays and `format` records cross.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from tb_nan_plugin.format.notes import Replay, Rescue
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.layout import Layout
+
+Arrays = Mapping[str, np.ndarray]
+
+
+class NotReplayable(Exception):
+    """Its text completes the sentence "No op or batch row is named: ..."."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`values[field, tensor]` of one step."""
+
+    tensors: tuple[Tensor, ...]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a replay found. `rows` are those that the batch did not record when it first ran."""
+
+    replay: Replay
+    rows: Rows | None = None
+
+
+class Workers(Protocol):
+    """The processes that train together."""
+
+    @property
+    def worker(self) -> int:
+        """This one's number."""
+
+    def any(self, flag: bool) -> bool:
+        """Whether `flag` holds on any of them. Unless `on_failure="warn"`, all ask at each step."""
+
+
+class RanBatch(Protocol):
+    """A batch that has just run. The recorder asks about it only while it is being recorded."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def measured(self) -> Floats:
+        """`[slot, field]`."""
+
+    def inputs(self) -> Arrays:
+        """The batch, by the names of its rows, in types that NumPy saves without pickle."""
+
+    def replay(self, step: int) -> Findings:
+        """Runs it again op by op and leaves no trace, or raises `NotReplayable`."""
+
+
+class RanStep(RanBatch, Protocol):
+    """A training step that has just run."""
+
+    def undo(self, step: int) -> Rescue | None:
+        """Leaves model and optimizer as they were before it. None if they cannot be put back."""
+
+    def bad_weights(self) -> tuple[str, ...]:
+        """The rows of the weights that were non-finite before it began, as far as is known."""
+
+    def state(self) -> Arrays:
+        """Model and optimizer as they were before it, for a capture. Empty if that is lost."""

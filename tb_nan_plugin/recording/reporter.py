@@ -1,0 +1,91 @@
+"""Tells the user and the log what the recorder sees, each thing once."""
+
+import dataclasses
+import os
+import threading
+
+from tb_nan_plugin.diagnosis.diagnose import diagnose
+from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.report import printable, report
+from tb_nan_plugin.diagnosis.verdict import Verdict
+from tb_nan_plugin.diagnosis.warnings import find_warnings
+from tb_nan_plugin.format.notes import Hazard, Remark, Rescue
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
+from tb_nan_plugin.recording.journal import Journal
+from tb_nan_plugin.recording.messages import complain, say
+
+_MOST_SKIPS_TOLD = 10
+
+
+class Reporter:
+    def __init__(self, folder: str, worker: int) -> None:
+        self.journal = Journal(folder, worker, self.say_warnings)
+        self._folder = folder
+        self._said: set[str] = set()
+        self._lock = threading.Lock()  # The journal's thread says warnings too.
+        self._skips = 0
+
+    def problem(self, step: int, message: str) -> None:
+        """Something about the recording itself."""
+        if self._is_new(message):
+            self.journal.note(Remark(step, message))
+            complain(f"{message} Training goes on.")
+
+    def remark(self, step: int, message: str) -> None:
+        """Something for the verdict's notes."""
+        if self._is_new(message):
+            self.journal.note(Remark(step, message))
+
+    def hazard(self, hazard: Hazard) -> None:
+        if self._is_new(hazard.kind):
+            self.journal.note(hazard)
+            say(printable(f"Warning: {hazard.message} [{hazard.kind}]"))
+
+    def verdict(self, since: int = -FOREVER, *, finished: bool = False) -> Verdict:
+        """The verdict that the log gives on the steps from `since` on."""
+        verdict = diagnose([self.journal.timeline()], finished=finished, since=since)
+        inside = self._folder.startswith(os.getcwd() + os.sep)
+        run = os.path.relpath(self._folder) if inside else self._folder
+        return dataclasses.replace(verdict, run=run)
+
+    def say_verdict(self, verdict: Verdict) -> None:
+        """Once for each cause in each place."""
+        failure = verdict.failure
+        if failure is None:
+            if self._is_new("another worker"):
+                say("A step failed on another worker. Run tb-numerics check for the verdict.")
+        elif self._is_new(f"{failure.during} {failure.cause} {failure.tensor}"):
+            say(report(dataclasses.replace(verdict, warnings=[])))
+
+    def say_warnings(self) -> None:
+        timeline = self.journal.timeline()
+        for warning in find_warnings(timeline, _last_step_to_warn_of(timeline)):
+            if self._is_new(warning.kind):
+                text = f"Warning at step {warning.step}: {warning.message} [{warning.kind}]"
+                say(printable(text))
+
+    def skipped(self, step: int) -> None:
+        self._skips += 1
+        if self._skips < _MOST_SKIPS_TOLD:
+            say(f"Step {step} was skipped.")
+        elif self._skips == _MOST_SKIPS_TOLD:
+            say(f"Step {step} was skipped. Further skips are recorded, and counted at the end.")
+
+    def close(self) -> None:
+        self.journal.close()
+        self.say_warnings()
+        if self._skips:
+            say(f"Steps that failed and were skipped: {self._skips}.")
+
+    def _is_new(self, key: str) -> bool:
+        with self._lock:
+            new = key not in self._said
+            self._said.add(key)
+        return new
+
+
+def _last_step_to_warn_of(timeline: Timeline) -> int:
+    """After a failure that stands, the numbers mean nothing."""
+    undone = max((rescue.step for rescue in timeline.notes_of(Rescue)), default=-1)
+    found = first_failure(timeline, judge_of(timeline), finished=False, since=undone + 1)
+    return found.step - 1 if found else FOREVER
