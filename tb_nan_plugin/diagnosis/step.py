@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from tb_nan_plugin.diagnosis.failing import Found, Judge
+from tb_nan_plugin.diagnosis.frameworks import framework_of
+from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
@@ -68,6 +70,8 @@ class Step:
     ) -> None:
         self.timeline, self.judge, self.found, self._earlier = timeline, judge, found, earlier
         self.number = found.step
+        self.framework = framework_of(timeline)
+        self.advice = self.framework.advice
         self._values = timeline.at(self.number)
         judged = self._values[:, judge.columns, None]
         self.failing = {judge.columns[p] for p in np.flatnonzero(judge.failing(judged)[:, 0])}
@@ -109,6 +113,17 @@ class Step:
     @property
     def birth(self) -> Birth | None:
         return self.replay.birth if self.replay else None
+
+    @cached_property
+    def op(self) -> OpFacts:
+        """What kind of op the birth is at. With no birth, it is of none that a rule knows."""
+        return self.framework.op(self.birth.type) if self.birth else OpFacts(OpKind.OTHER)
+
+    @property
+    def argument(self) -> float | None:
+        """The operand of the birth that can be out of range, such as a divisor."""
+        operands = self.birth.operands if self.birth else ()
+        return float(operands[self.op.argument]) if len(operands) > self.op.argument else None
 
     @cached_property
     def start(self) -> Start | None:

@@ -2,6 +2,7 @@
 
 from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.base import Cause
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.format import stats
@@ -21,22 +22,22 @@ def bad_data(step: Step, origin: Origin) -> Cause | None:
             f"The target {row.name} holds {kinds}.",
             [],
             "Drop or repair those examples. If the value means 'missing', replace it before any "
-            "arithmetic, y = tf.where(tf.math.is_finite(y), y, 0.0), and give those entries a "
-            "weight of 0. Masking the loss afterwards is too late: 0 * NaN is NaN.",
+            f"arithmetic, y = {step.advice.zero_non_finite.format(x='y')}, and give those entries "
+            "a weight of 0. Masking the loss afterwards is too late: 0 * NaN is NaN.",
         )
     return Cause(
         "bad_input",
         f"The input {row.name} holds {kinds}.",
         [],
         "Drop or repair those examples, and look for a division or a log in the preprocessing. "
-        "To fill the holes: x = tf.where(tf.math.is_finite(x), x, 0.0).",
+        f"To fill the holes: x = {step.advice.zero_non_finite.format(x='x')}.",
     )
 
 
 def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
     """The CPU's kernel raises an error for this. A GPU's and XLA's give NaN."""
     birth = step.birth
-    if not birth or not birth.type.startswith("SparseSoftmax") or not birth.operands:
+    if not birth or step.op.kind is not OpKind.CLASS_LOSS or not birth.operands:
         return None
     label, classes = (int(float(operand)) for operand in birth.operands)
     if 0 <= label < classes:
@@ -46,7 +47,7 @@ def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
         f"A label is {label}, but the logits have the classes 0 to {classes - 1}.",
         [],
         "Number the classes from 0, and give the last layer a unit for each. If the label means "
-        "'none', pass it to the loss as ignore_class.",
+        f"'none', pass it to the loss as {step.advice.ignore_label}.",
     )
 
 

@@ -48,7 +48,7 @@ def clipping_overflow(step: Step, origin: Origin) -> Cause | None:
             *outliers(step),
         ],
         "Remove what makes the gradient so large, usually an outlier or unscaled data. "
-        "Clipping by value (clipvalue=1.0) squares nothing and survives it.",
+        f"Clipping by value ({step.advice.clip_by_value}) squares nothing and survives it.",
     )
 
 
@@ -66,8 +66,8 @@ def non_finite_gradient(step: Step, origin: Origin) -> Cause | None:
         return None
     advice = (
         "Look there for an op whose slope is infinite at a value it gets (sqrt, a norm or a power "
-        "at 0, acos at 1), or for a tf.where whose other branch is non-finite. Keep its input "
-        "away from that value, as in tf.sqrt(x + 1e-12)."
+        f"at 0, acos at 1), or for a {step.advice.select} whose other branch is non-finite. Keep "
+        f"its input away from that value, as in {step.advice.padded_root.format(x='x')}."
     )
     where = f"in layer {origin.layer}" if origin.layer else f"at {origin.row.name}"
     if spread(step):

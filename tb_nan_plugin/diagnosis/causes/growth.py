@@ -7,6 +7,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
 from tb_nan_plugin.diagnosis.causes.data import outliers
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Row, Step
@@ -17,11 +18,7 @@ _EXPLOSION = 1000  # times the usual loss or gradient norm
 _WEIGHT_GROWTH = 100  # times the lowest weight norm
 _WEIGHT_JUMP = 3  # times, in the last update
 _OUTLIER_REACH = 10  # steps from an outlier to the overflow that it sets off
-_EXPONENTIALS = ("Exp", "Expm1", "Sinh", "Cosh")
-_ARITHMETIC = (
-    *("MatMul", "BatchMatMul", "Einsum", "Conv", "Depthwise", "BiasAdd", "Add", "Sub", "Mul"),
-    *("RealDiv", "Square", "Pow", "Sum", "Mean", "Prod", "Cum", "L2Loss", "Cast", "Assign"),
-)
+_ARITHMETIC = (OpKind.ARITHMETIC, OpKind.CAST, OpKind.DIVISION, OpKind.POWER, OpKind.MEAN)
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
         message = "Training diverged after a batch with an outlier, until the values overflowed."
         fix = "Rescale or drop the outlier, and scale inputs and targets to about 1."
     if not step.find("clip"):
-        fix += " Clip the gradients too, with global_clipnorm=1.0 in the optimizer."
+        fix += f" Clip the gradients too, with {step.advice.clip_by_norm}."
     return Cause("divergence", message, trigger + evidence, fix)
 
 
@@ -101,12 +98,11 @@ def _overflowed(step: Step) -> bool:
     birth = step.birth
     if not birth or birth.masked or not math.isfinite(birth.magnitude):
         return False
-    if (
-        birth.type in _EXPONENTIALS
-        or birth.magnitude >= math.sqrt(limits(birth.dtype).largest) / 100
-    ):
-        return birth.result != "nan" or birth.type.startswith(_ARITHMETIC)
-    return birth.result != "nan" and birth.type.startswith(_ARITHMETIC)
+    arithmetic = step.op.kind in _ARITHMETIC
+    huge = birth.magnitude >= math.sqrt(limits(birth.dtype).largest) / 100
+    if huge or step.op.kind is OpKind.EXPONENTIAL:
+        return birth.result != "nan" or arithmetic
+    return birth.result != "nan" and arithmetic
 
 
 def _near_the_top(step: Step, origin: Origin) -> list[str]:
@@ -146,16 +142,10 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
     evidence = _overflow_evidence(step, origin) if dtype == "float16" else None
     if evidence is None:
         return None
-    fix = (
-        'Scale the inputs and targets down, or give that layer dtype="float32", or use '
-        "mixed_bfloat16. Loss scaling cannot help the forward pass."
-    )
+    fix = f"{step.advice.float16_forward} Loss scaling cannot help the forward pass."
     if origin.row.phase == "gradient":
-        fix = (
-            "Use keras.optimizers.LossScaleOptimizer, which skips such steps, or lower a fixed "
-            "loss scale, or use mixed_bfloat16."
-        )
-    elif step.birth and step.birth.type == "Cast" and step.birth.result == "neginf":
+        fix = step.advice.float16_backward
+    elif step.birth and step.op.kind is OpKind.CAST and step.birth.result == "neginf":
         fix = f"If that value is a mask, use -3e4, which float16 holds. If not: {fix}"
     what = "The gradient in " if origin.row.phase == "gradient" else "A value in "
     return Cause(
@@ -172,15 +162,15 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
         return None
     dtype = birth.dtype if birth else origin.row.tensor.dtype
     first = "Rescale or drop the outlier in the batch. " if outliers(step) else ""
-    if birth and birth.type in _EXPONENTIALS:
+    if birth and step.op.kind is OpKind.EXPONENTIAL:
         limit = math.log(limits(dtype).largest)
         return Cause(
             "exp_overflow",
             f"{birth.type} in {subject(origin)} overflowed: {dtype} holds it only up to an input "
             f"of {number(limit)}.",
             evidence,
-            f"{first}Bound the input, as in tf.exp(tf.minimum(x, 20.0)), or use a stable form: "
-            "tf.nn.softmax, tf.nn.softplus or tf.reduce_logsumexp.",
+            f"{first}Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
+            f"{step.advice.stable_exponentials}.",
         )
     if origin.row.phase == "gradient":
         return Cause(

@@ -1,6 +1,9 @@
 """Causes around softmax, sigmoid and cross-entropy."""
 
+import math
+
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.limits import limits, saturation
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Row, Step
@@ -9,24 +12,17 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.format.schema import Role
 
-_LOGS = {"Log": 0.0, "Log1p": -1.0, "Xlogy": 0.0, "Xlog1py": -1.0}
-_SOFTMAXES = ("Softmax", "LogSoftmax")
 _ON_LOGITS = (
     "Compute the loss from the logits: {}. A floor on the probabilities also stops the NaN, but "
     "it zeroes the gradient of the examples that are most wrong."
 )
-_SOFTMAX_LOSS = (
-    "tf.nn.softmax_cross_entropy_with_logits(y, logits), or tf.nn.log_softmax(logits) in place "
-    "of log(softmax(logits))"
-)
-_SIGMOID_LOSS = "tf.nn.sigmoid_cross_entropy_with_logits(y, logits)"
 
 
 def zero_row(step: Step, origin: Origin) -> Cause | None:
     """A row of zeros was taken for probabilities, and the loss divided it by its sum."""
     if origin.row.phase != "loss" or not origin.row[stats.NAN]:
         return None
-    if step.birth and "Div" not in step.birth.type:
+    if step.birth and step.op.kind is not OpKind.DIVISION:
         return None
     for row in _beside(step, origin, "probabilities"):
         harmless_before = step.history(row).values[stats.ZERO_ROWS].any()
@@ -40,8 +36,7 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
                     f"gives. Its values are finite, from {number(row[stats.MIN])} to "
                     f"{number(row[stats.MAX])}."
                 ],
-                "End the model in a layer with no activation and pass from_logits=True to the "
-                "loss, or end it in a softmax.",
+                step.advice.end_in_logits,
             )
     return None
 
@@ -49,7 +44,11 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
 def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
     row, birth = origin.row, step.birth
     if birth:
-        if birth.type not in _SOFTMAXES or birth.operands != ("-inf",) or birth.result != "nan":
+        if (
+            step.op.kind is not OpKind.SOFTMAX
+            or step.argument != -math.inf
+            or birth.result != "nan"
+        ):
             return None
         evidence = f"{birth.type} got a row in which every value is -Inf."
     else:
@@ -72,7 +71,7 @@ def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
 def log_of_zero(step: Step, origin: Origin) -> Cause | None:
     """A value rounded to 0, and its log was taken."""
     birth = step.birth
-    if birth and not _is_log_of_zero(birth):
+    if birth and not _is_log_of_zero(step, birth):
         return None
     backward = origin.row.phase == "gradient" and not origin.layer
     evidence, sigmoid = [], False
@@ -91,9 +90,9 @@ def log_of_zero(step: Step, origin: Origin) -> Cause | None:
     message = f"{where[0].upper()}{where[1:]} took log(0)."
     if backward and (not birth or birth.backward):
         message = "The loss took the log of a value so near 0 that its slope overflowed."
-    fix = "Keep the log's input above 0, as in tf.math.log(tf.maximum(x, 1e-7))."
+    fix = f"Keep the log's input above 0, as in {step.advice.floored_log}."
     if evidence:
-        fix = _ON_LOGITS.format(_SIGMOID_LOSS if sigmoid else _SOFTMAX_LOSS)
+        fix = _ON_LOGITS.format(step.advice.sigmoid_loss if sigmoid else step.advice.softmax_loss)
     return Cause("log_of_zero", message, evidence, fix)
 
 
@@ -102,12 +101,12 @@ def _beside(step: Step, origin: Origin, role: Role) -> list[Row]:
     return [r for r in step.rows if r.tensor.role == role and r.tensor.replica == replica]
 
 
-def _is_log_of_zero(birth: Birth) -> bool:
-    if birth.type not in _LOGS or not birth.operands:
+def _is_log_of_zero(step: Step, birth: Birth) -> bool:
+    if step.op.kind is not OpKind.LOG or not step.op.domain or step.argument is None:
         return False
     if birth.backward:
         return birth.result != "nan" or not birth.masked
-    return float(birth.operands[-1]) == _LOGS[birth.type]
+    return step.argument == step.op.domain.value[0]
 
 
 def _is_suspect(step: Step, origin: Origin, row: Row, seen_in_healthy_steps: bool) -> bool:

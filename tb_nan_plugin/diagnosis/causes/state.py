@@ -5,6 +5,7 @@ import math
 from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.base import Cause, from_update
 from tb_nan_plugin.diagnosis.causes.data import outliers
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Row, Step
@@ -62,7 +63,7 @@ def epsilon_underflow(step: Step, origin: Origin) -> Cause | None:
     row = origin.row
     if not step.start or not from_update(row) or _largest_gradient(step) > _root_of_largest(row):
         return None
-    if step.birth and not any(name in step.birth.type for name in ("Div", "Apply", "Rsqrt")):
+    if step.birth and step.op.kind not in (OpKind.DIVISION, OpKind.UPDATE):
         return None
     for optimizer in step.start.optimizers:
         own = len(step.start.optimizers) == 1 or optimizer.group == row.tensor.group
@@ -79,10 +80,7 @@ def epsilon_underflow(step: Step, origin: Origin) -> Cause | None:
                     f"Epsilon is {number(optimizer.epsilon)}; {row.name} is {row.tensor.dtype}.",
                     "The loss and every gradient are finite.",
                 ],
-                'Keep the weights in float32, with dtype="mixed_float16" in place of "float16", '
-                "or raise epsilon to 1e-4."
-                if half
-                else "Set epsilon to 1e-7 or more.",
+                step.advice.float16_weights if half else "Set epsilon to 1e-7 or more.",
             )
     return None
 
@@ -101,7 +99,8 @@ def optimizer_overflow(step: Step, origin: Origin) -> Cause | None:
             f"{row.tensor.dtype} from {number(_root_of_largest(row))}.",
             *outliers(step, 1),
         ],
-        "Scale the inputs and targets, drop outliers, and give the optimizer clipvalue=1.0.",
+        "Scale the inputs and targets, drop outliers, and clip the gradients by value "
+        f"({step.advice.clip_by_value}).",
     )
 
 

@@ -19,15 +19,19 @@ _ELEMENTWISE = {
     *("RealDiv", "Div", "FloorDiv", "FloorMod", "Mod", "Xdivy", "Reciprocal", "Inv", "DivNoNan"),
     *("Sqrt", "Rsqrt", "Exp", "Expm1", "Sinh", "Cosh", "Tan", "Log", "Log1p", "Xlogy", "Xlog1py"),
     *("Acos", "Asin", "Atanh", "Acosh", "Atan2", "Lgamma", "Digamma", "Erfinv", "Ndtri"),
-    "Angle",
+    *("Angle", "ComplexAbs"),
 }
 _HOPS_TO_SELECT = 4
 
 
 def operands_of_forward_op(backward: Backward | None) -> list[Any]:
     """What must be kept to describe a backward op by its forward op."""
-    forward = backward.op if backward and backward.stand_in.type in _ELEMENTWISE else None
+    forward = backward.op if backward else None
     if backward is None or forward is None:
+        return []
+    if forward.type == "EuclideanNorm":
+        return list(forward.outputs)
+    if forward.type not in _ELEMENTWISE:
         return []
     return [*forward.inputs, *filter(is_symbolic, [backward.incoming])]
 
@@ -50,6 +54,8 @@ def describe(
         # The slope of sqrt is computed from its result, which is 0 just where its input is.
         arrays = _arrays(named.inputs, values) or inputs[: op.type == "SqrtGrad"]
         operands = _at(arrays, position, new.shape)
+    elif backward and named.type == "EuclideanNorm":
+        operands = [float(np.abs(norms).min()) for norms in _arrays(named.outputs, values)]
     elif op.type in SOFTMAXES:
         operands = [float(inputs[0][position[:-1]].max())]
     elif op.type == "SparseSoftmaxCrossEntropyWithLogits":  # The label, and the number of classes.

@@ -1,0 +1,15 @@
+"""What the rules must know about each framework: its ops and its advice, as data."""
+
+from tb_nan_plugin.diagnosis.frameworks.base import Framework
+from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
+from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
+from tb_nan_plugin.format.notes import Start
+from tb_nan_plugin.format.timeline import Timeline
+
+_BY_NAME = {"tensorflow": TENSORFLOW, "pytorch": PYTORCH}
+
+
+def framework_of(timeline: Timeline) -> Framework:
+    """The framework that wrote a log. One that does not say is TensorFlow's."""
+    named = (_BY_NAME.get(start.framework) for start in timeline.notes_of(Start))
+    return next(filter(None, named), TENSORFLOW)

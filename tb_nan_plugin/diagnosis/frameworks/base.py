@@ -1,0 +1,92 @@
+"""The shape of a framework's table."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from fnmatch import fnmatchcase
+
+
+class OpKind(Enum):
+    """What an op does, as far as a rule cares. The comments say what `Birth.operands` holds."""
+
+    ARITHMETIC = auto()  # sums and products, which fail only by overflow
+    CAST = auto()
+    DIVISION = auto()  # the divisor at `argument`, and any numerator first
+    EXPONENTIAL = auto()
+    LOG = auto()
+    ROOT = auto()
+    POWER = auto()
+    NORM = auto()  # a length or an angle, which has no slope at 0: the length, or a coordinate
+    MEAN = auto()
+    EXTREME = auto()  # the maximum or minimum along an axis
+    SOFTMAX = auto()  # the largest value of the harmed row
+    CLASS_LOSS = auto()  # a cross-entropy on class numbers: the label, and the number of classes
+    ALIGNMENT = auto()  # CTC: the frames that the label needs, and those that it has
+    CHOLESKY = auto()
+    NORMALIZATION = auto()  # batch or layer normalisation as one op
+    UPDATE = auto()  # an optimizer's update as one op
+    OTHER = auto()
+
+
+class Domain(Enum):
+    """The open interval in which a function and its slope are finite."""
+
+    POSITIVE = (0.0, math.inf)
+    ABOVE_MINUS_ONE = (-1.0, math.inf)
+    ABOVE_ONE = (1.0, math.inf)
+    WITHIN_ONE = (-1.0, 1.0)
+    PROBABILITY = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class OpFacts:
+    kind: OpKind
+    domain: Domain | None = None
+    argument: int = 0  # the position of the operand that `domain` is about, or of the divisor
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The words that differ between frameworks. Rules put sentences around the code."""
+
+    # Code, or the name of an option.
+    select: str  # the function that picks between two tensors
+    zero_non_finite: str  # of the tensor {x}
+    keep_inside: Mapping[Domain, str]  # x, bounded
+    floored_log: str
+    padded_root: str  # of the tensor {x}
+    safe_division: str  # of {a} by {b}
+    safe_mean: str
+    bounded_exp: str
+    stable_exponentials: str
+    padded_diagonal: str
+    softmax_loss: str
+    sigmoid_loss: str
+    ignore_label: str
+    clip_by_norm: str
+    clip_by_value: str
+    decay: str  # the name of Adam's first decay
+    # Whole sentences.
+    end_in_logits: str
+    float16_forward: str
+    float16_backward: str
+    float16_weights: str
+    impossible_alignment: str
+    changed_outside: str
+
+
+@dataclass(frozen=True)
+class Framework:
+    library: str  # whose code `Birth.library` names
+    ops: Mapping[str, OpFacts]  # by `Birth.type`; a key may hold the wildcard *
+    advice: Advice
+
+    def op(self, name: str) -> OpFacts:
+        matches = (facts for pattern, facts in self.ops.items() if fnmatchcase(name, pattern))
+        return self.ops.get(name) or next(matches, OpFacts(OpKind.OTHER))
+
+
+def each(names: str, facts: OpFacts) -> dict[str, OpFacts]:
+    """Table entries for several ops, whose names are separated by spaces."""
+    return dict.fromkeys(names.split(), facts)

@@ -1,0 +1,73 @@
+"""TensorFlow's ops, and advice in the words of TensorFlow and Keras."""
+
+from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
+
+_OPS = {
+    **each("MatMul BatchMatMul* Einsum Conv* Depthwise* BiasAdd*", OpFacts(OpKind.ARITHMETIC)),
+    **each("Add* Sub Mul* Square* Sum Prod Cum* L2Loss Assign*", OpFacts(OpKind.ARITHMETIC)),
+    "Cast": OpFacts(OpKind.CAST),
+    **each("RealDiv Div DivNoNan FloorDiv FloorMod Mod", OpFacts(OpKind.DIVISION, argument=1)),
+    "Xdivy": OpFacts(OpKind.DIVISION, argument=1),
+    **each("Reciprocal Inv", OpFacts(OpKind.DIVISION)),
+    "Rsqrt": OpFacts(OpKind.DIVISION, Domain.POSITIVE),
+    **each("Exp Expm1 Sinh Cosh", OpFacts(OpKind.EXPONENTIAL)),
+    "Log": OpFacts(OpKind.LOG, Domain.POSITIVE),
+    "Log1p": OpFacts(OpKind.LOG, Domain.ABOVE_MINUS_ONE),
+    "Xlogy": OpFacts(OpKind.LOG, Domain.POSITIVE, argument=1),
+    "Xlog1py": OpFacts(OpKind.LOG, Domain.ABOVE_MINUS_ONE, argument=1),
+    "Sqrt": OpFacts(OpKind.ROOT, Domain.POSITIVE),
+    "Pow": OpFacts(OpKind.POWER, Domain.POSITIVE),
+    **each("Lgamma Digamma", OpFacts(OpKind.OTHER, Domain.POSITIVE)),
+    **each("Acos Asin Atanh Erfinv", OpFacts(OpKind.OTHER, Domain.WITHIN_ONE)),
+    "Acosh": OpFacts(OpKind.OTHER, Domain.ABOVE_ONE),
+    "Ndtri": OpFacts(OpKind.OTHER, Domain.PROBABILITY),
+    **each("EuclideanNorm ComplexAbs Atan2 Angle", OpFacts(OpKind.NORM)),
+    "Mean": OpFacts(OpKind.MEAN),
+    **each("Max Min", OpFacts(OpKind.EXTREME)),
+    **each("Softmax LogSoftmax", OpFacts(OpKind.SOFTMAX)),
+    "SparseSoftmaxCrossEntropyWithLogits": OpFacts(OpKind.CLASS_LOSS),
+    "CTCLoss*": OpFacts(OpKind.ALIGNMENT),
+    "Cholesky": OpFacts(OpKind.CHOLESKY),
+    "FusedBatchNorm*": OpFacts(OpKind.NORMALIZATION),
+    "*Apply*": OpFacts(OpKind.UPDATE),
+}
+
+_ADVICE = Advice(
+    select="tf.where",
+    zero_non_finite="tf.where(tf.math.is_finite({x}), {x}, 0.0)",
+    keep_inside={
+        Domain.POSITIVE: "tf.maximum(x, 1e-7)",
+        Domain.ABOVE_MINUS_ONE: "tf.maximum(x, -1 + 1e-6)",
+        Domain.ABOVE_ONE: "tf.maximum(x, 1 + 1e-6)",
+        Domain.WITHIN_ONE: "tf.clip_by_value(x, -1 + 1e-6, 1 - 1e-6)",
+        Domain.PROBABILITY: "tf.clip_by_value(x, 1e-6, 1 - 1e-6)",
+    },
+    floored_log="tf.math.log(tf.maximum(x, 1e-7))",
+    padded_root="tf.sqrt({x} + 1e-12)",
+    safe_division="tf.math.divide_no_nan({a}, {b})",
+    safe_mean="tf.math.divide_no_nan(tf.reduce_sum(x), count)",
+    bounded_exp="tf.exp(tf.minimum(x, 20.0))",
+    stable_exponentials="tf.nn.softmax, tf.nn.softplus or tf.reduce_logsumexp",
+    padded_diagonal="a + 1e-5 * tf.eye(n)",
+    softmax_loss="tf.nn.softmax_cross_entropy_with_logits(y, logits), or "
+    "tf.nn.log_softmax(logits) in place of log(softmax(logits))",
+    sigmoid_loss="tf.nn.sigmoid_cross_entropy_with_logits(y, logits)",
+    ignore_label="ignore_class",
+    clip_by_norm="global_clipnorm=1.0 in the optimizer",
+    clip_by_value="clipvalue=1.0",
+    decay="beta_1",
+    end_in_logits="End the model in a layer with no activation and pass from_logits=True to the "
+    "loss, or end it in a softmax.",
+    float16_forward='Scale the inputs and targets down, or give that layer dtype="float32", or '
+    "use mixed_bfloat16.",
+    float16_backward="Use keras.optimizers.LossScaleOptimizer, which skips such steps, or lower a "
+    "fixed loss scale, or use mixed_bfloat16.",
+    float16_weights='Keep the weights in float32, with dtype="mixed_float16" in place of '
+    '"float16", or raise epsilon to 1e-4.',
+    impossible_alignment="Drop those examples, or give the model more frames: less pooling or "
+    "stride along time, or longer inputs.",
+    changed_outside="Look at the callbacks, and at the code between steps that calls assign, "
+    "set_weights or load_weights.",
+)
+
+TENSORFLOW = Framework("Keras", _OPS, _ADVICE)
