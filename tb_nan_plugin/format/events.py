@@ -29,6 +29,7 @@ class Schema:
     tensors: tuple[Tensor, ...]
     id: int = 0
     worker: int = 0
+    recording: str = ""  # the same in all the files that one recorder writes
 
 
 def metadata(kind: str, body: bytes = b"") -> summary_pb2.SummaryMetadata:

@@ -34,6 +34,7 @@ class Start:
     closes: bool = False  # whether an `End` will follow, unless the process is killed
     continues: bool = False  # this process has just recorded the same model, as in fine-tuning
     during: During = "training"  # `evaluate` and `predict` on their own record no steps
+    epochs_from: int = 1  # the number that the trainer's progress bar gives its first epoch
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class End:
     step: int
     ended: Ended
     reason: str | None = None  # why we stopped, or the exception's type
+    poisoned: bool | None = None  # whether the weights are non-finite at the close, if known
 
 
 @dataclass(frozen=True)
