@@ -148,6 +148,18 @@ class Place:
 
 
 @dataclass(frozen=True)
+class Epoch:
+    """An epoch ended with training step `step`, and had `steps` steps.
+
+    It is noted only if it is the first of a fit, or its length differs from the one before.
+    """
+
+    step: int
+    epoch: int
+    steps: int
+
+
+@dataclass(frozen=True)
 class BadBatch:
     """The first failing batch of an evaluation. Its rows with the trait "result" decide."""
 
@@ -169,7 +181,7 @@ class Evaluation:
     bad: BadBatch | None = None  # None if every batch was finite
 
 
-Note = Start | End | Unrecorded | Hazard | Remark | Rescue | Replay | Place | Evaluation
+Note = Start | End | Unrecorded | Hazard | Remark | Rescue | Replay | Place | Epoch | Evaluation
 NOTE_TYPES: dict[str, type[Note]] = {
     "start": Start,
     "end": End,
@@ -179,5 +191,6 @@ NOTE_TYPES: dict[str, type[Note]] = {
     "rescue": Rescue,
     "replay": Replay,
     "place": Place,
+    "epoch": Epoch,
     "evaluation": Evaluation,
 }
