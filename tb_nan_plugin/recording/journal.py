@@ -1,85 +1,98 @@
 """Encodes and writes steps, off the training thread."""
 
 import atexit
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tb_nan_plugin.format import block, documents, events
-from tb_nan_plugin.format.notes import Note
+from tb_nan_plugin.format import block
+from tb_nan_plugin.format.events import Schema
+from tb_nan_plugin.format.notes import Hazard, Note, Remark, Start
 from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.recording.backlog import Entry
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.log_file import LogFile
+from tb_nan_plugin.recording.log_file import is_remote
+from tb_nan_plugin.recording.log_writer import LogWriter
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.recent import Recent
 
 FLUSH_SECONDS = 3.0
+HURRY_SECONDS = 0.25  # between hurried flushes, so that many skipped steps share one
+# Each few uploads begin a new object. They come after a tenth of the recording's age, so that a
+# short run is seen at once and a long one makes few objects. The limit is TensorFlow's own pace.
+UPLOAD_AGE_SHARE = 0.1
+MAX_UPLOAD_SECONDS = 120.0
+_EXIT_SECONDS = 10.0  # how long the exit waits for the background thread
+
+_Step = tuple[int, Layout, Floats]
 
 
 class Journal:
-    """`watch` is called after each write of the background thread."""
+    """The log of one recording. `add`, `note` and `hurry` never wait for the disk.
+
+    A background thread writes every few seconds, and calls `watch` after it has written steps.
+    It ends when training pauses, so that a fit that raised leaves no thread behind.
+    """
 
     def __init__(self, folder: str, worker: int, watch: Callable[[], None]) -> None:
-        self._file, self._worker, self._watch = LogFile(folder), worker, watch
+        self._watch = watch
         self._recent = Recent()
-        self._steps: deque[tuple[int, Layout, Floats]] = deque()
+        self._log = LogWriter(folder, worker, self._remember)
+        self._steps: deque[_Step] = deque()
         self._notes: deque[Note] = deque()
-        self._schemas: dict[tuple[Tensor, ...], PageWriter] = {}
-        self._lock = threading.RLock()
+        self._schemas: dict[tuple[Tensor, ...], tuple[Schema, PageWriter]] = {}
+        self._lock = threading.RLock()  # for encoding, and never held while writing
+        self._thread: threading.Thread | None = None
+        self._thread_lock = threading.Lock()
         self._wake = threading.Event()
-        self._running = False
+        self._hurried = threading.Event()
+        self._closed = threading.Event()  # until something more comes in
+        self._remote = is_remote(folder)
+        self._began = self._written = time.monotonic()
+        self._process = os.getpid()
 
     def add(self, step: int, layout: Layout, measured: Floats) -> None:
         self._steps.append((step, layout, measured))
-        if not self._running:
-            self._running = True
-            atexit.register(self.flush)
-            threading.Thread(target=self._work, name="numerics", daemon=True).start()
-        elif len(self._steps) == block.capacity(len(layout.tensors)):
+        self._keep_writing()
+        if len(self._steps) == block.capacity(len(layout.tensors)):
             self._wake.set()
 
     def note(self, note: Note) -> None:
-        with self._lock:
-            self._recent.notes.append(note)
-            self._notes.append(note)
+        self._remember(note)
+        self._notes.append(note)
+        self._keep_writing()
 
     def add_detail(self, step: int, tensors: tuple[Tensor, ...], values: Floats) -> None:
-        """Further rows of a step that is written already."""
+        """Further rows, as `values[field, row]`, of a step that was added already."""
         with self._lock:
-            self._file.append(self._records(tensors, [step], values[..., None]), step)
+            self._encode_steps(len(self._steps))
+            self._encode(tensors, [step], values[..., None])
+        self._keep_writing()
+
+    def hurry(self) -> None:
+        """Has the background thread write at once. It is cheap enough for every step."""
+        if not self._hurried.is_set():
+            self._hurried.set()
+            self._wake.set()
+        self._keep_writing()
 
     def flush(self, *, sync: bool = False, whole_blocks: bool = False) -> None:
+        """Writes on the caller's thread. With `sync`, the disk itself has it afterwards."""
         with self._lock:
-            count = len(self._steps)
-            if whole_blocks and count:
-                count -= count % block.capacity(len(self._steps[0][1].tensors))
-            taken = [self._steps.popleft() for _ in range(count)]
-            # An eager step has a new layout each time, but mostly the same tensors.
-            groups: dict[tuple[Tensor, ...], list[tuple[int, Floats]]] = {}
-            by_layout: dict[Layout, list[tuple[int, Floats]]] = {}
-            for step, layout, measured in taken:
-                by_layout.setdefault(layout, []).append((step, measured))
-            for layout, entries in by_layout.items():
-                values = layout.expand(np.array([measured for _, measured in entries]))
-                group = groups.setdefault(layout.tensors, [])
-                group += zip((step for step, _ in entries), np.moveaxis(values, -1, 0), strict=True)
-            records = []
-            for tensors, entries in groups.items():
-                entries.sort(key=lambda entry: entry[0])
-                values = np.stack([values for _, values in entries], axis=-1)
-                records.append(self._records(tensors, [step for step, _ in entries], values))
-            first = taken[0][0] if taken else self._notes[0].step if self._notes else 0
-            while self._notes and self._schemas:  # A file's notes follow its first schema.
-                records.append(events.note_record(self._notes.popleft(), time.time()))
-            self._file.append(b"".join(records), first, sync=sync)
+            notes = len(self._notes)  # counted first, so that no note overtakes its step
+            self._encode_steps(self._in_whole_blocks() if whole_blocks else len(self._steps))
+            self._encode_notes(notes)
+        self._write(sync)
 
     def timeline(self) -> Timeline:
+        """The notes and the flushed steps, as far as a verdict needs them: see `Recent`."""
         with self._lock:
             return self._recent.timeline()
 
@@ -90,36 +103,135 @@ class Journal:
 
     def close(self) -> None:
         self.flush()
+        if not self._closed.is_set():
+            self._log.report_unwritten()
+        self._closed.set()
         self._wake.set()
 
-    def _records(self, tensors: tuple[Tensor, ...], steps: list[int], values: Floats) -> bytes:
+    def _remember(self, note: Note) -> None:
+        with self._lock:
+            self._recent.note(note)
+
+    def _in_whole_blocks(self) -> int:
+        count = len(self._steps)
+        if not count or self._notes:
+            return count
+        return count - count % block.capacity(len(self._steps[0][1].tensors))
+
+    def _encode_steps(self, count: int) -> None:
+        for tensors, steps, values in _by_tensors([self._steps.popleft() for _ in range(count)]):
+            self._encode(tensors, steps, values)
+
+    def _encode_notes(self, count: int) -> None:
+        for _ in range(count):
+            self._log.put_note(self._notes.popleft())
+
+    def _encode(self, tensors: tuple[Tensor, ...], steps: list[int], values: Floats) -> None:
         if not tensors:
-            return b""
-        records, now = [], time.time()
-        if tensors not in self._schemas:
-            self._schemas[tensors] = PageWriter(len(self._schemas))
-            schema = events.Schema(tensors, self._schemas[tensors].schema, self._worker)
-            records.append(events.record(events.SCHEMA, documents.dump(schema), steps[0], now))
-        writer, room = self._schemas[tensors], block.capacity(len(tensors))
+            return
+        if (known := self._schemas.get(tensors)) is None:
+            schema = self._log.new_schema(tensors)
+            known = self._schemas[tensors] = (schema, PageWriter(schema.id))
+        (schema, pages), room = known, block.capacity(len(tensors))
         for start in range(0, len(steps), room):
-            some = slice(start, start + room)
-            data = block.encode(writer.schema, np.array(steps[some]), values[..., some])
-            self._recent.add(tensors, block.Block(data))
-            records.append(writer.records(data, now))
-        return b"".join(records)
+            some = steps[start : start + room]
+            data = block.encode(schema.id, np.array(some), values[..., start : start + room])
+            lasting = self._recent.add(tensors, block.Block(data))
+            records = pages.records(data, time.time())
+            self._log.put(Entry(records, some[0], some[-1], schema, routine=not lasting))
+
+    def _write(self, sync: bool = False) -> None:
+        self._log.write(sync=sync)
+        self._written = time.monotonic()
+
+    def _keep_writing(self) -> None:
+        if self._closed.is_set():
+            self._closed.clear()
+        if self._thread:
+            return
+        with self._thread_lock:
+            if self._thread:
+                return
+            if threading.main_thread().is_alive():
+                atexit.unregister(self._at_exit)
+                atexit.register(self._at_exit)
+                self._thread = threading.Thread(target=self._work, name="numerics", daemon=True)
+                self._thread.start()
+                return
+        self.flush()  # The interpreter is shutting down, and would not wait for a new thread.
+
+    def _at_exit(self) -> None:
+        if os.getpid() == self._process:  # A forked child must not write its parent's steps.
+            thread = self._thread
+            self.close()
+            if thread:
+                thread.join(_EXIT_SECONDS)
 
     def _work(self) -> None:
-        """Ends once training has paused, so that a fit that raised leaves no thread behind."""
         while True:
-            full = self._wake.wait(FLUSH_SECONDS)
+            woken = self._wake.wait(FLUSH_SECONDS)
             self._wake.clear()
-            if not self._steps:
-                break
+            if self._retires():
+                return
+            hurried = self._hurried.is_set()
+            self._hurried.clear()
             try:
-                self.flush(whole_blocks=full)
-                self._watch()
+                self._take_turn(hurried, whole_blocks=woken and not hurried)
             except Exception as error:
                 complain(f"Some steps were not recorded ({error!r:.300}). Training goes on.")
-        atexit.unregister(self.flush)
-        self._running = False
-        self.flush()  # A step may have come in just now.
+            if hurried:
+                self._closed.wait(FLUSH_SECONDS if self._remote else HURRY_SECONDS)
+
+    def _take_turn(self, hurried: bool, *, whole_blocks: bool) -> None:
+        has_steps = bool(self._steps)
+        if hurried or self._write_is_due():
+            self.flush(whole_blocks=whole_blocks)
+        else:
+            with self._lock:
+                self._encode_steps(self._in_whole_blocks() if whole_blocks else len(self._steps))
+        if has_steps:
+            self._watch()
+
+    def _write_is_due(self) -> bool:
+        now = time.monotonic()
+        pause = min(UPLOAD_AGE_SHARE * (now - self._began), MAX_UPLOAD_SECONDS)
+        return not self._remote or now - self._written >= pause
+
+    def _retires(self) -> bool:
+        """Whether the thread ends now. Whatever comes in after this starts another."""
+        with self._thread_lock:
+            thread, self._thread = self._thread, None
+            retrying = self._log.waiting and not self._closed.is_set()
+            if self._steps or retrying or (self._notes and not self._awaits_first_step()):
+                self._thread = thread
+                return False
+            if not self._notes and not self._log.waiting:
+                atexit.unregister(self._at_exit)
+            self._hurried.clear()
+            return True
+
+    def _awaits_first_step(self) -> bool:
+        """While a first step compiles, its notes wait, since older readers need its schema."""
+        notes = list(self._notes)
+        return (
+            not self._schemas
+            and not self._hurried.is_set()
+            and any(isinstance(note, Start) and note.during == "training" for note in notes)
+            and all(isinstance(note, Start | Hazard | Remark) for note in notes)
+        )
+
+
+def _by_tensors(taken: list[_Step]) -> Iterator[tuple[tuple[Tensor, ...], list[int], Floats]]:
+    """Each set of tensors, with its steps in order and `values[field, row, step]`."""
+    by_layout: dict[Layout, list[tuple[int, Floats]]] = {}
+    for step, layout, measured in taken:
+        by_layout.setdefault(layout, []).append((step, measured))
+    # An eager step has a new layout each time, but mostly the same tensors.
+    groups: dict[tuple[Tensor, ...], tuple[list[int], list[Floats]]] = {}
+    for layout, entries in by_layout.items():
+        steps, parts = groups.setdefault(layout.tensors, ([], []))
+        steps += [step for step, _ in entries]
+        parts.append(layout.expand(np.array([measured for _, measured in entries])))
+    for tensors, (steps, parts) in groups.items():
+        order = np.argsort(steps, kind="stable")
+        yield tensors, sorted(steps), np.concatenate(parts, axis=-1)[..., order]

@@ -1,6 +1,6 @@
 """The part of a run that the training process keeps, to give the verdict that the log would."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +9,13 @@ from tb_nan_plugin.diagnosis.step import LOOK_BACK
 from tb_nan_plugin.diagnosis.warnings.gradients import OPENING_STEPS
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import Block
-from tb_nan_plugin.format.notes import Note
+from tb_nan_plugin.format.notes import Note, Replay
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Track
+
+_FIRST_NOTES = 64  # of each type, kept for good: more than a verdict lists
+_LATEST_NOTES = 4096  # room for several at each of the latest steps
 
 
 @dataclass(frozen=True)
@@ -26,29 +29,59 @@ class _Kept:
 
 
 class Recent:
-    """The opening steps, the latest ones, and the first sight of each kind of expected value."""
+    """The opening steps, the latest ones, and the first sight of each kind of non-finite value.
+
+    A note stays as long as its step does. So do the first few and the last of each type.
+    """
 
     def __init__(self) -> None:
-        self.notes: list[Note] = []
         self._lasting: list[_Kept] = []
         self._latest: deque[_Kept] = deque()
         self._first: int | None = None
         self._seen: set[tuple[Key, int]] = set()
+        self._lasting_steps: set[int] = set()
+        self._lasting_notes: list[Note] = []
+        self._last_notes: dict[type[Note], Note] = {}  # of those that are neither lasting nor late
+        self._latest_notes: deque[Note] = deque()
+        self._counts: Counter[type[Note]] = Counter()
 
-    def add(self, tensors: tuple[Tensor, ...], block: Block) -> None:
+    def add(self, tensors: tuple[Tensor, ...], block: Block) -> bool:
+        """Returns whether the block is kept for good."""
         first, last = int(block.steps[0]), int(block.steps[-1])
         self._first = first if self._first is None else self._first
         found = np.argwhere(block.outline()[stats.NON_FINITE] > 0).tolist()
         new = {(tensors[row].key, kind) for kind, row in found} - self._seen
         self._seen |= new
-        self._latest.append(_Kept(tensors, block, bool(new) or first < self._first + OPENING_STEPS))
+        lasting = bool(new) or first < self._first + OPENING_STEPS
+        self._latest.append(_Kept(tensors, block, lasting))
         while self._latest[0].block.steps[-1] < last - LOOK_BACK:
             if (old := self._latest.popleft()).lasting:
                 self._lasting.append(old)
+                self._lasting_steps.update(old.block.steps.tolist())
+        oldest = min(kept.block.steps[0] for kept in self._latest)
+        while self._latest_notes and self._latest_notes[0].step < oldest:
+            self._age(self._latest_notes.popleft(), self._lasting_steps)
+        return lasting
+
+    def note(self, note: Note) -> None:
+        self._latest_notes.append(note)
+        if len(self._latest_notes) > _LATEST_NOTES:
+            self._age(self._latest_notes.popleft(), set())
+
+    def _age(self, note: Note, lasting_steps: set[int]) -> None:
+        repeats_another = isinstance(note, Replay) and note.like is not None
+        among_first = not repeats_another and self._counts[type(note)] < _FIRST_NOTES
+        if among_first:
+            self._counts[type(note)] += 1
+        if among_first or note.step in lasting_steps:
+            self._lasting_notes.append(note)
+            self._last_notes.pop(type(note), None)
+        else:
+            self._last_notes[type(note)] = note
 
     def timeline(self) -> Timeline:
         timeline = Timeline()
-        timeline.notes = list(self.notes)
+        timeline.notes = [*self._lasting_notes, *self._last_notes.values(), *self._latest_notes]
         tracks: dict[int, Track] = {}
         for kept in (*self._lasting, *self._latest):
             if kept.block.schema not in tracks:

@@ -1,6 +1,6 @@
 """The arguments of a summary call, checked and turned into named rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import PHASES, Phase, Role, Tensor
+from tb_nan_plugin.recording.names import distinct as distinct
+from tb_nan_plugin.recording.names import unused as unused
 from tb_nan_plugin.recording.tensorflow import kernel
 from tb_nan_plugin.recording.tensorflow.keras_private import is_variable, storage
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import (
@@ -139,21 +141,6 @@ def variable_name(variable: Any) -> str:
     if not is_variable(variable):
         return str(variable)
     return str(getattr(variable, "path", None) or variable.name.removesuffix(":0"))
-
-
-def distinct(names: Iterable[str]) -> list[str]:
-    taken: dict[str, None] = {}
-    for name in names:
-        taken[unused(name, taken.__contains__)] = None
-    return list(taken)
-
-
-def unused(name: str, is_taken: Any) -> str:
-    candidate, count = name, 1
-    while is_taken(candidate):
-        count += 1
-        candidate = f"{name}#{count}"
-    return candidate
 
 
 def leaves(nest: Any) -> Iterator[tuple[str, Any]]:
