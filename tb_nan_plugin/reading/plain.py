@@ -1,15 +1,19 @@
 """Ordinary scalars and histograms, as TensorFlow, Keras, PyTorch and tensorboardX write them."""
 
+import dataclasses
 import math
 import struct
-from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto import types_pb2
+from tensorboard.compat.proto.summary_pb2 import HistogramProto
+from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
+from tb_nan_plugin.diagnosis.ordinary import SERIES
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.schema import FormatError
+from tb_nan_plugin.format.schema import FormatError, Tensor
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.reading import tags
 
 _UNPACK = {
     types_pb2.DT_FLOAT: ("<f4", "float_val"),
@@ -20,7 +24,23 @@ _UNPACK = {
 _FLOAT = struct.Struct("<f")
 
 
-def scalar(tensor: Any) -> float:
+def describe_scalar(tag: str, folder: str) -> Tensor:
+    """`folder` is the last part of the run's path.
+
+    PyTorch's `add_scalars("metrics", {"loss": 1})` writes the tag `metrics` to `metrics_loss`.
+    """
+    tensor = tags.describe(tag, histogram=False)
+    prefix = tag.replace("/", "_") + "_"
+    if not folder.startswith(prefix):
+        return tensor
+    key = folder.removeprefix(prefix)
+    # A tag that says what it holds is believed: `loss_weight_3` may be an experiment's name.
+    if (tensor.phase, tensor.role) == (None, "value"):
+        tensor = tags.describe(f"{tag}/{key}", histogram=False)
+    return dataclasses.replace(tensor, name=tag, traits=(*tensor.traits, SERIES + key))
+
+
+def scalar(tensor: TensorProto) -> float:
     content = tensor.tensor_content
     if len(content) == 4 and tensor.dtype == types_pb2.DT_FLOAT:
         value: float = _FLOAT.unpack(content)[0]
@@ -31,7 +51,7 @@ def scalar(tensor: Any) -> float:
     return float(values[0])
 
 
-def numbers(tensor: Any) -> Floats:
+def numbers(tensor: TensorProto) -> Floats:
     """A TensorProto's stored values. Its shape is not trusted, as it could ask for any memory."""
     if tensor.dtype in (types_pb2.DT_HALF, types_pb2.DT_BFLOAT16):
         bits = _stored(tensor, "<u2", "half_val")
@@ -45,7 +65,7 @@ def numbers(tensor: Any) -> Floats:
         return values.astype(np.float64)
 
 
-def _stored(tensor: Any, dtype: str, field: str) -> np.ndarray:
+def _stored(tensor: TensorProto, dtype: str, field: str) -> np.ndarray:
     content = tensor.tensor_content
     if len(content) % np.dtype(dtype).itemsize:
         raise FormatError("a tensor that is cut off")
@@ -54,7 +74,7 @@ def _stored(tensor: Any, dtype: str, field: str) -> np.ndarray:
     )
 
 
-def legacy_histogram(histogram: Any) -> Floats:
+def legacy_histogram(histogram: HistogramProto) -> Floats:
     row = _histogram(histogram.num, histogram.min, histogram.max)
     if math.isnan(histogram.sum) and row[stats.SIZE] and not stats.non_finite(row):
         row[stats.NAN] = 1
@@ -63,7 +83,7 @@ def legacy_histogram(histogram: Any) -> Floats:
     return row
 
 
-def bucket_histogram(tensor: Any) -> Floats:
+def bucket_histogram(tensor: TensorProto) -> Floats:
     """From TF2's rows of (left edge, right edge, count). The norm comes from bucket centres."""
     values = numbers(tensor)
     if len(values) % 3:
