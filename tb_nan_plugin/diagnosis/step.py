@@ -1,22 +1,25 @@
 """One step and the steps that led up to it, in the shape that the rules ask about."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.expected import LOOK_BACK, expected_kinds, recent_failures
 from tb_nan_plugin.diagnosis.failing import Found, Judge
 from tb_nan_plugin.diagnosis.frameworks import framework_of
 from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
+from tb_nan_plugin.diagnosis.leaps import LeadUp, Leap, lead_up, leaps_in
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, Replay, RowName, Start
+from tb_nan_plugin.format.notes import Birth, Place, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
-from tb_nan_plugin.format.stats import Bools, Floats
+from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.format.track import Frame
 
-LOOK_BACK = 200  # steps; the training process keeps at least as many in memory
+# An input's NaN that came in at most this share of the steps is no routine of the data.
+_SELDOM = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class Row:
 
 
 class Step:
-    """`earlier` are the timelines, free of failures, that this one carries on from."""
+    """What a rule is given. `earlier` are the timelines that this one carries on from."""
 
     def __init__(
         self, timeline: Timeline, judge: Judge, found: Found, earlier: Sequence[Timeline] = ()
@@ -81,12 +84,14 @@ class Step:
     def rows(self) -> list[Row]:
         """What was recorded, in execution order."""
         columns = [c for c in self.timeline.select() if stats.recorded(self._values[:, c])]
-        bad = [column for column in columns if stats.non_finite(self._values[:, column])]
-        expected = dict(zip(bad, self._expected(bad), strict=True))
-        return [
-            Row(self.timeline.tensors[c], c, self._values[:, c], bool(expected.get(c)))
-            for c in columns
-        ]
+        rows = {c: Row(self.timeline.tensors[c], c, self._values[:, c], False) for c in columns}
+        bad = [column for column, row in rows.items() if not row.finite]
+        seen = expected_kinds(self.timeline, self.judge, bad, self.number, self._earlier)
+        new = (self._values[stats.NON_FINITE][:, bad] > 0) & ~seen
+        for column, is_new in zip(bad, new.any(axis=0), strict=True):
+            if self._is_expected(rows[column], not is_new):
+                rows[column] = replace(rows[column], expected=True)
+        return list(rows.values())
 
     def find(self, phase: Phase | None = None, role: Role | None = None) -> list[Row]:
         """Settings, such as the learning rate, are found only by their role."""
@@ -130,36 +135,48 @@ class Step:
         starts = [note for note in self.timeline.notes_of(Start) if note.step <= self.number]
         return max(starts, key=lambda note: note.step, default=None)
 
-    def history(self, row: Row, count: int = LOOK_BACK) -> Frame:
-        """A row's last recorded steps before this one, as `values[field, step]`."""
-        frame = self.timeline.tail([row.column], count, self.number - 1)
-        frame = frame.take(stats.recorded(frame.values)[0])
-        return Frame(frame.steps, frame.values[:, 0])
+    @cached_property
+    def lead_up(self) -> LeadUp:
+        return lead_up(self.timeline, self.number, self.judge)
 
-    def _expected(self, columns: list[int]) -> Bools:
-        tensors = [self.timeline.tensors[column] for column in columns]
-        seen = self.timeline.outline(columns, self.number - 1)[stats.NON_FINITE] > 0
-        for timeline in self._earlier:
-            twins = {
-                p: c for p, t in enumerate(tensors) if (c := timeline.column(t.key)) is not None
-            }
-            seen[:, list(twins)] |= timeline.outline(list(twins.values()))[stats.NON_FINITE] > 0
-        now = self._values[stats.NON_FINITE][:, columns] > 0
-        expected = np.asarray((seen | ~now).all(axis=0))
-        harmless = {
-            name
-            for n in self.timeline.notes_of(Replay)
-            if n.step == self.number
-            for name in n.harmless
-        }
-        for place, (column, tensor) in enumerate(zip(columns, tensors, strict=True)):
-            if column in self.failing or self.judge.blind:
-                expected[place] = False
-            elif tensor.phase in ("gradient", "clip"):
-                # An earlier overflow that was skipped or clipped away excuses nothing now.
-                expected[place] = self.skipped
-            elif RowName(tensor.name, tensor.phase, tensor.replica) in harmless:
-                expected[place] = True
-            elif "mask" in tensor.traits:
-                expected[place] = not now[0, place]
-        return expected
+    @cached_property
+    def leaps(self) -> list[Leap]:
+        """What left its recent range on the way here, the first to move first."""
+        return leaps_in(self.lead_up)
+
+    def extreme_rows(self, number: int, tensor: str | None = None) -> list[int]:
+        """The batch rows of step `number` in which an input was far larger than in the others."""
+        places = (place for place in self.timeline.notes_of(Place) if place.step == number)
+        odd = (odd for place in places for odd in place.odd if odd.kind == "extreme")
+        return sorted(
+            {row for values in odd if tensor in (None, values.tensor) for row in values.rows}
+        )
+
+    def history(self, row: Row, count: int = LOOK_BACK) -> Frame:
+        """A row's last steps before this one that did not fail, as `values[field, step]`."""
+        frame = self.timeline.tail([row.column], LOOK_BACK, self.number - 1)
+        frame = frame.take(stats.recorded(frame.values)[0] & ~np.isin(frame.steps, self._failed))
+        return Frame(frame.steps, frame.values[:, 0]).take(slice(-count, None))
+
+    @cached_property
+    def _failed(self) -> Ints:
+        return recent_failures(self.timeline, self.judge, self.number)
+
+    def _is_expected(self, row: Row, seen_before: bool) -> bool:
+        tensor, replay = row.tensor, self.replay
+        if row.column in self.failing or self.judge.blind:
+            return False
+        if tensor.phase in ("gradient", "clip"):
+            # An earlier overflow that was skipped or clipped away excuses nothing now.
+            return self.skipped and not self.failing
+        if "mask" in tensor.traits:
+            return not row[stats.NAN]
+        if replay and replay.carriers:
+            if row.row_name in replay.carriers:
+                return False
+        elif self.failing and not self.birth and row.phase == "input" and row[stats.NAN]:
+            # With no replay to tell, a rare NaN in the very batch that fails is no coincidence.
+            before = self.history(row).values[stats.NAN] > 0
+            if 0 < before.sum() <= _SELDOM * len(before):
+                return False
+        return seen_before or bool(replay and row.row_name in replay.harmless)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 
 KINDS = ("NaN", "+Inf", "-Inf")
@@ -21,6 +22,30 @@ def counts(values: Floats) -> str:
 def kinds(values: Floats) -> str:
     found = zip(values[stats.NON_FINITE], KINDS, strict=True)
     return " and ".join(kind for count, kind in found if count)
+
+
+def title(tensor: Tensor) -> str:
+    """A row inside a sentence, where its name alone would not say what it is."""
+    if tensor.plain or tensor.phase in ("loss", None):
+        return "the loss" if tensor.name == "loss" else tensor.name
+    if tensor.role == "learning_rate":
+        return "the learning rate"
+    if tensor.role == "total":
+        return f"the {'clipped ' if tensor.phase == 'clip' else ''}norm of {tensor.name}"
+    if tensor.role == "backflow":
+        return f"the gradient that reaches {tensor.name}"
+    kind = {
+        "input": "target" if tensor.role == "target" else "input",
+        "activation": "output of" if tensor.name == tensor.layer else "tensor",
+        "gradient": "gradient of",
+        "clip": "clipped gradient of",
+        "weight": "weight",
+    }
+    return f"the {kind[tensor.phase]} {tensor.name}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def listing(names: Iterable[str], most: int = 3) -> str:

@@ -102,6 +102,7 @@ class Birth:
     unselected: bool = False  # the value sits in a branch that tf.where did not pick
     masked: bool = False  # the operands were non-finite already, as in healthy steps
     empty: bool = False  # an operand has no elements
+    through_fit: bool = False  # the line is only the call to fit, evaluate or predict
 
 
 @dataclass(frozen=True)

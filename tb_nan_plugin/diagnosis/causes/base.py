@@ -9,10 +9,14 @@ from tb_nan_plugin.diagnosis.step import Row, Step
 
 @dataclass(frozen=True)
 class Cause:
+    """Why a step failed, the numbers that show it, and what to change."""
+
     name: str
     message: str
     evidence: list[str]
     fix: str
+    rows: list[int] | None = None  # of the failing batch, in place of the replay's; [] for none
+    onset: int | None = None  # the step whose update first did harm, if it is an earlier one
 
 
 Rule = Callable[[Step, Origin], Cause | None]

@@ -78,6 +78,7 @@ def describe(
         line=where.line,
         source=where.source,
         library=where.library,
+        through_fit=where.through_fit,
         layer=next(filter(None, layers), None),
         backward=op.type if backward else None,
         unselected=_at(incoming, position, new.shape) == [0]
