@@ -7,9 +7,10 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tb_nan_plugin.diagnosis.report import printable, report
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.reading.export import csv_pieces
@@ -20,6 +21,15 @@ __all__ = ["main"]
 
 _NO_FAILURE, _FAILURE, _UNUSABLE, _INTERRUPTED = 0, 1, 2, 130
 _JSON_VERSION = 1
+_ONLY_EARLIER = (
+    "tb-numerics: the exit status is 1 because of an earlier attempt. Pass --latest to judge each "
+    "run by its latest."
+)
+_FAIL_ON: dict[str, Callable[[Verdict], bool]] = {
+    "failure": lambda verdict: verdict.status == "failed",
+    "unrecovered": lambda verdict: verdict.stands,
+    "warning": lambda verdict: verdict.status != "healthy",
+}
 
 
 class _Unusable(Exception):
@@ -58,7 +68,8 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser(
         "check",
         help="print each run's verdict",
-        description="Exit status: 0 if no run failed, 1 if one did, 2 for unusable input.",
+        description="Exit status: 0 if no run failed, 1 if one did (see --fail-on), 2 for "
+        "unusable input.",
     )
     export = commands.add_parser("export", help="print every recorded step as CSV")
     for command, action in ((check, _check), (export, _export)):
@@ -66,6 +77,14 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("logdir", help="a log folder, or one event file")
         command.add_argument("--run", type=_pattern, metavar="REGEX", help="only matching runs")
     check.add_argument("--json", action="store_true", help="print strict JSON")
+    check.add_argument("--latest", action="store_true", help="judge each run by its latest attempt")
+    check.add_argument(
+        "--fail-on",
+        choices=_FAIL_ON,
+        default="failure",
+        help="exit with 1 for any failure (the default), only for a failure that still stands, "
+        "or for a warning too",
+    )
     export.add_argument("--tensor", type=_pattern, metavar="REGEX", help="only matching tensors")
     export.add_argument("--phase", choices=PHASES, help="only this phase")
     export.add_argument(
@@ -128,24 +147,27 @@ def _read(logdir: str, pattern: re.Pattern[str] | None) -> list[RunLog]:
 
 def _require_readable(logs: list[RunLog]) -> None:
     unreadable = [log for log in logs if log.too_new]
-    if not any(log.verdict.first_step is not None for log in logs):
+    if not any(line.span or line.notes for log in logs for line in log.timelines):
         unreadable += logs
     for log in unreadable:
-        reasons = "; ".join(dict.fromkeys(gap.reason for gap in log.verdict.gaps))
-        raise _Unusable(f"run {log.name!r} cannot be read: {reasons}")
+        reasons = "; ".join(dict.fromkeys(damage.reason for damage in log.verdict.gaps))
+        raise _Unusable(f"run {log.name!r} cannot be read: {reasons or 'it has only a header'}")
 
 
 def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
-    verdicts = [log.verdict for log in logs]
+    verdicts = [log.verdict.of_latest() if arguments.latest else log.verdict for log in logs]
     if arguments.json:
         runs = [verdict.to_dict() for verdict in verdicts]
         text = json.dumps({"version": _JSON_VERSION, "runs": runs}, indent=2, allow_nan=False)
     else:
         colour = sys.stdout.isatty() and "NO_COLOR" not in os.environ
-        text = "\n\n".join(report(verdict, colour=colour) for verdict in verdicts)
+        text = "\n\n".join(report(verdict.of_latest(), colour=colour) for verdict in verdicts)
     with _until_the_pipe_closes():
         print(text)
-    if any(verdict.failure for verdict in verdicts):
+    fails = _FAIL_ON[arguments.fail_on]
+    if any(map(fails, verdicts)):
+        if not arguments.json and not any(fails(verdict.of_latest()) for verdict in verdicts):
+            print(_ONLY_EARLIER, file=sys.stderr)
         return _FAILURE
     _require_readable(logs)
     return _NO_FAILURE
@@ -161,6 +183,7 @@ def _export(logs: list[RunLog], arguments: argparse.Namespace) -> int:
             and (not arguments.tensor or arguments.tensor.search(tensor.name))
         ),
         *arguments.steps,
+        terminal=sys.stdout.isatty(),
     )
     with _until_the_pipe_closes():
         sys.stdout.write(next(pieces))
@@ -168,6 +191,6 @@ def _export(logs: list[RunLog], arguments: argparse.Namespace) -> int:
             print("tb-numerics: nothing matches --tensor, --phase and --steps", file=sys.stderr)
     _require_readable(logs)
     for log in logs:
-        for gap in log.gaps:
-            print(printable(f"tb-numerics: {log.name}: {gap}"), file=sys.stderr)
+        for damage in log.gaps:
+            print(printable(f"tb-numerics: {log.name}: {damage}"), file=sys.stderr)
     return _NO_FAILURE

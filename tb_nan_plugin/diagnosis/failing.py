@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.verdict import Outcome
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Rescue
 from tb_nan_plugin.format.schema import SETTINGS, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -27,6 +25,7 @@ def any_non_finite(values: Floats, _: Ints) -> Bools:
 class Found:
     step: int
     collapse: int | None = None  # the step at which a loss scaler was seen to be beyond hope
+    by_epoch: bool = False  # only ordinary tags that count epochs show it
 
 
 class Judge:
@@ -189,7 +188,7 @@ def first_failure(
                 return Found(step)
             return Found(int(_skips_up_to(timeline, judge, step).steps[0]), step)
         if fallback is None and failing.any():
-            fallback = Found(int(steps[failing.any(axis=0)][0]))
+            fallback = Found(int(steps[failing.any(axis=0)][0]), by_epoch=True)
     if fallback is None and finished and any(t.role == "loss_scale" for t in timeline.tensors):
         skips = _skips_up_to(timeline, judge, FOREVER)
         if len(skips.steps) >= HOPELESS_SKIPS and judge.scale(skips.values)[-1] < 1:
@@ -202,27 +201,3 @@ def _skips_up_to(timeline: Timeline, judge: Judge, last: int) -> Frame:
     frame = timeline.tail(judge.columns, 200, last)  # float32 halves to 0 in fewer steps
     applied = np.flatnonzero(~judge.skipped(frame.values))
     return frame.take(slice(applied[-1] + 1 if len(applied) else 0, None))
-
-
-def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
-    span = timeline.span
-    if span and Rescue(span[1]) in timeline.notes:
-        return "recovered"
-    # Tensors may be recorded at different intervals, so each is judged at its own last step.
-    latest = np.full(len(judge.decisive), -FOREVER)
-    for track, _, places in timeline.touching(judge.decisive):
-        latest[places] = np.maximum(latest[places], max(track.lasts))
-    # A total speaks for its variables, which a replay may have filled in for one step only.
-    decisive = [timeline.tensors[column] for column in judge.decisive]
-    totals = {t.phase for t in decisive if t.role == "total" and not t.plain}
-    speaks = np.array([t.role != "variable" or t.phase not in totals for t in decisive])
-    still_bad = []
-    for step in np.unique(latest[speaks]).tolist():
-        values = timeline.window(judge.columns, step, step).values
-        if found.collapse is not None and judge.skipped(values).any():
-            return "ongoing"
-        failing = judge.failing(values)[: len(latest)].any(axis=1) & (latest == step) & speaks
-        still_bad += [decisive[place] for place in np.flatnonzero(failing)]
-    if any(tensor.phase == "weight" for tensor in still_bad):
-        return "poisoned"
-    return "ongoing" if still_bad else "recovered"

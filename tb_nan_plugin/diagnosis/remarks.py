@@ -7,37 +7,93 @@ import numpy as np
 from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.unknown import ADD_CALLBACK
 from tb_nan_plugin.diagnosis.failing import Judge, suspects
+from tb_nan_plugin.diagnosis.findings import Failure
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Remark, Rescue, Start
-from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.notes import Remark, Replay, Rescue, Start
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
-_MOST_TENSORS = 5
+_MOST_TOLD = 5
 
 
-def of_timeline(timeline: Timeline, judge: Judge, last: int) -> Iterator[str]:
-    """`last` is the last step before any failure."""
-    columns = timeline.select(lambda t: t.plain or t.phase not in ("gradient", "clip"))
-    outline = timeline.outline(columns, last)
-    places = np.flatnonzero(stats.non_finite(outline))
-    for place in places[:_MOST_TENSORS]:
-        name, kinds = timeline.tensors[columns[place]].name, wording.kinds(outline[:, place])
+def of_expected(timeline: Timeline, judge: Judge, failure: int | None) -> Iterator[str]:
+    """The non-finite values that did no harm, before the first failing step if there is one."""
+    last = FOREVER if failure is None else failure - 1
+    columns = timeline.select(lambda t: not t.plain and t.phase not in ("gradient", "clip"))
+    harmless = _non_finite(timeline, columns, last) + _harmless_tags(timeline, judge, failure)
+    for name, kinds in harmless[:_MOST_TOLD]:
         yield f"{name} holds {kinds} in steps that did not fail, so it is taken as expected."
-    if len(places) > _MOST_TENSORS:
-        yield f"So do {len(places) - _MOST_TENSORS} more tensors."
+    if len(harmless) > _MOST_TOLD:
+        yield f"So do {len(harmless) - _MOST_TOLD} more tensors."
     if any(tensor.role in ("update", "loss_scale") for tensor in timeline.tensors):
         skips = sum(int(skipped.sum()) for *_, skipped in suspects(timeline, judge, last=last))
         if skips:
             yield f"Updates skipped for a non-finite gradient, which is expected: {skips}."
+
+
+def _harmless_tags(timeline: Timeline, judge: Judge, failure: int | None) -> list[tuple[str, str]]:
+    """Ordinary tags keep steps of their own, so a failure's NaN may seem to come before it."""
+    columns = timeline.select(lambda tensor: tensor.plain)
+    if failure is None:
+        return _non_finite(timeline, columns, FOREVER)
+    decisive = set(judge.decisive)
+    columns = [c for c in columns if c not in decisive and not timeline.tensors[c].by_epoch]
+    just_before = timeline.tail(columns, 1, failure - 1).steps
+    return _non_finite(timeline, columns, int(just_before[0]) - 1) if len(just_before) else []
+
+
+def _non_finite(timeline: Timeline, columns: list[int], last: int) -> list[tuple[str, str]]:
+    outline = timeline.outline(columns, last)
+    return [
+        (timeline.tensors[columns[place]].name, wording.kinds(outline[:, place]))
+        for place in np.flatnonzero(stats.non_finite(outline))
+    ]
+
+
+def of_replay(timeline: Timeline, failure: Failure) -> Iterator[str]:
+    """Why the failing step has no replay to show."""
+    replays = [note for note in timeline.notes_of(Replay) if note.step == failure.step]
+    if replays and all(replay.problem for replay in replays):
+        yield f"No op{'' if failure.rows else ' or batch row'} is named: {replays[0].problem}."
+
+
+def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:
+    """What the recorder had to say, and what it undid from step `since` on."""
     yield from (note.message for note in timeline.notes_of(Remark))
-    for rescue in timeline.notes_of(Rescue)[:_MOST_TENSORS]:
-        yield f"Step {rescue.step} was undone: model and optimizer are as they were before it."
+    rescues = {note.step: note for note in timeline.notes_of(Rescue) if note.step >= since}
+    exact = [step for step, note in rescues.items() if note == Rescue(step)]
+    others = [note for step, note in rescues.items() if note != Rescue(step)]
+    if len(exact) > 1:
+        steps = wording.listing(map(str, exact), _MOST_TOLD)
+        yield f"{len(exact):,} steps were undone, and left no trace in the model: {steps}."
+    elif exact:
+        yield _undone(rescues[exact[0]])
+    yield from map(_undone, others[:_MOST_TOLD])
+    if rest := [str(note.step) for note in others[_MOST_TOLD:]]:
+        yield f"{len(rest):,} more were undone in part, or at a loss: {wording.listing(rest)}."
+
+
+def _undone(rescue: Rescue) -> str:
+    text = f"Step {rescue.step} was undone"
+    if rescue.lost_from is not None and rescue.lost_from < rescue.step:
+        first, last = rescue.lost_from, rescue.step - 1
+        lost = f"step {first} was" if first == last else f"steps {first} to {last} were"
+        text += f", and {lost} lost with it: the state is the one before step {first}."
+    elif rescue.standing:
+        text += f", but the update of {' and '.join(rescue.standing)} ran first, and stands."
+    else:
+        text += ": model and optimizer are as they were before it."
+    if rescue.poisoned:
+        text += " The weights were non-finite by then, so only a checkpoint can mend them."
+    return text
 
 
 def of_run(timelines: Sequence[Timeline]) -> Iterator[str]:
-    restarts = [str(span[0]) for timeline in timelines[1:] if (span := timeline.span)]
+    """The restarts, and what no attempt recorded."""
+    trained = [(timeline, span[0]) for timeline in timelines if (span := timeline.span)]
+    restarts = [str(first) for timeline, first in trained[1:] if not _is_next_stage(timeline)]
     if restarts:
         times = "once" if len(restarts) == 1 else f"{len(restarts)} times"
-        yield f"The run restarted {times}, from step {wording.listing(restarts, 5)}."
+        yield f"The run restarted {times}, from step {wording.listing(restarts, _MOST_TOLD)}."
     tensors = [tensor for timeline in timelines for tensor in timeline.tensors]
     if tensors and all(tensor.plain for tensor in tensors):
         yield (
@@ -54,3 +110,8 @@ def of_run(timelines: Sequence[Timeline]) -> Iterator[str]:
         yield "No loss, gradient or weight was recorded, so any non-finite value counts."
     elif tensors and missing:
         yield f"Not recorded: {', '.join(missing)}."
+
+
+def _is_next_stage(timeline: Timeline) -> bool:
+    """Whether the same process trains the same model on, as in fine-tuning."""
+    return any(start.continues for start in timeline.notes_of(Start)[:1])

@@ -1,11 +1,14 @@
-"""A verdict as text for a terminal."""
+"""Findings as text for people."""
 
 import re
 import shutil
 import textwrap
 from collections.abc import Iterator
 
-from tb_nan_plugin.diagnosis.verdict import Failure, Verdict
+from tb_nan_plugin.diagnosis import wording
+from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings, RunWarning
+
+Entries = Iterator[tuple[str, str]]  # a label, which may be empty, and its text
 
 _COLOURS = {"failed": 31, "warning": 33, "healthy": 32}
 _OUTCOMES = {
@@ -13,21 +16,18 @@ _OUTCOMES = {
     "recovered": "recovered: training was left in a finite state",
     "ongoing": "ongoing: the last recorded step fails too",
 }
+_EVALUATION_OUTCOMES = _OUTCOMES | {
+    "recovered": "recovered: a later pass was finite",
+    "ongoing": "ongoing: no later pass was finite",
+}
 _INDENT = 12
 _MOST_LISTED = 12
+# Control characters, line separators, and the marks that turn text around.
+_STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
-def report(verdict: Verdict, *, colour: bool = False) -> str:
-    state: str = verdict.status
-    if verdict.failure:
-        state = f"FAILED at step {verdict.failure.step}"
-    elif verdict.gaps and verdict.first_step is not None:
-        state += ", as far as it can be read"
-    if colour:
-        state = f"\x1b[1;{_COLOURS[verdict.status]}m{state}\x1b[0m"
-    heading = f"{printable(verdict.run)}: {state}"
-    if verdict.first_step is not None:
-        heading += f" (steps {verdict.first_step} to {verdict.last_step})"
+def report(findings: Findings, *, colour: bool = False) -> str:
+    """Pass the findings on the latest attempt. The earlier ones get a line each."""
     width = max(60, min(shutil.get_terminal_size((100, 0)).columns, 110))
     lines = [
         textwrap.fill(
@@ -38,48 +38,179 @@ def report(verdict: Verdict, *, colour: bool = False) -> str:
             break_long_words=False,
             break_on_hyphens=False,
         )
-        for label, text in _entries(verdict)
+        for label, text in _entries(findings)
     ]
-    return "\n".join([heading, *lines])
+    return "\n".join([_heading(findings, colour), *lines])
 
 
 def printable(text: str) -> str:
     """Keeps a name from steering the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _entries(verdict: Verdict) -> Iterator[tuple[str, str]]:
-    if failure := verdict.failure:
-        yield "Cause", f"{failure.message} [{failure.cause}]"
-        yield "Where", _where(failure)
-        if op := failure.op:
-            yield "Op", op.type + (f" at {op.file}:{op.line}" if op.file else "")
+def when(failure: Failure) -> str:
+    """Such as "at step 63", "in epoch 7" or "in validation after step 63"."""
+    if failure.during != "training":
+        return f"in {failure.during}" + (f" after step {failure.step}" if failure.step else "")
+    if failure.unit == "epoch":
+        return f"in epoch {failure.shown_epoch}"
+    return f"at step {failure.step}"
+
+
+def lead(findings: Findings) -> str:
+    """Such as "Finished at step 199. An earlier attempt failed at step 63." It may be empty."""
+    if not findings.attempts:
+        return ""
+    last, sentences = findings.attempts[-1], []
+    if ending := _ending(last):
+        sentences.append(f"{ending[0].upper()}{ending[1:]}.")
+    failures = [a.failure for a in findings.attempts if a.failure and a.round < last.round]
+    if len(failures) == 1:
+        sentences.append(f"An earlier attempt failed {when(failures[0])}.")
+    elif failures:
+        sentences.append(f"{len(failures)} earlier attempts failed, the last {when(failures[-1])}.")
+    return " ".join(sentences)
+
+
+def _ending(attempt: Attempt) -> str:
+    at = "" if attempt.last_step is None else f" at step {attempt.last_step}"
+    if attempt.ended == "finished":
+        return f"finished{at}"
+    if attempt.ended == "stopped":
+        return f"stopped{at}" + (f", because {attempt.reason}" if attempt.reason else "")
+    if attempt.ended == "error":
+        return f"ended by {attempt.reason or 'an exception'}{at}"
+    return ""
+
+
+def _heading(findings: Findings, colour: bool) -> str:
+    state: str = findings.status
+    if findings.failure:
+        state = f"FAILED {when(findings.failure)}"
+    elif state == "healthy" and any(attempt.unclosed for attempt in findings.latest):
+        state += " so far"
+    if colour:
+        state = f"\x1b[1;{_COLOURS[findings.status]}m{state}\x1b[0m"
+    scope = []
+    if len(findings.latest) < len(findings.attempts):
+        scope.append(f"latest of {len(findings.attempts)} attempts")
+    if findings.first_step is not None:
+        scope.append(f"steps {findings.first_step} to {findings.last_step}")
+    return f"{printable(findings.run)}: {state}" + (f" ({', '.join(scope)})" if scope else "")
+
+
+def _entries(findings: Findings) -> Entries:
+    if findings.failure:
+        yield from _failure(findings.failure)
+        yield from _other_failures(findings.failure, findings.failures)
+    for warning in findings.warnings:
+        yield "Warning", _warning(warning)
+    yield from _capped("Gap", [str(damage) for damage in findings.gaps])
+    if findings.attempts and (ending := _ending(findings.attempts[-1])):
+        yield "Ended", ending
+    earlier = list(enumerate(findings.attempts[: -len(findings.latest)], 1))
+    yield from _capped("Earlier", [_earlier(*numbered) for numbered in reversed(earlier)])
+    for note in findings.notes:
+        yield "Note", note
+
+
+def _capped(label: str, lines: list[str]) -> Entries:
+    for line in lines[:_MOST_LISTED]:
+        yield label, line
+    if len(lines) > _MOST_LISTED:
+        yield "", f"and {len(lines) - _MOST_LISTED} more, which --json lists"
+
+
+def _failure(failure: Failure) -> Entries:
+    yield "Cause", f"{failure.message} [{failure.cause}]"
+    yield "Where", _where(failure)
+    if data := _in_the_data(failure):
+        yield "Data", data
+    if op := failure.op:
+        line = f"{op.file}:{op.line}"
+        if failure.made_by:
+            yield (
+                "Op",
+                f"{op.type} in {failure.made_by}" + (f", run from {line}" if op.file else ""),
+            )
+        else:
+            yield "Op", op.type + (f" at {line}" if op.file else "")
             if op.source:
                 yield "", op.source
-        for number, line in enumerate(failure.evidence):
-            yield ("" if number else "Evidence"), line
-        yield "Fix", failure.fix
-        yield "Outcome", _OUTCOMES[failure.outcome]
-    for warning in verdict.warnings:
-        yield "Warning", f"Step {warning.step}: {warning.message} [{warning.kind}]"
-    for gap in verdict.gaps[:_MOST_LISTED]:
-        yield "Gap", str(gap)
-    if len(verdict.gaps) > _MOST_LISTED:
-        yield "", f"and {len(verdict.gaps) - _MOST_LISTED} more; --json lists them all"
-    for note in verdict.notes:
-        yield "Note", note
+    for number, sentence in enumerate(failure.evidence):
+        yield ("" if number else "Evidence"), sentence
+    yield "Fix", failure.fix
+    outcomes = _OUTCOMES if failure.during == "training" else _EVALUATION_OUTCOMES
+    yield "Outcome", outcomes[failure.outcome]
+
+
+def _other_failures(first: Failure, failures: list[Failure]) -> Entries:
+    """A line for each kind of failure, with the fix if its cause is new."""
+    kinds: dict[tuple[str, str, str], list[Failure]] = {}
+    for one in failures:
+        if (one.restart, one.during, one.step) != (first.restart, first.during, first.step):
+            kinds.setdefault((one.during, one.cause, one.tensor), []).append(one)
+    lines, causes = [], {first.cause}
+    for one, *others in kinds.values():
+        line = f"Failed {when(one)}"
+        if others:
+            line += (
+                f", and likewise at {wording.listing((str(o.step) for o in others), _MOST_LISTED)}"
+            )
+        line += f": {one.message} [{one.cause}]"
+        if examples := [example for o in (one, *others) for example in o.examples or ()]:
+            line += f" See {_numbers('example', list(dict.fromkeys(examples)))}."
+        lines.append(line if one.cause in causes else f"{line} {one.fix}")
+        causes.add(one.cause)
+    return _capped("Also", lines)
+
+
+def _warning(warning: RunWarning) -> str:
+    at = f"Epoch {warning.step + 1}" if warning.unit == "epoch" else f"Step {warning.step}"
+    return f"{at}: {warning.message} [{warning.kind}]"
+
+
+def _earlier(number: int, attempt: Attempt) -> str:
+    state: str = attempt.status
+    if failure := attempt.failure:
+        state = f"failed {when(failure)} [{failure.cause}]"
+    elif attempt.warnings:
+        state = f"warning [{', '.join(warning.kind for warning in attempt.warnings)}]"
+    line = f"Attempt {number}"
+    if attempt.first_step is not None:
+        line += f" (steps {attempt.first_step} to {attempt.last_step})"
+    ending = "killed" if attempt.unclosed else _ending(attempt)
+    return f"{line}: {state}" + (f"; {ending}" if ending else "")
 
 
 def _where(failure: Failure) -> str:
     parts = [f"tensor {failure.tensor}"]
-    parts += [f"phase {failure.phase}"] if failure.phase not in (None, failure.tensor) else []
-    parts += [f"layer {failure.layer}"] if failure.layer else []
-    parts += [f"worker {failure.worker}"] if failure.worker else []
-    parts += [f"replica {failure.replica}"] if failure.replica else []
-    if rows := failure.rows:
-        listed = ", ".join(map(str, rows[:_MOST_LISTED]))
-        more = f" and {len(rows) - _MOST_LISTED} more" if len(rows) > _MOST_LISTED else ""
-        if len(rows) > 2 and rows[-1] - rows[0] == len(rows) - 1:
-            listed, more = f"{rows[0]} to {rows[-1]}", ""
-        parts.append(f"batch row{'s' * (len(rows) > 1)} {listed}{more}")
+    if failure.phase not in (None, failure.tensor):
+        parts.append(f"phase {failure.phase}")
+    named = {"layer": failure.layer, "worker": failure.worker, "replica": failure.replica}
+    parts += [f"{word} {value}" for word, value in named.items() if value]
+    if failure.rows:
+        parts.append(_numbers("batch row", failure.rows))
     return ", ".join(parts)
+
+
+def _in_the_data(failure: Failure) -> str:
+    parts = []
+    if failure.shown_epoch is not None and failure.unit == "step":
+        parts.append(f"epoch {failure.shown_epoch}")
+    if failure.batch is not None:
+        parts.append(f"batch {failure.batch} (from 0)")
+    if failure.examples:
+        parts.append(f"{_numbers('example', failure.examples)} of the arrays")
+    if failure.index:
+        parts.append(f"first bad value at {failure.index} in the batch")
+    return ", ".join(parts)
+
+
+def _numbers(noun: str, numbers: list[int]) -> str:
+    """Such as "example 7", "examples 2, 9" or "examples 0 to 15"."""
+    if len(numbers) == 1:
+        return f"{noun} {numbers[0]}"
+    if len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
+        return f"{noun}s {numbers[0]} to {numbers[-1]}"
+    return f"{noun}s {wording.listing(map(str, numbers), _MOST_LISTED)}"

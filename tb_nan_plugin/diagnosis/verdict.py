@@ -1,85 +1,73 @@
-"""The verdict and its parts. Their fields are the keys of `tb-numerics check --json`."""
+"""The verdict that users hold: the findings on a run, as attributes, as a dict and as text."""
 
 import dataclasses
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.diagnosis.findings import (
+    Attempt,
+    Damage,
+    Failure,
+    Findings,
+    RunWarning,
+    public,
+    status_of,
+)
+from tb_nan_plugin.diagnosis.report import report
 
-Outcome = Literal["poisoned", "recovered", "ongoing"]
-Status = Literal["healthy", "warning", "failed"]
-
-
-@dataclass(frozen=True)
-class Op:
-    type: str
-    file: str | None
-    line: int | None
-    source: str | None
-
-
-@dataclass(frozen=True)
-class Failure:
-    step: int
-    phase: str | None
-    tensor: str
-    layer: str | None
-    replica: int
-    outcome: Outcome
-    cause: str
-    message: str
-    evidence: list[str]
-    fix: str
-    op: Op | None = None
-    rows: list[int] | None = None
-    worker: int = 0
-    restart: int = 0  # how many restarts came before it
-    during: During = "training"
-    epoch: int | None = None
-    batch: int | None = None
-    examples: list[int] | None = None  # for `rows`, the indices into the user's arrays
-    index: list[int] | None = None  # of the first harmful value in a bad input or target
+__all__ = ["Damage", "Failure", "NumericsError", "RunWarning", "Verdict"]
 
 
 @dataclass(frozen=True)
-class RunWarning:
-    kind: str
-    step: int
-    tensor: str | None
-    message: str
-    rows: list[int] | None = None
+class Verdict(Findings):
+    @classmethod
+    def of(cls, attempts: Sequence[Attempt], notes: Sequence[str] = ()) -> "Verdict":
+        """Sums up some attempts. `notes` are those that belong to no single one."""
+        firsts: dict[str, RunWarning] = {}
+        for attempt in attempts:
+            for warning in attempt.warnings:
+                firsts.setdefault(warning.kind, warning)
+        warnings = sorted(firsts.values(), key=lambda warning: warning.step)
+        failure = _first_failure(attempts)
+        steps = [s for a in attempts for s in (a.first_step, a.last_step) if s is not None]
+        return cls(
+            run="",
+            status=status_of(failure, warnings),
+            first_step=min(steps, default=None),
+            last_step=max(steps, default=None),
+            failure=failure,
+            warnings=warnings,
+            gaps=[damage for attempt in attempts for damage in attempt.gaps],
+            notes=list(dict.fromkeys([*(n for a in attempts for n in a.notes), *notes])),
+            attempts=list(attempts),
+            failures=[failure for attempt in attempts for failure in attempt.failures],
+        )
 
-
-@dataclass(frozen=True)
-class Damage:
-    file: str
-    offset: int
-    length: int
-    reason: str
-
-    def __str__(self) -> str:
-        where = f"{self.file}, {self.length} bytes from byte {self.offset}: " if self.file else ""
-        return where + self.reason
-
-
-@dataclass(frozen=True)
-class Verdict:
-    run: str
-    status: Status
-    first_step: int | None
-    last_step: int | None
-    failure: Failure | None = None
-    warnings: list[RunWarning] = field(default_factory=list)
-    gaps: list[Damage] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # expected values, and what was not recorded
+    def of_latest(self) -> "Verdict":
+        """The verdict on the latest attempt alone. `attempts` still lists them all."""
+        if len(self.latest) == len(self.attempts):
+            return self
+        owned = {note for attempt in self.attempts for note in attempt.notes}
+        verdict = self.of(self.latest, [note for note in self.notes if note not in owned])
+        return dataclasses.replace(verdict, run=self.run, attempts=self.attempts)
 
     def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        document: dict[str, Any] = public(self)
+        return document
 
     def __str__(self) -> str:
-        from tb_nan_plugin.diagnosis.report import report
+        return report(self.of_latest())
 
-        return report(self)
+
+def _first_failure(attempts: Sequence[Attempt]) -> Failure | None:
+    """The first failing training step or, if there is none, the first failing evaluation."""
+    failed = [(attempt, attempt.failure) for attempt in attempts if attempt.failure]
+    failed = [pair for pair in failed if pair[1].during == "training"] or failed
+    if not failed:
+        return None
+    rivals = [failure for attempt, failure in failed if attempt.round == failed[0][0].round]
+    return min(rivals, key=lambda failure: failure.step)
 
 
 class NumericsError(FloatingPointError):

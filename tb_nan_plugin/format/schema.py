@@ -64,6 +64,11 @@ class Tensor:
         return "plain" in self.traits
 
     @property
+    def by_epoch(self) -> bool:
+        """Whether this is an ordinary tag whose steps count epochs."""
+        return "epoch" in self.traits
+
+    @property
     def key(self) -> Key:
         return (self.name, self.phase, self.replica, self.plain)
 

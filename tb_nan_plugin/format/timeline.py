@@ -28,6 +28,7 @@ class Timeline:
         self.notes: list[Note] = []
         self.tracks: list[Track] = []
         self.began, self.ended = math.inf, -math.inf  # wall time
+        self.files: list[str] = []  # those it was read from: none in the training process
         self._columns: dict[Key, int] = {}
 
     def track(self, tensors: Iterable[Tensor]) -> Track:

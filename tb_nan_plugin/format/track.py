@@ -54,7 +54,8 @@ class Track:
         self.pages: list[list[Part]] = []
         self.firsts: list[int] = []
         self.lasts: list[int] = []
-        self._steps_in_last_page = 0
+        self.counts: list[int] = []  # of each page's steps
+        self.every_step = False  # whether a recorder's log, which leaves no step out, is read
         # Allocated in shelves, so that growing never holds two copies.
         self._shelves: list[Floats] = []
         self._fill = 0
@@ -65,11 +66,11 @@ class Track:
     def extend(self, parts: Sequence[Part], ends: Ints, count: int, outline: Floats) -> None:
         """Adds successive parts, with `count` steps that run from `ends[0]` to `ends[-1]`."""
         first, last = int(ends[0]), int(ends[-1])
-        if self.pages and self._steps_in_last_page + count <= MAX_STEPS and first >= self.lasts[-1]:
+        if self.pages and self.counts[-1] + count <= MAX_STEPS and first >= self.lasts[-1]:
             stats.widen(self._shelves[-1][self._fill - 1], outline)
             self.pages[-1].extend(parts)
             self.lasts[-1] = last
-            self._steps_in_last_page += count
+            self.counts[-1] += count
             return
         if not self._shelves or self._fill == len(self._shelves[-1]):
             room = min(len(self.pages) + 1, 256)
@@ -80,7 +81,7 @@ class Track:
         self.pages.append(list(parts))
         self.firsts.append(first)
         self.lasts.append(last)
-        self._steps_in_last_page = count
+        self.counts.append(count)
 
     def outlines(self, own_columns: Ints, start: int = 0, stop: int | None = None) -> Floats:
         """`outline[field, column, page]` for a slice of the pages."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+from tb_nan_plugin.format.events import Schema
+from tb_nan_plugin.format.notes import End, Hazard, Note, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
@@ -20,7 +22,7 @@ class Tag:
     def __init__(self, key: object, tensors: tuple[Tensor, ...]) -> None:
         self.key, self.tensors = key, tensors
         first = tensors[0]
-        self.paces = first.phase is not None and "epoch" not in first.traits
+        self.paces = first.phase is not None and not first.by_epoch
         self.attempt: Attempt | None = None
         self.collector: Collector
         self.cursor: _Cursor
@@ -39,7 +41,7 @@ class _Cursor:
 class Attempt:
     timeline: Timeline = field(default_factory=Timeline)
     cursors: dict[object, _Cursor] = field(default_factory=dict)
-    sessions: list["Writer"] = field(default_factory=list)
+    sessions: list["Session"] = field(default_factory=list)
     pace: int = 0  # the highest step so far of a loss, a gradient or a weight
 
     def mark_epochs(self) -> None:
@@ -47,30 +49,43 @@ class Attempt:
         tensors = self.timeline.tensors
         for cursor in self.cursors.values():
             tensor = cursor.tensor
-            if tensor.plain and "epoch" not in tensor.traits:
+            if tensor.plain and not tensor.by_epoch:
                 lags = cursor.pace > _LAG * (cursor.step + 1)
                 marked = replace(tensor, traits=(*tensor.traits, "epoch")) if lags else tensor
                 tensors[cursor.column] = marked
 
 
 @dataclass(eq=False)
+class Session:
+    """One recorder on one worker, from its first step to its close. It may fill several files."""
+
+    attempt: Attempt
+    worker: int
+    trains: bool  # or else it only evaluates or predicts
+    first_step: int
+    last_step: int
+    unfinished: bool = False  # it promised a closing record, and none says that it finished
+    repeated: set[Note] = field(default_factory=set)  # the notes with which each file opens
+
+
+@dataclass(eq=False)
 class Writer:
-    """Where one file's records go. The last three fields are for a file of blocks."""
+    """Where one file's records go."""
 
     attempt: Attempt | None = None
-    worker: int = 0
-    first_step: int = 0
-    last_step: int = 0
+    session: Session | None = None  # for a file of blocks
 
 
 class Attempts:
     def __init__(self) -> None:
         self._attempts: list[Attempt] = []
         self._unsealed: set[Collector] = set()
+        self._recordings: dict[str, Session] = {}
+        self._workers: set[int] = set()
 
     @property
     def timelines(self) -> list[Timeline]:
-        return [attempt.timeline for attempt in self._attempts if attempt.timeline.span]
+        return [a.timeline for a in self._attempts if a.sessions or a.timeline.span]
 
     def add_point(self, writer: Writer, tag: Tag, step: int, point: float | Floats) -> None:
         """A tag that goes back, or repeats another file's step, marks a restart."""
@@ -95,20 +110,72 @@ class Attempts:
         if len(collector.steps) >= collector.room:
             collector.seal()
 
-    def open_session(self, writer: Writer, worker: int, step: int) -> Timeline:
+    def open_session(
+        self, writer: Writer, schema: Schema, step: int, start: Start | None = None
+    ) -> Session:
         """Places a file of blocks beside its fellow workers, or after what it carries on."""
-        writer.worker, writer.first_step, writer.last_step = worker, step, step
+        session = self._recordings.get(schema.recording)
+        if session is None:
+            if start is None or start.during == "training":
+                trains, carries_on = True, self._carries_on(schema.worker, step)
+            else:
+                trains, carries_on = False, start.continues
+            attempt = self._fellows(schema.worker, step, trains)
+            attempt = attempt or (self._latest() if carries_on else self._begin())
+            session = Session(attempt, schema.worker, trains, step, step)
+            attempt.sessions.append(session)
+            if schema.recording:
+                self._recordings[schema.recording] = session
+        writer.attempt, writer.session = session.attempt, session
+        return session
+
+    def add_note(self, session: Session, note: Note) -> None:
+        if isinstance(note, Start | Hazard):
+            if note in session.repeated:
+                return
+            session.repeated.add(note)
+        if isinstance(note, Start):
+            session.unfinished = note.closes
+            if note.continues:
+                self._take_in_evaluations(session.attempt)
+        elif isinstance(note, End):
+            session.unfinished = note.ended != "finished"
+        session.attempt.timeline.notes.append(note)
+
+    def _fellows(self, worker: int, step: int, trains: bool) -> Attempt | None:
+        """The first attempt in which other workers began at this step, and this one is missing."""
+        self._workers.add(worker)
+        if len(self._workers) == 1:
+            return None
         for attempt in self._attempts:
-            fellows = {s.worker for s in attempt.sessions if s.first_step == step}
-            if fellows and worker not in fellows:
-                break
-        else:
-            attempt = self._latest()
-            if any(session.last_step >= step for session in attempt.sessions):
-                attempt = self._begin()
-        attempt.sessions.append(writer)
-        writer.attempt = attempt
-        return attempt.timeline
+            there = {
+                s.worker for s in attempt.sessions if (s.first_step, s.trains) == (step, trains)
+            }
+            if there and worker not in there:
+                return attempt
+        return None
+
+    def _carries_on(self, worker: int, step: int) -> bool:
+        """Training that goes back, or that follows a crash, a kill or a stop, is a new attempt."""
+        sessions = self._latest().sessions
+        trained = [session for session in sessions if session.trains]
+        if sessions and not trained:
+            return False
+        return not any(
+            session.last_step >= step or (session.unfinished and session.worker == worker)
+            for session in trained
+        )
+
+    def _take_in_evaluations(self, attempt: Attempt) -> None:
+        """A model that is evaluated and then trained has one attempt."""
+        if len(self._attempts) > 1 and attempt is self._attempts[-1]:
+            before = self._attempts[-2]
+            if not before.timeline.tracks and not any(s.trains for s in before.sessions):
+                attempt.timeline.notes[:0] = before.timeline.notes
+                for session in before.sessions:
+                    session.attempt = attempt
+                attempt.sessions[:0] = before.sessions
+                del self._attempts[-2]
 
     def seal(self) -> None:
         """Makes every point so far visible."""

@@ -1,16 +1,18 @@
 """Decodes one file's events and hands what they hold to the run's timelines."""
 
 import math
-from typing import Any
+import os
 
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
 from tb_nan_plugin.format import block, documents, events, pages
 from tb_nan_plugin.format.events import Schema
-from tb_nan_plugin.format.notes import NOTE_TYPES, Note
+from tb_nan_plugin.format.notes import NOTE_TYPES, Note, Start
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
-from tb_nan_plugin.format.stats import FIELDS
+from tb_nan_plugin.format.stats import FIELDS, Floats
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading import plain, tags
 from tb_nan_plugin.reading.attempts import Attempts, Tag, Writer
@@ -27,14 +29,27 @@ class EventFile:
     def __init__(self, path: str, attempts: Attempts, metadata: Metadata) -> None:
         self.records = RecordFile(path)
         self.too_new = False
+        self._has_header = self._has_more = False
+        self._folder = os.path.basename(os.path.dirname(path))
         self._attempts = attempts
         self._writer = Writer()
         self._scalars: dict[str, Tag] = {}
         self._known = KnownScalars()
         self._tags: dict[tuple[str, bytes], Tag] = {}
         self._metadata = metadata
-        self._session: Timeline | None = None
+        self._opening: Schema | None = None  # an empty schema, which waits for the first note
         self._pagers: dict[int, Pager] = {}
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """The last one that it wrote to."""
+        attempt = self._writer.session.attempt if self._writer.session else self._writer.attempt
+        return attempt.timeline if attempt else None
+
+    @property
+    def bare(self) -> bool:
+        """Whether it was begun, and then got nothing of any kind."""
+        return self._has_header and not self._has_more and self.timeline is None
 
     def read_some(self) -> None:
         records = self.records.read_some()
@@ -51,10 +66,10 @@ class EventFile:
                     timeline.ended = time
                 if time < timeline.began:
                     timeline.began = time
-        if not self.records.pending:
+        if writer.session and not self.records.pending:
             for pager in self._pagers.values():
                 pager.seal()
-                writer.last_step = max([writer.last_step, *pager.track.lasts])
+                writer.session.last_step = max([writer.session.last_step, *pager.track.lasts])
 
     def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
         """Returns its wall time."""
@@ -64,6 +79,10 @@ class EventFile:
                 return own[0]
             event = event_pb2.Event.FromString(record)
             values, step = event.summary.value, event.step
+            if event.file_version:
+                self._has_header = True
+            elif not values or values[0].metadata.plugin_data.plugin_name != PLUGIN_NAME:
+                self._has_more = True
             for position, value in enumerate(values):
                 scalar = self._take(value, step, offset, len(record), position)
                 if scalar and stencil and len(values) == 1:
@@ -75,7 +94,9 @@ class EventFile:
             self.records.give_up(offset, HEADER + len(record) + FOOTER, reason)
             return math.nan
 
-    def _take(self, value: Any, step: int, offset: int, length: int, position: int) -> Tag | None:
+    def _take(
+        self, value: Summary.Value, step: int, offset: int, length: int, position: int
+    ) -> Tag | None:
         """Returns the tag, if the value is a scalar."""
         kind, name = value.WhichOneof("value"), value.tag
         if kind == "simple_value":
@@ -99,20 +120,24 @@ class EventFile:
     def _take_scalar(self, name: str, step: int, point: float) -> Tag:
         tag = self._scalars.get(name)
         if tag is None:
-            tag = self._scalars[name] = Tag(name, (tags.describe(name, histogram=False),))
+            tag = self._scalars[name] = Tag(name, (plain.describe_scalar(name, self._folder),))
         self._attempts.add_point(self._writer, tag, step, point)
         return tag
 
-    def _take_histogram(self, name: str, step: int, row: Any) -> None:
+    def _take_histogram(self, name: str, step: int, row: Floats) -> None:
         if (name, b"") not in self._tags:
             self._tags[name, b""] = Tag(name, (tags.describe(name, histogram=True),))
         self._attempts.add_point(self._writer, self._tags[name, b""], step, row[:, None])
 
-    def _take_ours(self, name: str, content: bytes, tensor: Any, step: int, at: FileBlock) -> None:
+    def _take_ours(
+        self, name: str, content: bytes, tensor: TensorProto, step: int, at: FileBlock
+    ) -> None:
         kind, body = events.parse_content(content)
         if kind == events.CALL:
             if (name, content) not in self._tags:
                 tensors = _checked(documents.parse(body, Schema)).tensors
+                if not tensors:
+                    raise FormatError("a summary of no tensors")
                 self._tags[name, content] = Tag((name, tensors[0].key), tensors)
             tag, values = self._tags[name, content], plain.numbers(tensor)
             if len(values) != FIELDS * len(tag.tensors):
@@ -129,15 +154,24 @@ class EventFile:
         elif kind == events.PAGE:
             page = pages.parse(payload)
             self._pager(page.ends.schema, page.ends.tensors).take_page(page)
-        elif kind in NOTE_TYPES and self._session:
-            note: Note = documents.parse(payload, NOTE_TYPES[kind])
-            self._session.notes.append(note)
+        elif kind in NOTE_TYPES:
+            self._take_note(documents.parse(payload, NOTE_TYPES[kind]))
 
     def _take_schema(self, schema: Schema, step: int) -> None:
-        if self._session is None:
-            self._session = self._attempts.open_session(self._writer, schema.worker, step)
-        if schema.id not in self._pagers:
-            self._pagers[schema.id] = Pager(self._session.track(schema.tensors))
+        if not schema.tensors:
+            self._opening = schema
+        elif schema.id not in self._pagers:
+            session = self._writer.session or self._attempts.open_session(
+                self._writer, schema, step
+            )
+            self._pagers[schema.id] = Pager(session.attempt.timeline.track(schema.tensors))
+
+    def _take_note(self, note: Note) -> None:
+        if self._writer.session is None and self._opening:
+            start = note if isinstance(note, Start) else None
+            self._attempts.open_session(self._writer, self._opening, note.step, start)
+        if self._writer.session:
+            self._attempts.add_note(self._writer.session, note)
 
     def _take_block(self, payload: bytes | memoryview, at: FileBlock) -> None:
         schema, tensors, steps, _ = block.header(payload)
@@ -152,6 +186,6 @@ class EventFile:
 
 def _checked(schema: Schema) -> Schema:
     keys = {tensor.key for tensor in schema.tensors}
-    if not 0 < len(keys) == len(schema.tensors) <= block.MAX_CELLS:
-        raise FormatError("a list of tensors that is empty, too long, or names one twice")
+    if not len(keys) == len(schema.tensors) <= block.MAX_CELLS:
+        raise FormatError("a list of tensors that is too long, or names one twice")
     return schema

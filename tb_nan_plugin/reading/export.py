@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.report import printable
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER
@@ -31,26 +32,33 @@ def csv_pieces(
     wanted: Callable[[Tensor], object] = lambda _: True,
     first: int = -FOREVER,
     last: int = FOREVER,
+    *,
+    terminal: bool = False,
 ) -> Iterator[str]:
-    """The text of the CSV file, a few hundred steps at a time."""
+    """The text of the CSV file, a few hundred steps at a time.
+
+    A file gets names as they are. For a `terminal`, what would steer it is spelled out.
+    """
     yield _text([COLUMNS])
     for log in logs:
         for restart, timeline in enumerate(log.timelines):
             with log.lock:
                 columns = timeline.select(wanted)
                 tensors = [timeline.tensors[column] for column in columns]
+            run, names = _as_text(log.name, terminal), [_as_text(t.name, terminal) for t in tensors]
             frames = timeline.frames(columns, first, last)
             while True:
                 with log.lock:
                     frame = next(frames, None)
                 if frame is None:
                     break
-                yield _text(_rows(log.name, restart, tensors, frame))
+                yield _text(_rows(run, restart, tensors, names, frame))
 
 
-def _rows(run: str, restart: int, tensors: list[Tensor], frame: Frame) -> Iterator[list[object]]:
+def _rows(
+    run: str, restart: int, tensors: list[Tensor], names: list[str], frame: Frame
+) -> Iterator[list[object]]:
     order = [stats.NAMES.index(name) for name in _FIELDS + _FIELDS_OF_PROBABILITIES]
-    run, names = _as_text(run), [_as_text(tensor.name) for tensor in tensors]
     positions, places = np.nonzero(stats.recorded(frame.values).T)
     for step, place, values in zip(
         frame.steps[positions].tolist(),
@@ -75,8 +83,9 @@ def _rows(run: str, restart: int, tensors: list[Tensor], frame: Frame) -> Iterat
         ]
 
 
-def _as_text(name: str) -> str:
+def _as_text(name: str, terminal: bool) -> str:
     """Keeps a spreadsheet from taking a name for a formula."""
+    name = printable(name) if terminal else name
     return f"'{name}" if name.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else name
 
 

@@ -1,8 +1,10 @@
 """All the runs under some log folders."""
 
 import os
+import posixpath
 from collections.abc import Callable, Mapping
 
+from tb_nan_plugin.diagnosis.findings import training_of
 from tb_nan_plugin.reading import files
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -21,7 +23,15 @@ class Index:
     @property
     def runs(self) -> dict[str, RunLog]:
         """The runs that have something to show, by name. Safe to call during a reload."""
-        return {name: log for name, log in self._logs.items() if log.timelines or log.gaps}
+        shown = {name: log for name, log in self._logs.items() if log.timelines or log.gaps}
+        # A writer that was never used is no lost run, if the rest of its training has content.
+        used = [name for name, log in shown.items() if not log.unused]
+        families = {training_of(name) for name in used} | {_parent(name) for name in used}
+        return {
+            name: log
+            for name, log in shown.items()
+            if not log.unused or training_of(name) not in families
+        }
 
     def reload(self, progress: Progress = lambda done, total: None) -> None:
         """Reads whatever is new. One thread at a time may call this."""
@@ -42,6 +52,10 @@ class Index:
         # Small runs first: one huge run should not keep the rest off the screen.
         for name in sorted(waiting, key=waiting.__getitem__):
             self._logs[name].read(advance)
+
+
+def _parent(name: str) -> str:
+    return posixpath.dirname(name) or "."
 
 
 def read_all(

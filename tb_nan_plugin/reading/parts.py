@@ -32,7 +32,7 @@ class FileBlock:
         return self.decode(value.tensor.string_val[0])
 
     def decode(self, payload: bytes | memoryview) -> Block | None:
-        """A malformed block becomes a gap."""
+        """A malformed block is reported as damage."""
         try:
             return Block(payload)
         except FormatError as error:
@@ -45,6 +45,7 @@ class Pager:
 
     def __init__(self, track: Track) -> None:
         self.track = track
+        track.every_step = True
         self._waiting: list[tuple[FileBlock, bytes | memoryview]] = []
         self._steps = 0
 

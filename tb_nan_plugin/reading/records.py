@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.verdict import Damage
+from tb_nan_plugin.diagnosis.findings import Damage
 from tb_nan_plugin.format.events import checksum, checksums
 from tb_nan_plugin.format.stats import Ints
 from tb_nan_plugin.reading import files
@@ -43,7 +43,7 @@ class RecordFile:
         self.offset = 0  # everything before it has been read or given up
         self.size = 0
         self._state = files.FileState(0)
-        self._gaps: list[Damage] = []
+        self._damage: list[Damage] = []
         self._trouble: Damage | None = None  # may pass: a cut-off tail, an unreadable file
         self._marks: dict[int, bytes] = {}
         self._lengths: dict[bytes, int] = {}
@@ -53,8 +53,8 @@ class RecordFile:
         self._false_end, self._false_lengths = 0, 0
 
     @property
-    def gaps(self) -> list[Damage]:
-        return [*self._gaps, self._trouble] if self._trouble else self._gaps
+    def damage(self) -> list[Damage]:
+        return [*self._damage, self._trouble] if self._trouble else self._damage
 
     @property
     def pending(self) -> bool:
@@ -99,13 +99,13 @@ class RecordFile:
 
     def give_up(self, offset: int, length: int, reason: str) -> None:
         """Reports a stretch as lost, joining it to the one before where they continue."""
-        place = bisect.bisect_right(self._gaps, offset, key=lambda gap: gap.offset)
-        last = self._gaps[place - 1] if place else None
+        place = bisect.bisect_right(self._damage, offset, key=lambda one: one.offset)
+        last = self._damage[place - 1] if place else None
         if last and last.reason == reason and offset <= last.offset + last.length:
             length = max(last.length, offset + length - last.offset)
-            self._gaps[place - 1] = Damage(self.name, last.offset, length, reason)
+            self._damage[place - 1] = Damage(self.name, last.offset, length, reason)
         else:
-            self._gaps.insert(place, Damage(self.name, offset, length, reason))
+            self._damage.insert(place, Damage(self.name, offset, length, reason))
 
     def fetch(self, offset: int, length: int) -> bytes | None:
         """A record that was read before, or None if it has changed since."""
@@ -182,7 +182,7 @@ class RecordFile:
         # A header may straddle the end of the chunk, or be only half written.
         skipped = max(len(chunk) - HEADER + 1, 0) if found is None else found
         at_end = found is None and self.offset + len(chunk) == self.size
-        self.give_up(self.offset, len(chunk) if at_end else skipped, self._gaps[-1].reason)
+        self.give_up(self.offset, len(chunk) if at_end else skipped, self._damage[-1].reason)
         self.offset += skipped
         self._lost, self._stalled = found is None, at_end
 

@@ -1,14 +1,18 @@
 """One run: its event files, read as far as they go, and its verdict."""
 
 import dataclasses
+import re
 import threading
 from collections.abc import Callable
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
-from tb_nan_plugin.diagnosis.verdict import Damage, Verdict
+from tb_nan_plugin.diagnosis.findings import Damage
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.attempts import Attempts
 from tb_nan_plugin.reading.event_file import EventFile, Metadata
+
+_OUR_FILE = re.compile(r"\.numerics(\.\d+)?$")
 
 
 class RunLog:
@@ -19,16 +23,18 @@ class RunLog:
         self.lock = threading.RLock()
         self.revision = 0  # grows whenever the content changes
         self.timelines: list[Timeline] = []
+        self.gaps: list[Damage] = []  # what cannot be read
         self._attempts = Attempts()
         self._files: dict[str, EventFile] = {}
         self._metadata: Metadata = {}
         self._crash: Damage | None = None
-        self._gaps: list[Damage] = []
         self._verdict: tuple[int, Verdict] | None = None
 
     @property
-    def gaps(self) -> list[Damage]:
-        return self._gaps
+    def unused(self) -> bool:
+        """Whether another program's writer made its files, and never wrote to them."""
+        files = list(self._files.values())
+        return not self.gaps and all(f.bare and not _OUR_FILE.search(f.records.name) for f in files)
 
     @property
     def too_new(self) -> bool:
@@ -76,12 +82,33 @@ class RunLog:
             self._publish(changed)
 
     def _publish(self, changed: bool) -> None:
-        gaps = [gap for file in self._files.values() for gap in file.records.gaps]
-        gaps += [self._crash] if self._crash else []
-        if changed or gaps != self._gaps:
+        damage = [one for file in self._files.values() for one in file.records.damage]
+        if self._crash:
+            damage.append(self._crash)
+        if changed or damage != self.gaps:
             self._attempts.seal()
-            self.timelines, self._gaps = self._attempts.timelines, gaps
+            self.timelines, self.gaps = self._timelines_with_files(), damage
             self.revision += 1
+
+    def _timelines_with_files(self) -> list[Timeline]:
+        timelines, files = self._attempts.timelines, list(self._files.values())
+        # Other writers often leave a bare file beside a full one. Ours begins one only to fill it.
+        ours = bool(files) and _OUR_FILE.search(files[-1].records.name)
+        bare = files[-1:] if ours else files
+        if bare and all(file.bare for file in bare) and not self._crash:
+            timelines.append(Timeline())
+        if not timelines:
+            return timelines
+        names: dict[Timeline, list[str]] = {timeline: [] for timeline in timelines}
+        owner = timelines[0]  # A file that says nothing counts with the one before it.
+        for file in files:
+            owner = file.timeline if file.timeline in names else owner
+            names[timelines[-1] if file is files[-1] and file.bare else owner].append(
+                file.records.name
+            )
+        for timeline in timelines:
+            timeline.files = names[timeline]
+        return timelines
 
 
 def _crash(error: Exception) -> Damage:

@@ -62,9 +62,14 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
     digits, drifting, fixed = document.pop("runs")
     assert document == {"version": 1}
     assert [run["status"] for run in (digits, drifting, fixed)] == ["failed", "warning", "healthy"]
-    assert " ".join(fixed) == "run status first_step last_step failure warnings gaps notes"
+    assert (
+        " ".join(fixed)
+        == "run status first_step last_step failure warnings gaps notes training attempts failures"
+    )
     assert " ".join(drifting["warnings"][0]) == "kind step tensor message rows"
+    assert " ".join(fixed["attempts"][0]) == "first_step last_step status failure ended"
     failure = digits["failure"]
+    assert digits["failures"] == [failure] == [digits["attempts"][0]["failure"]]
     assert all(failure.pop(key) for key in ("message", "evidence", "fix"))
     assert " ".join(failure.pop("op")) == "type file line source"
     assert failure == {
@@ -78,6 +83,8 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
         "rows": [17],
         "worker": 0,
         "restart": 0,
+        "during": "training",
+        **dict.fromkeys(["epoch", "batch", "examples", "index"]),
     }
 
 
@@ -122,7 +129,7 @@ def test_a_bad_option_exits_with_2(command, logdir, option, reason):
 def test_a_gap_is_shown_and_changes_no_exit_status(command, tmp_path):
     logs.append(stories.healthy(tmp_path, 5), b"\1\2\3")
     status, text, _ = command("check", tmp_path)
-    assert status == 0 and "healthy, as far as it can be read" in text
+    assert status == 0 and "[incomplete]" in text and "healthy" not in text
     status, _, errors = command("export", tmp_path)
     assert status == 0 and "the last record is cut off" in errors
 

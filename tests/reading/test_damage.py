@@ -155,7 +155,7 @@ def test_every_untouched_record_is_found_and_none_is_invented(tmp_path, monkeypa
             found += drain(file)
         assert found == [record for record in written if events.frame(record) in data], seed
         lost = len(data) - sum(len(events.frame(record)) for record in found)
-        assert sum(gap.length for gap in file.gaps) == lost, seed
+        assert sum(gap.length for gap in file.damage) == lost, seed
 
 
 def test_a_mangled_log_gives_only_values_that_were_written(tmp_path):
@@ -214,27 +214,27 @@ def test_one_bad_run_hides_no_other(tmp_path, monkeypatch):
     logs.append(logs.new_file(tmp_path / "noise"), np.random.default_rng(0).bytes(10_000))
     for name in ("closed", "breaks_reader", "breaks_verdict"):
         logs.write_scalars(tmp_path / name, {name: [1]})
-    read, describe, diagnose = files.read, event_file.tags.describe, run_log.diagnose
+    read, describe, diagnose = files.read, event_file.plain.describe_scalar, run_log.diagnose
 
     def closed(path, *where):
         if "/closed/" in path:
             raise PermissionError(13, "Permission denied")
         return read(path, *where)
 
-    def judge(timelines, gaps):
+    def judge(timelines, gaps, **options):
         assert not any(t.name == "breaks_verdict" for line in timelines for t in line.tensors)
-        return diagnose(timelines, gaps)
+        return diagnose(timelines, gaps, **options)
 
     monkeypatch.setattr(files, "read", closed)
     monkeypatch.setattr(run_log, "diagnose", judge)
     monkeypatch.setattr(
-        event_file.tags,
-        "describe",
-        lambda t, **k: 1 / 0 if t == "breaks_reader" else describe(t, **k),
+        event_file.plain,
+        "describe_scalar",
+        lambda tag, folder: 1 / 0 if tag == "breaks_reader" else describe(tag, folder),
     )
     verdicts = {name: run.verdict for name, run in load(tmp_path).items()}
     assert verdicts.pop("good").failure.step == 720
-    assert [[w.kind for w in one.warnings] for one in verdicts.values()] == [["unreadable"]] * 4
+    assert [one.warnings[0].kind for one in verdicts.values()] == ["unreadable"] * 4
     assert "Permission denied" in verdicts["closed"].gaps[0].reason
 
 

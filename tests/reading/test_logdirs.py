@@ -70,7 +70,9 @@ def test_stray_and_empty_files_change_nothing(tmp_path):
     path.with_name("events.out.tfevents.0.empty").touch()
     path.with_name("events.out.tfevents.1.folder").mkdir()
     os.mkfifo(path.with_name("events.out.tfevents.2.pipe"))
-    logs.new_file(tmp_path / "only_a_header")
+    logs.new_file(tmp_path / "run")
+    logs.new_file(tmp_path / "run" / "validation")
+    logs.new_file(tmp_path)
     assert {name: run.verdict for name, run in load(tmp_path).items()} == {"run": before}
 
 
@@ -204,7 +206,7 @@ data = Path(sys.argv[1]).read_bytes()
 path = root + "/a/b/events.out.tfevents.1.host"
 put(path, data[: len(data) // 2])
 index = read_all(root)
-assert index.runs["a/b"].verdict.status == "healthy", index.runs["a/b"].verdict
+assert index.runs["a/b"].verdict.failure is None, index.runs["a/b"].verdict
 put(path, data)
 index.reload()
 run = Run(index.runs["a/b"])

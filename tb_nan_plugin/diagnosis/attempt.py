@@ -1,0 +1,141 @@
+"""Examines one attempt: its failures, its warnings, its notes and its ending."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tb_nan_plugin.diagnosis import coverage, remarks
+from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evaluations
+from tb_nan_plugin.diagnosis.explain import explain
+from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of
+from tb_nan_plugin.diagnosis.findings import Attempt, Damage, Failure, RunWarning, status_of
+from tb_nan_plugin.diagnosis.outcome import Stretch, outcome, stretches
+from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.warnings import find_warnings
+from tb_nan_plugin.format.notes import Rescue
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
+
+# Each is explained in full, and that takes time. Training and evaluation have this many each.
+MOST_FAILURES = 50
+
+
+@dataclass
+class Examination:
+    """`finished` and `since` are those of `diagnose`."""
+
+    timeline: Timeline
+    restart: int
+    earlier: Sequence[Timeline]  # the attempt that this one resumes, if that was free of failures
+    following: Timeline | None
+    damage: list[Damage]
+    finished: bool
+    since: int
+
+    def attempt(self) -> Attempt:
+        training = [self._explain_stretch(stretch) for stretch in self.stretches[:MOST_FAILURES]]
+        evaluations = [self._explain_evaluation(one) for one in self._evaluations[:MOST_FAILURES]]
+        stands = any(one.outcome != "recovered" for one in self._evaluations)
+        failure = next(iter(evaluations), None)
+        if training:
+            left = outcome(self.timeline, self._judge, self.stretches[0].found)
+            failure = dataclasses.replace(training[0], outcome=left)
+            # Finite weights are no comfort where a divergence ended the attempt.
+            ruined = training[-1].cause == "divergence" and self.stretches[-1].over_at is None
+            stands = stands or ruined or left != "recovered"
+        first, last = self.timeline.span or (None, None)
+        ending, warnings = coverage.ending(self.timeline), self._warnings()
+        return Attempt(
+            first_step=first,
+            last_step=last,
+            status=status_of(failure, warnings),
+            failure=failure,
+            ended=ending.end.ended if ending.end else None,
+            failures=sorted(training + evaluations, key=lambda failure: failure.step),
+            warnings=warnings,
+            gaps=self.damage,
+            notes=list(self._notes(failure)),
+            reason=ending.end.reason if ending.end else None,
+            unclosed=ending.unclosed,
+            stands=stands,
+        )
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return judge_of(self.timeline)
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """One more than are explained, if there are more."""
+        found = stretches(self.timeline, self._judge, finished=self.finished, since=self.since)
+        return list(itertools.islice(found, MOST_FAILURES + 1 if self.finished else 1))
+
+    @cached_property
+    def _evaluations(self) -> list[FailingEvaluation]:
+        # An evaluation bears the number of the step before it.
+        found = [e for e in failing_evaluations(self.timeline) if e.note.step >= self.since - 1]
+        if self.finished:
+            return found
+        return [] if self.stretches else found[-1:]
+
+    def _explain_stretch(self, stretch: Stretch) -> Failure:
+        step = Step(self.timeline, self._judge, stretch.found, self.earlier)
+        if stretch.over_at is None:
+            return explain(step, outcome(self.timeline, self._judge, stretch.found), self.restart)
+        return explain(step, "recovered", self.restart)
+
+    def _explain_evaluation(self, evaluation: FailingEvaluation) -> Failure:
+        note = evaluation.note
+        failure = explain(evaluation.step(), evaluation.outcome, self.restart)
+        evidence, span = failure.evidence, self.timeline.span
+        if span and not self.stretches and self.since <= span[0] <= note.step:
+            evidence = [*evidence, f"Training itself was finite: only {note.during} failed."]
+        return dataclasses.replace(failure, during=note.during, evidence=evidence)
+
+    def _warnings(self) -> list[RunWarning]:
+        warnings: dict[str, RunWarning] = {}
+        if missing := coverage.incomplete(self.timeline, self.damage, self.following):
+            warnings[missing.kind] = missing
+        try:
+            for warning in find_warnings(self.timeline, self._last_to_warn_of()):
+                warnings.setdefault(warning.kind, warning)
+        except Exception as error:  # A fault in one rule must not cost the failures.
+            message = f"The search for warnings broke off ({error!r:.200}). Please report this."
+            warnings.setdefault("incomplete", RunWarning("incomplete", 0, None, message))
+        epochs = {tensor.name for tensor in self.timeline.tensors if tensor.by_epoch}
+        return [
+            dataclasses.replace(warning, unit="epoch") if warning.tensor in epochs else warning
+            for warning in sorted(warnings.values(), key=lambda warning: warning.step)
+        ]
+
+    def _last_to_warn_of(self) -> int:
+        """After a failure the numbers mean nothing, unless it was undone and training went on."""
+        if not self.stretches:
+            return FOREVER
+        first, undone = self.stretches[0], {note.step for note in self.timeline.notes_of(Rescue)}
+        if first.over_at is None or first.found.step not in undone:
+            return first.found.step - 1
+        if later := first_failure(self.timeline, self._judge, since=max(undone) + 1):
+            return later.step - 1
+        _, last = self.timeline.span or (0, 0)
+        while last in undone:
+            last -= 1
+        return last
+
+    def _notes(self, failure: Failure | None) -> Iterator[str]:
+        timeline = self.timeline
+        # What the training process has told of already is no more expected than what it tells now.
+        first = self.stretches[0].found if self.stretches else None
+        if self.since > -FOREVER:
+            first = first_failure(timeline, self._judge, finished=False) or first
+        if failure and self.stretches:
+            yield from remarks.of_replay(timeline, failure)
+        yield from remarks.of_expected(timeline, self._judge, first.step if first else None)
+        yield from remarks.of_recorder(timeline, self.since)
+        if max(len(self.stretches), len(self._evaluations)) > MOST_FAILURES:
+            yield f"There are more failures than the first {MOST_FAILURES}, which are listed."
+        if self.damage and timeline.span:
+            yield "Part of the log cannot be read, so a failure there would not be seen."
+        if self.following is None and coverage.ending(timeline).unclosed:
+            yield "The log has no closing record: the run is still going, or was killed."

@@ -1,0 +1,60 @@
+"""Failing evaluations, each as a step that the ordinary rules can examine."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_nan_plugin.diagnosis.failing import Found, Judge
+from tb_nan_plugin.diagnosis.findings import Outcome
+from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.format.notes import BadBatch, During, Evaluation, Start
+from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.track import Frame
+
+
+@dataclass
+class FailingEvaluation:
+    """The first of an unbroken run of failing evaluations of one kind."""
+
+    training: Timeline
+    start: Start | None
+    note: Evaluation
+    bad: BadBatch
+    outcome: Outcome
+
+    def step(self) -> Step:
+        """The bad batch, on a timeline of its own, with the training as what came earlier."""
+        number, timeline = self.note.step, Timeline()
+        frame = Frame(np.array([number]), np.array(self.bad.values, np.float64).T[..., None])
+        timeline.track(self.bad.tensors).append(frame, frame)
+        if self.start:
+            timeline.notes.append(
+                dataclasses.replace(self.start, step=min(self.start.step, number))
+            )
+        timeline.notes.append(dataclasses.replace(self.bad.replay, step=number))
+        timeline.notes.append(dataclasses.replace(self.bad.place, step=number))
+        return Step(timeline, Judge(timeline.tensors), Found(number), [self.training])
+
+
+def failing_evaluations(timeline: Timeline) -> list[FailingEvaluation]:
+    """In order. A clean evaluation of the same kind ends a failure."""
+    found: list[FailingEvaluation] = []
+    standing: dict[During, FailingEvaluation] = {}
+    start = None
+    for note in timeline.notes:
+        if isinstance(note, Start):
+            start = note
+        elif not isinstance(note, Evaluation):
+            continue
+        elif note.bad and note.during not in standing:
+            outcome: Outcome = "poisoned" if note.bad.replay.bad_weights else "ongoing"
+            standing[note.during] = FailingEvaluation(timeline, start, note, note.bad, outcome)
+            found.append(standing[note.during])
+        elif (
+            not note.bad
+            and note.during in standing
+            and note.step >= standing[note.during].note.step
+        ):
+            standing.pop(note.during).outcome = "recovered"
+    return found

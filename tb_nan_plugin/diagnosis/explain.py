@@ -1,0 +1,159 @@
+"""Puts one failing step into words: its origin, its cause, and its place in the data."""
+
+from collections.abc import Iterator
+
+from tb_nan_plugin.diagnosis import wording
+from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
+from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome
+from tb_nan_plugin.diagnosis.origin import Origin, find_origin
+from tb_nan_plugin.diagnosis.step import Row, Step
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Birth, Place, Rescue
+from tb_nan_plugin.format.schema import Tensor
+
+
+def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
+    """Never raises: a fault in a rule costs the cause, and not the failure."""
+    try:
+        return _explained(step, outcome, restart)
+    except Exception as error:
+        tensors = [step.timeline.tensors[column] for column in step.failing]
+        tensor = min(tensors, key=lambda t: t.rank, default=Tensor("gradients", "gradient"))
+        return Failure(
+            step=step.number,
+            phase=tensor.phase,
+            tensor=tensor.name,
+            layer=tensor.layer,
+            replica=tensor.replica,
+            outcome=outcome,
+            cause="unknown",
+            message=f"{tensor.name} is not finite. The search for the cause broke off.",
+            evidence=[f"A rule raised {error!r:.200}. Please report this."],
+            fix=f"Look at the numbers with tb-numerics export --steps {step.number}.",
+            worker=tensor.worker,
+            restart=restart,
+        )
+
+
+def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
+    origin = find_origin(step)
+    cause = find_cause(step, origin)
+    tensor, birth = origin.row.tensor, step.birth
+    place = _place(step, tensor)
+    rows, index = _rows_and_index(step, tensor, cause, place)
+    examples = {pair[0]: pair[-1] for pair in place.examples if pair}
+    known = [examples[row] for row in rows if row in examples]
+    epoch, shown_epoch = place.epoch, None
+    if tensor.by_epoch:
+        epoch = step.number
+    if epoch is not None:
+        shown_epoch = epoch + (step.start.epochs_from if step.start else 1)
+    return Failure(
+        step=step.number,
+        phase=tensor.phase,
+        tensor=tensor.name,
+        layer=origin.layer,
+        replica=tensor.replica,
+        outcome=outcome,
+        cause=cause.name,
+        message=cause.message,
+        evidence=[_state(origin.row), *cause.evidence, *_context(step, origin)],
+        fix=" ".join([cause.fix, *_what_next(step, cause, place, outcome, bool(rows))]),
+        op=Op(birth.type, birth.file, birth.line, birth.source) if birth else None,
+        rows=rows or None,
+        worker=tensor.worker,
+        restart=restart,
+        epoch=epoch,
+        batch=place.batch,
+        examples=known or None,
+        index=index,
+        shown_epoch=shown_epoch,
+        unit="epoch" if tensor.by_epoch else "step",
+        made_by=_made_by(birth, origin) if birth and birth.through_fit else None,
+    )
+
+
+def _made_by(birth: Birth, origin: Origin) -> str:
+    maker = subject(origin)
+    return f"{maker} ({birth.library})" if birth.library else maker
+
+
+def _place(step: Step, tensor: Tensor) -> Place:
+    """With several workers, that of one whose batch holds the odd values."""
+    places = [note for note in step.timeline.notes_of(Place) if note.step == step.number]
+    return max(
+        places,
+        key=lambda place: any(odd.tensor == tensor.name for odd in place.odd),
+        default=Place(step.number),
+    )
+
+
+def _rows_and_index(
+    step: Step, tensor: Tensor, cause: Cause, place: Place
+) -> tuple[list[int], list[int] | None]:
+    """The batch rows that carry the harm, and where the first of them holds its bad value."""
+    if cause.name == "outlier":
+        odd = [one for one in place.odd if one.kind == "extreme"]
+    elif tensor.phase == "input":
+        odd = [one for one in place.odd if (one.tensor, one.kind) == (tensor.name, "non_finite")]
+    else:
+        odd = []
+    if cause.rows is not None:
+        rows = list(cause.rows)
+    elif step.replay and step.replay.rows:
+        rows = list(step.replay.rows)
+    else:
+        rows = list(odd[0].rows) if odd else []
+    # A row that is odd and not among those holds a value that did no harm.
+    indices = (
+        i for one in odd for row, i in zip(one.rows, one.indices, strict=False) if row in rows
+    )
+    return rows, next(map(list, indices), None)
+
+
+def _state(row: Row) -> str:
+    name = f"The gradient that reaches {row.name}" if row.tensor.role == "backflow" else row.name
+    if row.phase == "clip":
+        name += " after clipping"
+    if row[stats.SIZE] == 1 or row.tensor.plain:
+        return f"{name} is {wording.kinds(row.values)}."
+    return f"{name} holds {wording.counts(row.values)} among {row[stats.SIZE]:,.0f} values."
+
+
+def _context(step: Step, origin: Origin) -> Iterator[str]:
+    tensor = origin.row.tensor
+    if step.birth:
+        yield operations.describe(step.birth, step.framework)
+    if tensor.phase == "gradient":
+        yield from gradients.spread(step)
+    if step.replay and step.replay.like is not None:
+        yield f"This step was not replayed itself: it fails as step {step.replay.like} did."
+    if origin.rivals:
+        yield f"It was handed on by one of these layers: {', '.join(origin.rivals)}."
+    workers = step.start.workers if step.start else 1
+    if len({row.tensor.replica for row in step.rows}) > 1 and tensor.phase != "weight":
+        on = f"worker {tensor.worker}, " if workers > 1 else ""
+        yield f"It starts on {on}replica {tensor.replica}."
+    if len({row.tensor.worker for row in step.rows}) < workers:
+        yield (
+            "Not every worker's record is here, and the all-reduce may have brought the harm from "
+            "another. Run tb-numerics check on the folder that all of them write to."
+        )
+
+
+def _what_next(
+    step: Step, cause: Cause, place: Place, outcome: Outcome, has_rows: bool
+) -> Iterator[str]:
+    undone = any(note.step == step.number for note in step.timeline.notes_of(Rescue))
+    if cause.name == "divergence" and undone and outcome != "poisoned":
+        onset = step.number if cause.onset is None else cause.onset
+        yield (
+            "The weights that were kept are finite, but already ruined: go back to a checkpoint "
+            f"from before step {onset}."
+        )
+    if has_rows and place.streamed and step.start and not step.start.captures:
+        yield (
+            "The batch came from a dataset or a generator, so its examples have no index. "
+            'Pass capture_dir="captures" to have the failing batch saved there.'
+        )

@@ -1,0 +1,148 @@
+"""What a verdict is made of. The fields are the keys of `tb-numerics check --json`."""
+
+import dataclasses
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tb_nan_plugin.format.notes import During, Ended
+
+Outcome = Literal["poisoned", "recovered", "ongoing"]
+Status = Literal["healthy", "warning", "failed"]
+
+# Marks a field that the text, the tab or the exit status needs, and that is no key.
+_INTERNAL = {"internal": True}
+# The folders that our callback and Keras's own make inside the one that they are given.
+_PARTS_OF_A_TRAINING = ("numerics", "train", "validation")
+
+
+@dataclass(frozen=True)
+class Op:
+    type: str
+    file: str | None
+    line: int | None
+    source: str | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: int
+    phase: str | None
+    tensor: str
+    layer: str | None
+    replica: int
+    outcome: Outcome
+    cause: str
+    message: str
+    evidence: list[str]
+    fix: str
+    op: Op | None = None
+    rows: list[int] | None = None
+    worker: int = 0
+    restart: int = 0  # how many restarts came before it
+    during: During = "training"
+    epoch: int | None = None
+    batch: int | None = None
+    examples: list[int] | None = None  # for `rows`, the indices into the user's arrays
+    index: list[int] | None = None  # of the first harmful value in a bad input or target
+    # The epoch as the trainer's progress bar numbers it.
+    shown_epoch: int | None = field(default=None, metadata=_INTERNAL)
+    # What `step` counts: an ordinary tag may be logged by the epoch.
+    unit: Literal["step", "epoch"] = field(default="step", metadata=_INTERNAL)
+    # The Keras layer or loss to lead with, where the op's line is only the call to fit.
+    made_by: str | None = field(default=None, metadata=_INTERNAL)
+
+
+@dataclass(frozen=True)
+class RunWarning:
+    kind: str
+    step: int
+    tensor: str | None
+    message: str
+    rows: list[int] | None = None
+    unit: Literal["step", "epoch"] = field(default="step", metadata=_INTERNAL)
+
+
+@dataclass(frozen=True)
+class Damage:
+    file: str
+    offset: int
+    length: int
+    reason: str
+
+    def __str__(self) -> str:
+        where = f"{self.file}, {self.length} bytes from byte {self.offset}: " if self.file else ""
+        return where + self.reason
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What happened between two restarts."""
+
+    first_step: int | None
+    last_step: int | None
+    status: Status
+    failure: Failure | None
+    ended: Ended | None
+    failures: list[Failure] = field(default_factory=list, metadata=_INTERNAL)
+    warnings: list[RunWarning] = field(default_factory=list, metadata=_INTERNAL)
+    gaps: list[Damage] = field(default_factory=list, metadata=_INTERNAL)
+    notes: list[str] = field(default_factory=list, metadata=_INTERNAL)
+    # Why we stopped it, or the type of the exception that did.
+    reason: str | None = field(default=None, metadata=_INTERNAL)
+    # Its closing record is missing: it is still going, or was killed.
+    unclosed: bool = field(default=False, metadata=_INTERNAL)
+    # Counts restarts. Attempts that ran side by side share a round.
+    round: int = field(default=0, metadata=_INTERNAL)
+    # One of its failures was not got over, by itself or by a later attempt.
+    stands: bool = field(default=False, metadata=_INTERNAL)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that is known of one run."""
+
+    run: str
+    status: Status
+    first_step: int | None
+    last_step: int | None
+    failure: Failure | None = None
+    warnings: list[RunWarning] = field(default_factory=list)
+    gaps: list[Damage] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # expected values, and what was not recorded
+    training: str = field(init=False)
+    attempts: list[Attempt] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "training", training_of(self.run))
+
+    @property
+    def latest(self) -> list[Attempt]:
+        """The last attempt, and any that ran side by side with it."""
+        return [attempt for attempt in self.attempts if attempt.round == self.attempts[-1].round]
+
+    @property
+    def stands(self) -> bool:
+        """Whether a failure still stands."""
+        return any(attempt.stands for attempt in self.attempts)
+
+
+def training_of(run: str) -> str:
+    """The name that a run shares with its siblings: `a` for `a/numerics` and `a/train`."""
+    parent, name = posixpath.split(run)
+    return (parent or ".") if name in _PARTS_OF_A_TRAINING else run
+
+
+def status_of(failure: Failure | None, warnings: list[RunWarning]) -> Status:
+    return "failed" if failure else "warning" if warnings else "healthy"
+
+
+def public(value: object) -> Any:
+    """Findings, or any part of them, as JSON's lists and dicts."""
+    if isinstance(value, list):
+        return [public(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        keys = (key.name for key in dataclasses.fields(value) if key.metadata != _INTERNAL)
+        return {key: public(getattr(value, key)) for key in keys}
+    return value
