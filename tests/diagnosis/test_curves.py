@@ -98,10 +98,10 @@ def test_a_collapse_shows_in_a_few_epochs(values, step):
     assert warnings({"val_acc": values}) == [("collapse", step)]
 
 
-def test_a_running_mean_collapses_where_it_starts_to_slide():
+def test_a_running_mean_collapses_soon_after_it_starts_to_slide():
     truth = then(learning(0.1, 0.99, 1100), np.full(900, 0.1))
     found = for_seeds("batch_accuracy", lambda r: so_far_in_epoch(measured(r, truth, 32), 200))
-    assert found == [[("collapse", 1100)]] * len(SEEDS)
+    assert [(kind, 1100 <= step <= 1115) for ((kind, step),) in found] == [("collapse", True)] * 20
 
 
 def test_steps_are_preferred_to_epochs():

@@ -1,7 +1,11 @@
 """Signs of trouble in a run that has not failed yet. One that cries wolf is a defect."""
 
-from tb_nan_plugin.diagnosis.verdict import RunWarning
-from tb_nan_plugin.diagnosis.warnings import curves, gradients, headroom
+from collections.abc import Sequence
+
+from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.ordinary import Curve
+from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, spikes
+from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.timeline import Timeline
 
@@ -9,6 +13,8 @@ _RULES = (
     headroom.softmax_headroom,
     headroom.float16_headroom,
     headroom.attention_logits,
+    spikes.spike,
+    dead.dead_run,
     gradients.gradient_explosion,
     gradients.gradient_vanishing,
     gradients.starved_layer,
@@ -16,10 +22,17 @@ _RULES = (
     gradients.clipping_zeroed,
     curves.collapse,
     curves.loss_divergence,
+    curves.hidden_nan,
 )
 
 
-def find_warnings(timeline: Timeline, last: int) -> list[RunWarning]:
-    """Warnings up to step `last`, which is before any failure."""
+def find_warnings(
+    timeline: Timeline, last: int, siblings: Sequence[Curve] = ()
+) -> list[RunWarning]:
+    """Warnings up to step `last`, which is before any failure that was not undone.
+
+    `siblings` are the curves of the same training's other folders.
+    """
+    course = Course(timeline, last, siblings)
     hazards = [RunWarning(h.kind, h.step, h.tensor, h.message) for h in timeline.notes_of(Hazard)]
-    return hazards + [warning for rule in _RULES if (warning := rule(timeline, last))]
+    return hazards + [warning for rule in _RULES if (warning := rule(course))]

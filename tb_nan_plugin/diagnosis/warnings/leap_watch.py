@@ -11,10 +11,10 @@ HISTORY = _LEVEL_STEPS + _SPREAD_STEPS + 5  # the values that a judgement rests 
 
 # A leap passes the level by this factor times the cube of the spread. Cubed, because the heavier
 # the tails of the data, the further a new record passes the old one.
-LOSS_FACTOR, GRADIENT_FACTOR = 10.0, 30.0
+_LOSS_FACTOR, _GRADIENT_FACTOR = 10.0, 30.0
 # It also reaches this size. A task that is solved, or an agent that has yet to find a reward, has
 # so small a loss that any ordinary batch would be a leap.
-LOSS_FLOOR, GRADIENT_FLOOR = 1.0, 10.0
+_LOSS_FLOOR, _GRADIENT_FLOOR = 1.0, 10.0
 _SMALL_SCALE = 1e4  # times the opening value: the floor of a series that is small throughout
 OPENING_VALUES = 3  # the largest of them is the opening value; none of them can leap
 _FEW_STEPS = 40  # fewer say little about the tails, so the factor grows
@@ -29,6 +29,14 @@ class Series:
         self._factor, self._floor = factor, floor
         self._sizes: deque[float] = deque(maxlen=_LEVEL_STEPS)
         self._rises: deque[float] = deque(maxlen=_SPREAD_STEPS)
+
+    @classmethod
+    def of_loss(cls) -> "Series":
+        return cls(_LOSS_FACTOR, _LOSS_FLOOR)
+
+    @classmethod
+    def of_gradient(cls) -> "Series":
+        return cls(_GRADIENT_FACTOR, _GRADIENT_FLOOR)
 
     def leaps(self, value: float) -> bool:
         """Takes the next value. One that is not finite is passed over."""
@@ -53,8 +61,7 @@ class LeapWatch:
     """Tells the recorder which steps the verdict may later call a spike."""
 
     def __init__(self) -> None:
-        self._loss = Series(LOSS_FACTOR, LOSS_FLOOR)
-        self._gradient = Series(GRADIENT_FACTOR, GRADIENT_FLOOR)
+        self._loss, self._gradient = Series.of_loss(), Series.of_gradient()
 
     def leaps(self, loss: float, gradient_norm: float) -> bool:
         """Call it once for each step that did not fail, with NaN for what was not recorded."""

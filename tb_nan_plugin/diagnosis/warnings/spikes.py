@@ -1,5 +1,180 @@
 """The warning for a loss or a gradient that leaps far beyond its recent spread."""
 
-from tb_nan_plugin.diagnosis.warnings.leap_watch import HISTORY, LeapWatch
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-__all__ = ["HISTORY", "LeapWatch"]
+import numpy as np
+
+from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.leaps import Leap, what_moved_first
+from tb_nan_plugin.diagnosis.ordinary import is_reward
+from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values
+from tb_nan_plugin.diagnosis.warnings.leap_watch import HISTORY, OPENING_VALUES, LeapWatch, Series
+from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Place
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.stats import Bools, Floats, Ints
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
+
+__all__ = ["HISTORY", "LeapWatch", "spike", "spike_steps"]
+
+_PAST_THE_START = 3  # times the opening value: a new task or a new target network stays below it
+_FAR_PAST_THE_START = 100  # and a warm restart, or a batch of a few examples, below this
+_FALLS_BACK = 5  # times smaller in the next step: the batch did it, and not a lasting change
+_RESTART, _RESTART_STEPS = 2, 10  # a learning rate that rose so many times, within so many steps
+_SMALL_BATCH = 0.5  # of the usual size
+_NEW_HIGH = 2  # times the peak of an earlier page
+_HOLE = 2  # times the usual distance between recorded steps
+
+
+@dataclass(frozen=True)
+class _Spike:
+    step: int
+    tensor: Tensor
+    level: float
+    value: float
+
+
+def spike(course: Course) -> RunWarning | None:
+    """The first leap that nothing in the plan of the training explains."""
+    firsts = (next(_spikes(course, column), None) for column in _watched(course))
+    found = min(filter(None, firsts), key=lambda one: one.step, default=None)
+    return _describe(course, found) if found else None
+
+
+def spike_steps(timeline: Timeline, last: int = FOREVER) -> list[int]:
+    """The steps of all the spikes. A verdict tells only of the first."""
+    course = Course(timeline, last)
+    return sorted({one.step for column in _watched(course) for one in _spikes(course, column)})
+
+
+def _watched(course: Course) -> list[int]:
+    """An ordinary tag is left out: its log does not show what changed, or the steps between."""
+
+    def vital(t: Tensor) -> bool:
+        return not t.plain and (t.phase == "loss" or (t.phase, t.role) == ("gradient", "total"))
+
+    return course.select(vital)
+
+
+def _spikes(course: Course, column: int) -> Iterator[_Spike]:
+    tensor = course.tensors[column]
+    field = stats.MAX if tensor.phase == "loss" else stats.NORM
+    opening = finite_values(course.head([column], HISTORY), field)[:OPENING_VALUES].tolist()
+    for page in course.frames([column], where=_reaches_a_new_high):
+        before = course.tail([column], HISTORY, page.steps[0] - 1)
+        after = course.head([column], 1, page.steps[-1] + 1)
+        steps = np.concatenate([before.steps, page.steps, after.steps])
+        rows = np.concatenate([before.values, page.values, after.values], axis=-1)[:, 0]
+        values = np.where(stats.non_finite(rows), np.nan, rows[field]).tolist() + [np.inf]
+        series = Series.of_loss() if tensor.phase == "loss" else Series.of_gradient()
+        for value in opening if len(before.steps) == HISTORY else []:
+            series.leaps(value)
+        for position, value in enumerate(values[: len(before.steps) + len(page.steps)]):
+            if series.leaps(value) and position >= len(before.steps):
+                step = int(steps[position])
+                if _unbroken(course, steps[: position + 1]) and _unplanned(
+                    course, step, value / series.opening, values[position + 1] / value
+                ):
+                    yield _Spike(step, tensor, series.level, value)
+
+
+def _reaches_a_new_high(outlines: Floats, _: Ints) -> Bools:
+    """Spares the reading of pages whose peak is like those of both the pages before them."""
+    peaks = np.nan_to_num(outlines[stats.NORM])
+    padded = np.pad(peaks, ((0, 0), (2, 0)))
+    earlier = np.minimum(padded[:, :-2], padded[:, 1:-1])
+    # Where the series is still coming down, an old peak says nothing about the recent steps.
+    return np.asarray((peaks / _NEW_HIGH > earlier) | (peaks < padded[:, :-2] / _NEW_HIGH))
+
+
+def _unbroken(course: Course, steps: Ints) -> bool:
+    """The training process forgets old steps, and what it lacks may have been just as high."""
+    steps = steps[-HISTORY:]
+    undone = course.undone[(course.undone > steps[0]) & (course.undone < steps[-1])]
+    distances = np.diff(np.union1d(steps, undone))
+    return len(steps) == HISTORY or bool(distances.max() <= _HOLE * np.median(distances))
+
+
+def _unplanned(course: Course, step: int, times_opening: float, next_share: float) -> bool:
+    """Whether a leap is more than a healthy training's changes of task, rate or batch bring."""
+    if _first_reward(course, step):
+        return False
+    if _rate_rose(course, step) or _small_batch(course, step):
+        return times_opening >= _FAR_PAST_THE_START
+    return times_opening >= _PAST_THE_START or next_share <= 1 / _FALLS_BACK
+
+
+def _first_reward(course: Course, step: int) -> bool:
+    for column in course.select(lambda t: is_reward(t) and not t.plain):
+        peaks = finite_values(course.tail([column], HISTORY, step), stats.MAX)
+        if len(peaks) > 1 and np.ptp(peaks[:-1]) == 0 and peaks[-1] != peaks[0]:
+            return True
+    return False
+
+
+def _rate_rose(course: Course, step: int) -> bool:
+    for column in course.select(lambda tensor: tensor.role == "learning_rate"):
+        rates = finite_values(course.tail([column], _RESTART_STEPS + 1, step), stats.MAX)
+        if len(rates) and rates[-1] > _RESTART * rates.min():
+            return True
+    return False
+
+
+def _small_batch(course: Course, step: int) -> bool:
+    """The rest of an epoch may be a single example."""
+    for column in course.select(lambda t: t.phase in ("input", "activation") and not t.plain)[:1]:
+        sizes = course.tail([column], _RESTART_STEPS, step).values[stats.SIZE, 0]
+        return bool(len(sizes) and sizes[-1] < _SMALL_BATCH * np.median(sizes))
+    return False
+
+
+def _describe(course: Course, found: _Spike) -> RunWarning:
+    leaps = what_moved_first(course.timeline, found.step)
+    first = leaps[0] if leaps and leaps[0].tensor != found.tensor else None
+    sentences = [
+        f"{capital(title(found.tensor))} leapt from about {number(found.level)} to "
+        f"{number(found.value)}."
+    ]
+    if first:
+        sentences.append(f"What moved first: {first}.")
+    rows, carriers = _rows(course, found.step, leaps)
+    sentences += [*carriers, _advice(course, found.step, first, rows)]
+    return RunWarning("spike", found.step, found.tensor.name, " ".join(sentences), rows or None)
+
+
+def _rows(course: Course, step: int, leaps: list[Leap]) -> tuple[list[int], list[str]]:
+    """The batch rows that carry the spike, and sentences about them.
+
+    An input that stayed within its recent range has such rows in other batches too.
+    """
+    calm = {t.name for t in course.tensors if t.phase == "input" and not t.plain}
+    calm -= {leap.tensor.name for leap in leaps}
+    for place in course.timeline.notes_of(Place):
+        odd = [o for o in place.odd if o.kind == "extreme" and o.tensor not in calm]
+        if place.step == step and odd:
+            rows = sorted({row for one in odd for row in one.rows})
+            which = "batch row" if len(rows) == 1 else "batch rows"
+            sentence = f"The extreme values of {listing(o.tensor for o in odd)} are in {which} "
+            sentence += listing(map(str, rows))
+            if examples := [str(pair[1]) for pair in place.examples if pair[0] in rows]:
+                sentence += f", at index {listing(examples)} of your data"
+            return rows, [sentence + "."]
+    return [], []
+
+
+def _advice(course: Course, step: int, first: Leap | None, rows: list[int]) -> str:
+    if rows or (first and first.tensor.phase == "input"):
+        return "Repair or drop those examples."
+    if _rate_rose(course, step):
+        return "The learning rate had just risen: mend its schedule, or lower its peak."
+    clips = any(tensor.phase == "clip" for tensor in course.tensors)
+    clip = "" if clips else f" Clipping limits the harm: {course.advice.clip_by_norm}."
+    if first and first.tensor.phase == "weight":
+        return f"Lower the learning rate, unless something else changed that weight.{clip}"
+    if first and first.step < step and first.tensor.phase != "activation":
+        return f"It built up over several steps, so lower the learning rate.{clip}"
+    if first and first.tensor.phase == "activation":
+        return "Look in that layer for a division by almost 0, or an exponential, and bound it."
+    return f"Look at that batch for a wrong label, or a value at which the loss is steep.{clip}"

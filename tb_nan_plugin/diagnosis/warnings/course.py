@@ -1,0 +1,91 @@
+"""The part of a timeline that the warnings may go by."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from tb_nan_plugin.diagnosis.frameworks import framework_of
+from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Rescue
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.timeline import FOREVER, Columns, Test, Timeline
+from tb_nan_plugin.format.track import Frame
+
+
+class Course:
+    """A timeline's steps up to `last`, less those that failed and were undone.
+
+    Its look-ups are those of a `Timeline`. `siblings` are the curves of the same training's other
+    folders.
+    """
+
+    def __init__(self, timeline: Timeline, last: int, siblings: Sequence[Curve] = ()) -> None:
+        self.timeline, self.last, self.siblings = timeline, last, siblings
+        self.tensors, self.select = timeline.tensors, timeline.select
+        self.advice = framework_of(timeline).advice
+        self.undone = np.array([note.step for note in timeline.notes_of(Rescue)], np.int64)
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        return [curve.up_to(self.last) for curve in curves_of(self.timeline)]
+
+    def frames(
+        self,
+        columns: Columns,
+        first: int = -FOREVER,
+        last: int = FOREVER,
+        *,
+        where: Test | None = None,
+        backwards: bool = False,
+    ) -> Iterator[Frame]:
+        last = min(last, self.last)
+        for frame in self.timeline.frames(columns, first, last, where=where, backwards=backwards):
+            kept = frame.take(~np.isin(frame.steps, self.undone)) if len(self.undone) else frame
+            if len(kept.steps):
+                yield kept
+
+    def first_where(
+        self, columns: Columns, test: Test, first: int = -FOREVER
+    ) -> tuple[int, int, Floats] | None:
+        """The first step at which `test` holds, with the column and its statistics."""
+        for frame in self.frames(columns, first, where=test):
+            for position, place in np.argwhere(test(frame.values, np.arange(len(columns))).T)[:1]:
+                return int(frame.steps[position]), columns[place], frame.values[:, place, position]
+        return None
+
+    def outline(self, columns: Columns) -> Floats:
+        """It covers undone steps too, so it serves only to rule columns out."""
+        return self.timeline.outline(columns, self.last)
+
+    def head(self, columns: Columns, count: int, first: int = -FOREVER) -> Frame:
+        frames = _enough(self.frames(columns, first), count)
+        return _joined(frames, len(columns)).take(slice(count))
+
+    def tail(self, columns: Columns, count: int, last: int = FOREVER) -> Frame:
+        frames = _enough(self.frames(columns, last=last, backwards=True), count)
+        return _joined(frames[::-1], len(columns)).take(slice(-count, None))
+
+
+def finite_values(frame: Frame, field: int) -> Floats:
+    """One statistic of a frame's only column, in the steps where that holds nothing non-finite."""
+    usable = stats.recorded(frame.values)[0] & ~stats.non_finite(frame.values)[0]
+    values: Floats = frame.values[field, 0, usable]
+    return values
+
+
+def _enough(frames: Iterator[Frame], count: int) -> list[Frame]:
+    taken = []
+    for frame in frames:
+        taken.append(frame)
+        count -= len(frame.steps)
+        if count <= 0:
+            break
+    return taken
+
+
+def _joined(frames: list[Frame], width: int) -> Frame:
+    steps = [np.empty(0, np.int64), *(frame.steps for frame in frames)]
+    values = [stats.blank(width, 0), *(frame.values for frame in frames)]
+    return Frame(np.concatenate(steps), np.concatenate(values, axis=-1))

@@ -1,0 +1,221 @@
+"""The warning for a run that stays finite and has stopped learning.
+
+A solved task has no gradient either, and neither has a frozen layer or an unused branch. So it
+takes a layer that is asked to change and cannot, or a loss that still depends on the batch.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values
+from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.stats import Floats
+
+DEAD_STEPS = 20  # in a row, up to the last: momentum may revive a unit that is off for fewer
+_OPENING_POINTS = 3
+_SOLVED = 1e-3  # a loss below this, and below this share of its start, has nothing left to learn
+_LITTLE_PROGRESS, _NO_PROGRESS = 0.25, 0.95  # times the opening loss
+_FLAT = 1e-3  # the most by which a stuck output moves; a sigmoid is this near 0 at a logit of -7
+_BLOCKED = 1e-4  # of the gradient that reaches a layer, the most that it passes on
+_GONE = 1e-9  # of the opening gradient: well below the rounding noise at a true minimum
+_VARIES = 0.01  # of its size: a loss that moves by more depends on the batch
+
+
+@dataclass(frozen=True)
+class _Loss:
+    opening: float
+    latest: Floats
+
+    @property
+    def level(self) -> float:
+        return float(np.median(self.latest))
+
+    @property
+    def solved(self) -> bool:
+        return abs(self.level) <= _SOLVED * min(abs(self.opening), 1)
+
+    def kept(self, share: float) -> bool:
+        """Whether it has lost no more of its opening value than leaves this share."""
+        return self.level >= self.opening - (1 - share) * abs(self.opening)
+
+
+@dataclass(frozen=True, eq=False)
+class _Output:
+    """A forward tensor over the latest steps."""
+
+    tensor: Tensor
+    column: int
+    values: Floats  # [field, step]
+    backflow: float  # the median norm of the gradient that reaches it, or NaN if none is recorded
+
+    @property
+    def constant(self) -> bool:
+        """It is one number, for every example and in every step."""
+        return bool(self.values[stats.MAX].max() - self.values[stats.MIN].min() <= _FLAT)
+
+    @property
+    def saturated(self) -> bool:
+        """In every step its extremes are whole numbers, where a sigmoid, a tanh or a clip ends."""
+        ends = self.values[[stats.MIN, stats.MAX]]
+        return bool((np.abs(ends - np.round(ends)) <= _FLAT).all())
+
+
+def dead_run(course: Course) -> RunWarning | None:
+    """The task is unsolved, and a stuck layer cuts off an output or no gradient is left at all."""
+    replica = min((tensor.replica for tensor in course.tensors), default=0)
+    stages = {t.stage for t in course.tensors if t.phase == "gradient" and t.replica == replica}
+    for stage in sorted(stages):
+        columns = course.select(lambda t: (t.stage, t.replica) == (stage, replica))  # noqa: B023
+        loss = _loss(course, columns)
+        if loss is None or loss.solved:
+            continue
+        if found := _cut_off(course, columns, loss) or _no_gradient(course, columns, loss):
+            return found
+    return None
+
+
+def _loss(course: Course, columns: list[int]) -> _Loss | None:
+    losses = [c for c in columns if course.tensors[c].phase == "loss"]
+    for column in sorted(losses, key=lambda c: course.tensors[c].plain):
+        latest = finite_values(course.tail([column], DEAD_STEPS), stats.MAX)
+        opening = finite_values(course.head([column], _OPENING_POINTS), stats.MAX)
+        if len(latest) == DEAD_STEPS and len(opening):
+            return _Loss(float(np.median(opening)), latest)
+    return None
+
+
+def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | None:
+    """A layer is stuck and passes on none of its gradient, and no path leads around it."""
+    outputs, weights = _latest(course, columns)
+    by_name = {output.tensor.name: output for output in outputs}
+    blockers: dict[str, _Output] = {}  # for each tensor that is cut off, the layer that does it
+    by_norms: dict[bytes, _Output] = {}  # a container or a reshape hands on the same values
+    for position, output in enumerate(outputs):
+        sources = output.tensor.inputs or ()
+        behind = [by_name[name] for name in sources if name in by_name]
+        passed = [o.backflow for o in behind or outputs[:position][-1:]]
+        passed += weights[output.tensor.layer]
+        # A classifier that has learnt its task is saturated too.
+        stuck = output.constant or (output.saturated and loss.kept(_LITTLE_PROGRESS))
+        norms = output.values[stats.NORM].tobytes()
+        if sources and all(name in blockers for name in sources):
+            blocker = blockers[sources[0]]
+        elif norms in by_norms:
+            blocker = by_norms[norms]
+        elif stuck and any(size < _BLOCKED * output.backflow for size in passed):
+            blocker = output
+        else:
+            continue
+        blockers[output.tensor.name] = by_norms[norms] = blocker
+        if "output" in output.tensor.traits and output.backflow > 0:
+            return _blocked(course, blocker, loss)
+    return None
+
+
+def _latest(
+    course: Course, columns: list[int]
+) -> tuple[list[_Output], dict[str | None, list[float]]]:
+    """The layers' outputs in order, and for each layer the gradient norms of its weights."""
+    tensors = course.tensors
+    wanted = [c for c in columns if tensors[c].phase in ("activation", "gradient")]
+    wanted = [c for c in wanted if not tensors[c].plain and tensors[c].role != "attention"]
+    frame = course.tail(wanted, DEAD_STEPS)
+    if len(frame.steps) < DEAD_STEPS:
+        return [], {}
+    # NaN for a tensor that some of the steps lack.
+    norms = np.median(frame.values[stats.NORM], axis=1).tolist()
+    backflows = {}
+    weights: dict[str | None, list[float]] = defaultdict(list)
+    for column, norm in zip(wanted, norms, strict=True):
+        tensor = tensors[column]
+        if tensor.role == "backflow":
+            backflows[tensor.name] = norm
+        elif tensor.role == "variable" and tensor.layer:
+            weights[tensor.layer].append(norm)
+    outputs = [
+        _Output(tensors[c], c, frame.values[:, place], backflows.get(tensors[c].name, np.nan))
+        for place, c in enumerate(wanted)
+        if tensors[c].phase == "activation" and not np.isnan(norms[place])
+    ]
+    return outputs, weights
+
+
+def _blocked(course: Course, blocker: _Output, loss: _Loss) -> RunWarning:
+    low, high = blocker.values[stats.MIN].min(), blocker.values[stats.MAX].max()
+    if low == high == 0:
+        state = "outputs only 0"
+        cure = "If it is a ReLU, use a leaky one, or no activation at the model's end."
+    else:
+        ends = dict.fromkeys(number(round(end, 2)) for end in (low, high))
+        state = f"is saturated at {' and '.join(ends)}"
+        cure = (
+            "At the model's end, leave out the squashing or the clip, and take the loss on logits."
+        )
+    message = (
+        f"{blocker.tensor.name} {state} and passes no gradient any more, while the loss stays at "
+        f"{number(loss.level)}. {cure} Scale the inputs to about 1, and lower the learning rate."
+    )
+    return RunWarning("dead_run", _stuck_since(course, blocker), blocker.tensor.name, message)
+
+
+def _stuck_since(course: Course, blocker: _Output) -> int:
+    """The step after the last in which the layer was not as it is now."""
+    for frame in course.frames([blocker.column], backwards=True):
+        ends = frame.values[[stats.MIN, stats.MAX], 0]
+        now = blocker.values[[stats.MIN, stats.MAX], -1:] if blocker.constant else np.round(ends)
+        for step in frame.steps[(np.abs(ends - now) > _FLAT).any(axis=0)][-1:]:
+            return int(course.head([blocker.column], 1, step + 1).steps[0])
+    return int(course.head([blocker.column], 1).steps[0])
+
+
+def _no_gradient(course: Course, columns: list[int], loss: _Loss) -> RunWarning | None:
+    """Every gradient is gone, though the loss differs between batches or has not fallen."""
+    tensors = course.tensors
+    totals = [c for c in columns if tensors[c].phase == "gradient" and tensors[c].role == "total"]
+    depends_on_batch = loss.level > 0 and np.ptp(loss.latest) > _VARIES * loss.level
+    if not totals or not (depends_on_batch or loss.kept(_NO_PROGRESS)):
+        return None
+    since = []
+    for column in totals:
+        opening = finite_values(course.head([column], DEAD_STEPS), stats.NORM).max(initial=0)
+        latest = finite_values(course.tail([column], DEAD_STEPS), stats.NORM)
+        # Some trainers log a norm of 0 where they compute none.
+        placeholder = tensors[column].plain and not opening
+        if placeholder or len(latest) < DEAD_STEPS or latest.max() > _GONE * opening:
+            return None
+        since.append(_gone_since(course, column, _GONE * opening))
+    message = (
+        f"No gradient reaches any weight, while the loss stays at {number(loss.level)}. "
+        f"{_suspect(course, columns)} Scale the inputs to about 1, and lower the learning rate."
+    )
+    return RunWarning("dead_run", max(since), tensors[totals[0]].name, message)
+
+
+def _gone_since(course: Course, column: int, limit: float) -> int:
+    alive = course.frames([column], where=lambda v, _: v[stats.NORM] > limit, backwards=True)
+    for frame in alive:
+        for step in frame.steps[frame.values[stats.NORM, 0] > limit][-1:]:
+            return int(course.head([column], 1, step + 1).steps[0])
+    return int(course.head([column], 1).steps[0])
+
+
+def _suspect(course: Course, columns: list[int]) -> str:
+    """Where the gradient ends, as far as the rows show it."""
+    outputs, _ = _latest(course, columns)
+    for output in outputs:
+        if "output" in output.tensor.traits and output.backflow == 0:
+            low, high = output.values[stats.MIN].min(), output.values[stats.MAX].max()
+            return (
+                f"The loss passes none to {output.tensor.name}, which lies from {number(low)} "
+                f"to {number(high)}. If it clips them, take it before the clip, or on logits."
+            )
+    for output in reversed(outputs):
+        if output.backflow > 0 and (output.constant or output.saturated):
+            return f"It ends at {output.tensor.name}, which is saturated: leave out its squashing."
+    look = "Look for a ReLU that is always off, or an output that is saturated or clipped"
+    return f"{look}." if outputs else f"{look}: a record of every layer would name it."
