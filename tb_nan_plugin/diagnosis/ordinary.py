@@ -124,7 +124,7 @@ class _Loss:
         ever_finite = ~np.isnan(timeline.outline(losses)[stats.MAX])
         frame = timeline.window(np.array(losses, np.int64)[ever_finite])
         self._steps = frame.steps
-        self._sound = ~stats.non_finite(frame.values).any(axis=0)
+        self._sound = np.asarray(~stats.non_finite(frame.values).any(axis=0))
         if self.trainer:
             self._sound &= (frame.values[stats.NORM] > 0).all(axis=0)
 

@@ -166,14 +166,15 @@ def _without_floor(values: Floats) -> int | None:
 
 def _relapse(values: Floats) -> tuple[int, float, float] | None:
     """It loses half its progress at a stroke and for good. Returns where, and both its levels."""
-    opening = max(opening_level(values), float(values[: level_points(values)].mean()))
+    opening = opening_level(values)
     if values.min() < 0 or not opening:
         return None
     # In logarithms, since the noise of a loss grows with it.
     fall = lasting_fall(-np.log(values + _TINY * opening))
     if not fall or not fall.sudden or fall.brief:
         return None
-    before, after = np.maximum(np.exp([-fall.high, -fall.low]) - _TINY * opening, 0).tolist()
+    # Its usual level on each side: the best stretch before may have been luck.
+    before, after = (float(np.median(v[len(v) // 2 :])) for v in np.split(values, [fall.first]))
     lost = after >= max(_RELAPSE * before, (before + opening) / 2)
     return (fall.first, before, after) if lost and before <= _PROGRESS * opening else None
 

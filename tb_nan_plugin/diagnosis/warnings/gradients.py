@@ -112,11 +112,11 @@ def _usual(course: Course, column: int) -> tuple[float, int]:
 def _sharpening(course: Course, step: int) -> bool:
     """A likelihood that has fallen below 0 gets steeper as it gets better."""
     losses = course.select(lambda tensor: tensor.phase == "loss")[:1]
-    opening = finite_values(course.head(losses, 1), stats.MAX) if losses else []
-    if not len(opening):
+    if not losses:
         return False
+    opening = finite_values(course.head(losses, 1), stats.MAX)
     lately = finite_values(course.tail(losses, OPENING_STEPS, step), stats.MAX)
-    return bool(len(lately) and np.median(lately) < min(opening[0], 0))
+    return bool(len(lately) and np.median(lately) < opening.min(initial=0))
 
 
 def _norm_above(limit: float) -> Test:
