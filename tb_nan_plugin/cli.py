@@ -14,6 +14,7 @@ from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.reading.export import csv_pieces
+from tb_nan_plugin.reading.files import is_remote
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -145,8 +146,9 @@ def _read(logdir: str, pattern: re.Pattern[str] | None) -> list[RunLog]:
     return list(runs.values())
 
 
-def _require_readable(logs: list[RunLog]) -> None:
-    unreadable = [log for log in logs if log.too_new]
+def _require_readable(logs: list[RunLog], logdir: str) -> None:
+    # A request that failed may hide any number of runs, and may pass when it is tried again.
+    unreadable = [log for log in logs if log.too_new or (log.unlisted and is_remote(logdir))]
     if not any(line.span or line.notes for log in logs for line in log.timelines):
         unreadable += logs
     for log in unreadable:
@@ -169,7 +171,7 @@ def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
         if not arguments.json and not any(fails(verdict.of_latest()) for verdict in verdicts):
             print(_ONLY_EARLIER, file=sys.stderr)
         return _FAILURE
-    _require_readable(logs)
+    _require_readable(logs, arguments.logdir)
     return _NO_FAILURE
 
 
@@ -189,7 +191,7 @@ def _export(logs: list[RunLog], arguments: argparse.Namespace) -> int:
         sys.stdout.write(next(pieces))
         if not sum(map(sys.stdout.write, pieces)) and any(log.timelines for log in logs):
             print("tb-numerics: nothing matches --tensor, --phase and --steps", file=sys.stderr)
-    _require_readable(logs)
+    _require_readable(logs, arguments.logdir)
     for log in logs:
         for damage in log.gaps:
             print(printable(f"tb-numerics: {log.name}: {damage}"), file=sys.stderr)

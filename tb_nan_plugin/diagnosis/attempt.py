@@ -11,6 +11,7 @@ from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evalu
 from tb_nan_plugin.diagnosis.explain import explain
 from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of
 from tb_nan_plugin.diagnosis.findings import Attempt, Damage, Failure, RunWarning, status_of
+from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.outcome import Stretch, outcome, stretches
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.warnings import find_warnings
@@ -29,6 +30,7 @@ class Examination:
     restart: int
     earlier: Sequence[Timeline]  # the attempt that this one resumes, if that was free of failures
     following: Timeline | None
+    siblings: Sequence[Curve]
     damage: list[Damage]
     finished: bool
     since: int
@@ -63,7 +65,7 @@ class Examination:
 
     @cached_property
     def _judge(self) -> Judge:
-        return judge_of(self.timeline)
+        return judge_of(self.timeline, self.siblings)
 
     @cached_property
     def stretches(self) -> list[Stretch]:
@@ -103,11 +105,7 @@ class Examination:
         except Exception as error:  # A fault in one rule must not cost the failures.
             message = f"The search for warnings broke off ({error!r:.200}). Please report this."
             warnings.setdefault("incomplete", RunWarning("incomplete", 0, None, message))
-        epochs = {tensor.name for tensor in self.timeline.tensors if tensor.by_epoch}
-        return [
-            dataclasses.replace(warning, unit="epoch") if warning.tensor in epochs else warning
-            for warning in sorted(warnings.values(), key=lambda warning: warning.step)
-        ]
+        return sorted(warnings.values(), key=lambda warning: warning.step)
 
     def _last_to_warn_of(self) -> int:
         """After a failure the numbers mean nothing, unless it was undone and training went on."""
@@ -116,12 +114,8 @@ class Examination:
         first, undone = self.stretches[0], {note.step for note in self.timeline.notes_of(Rescue)}
         if first.over_at is None or first.found.step not in undone:
             return first.found.step - 1
-        if later := first_failure(self.timeline, self._judge, since=max(undone) + 1):
-            return later.step - 1
-        _, last = self.timeline.span or (0, 0)
-        while last in undone:
-            last -= 1
-        return last
+        later = first_failure(self.timeline, self._judge, since=max(undone) + 1)
+        return later.step - 1 if later else FOREVER
 
     def _notes(self, failure: Failure | None) -> Iterator[str]:
         timeline = self.timeline

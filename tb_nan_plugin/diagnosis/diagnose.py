@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tb_nan_plugin.diagnosis import remarks
 from tb_nan_plugin.diagnosis.attempt import Examination
 from tb_nan_plugin.diagnosis.findings import Attempt, Damage, Failure, RunWarning
+from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -17,10 +18,13 @@ def diagnose(
     timelines: Sequence[Timeline],
     gaps: Sequence[Damage] = (),
     *,
+    siblings: Sequence[Curve] = (),
     finished: bool = True,
     since: int = -FOREVER,
 ) -> Verdict:
     """`timelines` are a run's attempts in order. The caller fills in the run's name.
+
+    `gaps` is what cannot be read, and `siblings` are the curves in the training's other folders.
 
     The training process passes `finished=False` to hear of one failure only: the first failing
     step from `since` on or, if there is none, the evaluation that has just failed.
@@ -37,6 +41,7 @@ def diagnose(
             restart=number,
             earlier=resumed_from(timeline, healthy),
             following=timelines[number + 1] if number + 1 < len(timelines) else None,
+            siblings=siblings,
             damage=damage,
             finished=finished,
             since=since,

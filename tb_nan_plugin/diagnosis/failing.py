@@ -1,10 +1,11 @@
 """Which steps fail."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.ordinary import Curve, excused_before
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import SETTINGS, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
@@ -29,19 +30,22 @@ class Found:
 
 
 class Judge:
-    """Judges steps. It takes `values[field, column, step]` for its `columns` of `tensors`."""
+    """The one definition of a failing step.
 
-    def __init__(self, tensors: list[Tensor], excused: frozenset[int] = frozenset()) -> None:
+    It takes `values[field, column, step]` for its `columns` of `tensors`. `excused` gives, for
+    some ordinary tags, the step before which a non-finite value fails nothing. It holds where
+    the methods are told their `steps`, and a tag that is excused for ever is not looked at.
+    """
+
+    def __init__(self, tensors: list[Tensor], excused: Mapping[int, int] | None = None) -> None:
+        self.excused = excused or {}
         clipped = {(t.name, t.replica) for t in tensors if t.phase == "clip" and _is_data(t)}
-        self.decisive = [
-            column
-            for column, tensor in enumerate(tensors)
-            if column not in excused and _decides(tensor, clipped)
-        ]
+        decisive = [column for column, tensor in enumerate(tensors) if _decides(tensor, clipped)]
         # With no loss, gradient or weight, nothing can show a non-finite value harmless.
-        self.blind = not self.decisive
+        self.blind = not decisive
         if self.blind:
-            self.decisive = [c for c, tensor in enumerate(tensors) if tensor.role != "update"]
+            decisive = [c for c, tensor in enumerate(tensors) if tensor.role != "update"]
+        self.decisive = [column for column in decisive if self.excused.get(column) != FOREVER]
         # A skipped step has no clipped gradients, so the unclipped ones are needed to tell it.
         context = [c for c, t in enumerate(tensors) if t.role in ("update", "loss_scale")]
         if context:
@@ -50,6 +54,9 @@ class Judge:
         context += [c for c, t in enumerate(tensors) if _has_clipped_twin(t, clipped)]
         self.columns = list(dict.fromkeys(self.decisive + context))
         self._tensors = [tensors[column] for column in self.columns]
+        self._judged_from = np.array(
+            [self.excused.get(c, -FOREVER) for c in self.columns], np.int64
+        )
         self._masks = self._places(lambda t: "mask" in t.traits)
         self._gradients = self._places(lambda t: t.phase in ("gradient", "clip") and _is_data(t))
         self._unclipped = self._places(lambda t: _has_clipped_twin(t, clipped))
@@ -73,19 +80,21 @@ class Judge:
     def _places(self, wanted: Callable[[Tensor], bool]) -> list[int]:
         return [place for place, tensor in enumerate(self._tensors) if wanted(tensor)]
 
-    def failing(self, values: Floats) -> Bools:
+    def failing(self, values: Floats, steps: Ints | int | None = None) -> Bools:
         """`[column, step]`: the tensors that make each step fail."""
         bad = stats.non_finite(values)
         bad[self._masks] = values[stats.NAN, self._masks] > 0
         never_clipped = bad[self._unclipped] & ~stats.recorded(values)[self._twins]
         bad[len(self.decisive) :] = False
         bad[self._unclipped] = never_clipped
+        if self.excused and steps is not None:
+            bad &= steps >= self._judged_from[:, None]
         return bad & ~self._held_back(values)
 
-    def fails(self, values: Floats) -> Bools:
+    def fails(self, values: Floats, steps: Ints | int | None = None) -> Bools:
         """`[step]`: where a tensor fails, or a loss scaler skips at a scale beyond hope."""
         hopeless = self.skipped(values) & (self.scale(values) <= HOPELESS_SCALE)
-        return np.asarray(self.failing(values).any(axis=0) | hopeless)
+        return np.asarray(self.failing(values, steps).any(axis=0) | hopeless)
 
     def skipped(self, values: Floats) -> Bools:
         """`[step]`: where a non-finite gradient was not applied."""
@@ -128,25 +137,9 @@ def _decides(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
     return tensor.phase in ("loss", "clip", "weight")
 
 
-def judge_of(timeline: Timeline) -> Judge:
-    """Excuses an ordinary tag that was non-finite from its first point, beside a finite loss."""
-    judge = Judge(timeline.tensors)
-    plain = [column for column in judge.decisive if timeline.tensors[column].plain]
-    losses = timeline.select(lambda tensor: tensor.phase == "loss")
-    if not plain or not losses:
-        return judge
-    outline = timeline.outline(plain)
-    excused = set()
-    for column in np.array(plain)[stats.non_finite(outline)].tolist():
-        first = timeline.head([column], 1)
-        if stats.non_finite(first.values).all():
-            others = [loss for loss in losses if loss != column]
-            # A bad gradient or weight shows only in the loss of the step after it.
-            count = 1 if column in losses else 2
-            beside = timeline.head(others, count, int(first.steps[0]))
-            if len(beside.steps) == count and not stats.non_finite(beside.values).any():
-                excused.add(column)
-    return Judge(timeline.tensors, frozenset(excused)) if excused else judge
+def judge_of(timeline: Timeline, siblings: Sequence[Curve] = ()) -> Judge:
+    """`siblings` are the curves in the other folders of the same training."""
+    return Judge(timeline.tensors, excused_before(timeline, siblings))
 
 
 def suspects(
@@ -169,7 +162,8 @@ def suspects(
                 judge.columns, before, timeline.head(judge.columns, 2, high).steps[-1]
             )
         own = (frame.steps >= low) & (frame.steps <= high)
-        failing, skipped = judge.failing(frame.values)[:, own], judge.skipped(frame.values)[own]
+        failing = judge.failing(frame.values, frame.steps)[:, own]
+        skipped = judge.skipped(frame.values)[own]
         yield frame.steps[own], frame.values[..., own], failing, skipped
 
 
@@ -178,7 +172,7 @@ def first_failure(
 ) -> Found | None:
     """Unless `finished`, a scaler that is still falling gets the benefit of the doubt."""
     # Tags that count epochs have steps of another kind, so they speak only if no other does.
-    coarse = np.array(["epoch" in timeline.tensors[c].traits for c in judge.columns], bool)
+    coarse = np.array([timeline.tensors[c].by_epoch for c in judge.columns], bool)
     fallback = None
     for steps, values, failing, skipped in suspects(timeline, judge, since):
         hopeless = skipped & (judge.scale(values) <= HOPELESS_SCALE)

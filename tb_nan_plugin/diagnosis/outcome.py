@@ -52,7 +52,7 @@ def _over_at(timeline: Timeline, judge: Judge, found: Found) -> int | None:
         frame = timeline.head(judge.columns, MAX_STEPS, step)
         if not len(frame.steps):
             return None
-        failing = judge.failing(frame.values) & counted[:, None]
+        failing = judge.failing(frame.values, frame.steps) & counted[:, None]
         fails = failing.any(axis=0)
         if found.collapse is not None:
             fails |= judge.skipped(frame.values)
@@ -112,7 +112,7 @@ def _at_last_step(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
         values = timeline.window(judge.columns, step, step).values
         if found.collapse is not None and judge.skipped(values).any():
             return "ongoing"
-        failing = judge.failing(values)[: len(latest)].any(axis=1) & (latest == step) & speaks
+        failing = judge.failing(values, step)[: len(latest)].any(axis=1) & (latest == step) & speaks
         still_bad += [timeline.tensors[judge.decisive[p]] for p in np.flatnonzero(failing)]
     if any(tensor.phase == "weight" for tensor in still_bad):
         return "poisoned"

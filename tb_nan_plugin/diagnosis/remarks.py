@@ -8,6 +8,7 @@ from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.unknown import ADD_CALLBACK
 from tb_nan_plugin.diagnosis.failing import Judge, suspects
 from tb_nan_plugin.diagnosis.findings import Failure
+from tb_nan_plugin.diagnosis.ordinary import skip_notes
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Remark, Replay, Rescue, Start
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -24,6 +25,7 @@ def of_expected(timeline: Timeline, judge: Judge, failure: int | None) -> Iterat
         yield f"{name} holds {kinds} in steps that did not fail, so it is taken as expected."
     if len(harmless) > _MOST_TOLD:
         yield f"So do {len(harmless) - _MOST_TOLD} more tensors."
+    yield from skip_notes(timeline, judge.excused)
     if any(tensor.role in ("update", "loss_scale") for tensor in timeline.tensors):
         skips = sum(int(skipped.sum()) for *_, skipped in suspects(timeline, judge, last=last))
         if skips:
@@ -32,11 +34,13 @@ def of_expected(timeline: Timeline, judge: Judge, failure: int | None) -> Iterat
 
 def _harmless_tags(timeline: Timeline, judge: Judge, failure: int | None) -> list[tuple[str, str]]:
     """Ordinary tags keep steps of their own, so a failure's NaN may seem to come before it."""
-    columns = timeline.select(lambda tensor: tensor.plain)
+    tensors = timeline.tensors
+    skipping = {c for c in judge.excused if tensors[c].phase in ("gradient", "clip")}
+    columns = [c for c in timeline.select(lambda tensor: tensor.plain) if c not in skipping]
     if failure is None:
         return _non_finite(timeline, columns, FOREVER)
     decisive = set(judge.decisive)
-    columns = [c for c in columns if c not in decisive and not timeline.tensors[c].by_epoch]
+    columns = [c for c in columns if c not in decisive and not tensors[c].by_epoch]
     just_before = timeline.tail(columns, 1, failure - 1).steps
     return _non_finite(timeline, columns, int(just_before[0]) - 1) if len(just_before) else []
 

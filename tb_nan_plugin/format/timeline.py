@@ -30,6 +30,7 @@ class Timeline:
         self.began, self.ended = math.inf, -math.inf  # wall time
         self.files: list[str] = []  # those it was read from: none in the training process
         self._columns: dict[Key, int] = {}
+        self._tracks_of: list[list[int]] = []  # for each column, the numbers of its tracks
 
     def track(self, tensors: Iterable[Tensor]) -> Track:
         """A new, empty track of these tensors."""
@@ -38,7 +39,9 @@ class Timeline:
             if tensor.key not in self._columns:
                 self._columns[tensor.key] = len(self.tensors)
                 self.tensors.append(tensor)
+                self._tracks_of.append([])
             columns.append(self._columns[tensor.key])
+            self._tracks_of[columns[-1]].append(len(self.tracks))
         self.tracks.append(Track(np.array(columns, np.int64)))
         return self.tracks[-1]
 
@@ -65,7 +68,11 @@ class Timeline:
         """Each track with some of `columns`: their places in the track and in `columns`."""
         place = np.full(len(self.tensors), -1)
         place[np.asarray(columns, np.int64)] = np.arange(len(columns))
-        for track in self.tracks:
+        tracks = self.tracks
+        if len(columns) < len(tracks):  # Each ordinary tag has a track, and there may be thousands.
+            numbers = {number for column in columns for number in self._tracks_of[column]}
+            tracks = [tracks[number] for number in sorted(numbers)]
+        for track in tracks:
             places = place[track.columns]
             own = np.flatnonzero(places >= 0)
             if len(own) and track.pages:

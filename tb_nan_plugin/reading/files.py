@@ -1,14 +1,20 @@
-"""Local and remote files behind one small interface, and the search for runs."""
+"""Local and remote files behind one small interface. Every fault is an `OSError`."""
 
+import glob
 import os
 import posixpath
-import re
-from collections import deque
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from types import ModuleType
+from typing import Literal, NamedTuple, TypeVar
 
-_MAX_REMOTE_DEPTH = 32  # a remote filesystem does not tell us about link loops
-_SIDECARS = (".profile-empty", ".sagemaker-uploaded", "Zone.Identifier", ".dvc", ".crc", ".md5")
+T = TypeVar("T")
+Kind = Literal["file", "folder", "link"]  # a link is one to a folder
+
+
+class Entry(NamedTuple):
+    name: str
+    path: str
+    kind: Kind
 
 
 class FileState(NamedTuple):
@@ -29,8 +35,7 @@ def state(path: str) -> FileState:
 
 def read(path: str, offset: int, length: int) -> bytes:
     if is_remote(path):
-        data: bytes = _remote(path, lambda fs: _read_remote(fs, path, offset, length))
-        return data
+        return _remote(path, lambda fs: _read_remote(fs, path, offset, length))
     with open(path, "rb", buffering=0) as file:
         file.seek(offset)
         return file.read(length)
@@ -42,67 +47,49 @@ def exists(path: str) -> bool:
     )
 
 
-def find_runs(root: str) -> Iterator[tuple[str, list[str]]]:
-    """Each folder with event files, by its name under `root`, which may itself be one file."""
-    if not _is_folder(root):
-        if exists(root):
-            yield ".", [root]
-        return
-    seen: set[str] = set()
-    # Links are followed last, so that a run keeps its own name and appears once.
-    folders, links = deque([(".", root)]), deque[tuple[str, str]]()
-    while folders or links:
-        name, folder = (folders or links).popleft()
-        identity = folder if is_remote(folder) else os.path.realpath(folder)
-        if identity in seen or (is_remote(folder) and name.count("/") > _MAX_REMOTE_DEPTH):
-            continue
-        seen.add(identity)
-        found = []
-        for entry, path, kind in sorted(_entries(folder), key=lambda e: _in_order(e[0])):
-            if kind != "file":
-                child = entry if name == "." else f"{name}/{entry}"
-                (links if kind == "link" else folders).append((child, path))
-            elif _is_event_file(entry):
-                found.append(path)
-        if found:
-            yield os.fsencode(name).decode(errors="backslashreplace"), found
+def is_folder(path: str) -> bool:
+    if is_remote(path):
+        return bool(_remote(path, lambda fs: fs.isdir(path)))
+    return os.path.isdir(path)
 
 
-def _is_event_file(name: str) -> bool:
-    """Leaves out what macOS, Windows, rsync, editors and upload tools put beside event files."""
-    return "tfevents" in name and not name.startswith(".") and not name.endswith(_SIDECARS)
+def entries(folder: str) -> list[Entry]:
+    """What a folder holds, but for pipes and the like."""
+    if is_remote(folder):
+        kinds = _remote(folder, lambda fs: _list_remote(fs, folder))
+        return [Entry(name, posixpath.join(folder, name), kind) for name, kind in kinds.items()]
+    found = []
+    with os.scandir(folder) as listing:
+        for entry in listing:
+            if os.path.isdir(entry):
+                found.append(
+                    Entry(entry.name, entry.path, "link" if entry.is_symlink() else "folder")
+                )
+            elif os.path.isfile(entry):
+                found.append(Entry(entry.name, entry.path, "file"))
+    return found
 
 
-def _in_order(name: str) -> str:
-    """Files begun within one second differ in a counter, where 10 must follow 9."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
+def _list_remote(fs: ModuleType, folder: str) -> dict[str, Kind]:
+    """A request or two, however many objects there are: each one is a round trip."""
+    if not hasattr(fs, "get_filesystem"):  # TensorFlow's: a folder is what has something in it.
+        names = [name.rstrip("/") for name in fs.listdir(folder)]
+        below = fs.glob(posixpath.join(glob.escape(folder), "*", "*"))
+        folders = {path.rstrip("/").split("/")[-2] for path in below}
+    elif isinstance(fs.get_filesystem(folder), fs.FSSpecFileSystem):
+        store, path = fs.fsspec.core.url_to_fs(folder)
+        store.invalidate_cache(path)
+        listed = {one["name"].rstrip("/"): one["type"] for one in store.ls(path, detail=True)}
+        listed.pop(path.rstrip("/"), None)  # An object store may list the folder's own marker.
+        names = [posixpath.basename(name) for name in listed]
+        folders = {posixpath.basename(n) for n, kind in listed.items() if kind == "directory"}
+    else:  # TensorBoard's own S3 client can only be asked about one name at a time.
+        names = fs.listdir(folder)
+        folders = {name for name in names if fs.isdir(posixpath.join(folder, name))}
+    return {name: "folder" if name in folders else "file" for name in names if name}
 
 
-def _is_folder(path: str) -> bool:
-    return (
-        bool(_remote(path, lambda fs: fs.isdir(path))) if is_remote(path) else os.path.isdir(path)
-    )
-
-
-def _entries(folder: str) -> Iterator[tuple[str, str, str]]:
-    try:
-        if is_remote(folder):
-            for entry in _remote(folder, lambda fs: fs.listdir(folder)):
-                name = entry.rstrip("/")
-                path = posixpath.join(folder, name)
-                yield name, path, "folder" if _is_folder(path) else "file"
-            return
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if os.path.isdir(entry):
-                    yield entry.name, entry.path, "link" if entry.is_symlink() else "folder"
-                elif "tfevents" in entry.name and os.path.isfile(entry):  # never a pipe
-                    yield entry.name, entry.path, "file"
-    except OSError:
-        return  # A folder that vanished or is closed to us must not hide the others.
-
-
-def _remote(path: str, action: Any) -> Any:
+def _remote(path: str, action: Callable[[ModuleType], T]) -> T:
     """Runs `action` on TensorBoard's filesystem layer: TensorFlow's, or else its own."""
     from tensorboard.compat import tf
     from tensorboard.compat.tensorflow_stub.io import gfile
@@ -114,10 +101,10 @@ def _remote(path: str, action: Any) -> Any:
         raise OSError(f"{path}: {error}") from error
 
 
-def _read_remote(fs: Any, path: str, offset: int, length: int) -> Any:
+def _read_remote(fs: ModuleType, path: str, offset: int, length: int) -> bytes:
     if hasattr(fs, "get_filesystem"):  # TensorBoard's own files cannot seek.
         resume = {"opaque_offset": offset, "byte_offset": offset}
-        return fs.get_filesystem(path).read(path, True, length, resume)[0]
+        return bytes(fs.get_filesystem(path).read(path, True, length, resume)[0])
     with fs.GFile(path, "rb") as file:
         file.seek(offset)
-        return file.read(length)
+        return bytes(file.read(length))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.diagnosis.findings import Damage
+from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.attempts import Attempts
@@ -24,6 +25,9 @@ class RunLog:
         self.revision = 0  # grows whenever the content changes
         self.timelines: list[Timeline] = []
         self.gaps: list[Damage] = []  # what cannot be read
+        self.unlisted: Damage | None = None
+        self.siblings: list[Curve] = []  # the curves in the other folders of its training
+        self._curves: list[Curve] | None = None
         self._attempts = Attempts()
         self._files: dict[str, EventFile] = {}
         self._metadata: Metadata = {}
@@ -37,6 +41,10 @@ class RunLog:
         return not self.gaps and all(f.bare and not _OUR_FILE.search(f.records.name) for f in files)
 
     @property
+    def paths(self) -> list[str]:
+        return list(self._files)
+
+    @property
     def too_new(self) -> bool:
         return any(file.too_new for file in self._files.values())
 
@@ -45,15 +53,32 @@ class RunLog:
         with self.lock:
             if self._verdict is None or self._verdict[0] != self.revision:
                 try:
-                    verdict = diagnose(self.timelines, self.gaps)
+                    verdict = diagnose(self.timelines, self.gaps, siblings=self.siblings)
                 except Exception as error:  # One bad run must not hide the others.
                     verdict = diagnose([], [*self.gaps, _crash(error)])
                 self._verdict = (self.revision, dataclasses.replace(verdict, run=self.name))
             return self._verdict[1]
 
-    def look(self, paths: list[str]) -> int:
-        """Takes the run's current files, and returns how many bytes are waiting."""
+    def curves(self) -> list[Curve]:
+        """What its latest attempt has to show to its siblings."""
         with self.lock:
+            if self._curves is None:
+                self._curves = curves_of(self.timelines[-1]) if self.timelines else []
+            return self._curves
+
+    def set_siblings(self, curves: list[Curve]) -> None:
+        with self.lock:
+            if curves != self.siblings:
+                self.siblings = curves
+                self.revision += 1
+
+    def look(self, paths: list[str], problem: str | None = None) -> int:
+        """Takes the run's current files, and returns how many bytes are waiting.
+
+        `problem` is why its folder cannot be listed, so that there may be more files.
+        """
+        with self.lock:
+            self.unlisted = Damage("", 0, 0, problem) if problem else None
             if not all(p in paths and file.records.look() for p, file in self._files.items()):
                 self._attempts, self._files, self._metadata = Attempts(), {}, {}
                 self._crash = None
@@ -83,11 +108,11 @@ class RunLog:
 
     def _publish(self, changed: bool) -> None:
         damage = [one for file in self._files.values() for one in file.records.damage]
-        if self._crash:
-            damage.append(self._crash)
+        damage += filter(None, [self._crash, self.unlisted])
         if changed or damage != self.gaps:
             self._attempts.seal()
             self.timelines, self.gaps = self._timelines_with_files(), damage
+            self._curves = None
             self.revision += 1
 
     def _timelines_with_files(self) -> list[Timeline]:
@@ -96,6 +121,8 @@ class RunLog:
         ours = bool(files) and _OUR_FILE.search(files[-1].records.name)
         bare = files[-1:] if ours else files
         if bare and all(file.bare for file in bare) and not self._crash:
+            timelines.append(Timeline())
+        if self.unlisted and not timelines:
             timelines.append(Timeline())
         if not timelines:
             return timelines
