@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.step import LOOK_BACK
+from tb_nan_plugin.diagnosis.expected import LOOK_BACK
 from tb_nan_plugin.diagnosis.warnings.gradients import OPENING_STEPS
+from tb_nan_plugin.diagnosis.warnings.spikes import HISTORY
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.block import Block
+from tb_nan_plugin.format.block import MAX_STEPS, Block
 from tb_nan_plugin.format.notes import Note, Replay
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Track
 
+# A flush may bring more than a block of new steps, and the first of them needs its past too.
+_LATEST_STEPS = 2 * MAX_STEPS + max(LOOK_BACK, HISTORY)
 _FIRST_NOTES = 64  # of each type, kept for good: more than a verdict lists
 _LATEST_NOTES = 4096  # room for several at each of the latest steps
 
@@ -54,11 +57,11 @@ class Recent:
         self._seen |= new
         lasting = bool(new) or first < self._first + OPENING_STEPS
         self._latest.append(_Kept(tensors, block, lasting))
-        while self._latest[0].block.steps[-1] < last - LOOK_BACK:
+        while self._latest[0].block.steps[-1] < last - _LATEST_STEPS:
             if (old := self._latest.popleft()).lasting:
                 self._lasting.append(old)
                 self._lasting_steps.update(old.block.steps.tolist())
-        oldest = min(kept.block.steps[0] for kept in self._latest)
+        oldest = self._latest[0].block.steps[0]
         while self._latest_notes and self._latest_notes[0].step < oldest:
             self._age(self._latest_notes.popleft(), self._lasting_steps)
         return lasting
