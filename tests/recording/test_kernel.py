@@ -1,30 +1,49 @@
 """The statistics against NumPy's, for any values."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.tensorflow import kernel
+from tb_nan_plugin.recording.tensorflow.kernel import devices
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
 
-seeded = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+seeded = settings(
+    max_examples=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 DTYPES = ["float16", "bfloat16", "float32", "float64"]
 
 
 def values(dtype, shape):
     """CPU kernels flush subnormals to 0, so there are none here."""
     width = {"float16": 16, "float64": 64}.get(dtype, 32)
+    tiny = np.finfo(f"float{width}").tiny
     special = st.sampled_from([0.0, 1.0, math.nan, math.inf, -math.inf])
-    elements = st.floats(width=width, allow_subnormal=False) | special
+    # allow_subnormal=False filters, and for float16 that rejects too many examples.
+    elements = st.floats(width=width).map(lambda x: 0.0 if abs(x) < tiny else x) | special
     found = arrays(f"float{width}", shape, elements=elements)
     return found.map(lambda array: array.astype(tf.as_dtype(dtype).as_numpy_dtype))
+
+
+@pytest.fixture(params=["cpu", "accelerator"])
+def device(request, monkeypatch):
+    """Has the CPU take the way of that kind of device."""
+    monkeypatch.setattr(devices, "is_accelerator", lambda _: request.param != "cpu")
+    if "without XLA" in request.param:
+        monkeypatch.setattr(devices, "can_compile", lambda _: False)
+    return request.param
 
 
 @np.errstate(all="ignore")
@@ -51,7 +70,8 @@ def assert_right(row, array, *extra):
     truth = expected(array)
     for name in ("size", "nan", "posinf", "neginf", "min", "max", "norm", *extra):
         exact = name not in ("norm", "gap")
-        wanted = pytest.approx(truth[name], rel=0 if exact else 1e-5, abs=0, nan_ok=True)
+        floor = 2e-38 if name == "gap" else 0  # A subnormal difference may be flushed to 0.
+        wanted = pytest.approx(truth[name], rel=0 if exact else 1e-5, abs=floor, nan_ok=True)
         assert row[stats.NAMES.index(name)] == wanted, name
 
 
@@ -62,22 +82,34 @@ def measure(first, second):
 
 
 @functools.cache
-def compiled(mode, dtype):
+def compiled(mode, dtype, device):
     if mode.startswith("xla"):
-        return tf.function(measure, autograph=False, jit_compile=True)
+        return tf.function(lambda *both: measure(*both), autograph=False, jit_compile=True)
     specs = [tf.TensorSpec(None if mode == "unknown rank" else [None, None], dtype)] * 2
     return measure if mode == "eager" else tf.function(measure, specs, autograph=False)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("mode", ["eager", "graph", "unknown rank", "xla", "xla, large"])
+@pytest.mark.parametrize(
+    ("device", "mode", "dtype"),
+    [
+        *itertools.product(
+            ["cpu"], ["eager", "graph", "unknown rank", "xla", "xla, large"], DTYPES
+        ),
+        *itertools.product(["accelerator"], ["xla"], DTYPES),
+        *itertools.product(["accelerator"], ["eager", "unknown rank"], ["float32"]),
+        ("accelerator without XLA", "graph", "float32"),
+    ],
+    indirect=["device"],
+)
 @seeded
 @given(st.data())
-def test_every_statistic_equals_numpys(mode, dtype, drawn):
-    fixed = {"xla": (3, 4), "xla, large": (3, 1400)}  # Each shape is compiled anew.
-    shape = fixed.get(mode, array_shapes(min_dims=2, max_dims=2, min_side=0))
+def test_every_statistic_equals_numpys(device, mode, dtype, drawn):
+    # Each shape is compiled anew.
+    shape = (3, 4) if "xla" in mode else array_shapes(min_dims=2, max_dims=2, min_side=0)
     first, second = drawn.draw(values(dtype, shape)), drawn.draw(values(dtype, shape))
-    rows, merged = compiled(mode, dtype)(tf.constant(first), tf.constant(second))
+    if mode == "xla, large":
+        first, second = np.tile(first, 350), np.tile(second, 350)
+    rows, merged = compiled(mode, dtype, device)(tf.constant(first), tf.constant(second))
     assert_right(rows.numpy()[0], first, "gap")
     assert_right(rows.numpy()[1], second, "zeros", "ones", "zero_rows")
     assert_right(merged.numpy(), np.concatenate([first.ravel(), second.ravel()]))
@@ -85,13 +117,13 @@ def test_every_statistic_equals_numpys(mode, dtype, drawn):
 
 @seeded
 @given(st.sampled_from(["int8", "uint8", "int16", "int32", "int64", "bool"]), st.data())
-def test_integers_are_measured_as_their_values(dtype, drawn):
+def test_integers_are_measured_as_their_values(device, dtype, drawn):
     array = drawn.draw(arrays(dtype, array_shapes(min_side=0)))
     assert_right(kernel.measure([subject(tf.constant(array))]).numpy()[0], array)
 
 
 @pytest.mark.parametrize("count", [4, 5000])
-def test_types_may_be_mixed_under_xla(count):
+def test_types_may_be_mixed_under_xla(device, count):
     steps = np.arange(count) - 2
     mixed = [steps.astype(dtype) for dtype in ("int32", "float16", "float64", "bool")]
     mixed += [steps * 2**40, steps.astype("float32")]
@@ -103,35 +135,37 @@ def test_types_may_be_mixed_under_xla(count):
 @pytest.mark.parametrize("xla", [False, True])
 @pytest.mark.parametrize("value", [1e20, 3e38, 1e-25, 2e-38])
 @pytest.mark.parametrize("root", [10, 100])
-def test_the_norm_is_right_where_its_square_does_not_fit(root, value, xla):
-    function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
+def test_the_norm_is_right_where_its_square_does_not_fit(device, root, value, xla):
+    function = tf.function(lambda x: kernel.measure([subject(x)]), autograph=False, jit_compile=xla)
     row = function(tf.fill([root**2], value)).numpy()[0]
     assert row[stats.NORM] == pytest.approx(root * value, rel=1e-6, abs=0)
 
 
 @pytest.mark.parametrize("xla", [False, True])
 @pytest.mark.parametrize("odd", [0.0, 1e-30, math.nan])
-def test_tensors_that_are_measured_together_keep_their_own_rows(odd, xla):
+def test_tensors_that_are_measured_together_keep_their_own_rows(device, odd, xla):
     sizes = [5, 5000, 7, 0, 6000, 5, 5000, 0, 7]
     tensors = [np.linspace(-n, 2 * n + 1, size, dtype="float32") for n, size in enumerate(sizes)]
     tensors[1][:] = tensors[5][:] = odd
-    function = tf.function(lambda ts: kernel.measure(list(map(subject, ts))), jit_compile=xla)
+    function = tf.function(
+        lambda ts: kernel.measure(list(map(subject, ts))), autograph=False, jit_compile=xla
+    )
     for row, array in zip(function(tensors).numpy(), tensors, strict=True):
         assert_right(row, array)
 
 
 @pytest.mark.parametrize("xla", [False, True])
-def test_the_norm_of_millions_of_values_keeps_its_digits(xla):
+def test_the_norm_of_millions_of_values_keeps_its_digits(device, xla):
     array = np.random.default_rng(0).uniform(1, 2, 2**24).astype("float32")
-    function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
+    function = tf.function(lambda x: kernel.measure([subject(x)]), autograph=False, jit_compile=xla)
     truth = np.linalg.norm(array.astype("float64"))
     assert function(array).numpy()[0, stats.NORM] == pytest.approx(truth, rel=1e-4)
 
 
 @pytest.mark.parametrize("xla", [False, True])
-def test_counts_are_exact_past_what_float32_can_count(xla):
+def test_counts_are_exact_past_what_float32_can_count(device, xla):
     count = 2**24 + 3
-    function = tf.function(lambda x: kernel.measure([subject(x)]), jit_compile=xla)
+    function = tf.function(lambda x: kernel.measure([subject(x)]), autograph=False, jit_compile=xla)
     row = function(tf.concat([tf.fill([count], math.nan), [math.inf, 2.0]], 0)).numpy()[0]
     assert list(row[: stats.ZEROS]) == [count + 2, count, 1, 0]
 
@@ -139,16 +173,42 @@ def test_counts_are_exact_past_what_float32_can_count(xla):
 @pytest.mark.parametrize("xla", [False, True])
 @seeded
 @given(st.lists(st.integers(0, 4), min_size=6, max_size=6), values("float16", (6, 2)))
-def test_slices_count_as_the_dense_gradient(xla, indices, rows):
+def test_slices_count_as_the_dense_gradient(device, xla, indices, rows):
     rows, dense = rows.astype("float64"), np.zeros((5, 2))
     with np.errstate(all="ignore"):
         np.add.at(dense, indices, rows)
-    assert_right(of_slices(xla)(tf.constant(rows), tf.constant(indices)).numpy()[0], dense)
+    whole, norm_only = of_slices(xla, device)(tf.constant(rows), tf.constant(indices)).numpy()
+    assert_right(whole, dense)
+    assert norm_only[: stats.MIN].tolist() == whole[: stats.MIN].tolist()
+    assert norm_only[stats.NORM] == pytest.approx(whole[stats.NORM])
 
 
 @functools.cache
-def of_slices(xla):
+def of_slices(xla, device):
     def function(rows, indices):
-        return kernel.measure([subject(tf.IndexedSlices(rows, indices, tf.constant([5, 2])))])
+        slices = tf.IndexedSlices(rows, indices, tf.constant([5, 2]))
+        return kernel.measure([subject(slices), subject(slices, "norm")])
 
-    return tf.function(function, jit_compile=xla)
+    return tf.function(function, autograph=False, jit_compile=xla)
+
+
+@pytest.mark.parametrize("odd", [1.0, 0.0, 1e30, math.nan])
+def test_a_large_eager_tensor_is_measured_whole(device, odd):
+    array = np.random.default_rng(0).normal(size=200_000).astype("float32")
+    array[70_000:140_000] = odd
+    assert_right(kernel.measure([subject(tf.constant(array))]).numpy()[0], array)
+
+
+@pytest.mark.parametrize("xla", [False, True])
+def test_a_clipped_tensor_is_right_though_its_norm_comes_from_the_clipping(xla):
+    @tf.function(autograph=False, jit_compile=xla)
+    def clip(values, factor):
+        squares = tf.reduce_sum(tf.square(values))
+        return squares, values * factor, kernel.measure([subject(values * factor)])
+
+    for size, factor in [(1, 0.5), (1, 0), (1, math.nan), (1e20, 1e-20), (1e-21, 1e21), (9, 1e38)]:
+        values = tf.constant(np.geomspace(size / 1000, size, 5000), tf.float32)
+        _, clipped, rows = clip(values, tf.constant(factor, tf.float32))
+        assert_right(rows.numpy()[0], clipped)
+    graph = clip.get_concrete_function(values, tf.constant(1.0)).graph
+    assert sum(op.type in ("Square", "L2Loss") for op in graph.get_operations()) == 1

@@ -7,43 +7,44 @@ would take several times as long as the model's own step.
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import in_xla, tf
 
 # The columns of the results here. The first three are those that the quick way gives too.
 FIELDS = (stats.NORM, stats.MIN, stats.MAX, stats.NAN, stats.POSINF, stats.NEGINF)
+# Above this mean square, squares that were flushed to 0 cannot show in the sum.
+TRUSTED_SQUARE = {"float32": 1e-31, "float64": 1e-292}
+
+Traced: TypeAlias = tf.types.experimental.ConcreteFunction
 
 
-def unless_trusted(trusted: Any, quick: Any, tensors: Sequence[Any]) -> Any:
+def unless_trusted(trusted: tf.Tensor, quick: tf.Tensor, tensors: Sequence[tf.Tensor]) -> tf.Tensor:
     """`quick[tensor, field]`, with exact rows for the tensors that are not `trusted`.
 
     The tensors are all float32 or all float64.
     """
-    if tf.executing_eagerly():
-        if trusted.numpy().all():
-            return quick
-        rows = zip(trusted, quick, tensors, strict=True)
-        return tf.stack([row if ok else _statistics(values) for ok, row, values in rows])
     branches = _branches(tensors[0].dtype, len(tensors), in_xla())
     return _branch(tf.reduce_all(trusted), [quick, trusted, *tensors], *branches)
 
 
-def finite_gap(rows: Any, axis: int) -> Any:
+def finite_gap(rows: tf.Tensor, axis: int) -> tf.Tensor:
     """The widest gap between two finite values of one row."""
     low, high = _finite_extremes(rows, axis)
     gap = tf.reduce_max(high - low)
     return tf.where(gap >= 0, gap, _double(math.nan))
 
 
-def norm_scale(largest: Any, dtype: Any) -> Any:
+def norm_scale(largest: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     """A divisor after which no square overflows, and none that matters underflows."""
     # XLA multiplies by the reciprocal, which must not be flushed to 0.
     return tf.where(largest > 0, tf.minimum(largest, float(dtype.max) / 16), _double(1))
 
 
-def _branch(condition: Any, inputs: list[Any], then: Any, otherwise: Any) -> Any:
+def _branch(
+    condition: tf.Tensor, inputs: list[tf.Tensor], then: Traced, otherwise: Traced
+) -> tf.Tensor:
     """Unlike tf.cond this traces nothing, and leaves no idle ops for each step to walk through."""
     (result,) = tf.raw_ops.StatelessIf(
         cond=condition, input=inputs, Tout=[tf.float64], then_branch=then, else_branch=otherwise
@@ -52,29 +53,35 @@ def _branch(condition: Any, inputs: list[Any], then: Any, otherwise: Any) -> Any
     return result
 
 
-def traced(function: Callable[..., Any], *dtypes: Any, shape: Any = None) -> Any:
+def traced(
+    function: Callable[..., tf.Tensor],
+    *dtypes: tf.DType,
+    shape: Sequence[int | None] | None = None,
+    compiled: bool = False,
+) -> Traced:
     with tf.init_scope():
         signature = [tf.TensorSpec(shape, dtype) for dtype in dtypes]
-        return tf.function(function, signature, autograph=False).get_concrete_function()
+        wrapped = tf.function(function, signature, autograph=False, jit_compile=compiled or None)
+        return wrapped.get_concrete_function()
 
 
 @functools.cache
-def _single_branches(dtype: Any) -> tuple[Any, Any]:
-    def keep(row: Any, values: Any) -> Any:
+def _single_branches(dtype: tf.DType) -> tuple[Traced, Traced]:
+    def keep(row: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         return row
 
-    def measure(row: Any, values: Any) -> Any:
+    def measure(row: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
         return _statistics(values)
 
     return traced(keep, tf.float64, dtype), traced(measure, tf.float64, dtype)
 
 
 @functools.cache
-def _branches(dtype: Any, count: int, xla: bool) -> tuple[Any, Any]:
-    def keep(quick: Any, trusted: Any, *tensors: Any) -> Any:
+def _branches(dtype: tf.DType, count: int, xla: bool) -> tuple[Traced, Traced]:
+    def keep(quick: tf.Tensor, trusted: tf.Tensor, *tensors: tf.Tensor) -> tf.Tensor:
         return quick
 
-    def each(quick: Any, trusted: Any, *tensors: Any) -> Any:
+    def each(quick: tf.Tensor, trusted: tf.Tensor, *tensors: tf.Tensor) -> tf.Tensor:
         if xla:
             return tf.stack([_statistics(values) for values in tensors])
         rows = zip(tf.unstack(trusted, count), tf.unstack(quick, count), tensors, strict=True)
@@ -84,7 +91,7 @@ def _branches(dtype: Any, count: int, xla: bool) -> tuple[Any, Any]:
     return traced(keep, *dtypes), traced(each, *dtypes)
 
 
-def _statistics(values: Any) -> Any:
+def _statistics(values: tf.Tensor) -> tf.Tensor:
     values = tf.reshape(values, [-1])
     low, high = _finite_extremes(values, None)
     scale = norm_scale(tf.maximum(-low, high), values.dtype)
@@ -94,25 +101,25 @@ def _statistics(values: Any) -> Any:
     return finish(norm, low, high, counts)
 
 
-def finish(norm: Any, low: Any, high: Any, counts: list[Any]) -> Any:
+def finish(norm: tf.Tensor, low: tf.Tensor, high: tf.Tensor, counts: list[tf.Tensor]) -> tf.Tensor:
     low, high = (tf.where(low <= high, end, _double(math.nan)) for end in (low, high))
     return tf.stack([norm, low, high, *(tf.cast(count, tf.float64) for count in counts)], -1)
 
 
-def kinds(values: Any) -> list[Any]:
+def kinds(values: tf.Tensor) -> list[tf.Tensor]:
     return [tf.math.is_nan(values), tf.equal(values, math.inf), tf.equal(values, -math.inf)]
 
 
-def finite_or(values: Any, filler: float) -> Any:
+def finite_or(values: tf.Tensor, filler: float) -> tf.Tensor:
     """`filler` in place of each non-finite value."""
     return tf.where(tf.math.is_finite(values), values, tf.constant(filler, values.dtype))
 
 
-def _finite_extremes(values: Any, axis: int | None) -> tuple[Any, Any]:
+def _finite_extremes(values: tf.Tensor, axis: int | None) -> tuple[tf.Tensor, tf.Tensor]:
     low = tf.reduce_min(finite_or(values, math.inf), axis)
     high = tf.reduce_max(finite_or(values, -math.inf), axis)
     return tf.cast(low, tf.float64), tf.cast(high, tf.float64)
 
 
-def _double(value: float) -> Any:
+def _double(value: float) -> tf.Tensor:
     return tf.constant(value, tf.float64)

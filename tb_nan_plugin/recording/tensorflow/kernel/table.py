@@ -1,17 +1,20 @@
 """Exact statistics at the price of a few plain reductions.
 
 A finite sum of squares proves that a tensor has no NaN and no Inf. Only when it is not finite, or
-so small that squares may have underflowed, does a branch take the slow way with masks.
+so small that squares may have underflowed, does a branch take the slow way with masks. That
+is for graphs on a CPU. An accelerator goes by `fused`, and an eager tensor in memory by `host`.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.tensorflow.kernel import compiled, exact
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.tensorflow.kernel import compiled, devices, exact, fused, host, reuse
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, widen
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
     in_xla,
@@ -27,10 +30,8 @@ _SHARED_ELEMENTS_UNDER_XLA = 1 << 24  # where a branch also takes long to compil
 _SMALL = 4096  # Under XLA, the slow way is the quicker one up to here.
 _UNKNOWN_DIMENSION = 64
 _MASKING = ("Select", "SelectV2", "AddV2", "Sub", "Cast", "Fill", "Mul", "Identity", "Reshape")
-# Above this mean square, squares that were flushed to 0 cannot show in the sum.
-_TRUSTED_SQUARE = {"float32": 1e-31, "float64": 1e-292}
 
-_Method = Literal["float32", "float64", "compiled", "compiled masks", "one pass"]
+_Method = Literal["float32", "float64", "compiled", "compiled masks", "one pass", "fused"]
 
 
 class _Table:
@@ -38,7 +39,7 @@ class _Table:
 
     def __init__(self, count: int) -> None:
         self._constants = [0.0, math.nan]
-        self._vectors: list[Any] = []
+        self._vectors: list[tf.Tensor] = []
         self._length = 0
         self._places = np.full((count, stats.FIELDS), -1)
         self._places[:, stats.MIN :] = -2
@@ -47,21 +48,41 @@ class _Table:
         self._constants.append(value)
         self._places[row, field] = -len(self._constants)
 
-    def vector(self, values: Any, cells: Sequence[tuple[int, int] | None]) -> None:
+    def vector(self, values: tf.Tensor, cells: Sequence[tuple[int, int] | None]) -> None:
         self._vectors.append(tf.cast(values, tf.float64))
         for cell in cells:
             if cell:
                 self._places[cell] = self._length
             self._length += 1
 
-    def gather(self) -> Any:
+    def gather(self) -> tf.Tensor:
         constants = tf.constant(self._constants[::-1], tf.float64)
         places = self._places % (self._length + len(self._constants))
         return tf.gather(tf.concat([*self._vectors, constants], 0), places.astype(np.int32))
 
 
-def measure(subjects: Sequence[Subject]) -> Any:
+def measure(subjects: Sequence[Subject]) -> tf.Tensor:
     """A float64 tensor `[subject, field]`."""
+    if tf.executing_eagerly() and not all(map(_on_accelerator, subjects)):
+        return tf.constant(measure_now(subjects))
+    return _with_ops(subjects)
+
+
+def measure_now(subjects: Sequence[Subject]) -> Floats:
+    """`[subject, field]` of eager tensors."""
+    away = np.array([_on_accelerator(one) for one in subjects], bool)
+    rows = np.empty((len(subjects), stats.FIELDS))
+    rows[~away] = host.measure(list(itertools.compress(subjects, ~away)))
+    if away.any():
+        rows[away] = _with_ops(list(itertools.compress(subjects, away))).numpy()
+    return rows
+
+
+def _on_accelerator(one: Subject) -> bool:
+    return devices.is_accelerator(one.values.device)
+
+
+def _with_ops(subjects: Sequence[Subject]) -> tf.Tensor:
     table, counts = _Table(len(subjects)), {}
     with off_tape():
         for row, one in enumerate(subjects):
@@ -79,12 +100,16 @@ def measure(subjects: Sequence[Subject]) -> Any:
         if counts:
             table.vector(tf.stack(list(counts.values())), list(counts))
         for method, batch in _batches(subjects):
-            with tf.device(next(iter(batch.values())).values.device or None):
-                _measure_batch(method, batch, table)
+            device = next(iter(batch.values())).values.device
+            with tf.device(device or None):
+                if method == "fused":
+                    _measure_fused(batch, device, table)
+                else:
+                    _measure_batch(method, batch, table)
         return table.gather()
 
 
-def merge(rows: Any) -> Any:
+def merge(rows: tf.Tensor) -> tf.Tensor:
     """`[..., field]` of the tensors behind `rows[tensor, ..., field]`, joined into one."""
     missing = tf.math.is_nan(rows)
     infinity = tf.constant(math.inf, tf.float64)
@@ -101,17 +126,17 @@ def merge(rows: Any) -> Any:
     return tf.concat([tf.reduce_sum(known, 0)[..., stats.COUNTS], measures], -1)
 
 
-def _count(mask: Any) -> Any:
+def _count(mask: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(tf.cast(mask, tf.int64))
 
 
-def _elements(values: Any) -> int:
+def _elements(values: tf.Tensor) -> int:
     if values.shape.rank is None:
         return _SHARED_ELEMENTS
     return math.prod(_UNKNOWN_DIMENSION if n is None else n for n in values.shape)
 
 
-def _may_be_masked(values: Any, hops: int = 3) -> bool:
+def _may_be_masked(values: tf.Tensor, hops: int = 3) -> bool:
     """Whether it is the step's own input, or comes straight from an infinite constant."""
     op = values.op
     if op.type == "Const":
@@ -123,6 +148,8 @@ def _may_be_masked(values: Any, hops: int = 3) -> bool:
 
 def _method(one: Subject) -> _Method:
     values = one.values
+    if _on_accelerator(one):
+        return "fused"
     if not in_xla() or values.dtype == tf.float64:
         narrow = values.dtype.size <= 2 or values.dtype == tf.float32
         return "float32" if narrow else "float64"
@@ -139,12 +166,19 @@ def _batches(subjects: Sequence[Subject]) -> list[tuple[_Method, dict[int, Subje
     for row, one in enumerate(subjects):
         key = (_method(one), "" if in_xla() else one.values.device)
         batch, elements = filling.get(key, ({}, 0))
-        if not batch or elements + _elements(one.values) > room:
+        if not batch or (key[0] != "fused" and elements + _elements(one.values) > room):
             batch, elements = {}, 0
             batches.append((key[0], batch))
         batch[row] = one
         filling[key] = (batch, elements + _elements(one.values))
     return batches
+
+
+def _measure_fused(batch: dict[int, Subject], device: str, table: _Table) -> None:
+    _enter(fused.statistics([one.values for one in batch.values()], device), batch, table)
+    for row, one in batch.items():
+        if one.extras == "gap":
+            table.vector(fused.gap(one.rows, one.axis)[None], [(row, stats.GAP)])
 
 
 def _measure_batch(method: _Method, batch: dict[int, Subject], table: _Table) -> None:
@@ -155,13 +189,14 @@ def _measure_batch(method: _Method, batch: dict[int, Subject], table: _Table) ->
         return
     if method in ("float32", "float64"):
         tensors, slow = [widen(values) for values in tensors], exact.unless_trusted
-        sums, factor = tf.stack([tf.nn.l2_loss(values) for values in tensors]), 2
     else:
         slow = compiled.unless_trusted
-        sums, factor = compiled.sums_of_squares(tensors, tf.float32), 1
-    floors = [max(_elements(values), 1) * _TRUSTED_SQUARE[sums.dtype.name] for values in tensors]
+    sums, factors = _sums_of_squares(tensors, method)
+    floors = [
+        max(_elements(values), 1) * exact.TRUSTED_SQUARE[sums.dtype.name] for values in tensors
+    ]
     trusted = tf.math.is_finite(sums) & (sums > tf.constant(floors, sums.dtype))
-    squares = factor * tf.cast(sums, tf.float64)
+    squares = tf.constant(factors, tf.float64) * tf.cast(sums, tf.float64)
     ends, places, gaps = [], np.zeros((len(batch), len(exact.FIELDS) - 1), np.int32), {}
     for place, (row, one) in enumerate(batch.items()):
         values = tensors[place] if one.extras == "norm" else widen(tensors[place])
@@ -182,7 +217,21 @@ def _measure_batch(method: _Method, batch: dict[int, Subject], table: _Table) ->
             table.vector(_gap(one, gaps.get(row), trusted[place])[None], [(row, stats.GAP)])
 
 
-def _enter(result: Any, batch: dict[int, Subject], table: _Table) -> None:
+def _sums_of_squares(tensors: list[tf.Tensor], method: _Method) -> tuple[tf.Tensor, list[int]]:
+    """Sums, and the factor that makes each the sum of its tensor's squares."""
+    sums, factors = [], []
+    for values in tensors:
+        total, factor = reuse.sum_of_squares(values), 1
+        if total is None and method in ("float32", "float64"):
+            total, factor = tf.nn.l2_loss(values), 2
+        elif total is None:
+            total = compiled.sum_of_squares(values, tf.float32)
+        sums.append(total)
+        factors.append(factor)
+    return tf.stack(sums), factors
+
+
+def _enter(result: tf.Tensor, batch: dict[int, Subject], table: _Table) -> None:
     cells = [
         None if one.extras == "norm" and field in (stats.MIN, stats.MAX) else (row, field)
         for row, one in batch.items()
@@ -191,10 +240,9 @@ def _enter(result: Any, batch: dict[int, Subject], table: _Table) -> None:
     table.vector(tf.reshape(result, [-1]), cells)
 
 
-def _gap(one: Subject, quick: Any, trusted: Any) -> Any:
+def _gap(one: Subject, quick: tf.Tensor | None, trusted: tf.Tensor) -> tf.Tensor:
     if quick is None:
         return exact.finite_gap(one.rows, one.axis)
     gap = tf.cond(trusted, lambda: quick, lambda: exact.finite_gap(one.rows, one.axis))
-    if not tf.executing_eagerly():
-        keep_functional(gap.op.inputs[0].op)
+    keep_functional(gap.op.inputs[0].op)
     return gap

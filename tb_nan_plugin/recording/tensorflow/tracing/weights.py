@@ -10,6 +10,7 @@ import numpy as np
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
 from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import read
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
@@ -95,10 +96,9 @@ class Weights:
         tensor = Tensor(
             name, "weight", "variable", layer=weight.layer, group=weight.group, traits=traits
         )
-        value = tf.raw_ops.ReadVariableOp(
-            resource=copies(weight.variable)[0].handle, dtype=storage(weight.variable).dtype
-        )
-        return Probe(tensor, value, "norm")
+        # A trainable mask is in no total, so it needs its own row to be watched.
+        light = "mask" in traits and "untrained" not in traits
+        return Probe(tensor, read(copies(weight.variable)[0]), "norm", light=light)
 
     def _is_mask(self, variable: Any) -> bool:
         """An untrained weight that holds Inf from the start: a mask, or a running minimum."""
