@@ -8,7 +8,7 @@ from tensorboard.compat.proto import event_pb2
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from tb_nan_plugin.format import block, documents, events, pages
+from tb_nan_plugin.format import block, documents, events, packed, pages
 from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import NOTE_TYPES, Note, Start
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
@@ -133,13 +133,15 @@ class EventFile:
         self, name: str, content: bytes, tensor: TensorProto, step: int, at: FileBlock
     ) -> None:
         kind, body = events.parse_content(content)
-        if kind == events.CALL:
+        if kind in (events.CALL, packed.KIND):
             if (name, content) not in self._tags:
                 tensors = _checked(documents.parse(body, Schema)).tensors
                 if not tensors:
                     raise FormatError("a summary of no tensors")
                 self._tags[name, content] = Tag((name, tensors[0].key), tensors)
             tag, values = self._tags[name, content], plain.numbers(tensor)
+            if kind == packed.KIND:
+                values = packed.unpack(values, len(tag.tensors))
             if len(values) != FIELDS * len(tag.tensors):
                 raise FormatError("a summary whose values do not match its tensors")
             self._attempts.add_point(self._writer, tag, step, values.reshape(-1, FIELDS).T)

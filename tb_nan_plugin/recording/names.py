@@ -15,6 +15,11 @@ def unused(name: str, is_taken: Callable[[str], bool]) -> str:
 def distinct(names: Iterable[str]) -> list[str]:
     """The names in order, with each repeat numbered."""
     taken: dict[str, None] = {}
+    counts: dict[str, int] = {}  # so that many equal names are not counted up again for each
     for name in names:
-        taken[unused(name, taken.__contains__)] = None
+        candidate = name
+        while candidate in taken:
+            counts[name] = counts.get(name, 1) + 1
+            candidate = f"{name}#{counts[name]}"
+        taken[candidate] = None
     return list(taken)

@@ -6,6 +6,8 @@ import pytest
 import tensorflow as tf
 
 from tb_nan_plugin import load, summary, summary_v1
+from tb_nan_plugin.format import packed
+from tb_nan_plugin.format.schema import FormatError
 from tests.recording.training import names, only_run
 
 v1 = tf.compat.v1
@@ -228,3 +230,87 @@ def test_one_nan_step_among_many_is_found(tmp_path):
 def test_misuse_gets_an_error_that_says_what_to_do(written, call, error, advice):
     with pytest.raises(error, match=advice):
         call()
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "function"])
+def test_a_new_non_finite_value_is_flushed_and_a_standing_mask_is_not(tmp_path, wrap):
+    @wrap
+    def record(value, step):
+        summary.tensor("x", [1.0], step)  # merges with the next call, and has no mask
+        summary.tensor("x", tf.stack([-INF, value]), step)
+
+    last_on_disk = []
+    with tf.summary.create_file_writer(str(tmp_path), max_queue=1000).as_default():
+        for step, value in enumerate([1, 1, 1, NAN, NAN, 1, 1, NAN, 1]):
+            record(tf.constant(value, tf.float32), tf.constant(step))
+            last_on_disk.append(only_run(tmp_path).verdict.last_step)
+    assert last_on_disk == [0, 0, 0, 3, 3, 3, 3, 7, 7]
+
+
+def test_each_writer_gets_its_own_first_nan_flushed(tmp_path):
+    for name in ("first", "second"):
+        with tf.summary.create_file_writer(str(tmp_path / name)).as_default():
+            summary.tensor("loss", NAN, 0, phase="loss")
+            assert only_run(tmp_path / name).verdict.failure.step == 0
+
+
+def test_a_traced_call_obeys_a_condition_and_a_step_that_change(written):
+    step = tf.Variable(0, dtype=tf.int64)
+    with tf.summary.record_if(lambda: step % 2 == 0):
+        record = tf.function(lambda: summary.tensor("x", NAN, step))
+        wrote = [bool((record(), step.assign_add(1))[0]) for _ in range(3)]
+    assert wrote == [True, False, True]
+    assert written().series("x").step.tolist() == [0, 2]
+
+
+EXTREME_ROWS = {
+    "plain": ([3.0, -4.0], [2, 0, 0, 0, -4, 3, 5]),
+    "bad": ([NAN, INF, -INF, -INF], [4, 1, 1, 2, NAN, NAN, 0]),
+    "huge": ([2.0**127] * 16, [16, 0, 0, 0, 2.0**127, 2.0**127, 2.0**129]),
+    "tiny": ([2.0**-120] * 4, [4, 0, 0, 0, 2.0**-120, 2.0**-120, 2.0**-119]),
+    "double": (np.array([0.1, 1e200]), [2, 0, 0, 0, 0.1, 1e200, 1e200]),
+}
+
+
+@pytest.mark.parametrize("door", ["eager", "function", "session"])
+def test_a_call_of_many_tensors_keeps_counts_and_the_ends_of_the_range(tmp_path, door):
+    def nest():
+        rows = {name: tf.constant(values) for name, (values, _) in EXTREME_ROWS.items()}
+        return {**rows, "many": tf.fill([2**24 + 1], NAN), "rest": [tf.ones(1)] * 16}
+
+    if door == "session":
+        with tf.Graph().as_default(), v1.Session() as session:
+            record = session.run(summary_v1.tensor("t", nest()))
+            with v1.summary.FileWriter(str(tmp_path)) as writer:
+                writer.add_summary(record, 0)
+    else:
+        wrap = tf.function if door == "function" else lambda f: f
+        with tf.summary.create_file_writer(str(tmp_path)).as_default():
+            wrap(lambda: summary.tensor("t", nest(), 0))()
+    run = only_run(tmp_path)
+    for name, (_, expected) in EXTREME_ROWS.items():
+        assert row(run, f"t/{name}") == pytest.approx(expected, rel=1e-6, abs=0, nan_ok=True)
+    assert run.series("t/double").min.item() == 0.1
+    assert row(run, "t/many")[:2] == [2**24 + 1] * 2
+
+
+def test_gradients_take_at_most_24_bytes_for_each_tensor_and_step(written, tmp_path):
+    variables = [tf.Variable([0.0], name=f"block_{n // 6}/dense_{n}/kernel") for n in range(300)]
+    for step in range(5):
+        gradients = [tf.constant([n + step / 7, -0.3]) for n in range(300)]
+        summary.gradients("g", gradients, step=step, variables=variables)
+    assert written().series("g/block_0/dense_0/kernel").min.tolist() == [np.float32(-0.3)] * 5
+    (file,) = tmp_path.iterdir()
+    assert file.stat().st_size <= 24 * 300 * 5
+
+
+@pytest.mark.parametrize("words", [[0] * 3, [0] * 5, [0] * 4 + [11, 0, 0], [0] * 4 + [-1, 0, 0]])
+def test_a_packed_record_that_does_not_add_up_is_refused(words):
+    with pytest.raises(FormatError):
+        packed.unpack(np.array(words, float), 1)
+
+
+def test_gradients_in_dicts_pair_up_by_key(written):
+    before = {"b": tf.constant([4.0]), "a": [tf.constant([3.0]), None]}
+    summary.gradients("g", before, {"a": [tf.constant([1.0]), None], "b": tf.constant([2.0])}, 0)
+    assert [row(written(), "g/a/0", phase)[-1] for phase in ("gradient", "clip")] == [3, 1]

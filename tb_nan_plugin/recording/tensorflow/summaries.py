@@ -2,27 +2,36 @@
 
 import functools
 import zlib
-from typing import Any
+from typing import SupportsInt
 
-from tb_nan_plugin.format import events
+from tb_nan_plugin.format import events, packed
 from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
 from tb_nan_plugin.recording.tensorflow import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.calls import SummaryCall
+from tb_nan_plugin.recording.tensorflow.flushing import Flusher, flusher_of
 from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.kernel.packing import pack
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing import trace
 
 
 @functools.lru_cache(maxsize=1024)
 def _metadata(tensors: tuple[Tensor, ...]) -> bytes:
-    return bytes(events.call_metadata(tensors).SerializeToString())
+    describe = events.call_metadata if len(tensors) < packed.FEWEST_TENSORS else packed.metadata
+    return bytes(describe(tensors).SerializeToString())
 
 
-def write(name: str, call: SummaryCall, step: Any) -> Any:
+def _payload(table: tf.Tensor) -> tf.Tensor:
+    """What is stored of `table[tensor, field]`, to go with `_metadata`."""
+    return table if table.shape[0] < packed.FEWEST_TENSORS else pack(table)
+
+
+def write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
+    """Joins a monitored step, or else writes as `tf.summary.scalar` does."""
     if (recording := trace.active()) and recording.accepts_here():
         recording.add_call(call.named(name))
         return tf.constant(True)
-    if not tensorflow_private.has_summary_writer():
+    if (writer := tensorflow_private.summary_writer()) is None:
         return tf.constant(False)
     if tensorflow_private.in_xla():
         raise ValueError(
@@ -30,21 +39,53 @@ def write(name: str, call: SummaryCall, step: Any) -> Any:
             "@monitor.function(jit_compile=True) from tb_nan_plugin.Monitor in place of "
             "@tf.function, or make the call outside the compiled function."
         )
-    if step is None and tf.summary.experimental.get_step() is None:
-        if tf.get_static_value(tf.summary.should_record_summaries()) in (True, None):
-            raise ValueError(
-                f"{call.label}: no step is set. Pass step=, such as optimizer.iterations, or call "
-                "tf.summary.experimental.set_step first."
-            )
-    elif tf.is_tensor(step := storage(step)):
-        step = tf.cast(step, tf.int64)
+    records = tf.summary.should_record_summaries()
+    if tf.get_static_value(records) not in (True, None):
+        return tf.constant(False)
+    step = storage(tf.summary.experimental.get_step() if step is None else step)
+    if step is None:
+        raise ValueError(
+            f"{call.label}: no step is set. Pass step=, such as optimizer.iterations, or call "
+            "tf.summary.experimental.set_step first."
+        )
     with tf.summary.experimental.summary_scope(name, PLUGIN_NAME) as (tag, _):
         call = call.named(tag)
         # A tag of our own, so that tf.summary.scalar can go on using the same name.
-        return tf.summary.write(f"{tag}/{PLUGIN_NAME}", call.measure, step, _metadata(call.tensors))
+        tag = f"{tag}/{PLUGIN_NAME}"
+        if tf.executing_eagerly():
+            return _write_now(tag, call, int(step), flusher_of(writer))
+        step = tf.cast(step, tf.int64) if tf.is_tensor(step) else tf.constant(step, tf.int64)
+        if not tf.inside_function():  # A Session would run the write alone, and no flush.
+            return tf.summary.write(
+                tag, lambda: _payload(call.measure()), step, _metadata(call.tensors)
+            )
+        traced = functools.partial(_write_traced, tag, call, step, flusher_of(writer))
+        return tf.cond(records, traced, lambda: tf.constant(False))
 
 
-def v1_op(name: str, call: SummaryCall) -> Any:
+def _write_now(tag: str, call: SummaryCall, step: int, flusher: Flusher) -> tf.Tensor:
+    table = call.measure_now()
+    written = _write_table(tag, call, tf.constant(table), step)
+    flusher.after_eager_call(tag, table, step)
+    return written
+
+
+def _write_traced(tag: str, call: SummaryCall, step: tf.Tensor, flusher: Flusher) -> tf.Tensor:
+    table = call.measure()
+    written = _write_table(tag, call, table, step)
+    with tf.device("cpu:0"), tf.control_dependencies([written]):
+        flusher.after_traced_call(tag, table, step)
+    return written
+
+
+def _write_table(tag: str, call: SummaryCall, table: tf.Tensor, step: int | tf.Tensor) -> tf.Tensor:
+    # The user's condition has been asked already, and might answer otherwise a second time.
+    with tf.device("cpu:0"), tf.summary.record_if(True):
+        return tf.summary.write(tag, _payload(table), step, _metadata(call.tensors))
+
+
+def v1_op(name: str, call: SummaryCall) -> tf.Tensor:
+    """A serialized `Summary` for a Session to fetch."""
     if tf.executing_eagerly():
         raise RuntimeError(
             f"{call.label}: summary_v1 builds ops for a Session. Use tb_nan_plugin.summary in "
@@ -62,6 +103,6 @@ def v1_op(name: str, call: SummaryCall) -> Any:
         # A FileWriter keeps only a tag's first metadata, so other rows need another tag.
         return tf.compat.v1.summary.tensor_summary(
             f"{zlib.crc32(metadata):08x}",
-            call.measure(),
+            _payload(call.measure()),
             summary_metadata=tf.compat.v1.SummaryMetadata.FromString(metadata),
         )

@@ -229,3 +229,9 @@ def replica_id() -> int | None:
     if context is None or not tf.distribute.has_strategy():
         return None
     return context._replica_id or 0
+
+
+def summary_writer() -> object | None:
+    """The default writer of summaries."""
+    writer: object | None = summary_ops_v2._summary_state.writer
+    return writer
