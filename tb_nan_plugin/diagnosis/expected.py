@@ -44,4 +44,4 @@ def expected_kinds(
 def recent_failures(timeline: Timeline, judge: Judge, step: int) -> Ints:
     """The steps that failed among the last `LOOK_BACK` before `step`."""
     recent = timeline.tail(judge.columns, LOOK_BACK, step - 1)
-    return recent.steps[judge.fails(recent.values)]
+    return recent.steps[judge.fails(recent.values, recent.steps)]

@@ -1,6 +1,7 @@
 """What moved first: the tensors that left their own recent range in the lead-up to a step."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tb_nan_plugin.diagnosis.expected import LOOK_BACK, recent_failures
 from tb_nan_plugin.diagnosis.failing import Judge, judge_of
 from tb_nan_plugin.diagnosis.wording import number, title
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.schema import Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import Timeline
 
@@ -46,10 +47,29 @@ class LeadUp:
     columns: list[int]
     steps: Ints
     sizes: Floats
+    values: Floats  # `[field, tensor, step]`
+
+    def places(self, phase: Phase, role: Role) -> Ints:
+        return np.flatnonzero([(t.phase, t.role) == (phase, role) for t in self.tensors])
 
     def usual(self, position: int, places: Ints | slice = slice(None)) -> Floats:
         """Each tensor's size in the steps before the one at `position`."""
         return usual_size(self.sizes[places, max(position - _RECENT, 0) : position])
+
+    @cached_property
+    def onset(self) -> int:
+        """The position from which a loss, the gradients or the weights stay high to the end."""
+        vital = np.flatnonzero([t.phase == "loss" or t.role == "total" for t in self.tensors])
+        places = vital if len(vital) else np.arange(len(self.tensors))
+        sizes, last = self.sizes[places], len(self.steps) - 1
+        silent = np.isnan(sizes).all(axis=0)
+        for position in range(1, last):
+            usual = self.usual(position, places)
+            if _exceeds(sizes[:, position, None], usual, LEAP).any():
+                high = _exceeds(sizes[:, position:], usual, _STILL_HIGH).any(axis=0)
+                if (high | silent[position:]).all():
+                    return position
+        return last
 
 
 def what_moved_first(timeline: Timeline, step: int, judge: Judge | None = None) -> list[Leap]:
@@ -72,13 +92,13 @@ def lead_up(timeline: Timeline, step: int, judge: Judge) -> LeadUp:
     sizes = np.where(by_norm, frame.values[stats.NORM], stats.magnitude(frame.values))
     sizes[by_norm & stats.non_finite(frame.values)] = np.nan
     _count_trained_weights_only(tensors, sizes)
-    return LeadUp(tensors, columns, frame.steps, sizes)
+    return LeadUp(tensors, columns, frame.steps, sizes, frame.values)
 
 
 def leaps_in(lead: LeadUp) -> list[Leap]:
     if len(lead.steps) < 2:
         return []
-    onset = _onset(lead)
+    onset = lead.onset
     usual = lead.usual(onset)
     out = _exceeds(lead.sizes, usual, LEAP) & _matters(lead, usual)
     found = []
@@ -102,21 +122,6 @@ def usual_size(sizes: Floats) -> Floats:
     return np.take_along_axis(np.sort(sizes, axis=1), rank[:, None], axis=1)[:, 0]
 
 
-def _onset(lead: LeadUp) -> int:
-    """The position from which a loss, the gradients or the weights stay high to the end."""
-    vital = np.flatnonzero([t.phase == "loss" or t.role == "total" for t in lead.tensors])
-    places = vital if len(vital) else np.arange(len(lead.tensors))
-    sizes, last = lead.sizes[places], len(lead.steps) - 1
-    silent = np.isnan(sizes).all(axis=0)
-    for position in range(1, last):
-        usual = lead.usual(position, places)
-        if _exceeds(sizes[:, position, None], usual, LEAP).any():
-            high = _exceeds(sizes[:, position:], usual, _STILL_HIGH).any(axis=0)
-            if (high | silent[position:]).all():
-                return position
-    return last
-
-
 def _exceeds(sizes: Floats, usual: Floats, factor: float) -> Bools:
     return (sizes / factor > usual[:, None]) & (usual[:, None] > 0)
 
@@ -125,9 +130,9 @@ def _matters(lead: LeadUp, usual: Floats) -> Bools:
     """A bias grows tenfold from near 0 in any run. One variable counts once it outgrows all."""
     matters = np.ones(lead.sizes.shape, bool)
     for phase in ("gradient", "clip", "weight"):
-        roles = np.array([t.role if t.phase == phase else "" for t in lead.tensors])
-        total = np.fmax.reduce(usual[roles == "total"], initial=0.0)
-        matters[roles == "variable"] = lead.sizes[roles == "variable"] > total
+        total = np.fmax.reduce(usual[lead.places(phase, "total")], initial=0.0)
+        variables = lead.places(phase, "variable")
+        matters[variables] = lead.sizes[variables] > total
     return matters
 
 

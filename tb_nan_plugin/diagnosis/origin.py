@@ -7,6 +7,8 @@ from tb_nan_plugin.diagnosis.step import Row, Step
 
 @dataclass(frozen=True)
 class Origin:
+    """The first row that the harm reached, and the layer that made it."""
+
     row: Row
     layer: str | None
     rivals: tuple[str, ...] = ()  # layers that the numbers cannot tell apart
@@ -23,11 +25,9 @@ def find_origin(step: Step) -> Origin:
     # What follows a failed update is its victim, whatever its phase.
     stage = (failing or harmed)[0].tensor.stage
     harmed = [row for row in harmed if row.tensor.stage <= stage]
-    start = step.start
-    if start and start.step == step.number:
-        for row in step.find("weight"):
-            if row.harmed and row.name in start.bad_weights:
-                return Origin(row, row.tensor.layer)
+    for row in step.find("weight"):
+        if row.harmed and row.name in step.bad_weights:
+            return Origin(row, row.tensor.layer)
 
     if forward := _forward_origin(step, harmed):
         return Origin(forward, forward.tensor.layer if forward.phase == "activation" else None)
@@ -40,6 +40,8 @@ def find_origin(step: Step) -> Origin:
     if later[0].phase == "clip" and totals and len(members) > 1:
         return Origin(totals[0], None)
     row = (members or same)[0]
+    if row.phase == "loss" and step.birth:  # A layer may have added the term, or its regularizer.
+        return Origin(row, step.birth.layer)
     return Origin(row, row.tensor.layer)
 
 

@@ -77,7 +77,9 @@ class Step:
         self.advice = self.framework.advice
         self._values = timeline.at(self.number)
         judged = self._values[:, judge.columns, None]
-        self.failing = {judge.columns[p] for p in np.flatnonzero(judge.failing(judged)[:, 0])}
+        self.failing = {
+            judge.columns[p] for p in np.flatnonzero(judge.failing(judged, self.number)[:, 0])
+        }
         self.skipped = bool(judge.skipped(judged)[0]) and found.collapse is None
 
     @cached_property
@@ -136,6 +138,41 @@ class Step:
         return max(starts, key=lambda note: note.step, default=None)
 
     @cached_property
+    def holds_back(self) -> bool:
+        """Whether the numbers prove the update held back: a weight survived its NaN gradient."""
+        gradients = self.find("gradient", "variable")
+        ruined = {
+            row.name.removeprefix(f"{row.tensor.group}/") for row in gradients if row[stats.NAN]
+        }
+        return any(row.finite and row.name in ruined for row in self.find("weight", "variable"))
+
+    @cached_property
+    def bad_weights(self) -> list[str]:
+        """The names of the weights that were non-finite before the step began."""
+        names = list(self.replay.bad_weights if self.replay else ())
+        if self.holds_back:
+            trained = (r for r in self.find("weight", "variable") if r.tensor.group)
+            names += [row.name for row in trained if row.harmed]
+        harmless = {row.name for row in self.find("weight") if row.expected}
+        if self.start and self.start.step == self.number:
+            names += self.start.bad_weights
+        return [name for name in dict.fromkeys(names) if name not in harmless]
+
+    def left_finite(self, weight: str) -> int | None:
+        """The step before this one, if it left that weight finite."""
+        lasts = [(self.timeline, self.number - 1), *((line, self.number) for line in self._earlier)]
+        for timeline, last in lasts:
+            # A total speaks for a weight that has no row of its own.
+            for wanted in (lambda t: t.name == weight, lambda t: t.role == "total"):
+                columns = [
+                    c for c in timeline.select(wanted) if timeline.tensors[c].phase == "weight"
+                ]
+                frame = timeline.tail(columns, 1, last)
+                if stats.recorded(frame.values).any():
+                    return None if stats.non_finite(frame.values).any() else int(frame.steps[0])
+        return None
+
+    @cached_property
     def lead_up(self) -> LeadUp:
         return lead_up(self.timeline, self.number, self.judge)
 
@@ -170,7 +207,7 @@ class Step:
             # An earlier overflow that was skipped or clipped away excuses nothing now.
             return self.skipped and not self.failing
         if "mask" in tensor.traits:
-            return not row[stats.NAN]
+            return not row[stats.NAN] and not self._breaks_first_step(row)
         if replay and replay.carriers:
             if row.row_name in replay.carriers:
                 return False
@@ -180,3 +217,12 @@ class Step:
             if 0 < before.sum() <= _SELDOM * len(before):
                 return False
         return seen_before or bool(replay and row.row_name in replay.harmless)
+
+    def _breaks_first_step(self, row: Row) -> bool:
+        """An infinite weight is a mask only if the model can take a step with it."""
+        start = self.start
+        if not self.failing or not start or start.step != self.number:
+            return False
+        inputs = self.timeline.select(lambda tensor: tensor.phase == "input")
+        clean_batch = not stats.non_finite(self._values[:, inputs]).any()
+        return row.name in start.bad_weights and (self.birth.masked if self.birth else clean_batch)

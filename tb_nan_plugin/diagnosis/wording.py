@@ -41,7 +41,10 @@ def title(tensor: Tensor) -> str:
         "clip": "clipped gradient of",
         "weight": "weight",
     }
-    return f"the {kind[tensor.phase]} {tensor.name}"
+    name = (
+        tensor.name if tensor.role != "variable" else tensor.name.removeprefix(f"{tensor.group}/")
+    )
+    return f"the {kind[tensor.phase]} {name}"
 
 
 def capital(text: str) -> str:

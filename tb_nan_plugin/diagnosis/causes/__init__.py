@@ -1,12 +1,16 @@
 """The rules that name a cause. Each claims it only with evidence from the run's own numbers."""
 
+from dataclasses import replace
+
 from tb_nan_plugin.diagnosis.causes import (
     data,
+    divergence,
     gradients,
-    growth,
     operations,
+    overflow,
     probabilities,
     state,
+    targets,
     unknown,
 )
 from tb_nan_plugin.diagnosis.causes.base import Cause, Rule
@@ -15,12 +19,15 @@ from tb_nan_plugin.diagnosis.step import Step
 
 # The first rule that applies wins, so those that name a root come before those that name a symptom.
 _RULES: tuple[Rule, ...] = (
+    state.changed_outside,
     state.bad_initial_weights,
     state.bad_optimizer_state,
     state.bad_learning_rate,
     gradients.loss_scale_collapse,
     data.bad_data,
-    data.label_out_of_range,
+    targets.label_out_of_range,
+    targets.impossible_alignment,
+    targets.target_out_of_range,
     gradients.clipping_overflow,
     state.epsilon_underflow,
     state.normalization_statistics,
@@ -32,14 +39,23 @@ _RULES: tuple[Rule, ...] = (
     operations.infinite_slope,
     operations.division_by_zero,
     operations.outside_domain,
-    growth.divergence,
+    divergence.outlier,
+    divergence.divergence,
     state.optimizer_overflow,
-    growth.float16_overflow,
-    growth.overflow,
+    overflow.float16_overflow,
+    overflow.overflow,
     gradients.non_finite_gradient,
 )
 
 
 def find_cause(step: Step, origin: Origin) -> Cause:
+    """The first rule's answer, with what moved first among its evidence."""
     causes = filter(None, (rule(step, origin) for rule in _RULES))
-    return next(causes, None) or unknown.unknown(step, origin)
+    cause = next(causes, None) or unknown.unknown(step, origin)
+    first = next(iter(step.leaps), None)
+    # What leaps behind the origin, in the failing step itself, is only its victim.
+    if first is None or (first.step, first.tensor.rank) > (step.number, origin.row.tensor.rank):
+        return cause
+    if cause.name == "outlier":  # Its own evidence says as much.
+        return cause
+    return replace(cause, evidence=[f"What moved first: {first}.", *cause.evidence])

@@ -27,6 +27,12 @@ def from_update(row: Row) -> bool:
     return row.phase == "weight" and "untrained" not in row.tensor.traits
 
 
+def clips(step: Step, kind: str | None = None) -> bool:
+    """Whether the run clips its gradients at all, or by the `kind` of threshold."""
+    tensors = [tensor for tensor in step.timeline.tensors if tensor.phase == "clip"]
+    return any(kind is None or kind in tensor.traits for tensor in tensors)
+
+
 def subject(origin: Origin) -> str:
     """The origin, as the subject or object of a sentence."""
     if origin.layer:

@@ -3,7 +3,7 @@
 import math
 
 from tb_nan_plugin.diagnosis.causes.base import Cause
-from tb_nan_plugin.diagnosis.causes.data import outliers
+from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
@@ -39,16 +39,18 @@ def clipping_overflow(step: Step, origin: Origin) -> Cause | None:
     limit = math.sqrt(limits(dtype).largest)
     if norm < limit:
         return None
+    outlier = find_outlier(step)
     return Cause(
         "clipping_overflow",
         "Clipping made the NaN: the gradients were finite, but their norm overflowed.",
         [
             f"The norm before clipping is {number(norm)}. Clipping squares it, which overflows "
             f"{dtype} from {number(limit)}.",
-            *outliers(step),
+            *evidence_of(step, outlier),
         ],
         "Remove what makes the gradient so large, usually an outlier or unscaled data. "
         f"Clipping by value ({step.advice.clip_by_value}) squares nothing and survives it.",
+        rows=rows_of(step, outlier),
     )
 
 

@@ -24,7 +24,7 @@ def describe(birth: Birth, framework: Framework = TENSORFLOW) -> str:
 
 def unselected_branch(step: Step, origin: Origin) -> Cause | None:
     birth = step.birth
-    if not birth or not birth.unselected or any(row.harmed for row in step.find("loss")):
+    if not birth or not birth.unselected or origin.row.forward or origin.row.phase == "loss":
         return None
     select = step.advice.select
     return Cause(

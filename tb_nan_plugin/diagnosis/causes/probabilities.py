@@ -90,7 +90,10 @@ def log_of_zero(step: Step, origin: Origin) -> Cause | None:
     message = f"{where[0].upper()}{where[1:]} took log(0)."
     if backward and (not birth or birth.backward):
         message = "The loss took the log of a value so near 0 that its slope overflowed."
-    fix = f"Keep the log's input above 0, as in {step.advice.floored_log}."
+    fix = (
+        f"Keep the log's input above 0, as in {step.advice.floored_log}. If it is a sum of "
+        f"exponentials, as in a mixture, use a stable form: {step.advice.stable_exponentials}."
+    )
     if evidence:
         fix = _ON_LOGITS.format(step.advice.sigmoid_loss if sigmoid else step.advice.softmax_loss)
     return Cause("log_of_zero", message, evidence, fix)

@@ -3,8 +3,8 @@
 import math
 
 from tb_nan_plugin.diagnosis import wording
-from tb_nan_plugin.diagnosis.causes.base import Cause, from_update
-from tb_nan_plugin.diagnosis.causes.data import outliers
+from tb_nan_plugin.diagnosis.causes.base import Cause, clips, from_update
+from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
@@ -13,18 +13,53 @@ from tb_nan_plugin.diagnosis.wording import listing, number
 from tb_nan_plugin.format import stats
 
 
-def bad_initial_weights(step: Step, origin: Origin) -> Cause | None:
-    if not step.start or origin.row.name not in step.start.bad_weights:
+def changed_outside(step: Step, origin: Origin) -> Cause | None:
+    """A weight was finite after one step, and non-finite before the next."""
+    if not _weights_are_to_blame(step, origin):
         return None
-    if origin.row.phase != "weight":
+    name = origin.row.name if origin.row.phase == "weight" else step.bad_weights[0]
+    before = step.left_finite(name)
+    if before is None or (step.start and name in step.start.bad_weights):
         return None
     return Cause(
-        "bad_initial_weights",
-        "The weights were non-finite before training began.",
-        [f"Non-finite before step {step.start.step}: {listing(step.start.bad_weights)}."],
-        "Start from an earlier checkpoint or build the model anew. If it is new, check its "
-        "initializers, and the data that those weights were loaded or adapted from.",
+        "changed_outside",
+        f"{name} was finite after step {before}, and something outside the training step then "
+        "made it non-finite.",
+        [f"Non-finite before this batch was read: {listing(step.bad_weights)}."],
+        f"{step.advice.changed_outside} Check that what it writes is finite.",
+        rows=[],
     )
+
+
+def bad_initial_weights(step: Step, origin: Origin) -> Cause | None:
+    start, row = step.start, origin.row
+    fix = (
+        "Start from an earlier checkpoint or build the model anew. If it is new, check its "
+        "initializers, and the data that those weights were loaded or adapted from."
+    )
+    if start and row.phase == "weight" and row.name in start.bad_weights:
+        if "mask" in row.tensor.traits:
+            if step.number != start.step:
+                return None
+            fix = f"If -Inf rules a class out on purpose, use -1e4 in its place. If not: {fix}"
+        return Cause(
+            "bad_initial_weights",
+            "The weights were non-finite before training began.",
+            [f"Non-finite before step {start.step}: {listing(start.bad_weights)}."],
+            fix,
+            rows=[],
+        )
+    if _weights_are_to_blame(step, origin) and not step.find("gradient"):
+        evidence = [f"Non-finite before this batch was read: {listing(step.bad_weights)}."]
+        return Cause("bad_initial_weights", "The weights are non-finite.", evidence, fix, rows=[])
+    return None
+
+
+def _weights_are_to_blame(step: Step, origin: Origin) -> bool:
+    if step.find("weight"):
+        return origin.row.phase == "weight" and origin.row.name in step.bad_weights
+    # An evaluation has no rows for them.
+    return bool(step.bad_weights) and origin.row.phase != "input" and not step.birth
 
 
 def bad_optimizer_state(step: Step, origin: Origin) -> Cause | None:
@@ -91,16 +126,20 @@ def optimizer_overflow(step: Step, origin: Origin) -> Cause | None:
     adaptive = step.start and any(facts.epsilon is not None for facts in step.start.optimizers)
     if not adaptive or not from_update(row) or largest <= _root_of_largest(row):
         return None
+    outlier = find_outlier(step)
+    fix = "Scale the inputs and targets, and drop outliers."
+    if not clips(step, "clipvalue"):
+        fix += f" Clipping the gradients by value ({step.advice.clip_by_value}) also prevents it."
     return Cause(
         "optimizer_overflow",
         "A huge but finite gradient overflowed when the optimizer squared it.",
         [
             f"The gradient norm reached {number(largest)}, and squares overflow "
             f"{row.tensor.dtype} from {number(_root_of_largest(row))}.",
-            *outliers(step, 1),
+            *evidence_of(step, outlier),
         ],
-        "Scale the inputs and targets, drop outliers, and clip the gradients by value "
-        f"({step.advice.clip_by_value}).",
+        fix,
+        rows=rows_of(step, outlier),
     )
 
 
@@ -116,13 +155,15 @@ def normalization_statistics(step: Step, origin: Origin) -> Cause | None:
         for r in step.rows
         if r.forward and r.name in fed and r.finite and r.magnitude
     ]
+    outlier = find_outlier(step)
     return Cause(
         "normalization_statistics",
         f"The moving statistic {row.name} is non-finite. Training can look fine, but inference "
         "uses it.",
-        evidence[:1] + outliers(step),
+        evidence_of(step, outlier) or evidence[:1],
         "Find the extreme value or the empty batch that reached this layer, and remove or clip it "
         "before the model. Then restore the layer's statistics from an earlier checkpoint.",
+        rows=rows_of(step, outlier) or None,
     )
 
 

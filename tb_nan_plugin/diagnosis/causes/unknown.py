@@ -7,24 +7,21 @@ from tb_nan_plugin.diagnosis.step import Step
 
 ADD_CALLBACK = (
     'add callbacks=[tb_nan_plugin.NumericsCallback("logs/run")] to model.fit, or run the training '
-    "step under tb_nan_plugin.Monitor"
+    "step under tb_nan_plugin.Monitor (for PyTorch, tb_nan_plugin.torch.Monitor)"
 )
 
 
 def unknown(step: Step, origin: Origin) -> Cause:
     row = origin.row
+    start = step.start
     if step.birth:
-        fix = (
-            f"Look at the inputs of {step.birth.type}. Set capture_dir to save the batch and the "
-            "state, and step through it."
-        )
-    elif step.start:
-        fix = (
-            "Record the values inside the origin with tb_nan_plugin.summary.tensor, and leave "
-            "replay=True to have the op named."
-        )
+        fix = f"Look at the inputs of {step.birth.type}. {_step_through(step)}"
+    elif start and step.replay:
+        fix = _step_through(step)
+    elif start:
+        fix = "Leave replay=True, and the next such failure has its op and line named."
     elif row.tensor.plain:
-        fix = f"To learn the layer, the op and the cause in a TensorFlow run, {ADD_CALLBACK}."
+        fix = f"To learn the layer, the op and the cause, {ADD_CALLBACK}."
     else:
         fix = (
             "Record what leads up to it, with summary.logits, summary.probabilities, "
@@ -32,3 +29,9 @@ def unknown(step: Step, origin: Origin) -> Cause:
         )
     message = f"{row.name} went {wording.kinds(row.values)}. What was recorded does not show why."
     return Cause("unknown", message, [], fix)
+
+
+def _step_through(step: Step) -> str:
+    if step.start and step.start.captures:
+        return "Load the batch and the state that were captured, and step through the origin."
+    return "Set capture_dir to save the batch and the state, and step through the origin."

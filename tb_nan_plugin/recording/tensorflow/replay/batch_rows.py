@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+
+if TYPE_CHECKING:  # A Value holds a BatchAxis.
+    from tb_nan_plugin.recording.tensorflow.replay.interpreter import Value
 
 _REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any", "EuclideanNorm")
 _MIX_ROWS = ("Shape", "ShapeN", "Size", "BiasAddGrad", "Where", "Unique", "UnsortedSegmentSum")
@@ -15,6 +18,8 @@ _MOVE_AXES = ("StridedSlice", "Unpack", "Pack", "ExpandDims", "Squeeze", "Einsum
 
 @dataclass(frozen=True)
 class BatchAxis:
+    """Where the rows of the batch lie in a tensor."""
+
     axis: int
     size: int
     offset: int = 0  # the rows of earlier replicas
@@ -25,12 +30,17 @@ class BatchAxis:
         return frozenset((self.offset + np.flatnonzero(by_row)).tolist())
 
 
-def follow(op: Any, inputs: Sequence[Any], output: Any) -> BatchAxis | None:
+def follow(op: tf.Operation, inputs: Sequence["Value"], output: tf.Tensor) -> BatchAxis | None:
     """Where the rows lie in `output`, or None if that is not certain."""
     place, known = next(((i, value) for i, value in enumerate(inputs) if value.batch), (0, None))
-    if known is None or op.type in _MIX_ROWS or op.type.endswith("BackpropFilter"):
+    if (
+        known is None
+        or known.batch is None
+        or op.type in _MIX_ROWS
+        or op.type.endswith("BackpropFilter")
+    ):
         return None
-    batch: BatchAxis = known.batch
+    batch = known.batch
     if op.type.startswith(("TensorList", "Optional")):
         shift = {"TensorListFromTensor": -1, "TensorListStack": 1}.get(op.type, 0)
         batch = replace(batch, axis=batch.axis + shift)
@@ -41,6 +51,8 @@ def follow(op: Any, inputs: Sequence[Any], output: Any) -> BatchAxis | None:
     before, after = known.tensor.shape.as_list(), output.shape.as_list()
     if not after or batch.axis >= len(before):
         return None
+    if op.type.startswith("CTCLoss"):  # The loss of each row, and a gradient with time first.
+        return replace(batch, axis=0 if len(after) == 1 else 1)
     if op.type == "Transpose":
         return replace(batch, axis=inputs[1].tensor.numpy().tolist().index(batch.axis))
     if op.type == "Reshape":

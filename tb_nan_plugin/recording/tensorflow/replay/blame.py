@@ -6,7 +6,6 @@ import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -35,17 +34,21 @@ Seen = dict[tuple[str, str], int]  # the kinds of non-finite value, by tensor na
 
 @dataclass(eq=False)
 class Event:
+    """The birth of a non-finite value, or its arrival."""
+
     order: int
     birth: Birth | None  # None if it came in with the batch or a variable
 
 
 @dataclass(frozen=True)
 class Taint:
+    """What is known of the non-finite values in one tensor."""
+
     event: Event
     kinds: int
     harmless: bool = False  # a healthy step had it too, or it is a constant that is only passed on
     constant: bool = False
-    carriers: frozenset[Probe] = frozenset()
+    carriers: frozenset[Probe] = frozenset()  # the recorded tensors that it came through
     rows: frozenset[int] | None = None
 
 
@@ -59,19 +62,19 @@ class Blame(Observer):
         self._program, self._healthy, self._origins = program, healthy, program.trace.origins
         self._order = itertools.count()
         self._constants = {inner.op for outer, inner in program.captures}
-        self._starts: dict[Any, list[Probe]] = defaultdict(list)
-        self._ends: dict[Any, list[Probe]] = defaultdict(list)
+        self._starts: dict[tf.Operation, list[Probe]] = defaultdict(list)
+        self._ends: dict[tf.Operation, list[Probe]] = defaultdict(list)
         for probe in program.trace.probes:
             parts = [p for p in components(probe.value) if not isinstance(p, EagerTensor)]
             if parts:
                 self._starts[parts[0].op].append(probe)
                 self._ends[max((part.op for part in parts), key=op_id)].append(probe)
 
-    def keeps(self, op: Any) -> Sequence[Any]:
+    def keeps(self, op: tf.Operation) -> Sequence[tf.Tensor]:
         parts = [part for probe in self._ends.get(op, ()) for part in components(probe.value)]
         return parts + births.operands_of_forward_op(self._origins.backward(op))
 
-    def arrived(self, op: Any, values: Values) -> None:
+    def arrived(self, op: tf.Operation, values: Values) -> None:
         if op.graph is self._program.graph and not op.inputs or op.op_def.is_stateful:
             for tensor in op.outputs:
                 value = values.get(tensor.ref())
@@ -82,7 +85,7 @@ class Blame(Observer):
                     value.taint = Taint(event, kinds, harmless, constant, rows=rows)
         self._observe(op, values)
 
-    def computed(self, op: Any, values: Values, around: Sequence[Any]) -> None:
+    def computed(self, op: tf.Operation, values: Values, around: Sequence[tf.Operation]) -> None:
         inputs = [values[tensor.ref()] for tensor in op.inputs]
         outputs = [(tensor.name, values[tensor.ref()]) for tensor in op.outputs]
         for name, value in outputs:
@@ -98,12 +101,12 @@ class Blame(Observer):
 
     def _taint(
         self,
-        op: Any,
+        op: tf.Operation,
         name: str,
         value: Value,
         inputs: list[Value],
         values: Values,
-        around: Sequence[Any],
+        around: Sequence[tf.Operation],
     ) -> Taint | None:
         if op.type in births.SELECTS:
             inputs = _selected(inputs, forward=not self._origins.backward(op))
@@ -127,23 +130,29 @@ class Blame(Observer):
         # A maximum is meant to end a -Inf mask. One that hands it on had nothing else to pick.
         swamped = (op.type, kinds) in (("Max", _NEGINF), ("Min", _POSINF))
         passed_on = bool(parents) and not kinds & ~inherited and not swamped
-        constant = op.type == "Const" or (passed_on and all(p.constant for p in parents))
+        # A weight of -Inf is as good as a constant: it rules a class out.
+        prior = op.type == "ReadVariableOp" and not parents and kinds == _NEGINF
+        constant = op.type == "Const" or prior or (passed_on and all(p.constant for p in parents))
         if parents and (constant or usual):
-            return Taint(parents[0].event, kinds, True, constant)
+            return replace(_inherit(parents, kinds, None), harmless=True, constant=constant)
+        # The batch's NaN has got to where it never did in a healthy step: it is another one.
+        holes = [p for p in parents if p.kinds & _NAN and not p.event.birth and not p.constant]
+        if passed_on and holes and kinds & _NAN:
+            return replace(_inherit(holes, kinds, None), harmless=False, rows=rows)
         birth = None
         if op.type not in ("ReadVariableOp", "ResourceGather"):
             birth = births.describe(op, array, new, values, around, self._origins)
         return Taint(Event(next(self._order), birth), kinds, constant or usual, constant, rows=rows)
 
-    def _is_usual(self, name: str, op: Any, kinds: int) -> bool:
+    def _is_usual(self, name: str, op: tf.Operation, kinds: int) -> bool:
         self.seen[name, op.type] |= kinds
         return not kinds & ~self._healthy.get((name, op.type), 0)
 
-    def _observe(self, op: Any, values: Values) -> None:
+    def _observe(self, op: tf.Operation, values: Values) -> None:
         for probe in self._starts.get(op, ()):
             ref = components(probe.value)[0].ref()
             value = values[ref]
-            if value.taint and not value.taint.harmless:
+            if value.taint:
                 # A new Value, since an Identity shares its input's.
                 taint = replace(value.taint, carriers=value.taint.carriers | {probe})
                 value = values[ref] = Value(value.tensor, taint, value.batch)

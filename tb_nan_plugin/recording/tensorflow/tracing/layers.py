@@ -29,10 +29,12 @@ class _Running:
 
 
 class LayerHooks:
+    """Stands in for `Layer.__call__` while a step is traced."""
+
     def __init__(self, trace: Trace, weights: Weights) -> None:
         self._trace, self._weights = trace, weights
         self._stacks: dict[int, list[_Running]] = {}
-        self.outputs: list[Any] = []  # of the outermost layers
+        self.outputs: list[tf.Tensor] = []  # of the outermost layers
         self.in_backward_pass: set[int] = set()  # threads
 
     @property
@@ -69,8 +71,8 @@ class LayerHooks:
         self,
         original: Callable[..., Any],
         op_type: str,
-        output_tensors: Any,
-        input_tensors: Any,
+        output_tensors: object,
+        input_tensors: object,
         backward_function: Callable[..., Any],
         *args: Any,
         **kwargs: Any,
@@ -85,7 +87,7 @@ class LayerHooks:
         function = backward if mark and callable(backward_function) else backward_function
         return original(op_type, output_tensors, input_tensors, function, *args, **kwargs)
 
-    def attention(self, logits: Any) -> None:
+    def attention(self, logits: tf.Tensor) -> None:
         running = self._stack[-1] if self._stack else None
         if running and not running.quiet:
             name = self._trace.name(f"{running.title}:logits", "activation")
@@ -94,7 +96,7 @@ class LayerHooks:
             )
             self._trace.add([Probe(tensor, logits)])
 
-    def rows_of(self, value: Any) -> list[Probe]:
+    def rows_of(self, value: tf.Tensor) -> list[Probe]:
         """The forward rows that hold `value`, perhaps before a cast or a reshape."""
         while True:
             found = self._trace.probes_of(value, lambda t: t.phase in ("input", "activation"))
@@ -103,7 +105,7 @@ class LayerHooks:
             value = value.op.inputs[0]
 
     def _record_inputs(
-        self, parent: _Running | None, running: _Running, nest: Any
+        self, parent: _Running | None, running: _Running, nest: object
     ) -> tuple[str, ...]:
         """An input that no layer returned was made by the code around this one. It gets a row."""
         names = []
@@ -127,7 +129,7 @@ class LayerHooks:
         return tuple(names)
 
     def _record_output(
-        self, parent: _Running | None, running: _Running, output: Any, inputs: tuple[str, ...]
+        self, parent: _Running | None, running: _Running, output: object, inputs: tuple[str, ...]
     ) -> None:
         trace = self._trace
         found = [(path, value) for path, value in calls.leaves(output) if _is_float(value)]
@@ -144,7 +146,7 @@ class LayerHooks:
                     layer=running.title,
                     group=parent.title if parent else None,
                     inputs=inputs,
-                    traits=("softmax",) * softmax,
+                    traits=("softmax",) if softmax else (),
                 )
                 trace.add([Probe(tensor, value, taped=_is_taped(value))])
             if parent is None:
@@ -155,15 +157,15 @@ class LayerHooks:
                 self.outputs.append(value)
 
 
-def _is_sigmoid(output: Any, layer: Any) -> bool:
+def _is_sigmoid(output: tf.Tensor, layer: Any) -> bool:
     if is_symbolic(output):
         return bool(source(output, RESHAPES).op.type == "Sigmoid")
     return getattr(getattr(layer, "activation", None), "__name__", "") == "sigmoid"
 
 
-def _is_float(value: Any) -> bool:
+def _is_float(value: tf.Tensor) -> bool:
     return is_measurable(value) and bool(value.dtype.is_floating)
 
 
-def _is_taped(value: Any) -> bool:
+def _is_taped(value: tf.Tensor) -> bool:
     return isinstance(value, tf.Tensor) and is_taped(value)

@@ -2,28 +2,36 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from tb_nan_plugin.recording.tensorflow.graph_walk import RESHAPES, is_symbolic, source
+from tb_nan_plugin.recording.tensorflow.graph_walk import (
+    RESHAPES,
+    ancestors,
+    constant,
+    is_symbolic,
+    source,
+)
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import op_id, tf
 
-_SQUASHES = ("Softmax", "Sigmoid")
+_TO_PROBABILITIES = ("Softmax", "Sigmoid")
 _STABLE = ("LogSoftmax", "SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits")
 SAME_VALUES = (*RESHAPES, "Cast", "Transpose")
 _PICKS = (*SAME_VALUES, "GatherV2", "GatherNd", "StridedSlice", "Slice", "Unpack", "Split")
 _FLOORS = ("Maximum", "Minimum", "ClipByValue", "Select", "SelectV2")
+_COMPUTED = ("ReadVariableOp", "ResourceGather", "Exp")  # no label is made with these
 _LINEAR = ("MatMul", "BatchMatMulV2", "BatchMatMulV3", "BiasAdd", "Conv2D", "Conv3D", "Einsum")
 _UNBOUNDED = ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Tanh", "LogSoftmax")
 
 
 @dataclass(frozen=True)
 class ProbabilityOp:
-    op: Any
+    """A softmax or a sigmoid in a loss."""
+
+    op: tf.Operation
     traits: tuple[str, ...]
-    log: Any = None  # the op that takes its log with no floor
+    log: tf.Operation | None = None  # the op that takes its log with no floor
 
     @property
-    def logits(self) -> Any:
+    def logits(self) -> tf.Tensor:
         return self.op.inputs[0]
 
     @property
@@ -33,32 +41,34 @@ class ProbabilityOp:
         return bool(self.op.type != "Sigmoid" and inner.op.type == "Softmax")
 
 
-def squashes(ops: set[Any]) -> Iterator[ProbabilityOp]:
+def probability_ops(ops: set[tf.Operation]) -> Iterator[ProbabilityOp]:
     """Each softmax and sigmoid among `ops`, and what becomes of it there."""
-    for op in sorted((op for op in ops if op.type in _SQUASHES + _STABLE), key=op_id):
-        kind = ("sigmoid",) * (op.type == "Sigmoid")
+    for op in sorted((op for op in ops if op.type in _TO_PROBABILITIES + _STABLE), key=op_id):
+        kind = ("sigmoid",) if op.type == "Sigmoid" else ()
         if op.type in _STABLE:
             yield ProbabilityOp(op, ("stable",))
         elif log := _log_after(op, ops, certain=True):
             yield ProbabilityOp(op, (*kind, "exposed"), log)
+        elif _log_after(op, ops, certain=False):
+            yield ProbabilityOp(op, kind)
         else:
-            yield ProbabilityOp(op, kind + ("stable",) * (not _log_after(op, ops, certain=False)))
+            yield ProbabilityOp(op, (*kind, "stable"))
 
 
-def traits_of(logits: Any) -> tuple[str, ...]:
+def traits_of(logits: tf.Tensor) -> tuple[str, ...]:
     """What the graph so far shows about some logits. A softmax may still be followed by a log."""
     users, pending = [], [logits] if is_symbolic(logits) else []
     while pending:
         for op in pending.pop().consumers():
             users.append(op)
             pending += op.outputs if op.type in SAME_VALUES else []
-    squashing = [op for op in users if op.type in _SQUASHES]
-    if any(_log_after(op, None, certain=True) for op in squashing):
+    makers = [op for op in users if op.type in _TO_PROBABILITIES]
+    if any(_log_after(op, None, certain=True) for op in makers):
         return ("exposed",)
     return ("stable",) if any(op.type in _STABLE for op in users) else ()
 
 
-def not_a_probability(output: Any) -> str | None:
+def not_a_probability(output: tf.Tensor) -> str | None:
     """The type of the op that made `output`, if that is sure not to give probabilities."""
     if not is_symbolic(output):
         return None
@@ -74,9 +84,11 @@ def not_a_probability(output: Any) -> str | None:
     return str(op.type) if op.type in _LINEAR + _UNBOUNDED else None
 
 
-def _log_after(squash: Any, within: Container[Any] | None, *, certain: bool) -> Any:
+def _log_after(
+    start: tf.Operation, within: Container[tf.Operation] | None, *, certain: bool
+) -> tf.Operation | None:
     """A log that a probability reaches with no floor: unchanged if `certain`, else in any way."""
-    seen, pending = {squash}, [squash]
+    seen, pending = {start}, [start]
     while pending:
         for tensor in pending.pop().outputs:
             for op in tensor.consumers():
@@ -84,32 +96,40 @@ def _log_after(squash: Any, within: Container[Any] | None, *, certain: bool) -> 
                     continue
                 if op.type in ("Log", "Log1p"):
                     return op
-                if _passes_zero(op, tensor) if certain else not _is_floor(op):
+                if _passes_zero(op, tensor) if certain else not _is_floor(op, tensor):
                     seen.add(op)
                     pending.append(op)
     return None
 
 
-def _passes_zero(op: Any, tensor: Any) -> bool:
+def _passes_zero(op: tf.Operation, tensor: tf.Tensor) -> bool:
     """Whether `op` picks among probabilities, or takes their complement."""
     if op.type == "Sub":
-        return op.inputs[1] is tensor and _constant(op.inputs[0]) == 1
+        return op.inputs[1] is tensor and constant(op.inputs[0]) == 1
     if op.type == "Sum":  # The true class, picked out by a one-hot product.
-        return tensor.op.type == "Mul" and _constant(op.inputs[1]) in (
+        return tensor.op.type == "Mul" and constant(op.inputs[1]) in (
             -1,
             (tensor.shape.rank or 0) - 1,
         )
     if op.type == "Mul":
-        return any(user.type == "Sum" for user in op.outputs[0].consumers())
+        return _is_summed(op) and not _is_mixture(op, tensor)
     return op.type == "Neg" or (op.type in _PICKS and op.inputs[op.type == "Split"] is tensor)
 
 
-def _is_floor(op: Any) -> bool:
+def _is_summed(op: tf.Operation) -> bool:
+    return any(user.type == "Sum" for user in op.outputs[0].consumers())
+
+
+def _is_mixture(product: tf.Operation, tensor: tf.Tensor) -> bool:
+    """Whether the probabilities only weigh the terms of a sum, and no label picks one of them."""
+    others = [factor for factor in product.inputs if factor is not tensor]
+    return _is_summed(product) and any(op.type in _COMPUTED for op in ancestors(others))
+
+
+def _is_floor(op: tf.Operation, tensor: tf.Tensor) -> bool:
+    """Whether a probability of 0 can go into `op` without its result being 0."""
+    if op.type == "Mul":
+        return _is_mixture(op, tensor)
     if op.type in ("AddV2", "Add"):
-        return any(_constant(tensor) is not None for tensor in op.inputs)
-    return op.type in _FLOORS + _SQUASHES + _STABLE
-
-
-def _constant(tensor: Any) -> float | None:
-    value = tf.get_static_value(tensor) if tensor.shape.num_elements() == 1 else None
-    return None if value is None else float(value.ravel()[0] if hasattr(value, "ravel") else value)
+        return any(constant(term) is not None for term in op.inputs)
+    return op.type in _FLOORS + _TO_PROBABILITIES + _STABLE

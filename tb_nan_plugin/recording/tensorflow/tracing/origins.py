@@ -4,17 +4,19 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from tb_nan_plugin.recording.tensorflow.graph_walk import is_symbolic
+from tb_nan_plugin.recording.tensorflow.graph_walk import ancestors, is_symbolic
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
     current_graph,
     function_graph,
     last_op_id,
     op_id,
+    tf,
 )
 
 OURS = object()
+Mark = TypeVar("Mark")
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,10 @@ class Backward:
     """A call of a gradient function. A tape gives it a stand-in for the forward op."""
 
     stand_in: Any
-    incoming: Any  # the gradient of the forward op's first output
+    incoming: tf.Tensor | None  # the gradient of the forward op's first output
 
     @property
-    def op(self) -> Any:
+    def op(self) -> tf.Operation | None:
         """The forward op, or None if the tape kept nothing to find it by."""
         known = self.stand_in
         if hasattr(known, "graph"):
@@ -50,22 +52,27 @@ class Backward:
 class Body:
     """A function's graph, with its inputs and outputs as they were when it was defined."""
 
-    graph: Any
-    inputs: tuple[Any, ...]
-    outputs: tuple[Any, ...]
+    graph: tf.Graph
+    inputs: tuple[tf.Tensor, ...]
+    outputs: tuple[tf.Tensor, ...]
 
     @classmethod
-    def of(cls, graph: Any) -> "Body":
+    def of(cls, graph: tf.Graph) -> "Body":
         return cls(graph, tuple(graph.inputs), tuple(graph.outputs))
 
 
 class OpOrigins:
+    """Marks the ops that are made inside a `marking` block, and looks the marks up."""
+
     def __init__(self) -> None:
-        self._marks: dict[Any, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        self._marks: dict[tf.Graph, dict[int, list[object]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
         self.bodies: dict[str, Body] = {}
+        self.owners: dict[int, str] = {}  # the layer of each weight, by the id of its handle
 
     @contextlib.contextmanager
-    def marking(self, mark: Any) -> Iterator[None]:
+    def marking(self, mark: object) -> Iterator[None]:
         graph = current_graph()
         start = 0 if graph is None else last_op_id(graph)
         yield
@@ -74,19 +81,18 @@ class OpOrigins:
             for number in range(start + 1, last_op_id(graph) + 1):
                 marks[number].append(mark)
 
-    def _find(self, op: Any, kind: type) -> Any:
+    def _find(self, op: tf.Operation, kind: type[Mark]) -> Mark | None:
         marks = self._marks[op.graph].get(op_id(op), ())
         return next((mark for mark in marks if isinstance(mark, kind)), None)
 
-    def is_ours(self, op: Any) -> bool:
+    def is_ours(self, op: tf.Operation) -> bool:
         # A placeholder may have been captured for us first, and for the model afterwards.
         return op.type != "Placeholder" and OURS in self._marks[op.graph].get(op_id(op), ())
 
-    def backward(self, op: Any) -> Backward | None:
-        found: Backward | None = self._find(op, Backward)
-        return found
+    def backward(self, op: tf.Operation) -> Backward | None:
+        return self._find(op, Backward)
 
-    def layer(self, op: Any) -> str | None:
+    def layer(self, op: tf.Operation) -> str | None:
         """The innermost layer; for a backward op, that of its forward op."""
         backward = self.backward(op)
         if backward and (forward := backward.op) is not None:
@@ -94,7 +100,14 @@ class OpOrigins:
         found = self._find(op, InLayer)
         return found.path if found else None
 
-    def body(self, op: Any, name: str) -> Body:
+    def regularized_layer(self, op: tf.Operation) -> str | None:
+        """The layer whose weights are all that `op` depends on, as in a weight's regularizer."""
+        outer = {inner.op: tensor for tensor, inner in op.graph.captures}
+        sources = (o for o in ancestors(op.inputs) if not o.inputs and o.type != "Const")
+        layers = {self.owners.get(id(outer.get(source))) for source in sources}
+        return layers.pop() if len(layers) == 1 else None
+
+    def body(self, op: tf.Operation, name: str) -> Body:
         if name not in self.bodies:
             self.bodies[name] = Body.of(function_graph(op.graph, name))
         return self.bodies[name]

@@ -1,7 +1,6 @@
 """Tells which tensors are logits and which are used as probabilities, and spots hazards."""
 
 import dataclasses
-from typing import Any
 
 from tb_nan_plugin.format.schema import Role, Tensor
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
@@ -17,16 +16,19 @@ from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing import loss_graph
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.recording.tensorflow.tracing.targets import traits_of_target
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
 
 class Outputs:
+    """Gives rows their roles and traits as the loss reveals them."""
+
     def __init__(self, trace: Trace, layers: LayerHooks) -> None:
         self._trace, self._layers = trace, layers
 
-    def crossentropy(self, output: Any, from_logits: bool, squash: str) -> None:
+    def crossentropy(self, output: tf.Tensor, from_logits: bool, function: str) -> None:
         """A stock cross-entropy is about to take `output`. It never takes the log of 0."""
-        kind = ("sigmoid",) * (squash == "Sigmoid")
+        kind = ("crossentropy", "sigmoid") if function == "Sigmoid" else ("crossentropy",)
         logits = self._logits_behind(output)
         if logits is not None:
             self._fused(output, logits, (*kind, "stable"))
@@ -41,11 +43,11 @@ class Outputs:
                         name,
                         f"The loss takes {name} for probabilities, but it comes from {maker}. End "
                         "the model with no activation and pass from_logits=True, or end it in a "
-                        f"{squash.lower()}.",
+                        f"{function.lower()}.",
                     ),
                 )
 
-    def loss(self, loss: Any) -> None:
+    def loss(self, loss: tf.Tensor) -> None:
         """The forward pass is complete, and `loss` is about to be differentiated."""
         outputs, self._layers.outputs = self._layers.outputs, []
         mine = self._trace.replica().number
@@ -55,49 +57,61 @@ class Outputs:
                 self._layers.outputs.append(output)
             elif rows and (logits := self._logits_behind(output)) is not None:
                 softmax = any("softmax" in row.tensor.traits for row in rows)
-                self._fused(output, logits, ("sigmoid",) * (not softmax and _is_sigmoid(output)))
-        for squash in loss_graph.squashes(ancestors(components(loss))):
-            self._squash(squash)
+                sigmoid = not softmax and _is_sigmoid(output)
+                self._fused(output, logits, ("sigmoid",) if sigmoid else ())
+        ops = ancestors(components(loss))
+        for found in loss_graph.probability_ops(ops):
+            self._note_use(found)
+        for probe in self._trace.replica().probes:
+            if probe.tensor.role == "target" and is_symbolic(probe.value):
+                self._note_target(probe, traits_of_target(probe.value, ops))
 
-    def _squash(self, squash: loss_graph.ProbabilityOp) -> None:
+    def _note_target(self, probe: Probe, traits: tuple[str, ...]) -> None:
+        if traits and "crossentropy" not in probe.tensor.traits:
+            probe.tensor = dataclasses.replace(probe.tensor, traits=(*probe.tensor.traits, *traits))
+            probe.light |= self._trace.measuring.is_waiting(probe)
+
+    def _note_use(self, found: loss_graph.ProbabilityOp) -> None:
         trace = self._trace
-        known = trace.probes_of(squash.logits, lambda tensor: tensor.role == "logits")
+        known = trace.probes_of(found.logits, lambda tensor: tensor.role == "logits")
         name = None
-        if squash.log or known or not trace.origins.layer(squash.op):
-            name = self._mark(squash.logits, "logits", squash.traits, like=squash.op.outputs[0])
-        if squash.log:
-            kind = squash.op.type.lower()
+        if found.log or known or not trace.origins.layer(found.op):
+            name = self._mark(found.logits, "logits", found.traits, like=found.op.outputs[0])
+        if found.log:
+            kind = found.op.type.lower()
             trace.hazards.setdefault(
                 "unguarded_log",
                 (
                     name,
-                    f"The loss takes the log of a {kind} with no floor{source_line(squash.log)}. "
+                    f"The loss takes the log of a {kind} with no floor{source_line(found.log)}. "
                     f"Once the model is sure of itself that is log(0). Use tf.nn.log_{kind} on "
                     "the logits, or a loss with from_logits=True.",
                 ),
             )
-        if squash.repeats:
+        if found.repeats:
             trace.hazards.setdefault(
                 "double_softmax",
                 (
                     name,
-                    f"Softmax is applied twice: {squash.op.type}{source_line(squash.op)} is handed "
+                    f"Softmax is applied twice: {found.op.type}{source_line(found.op)} is handed "
                     "probabilities, which flattens them and slows learning. Remove one of the two.",
                 ),
             )
 
-    def _logits_behind(self, output: Any) -> Any:
+    def _logits_behind(self, output: tf.Tensor) -> tf.Tensor | None:
         logits = keras_private.fused_logits(output)
         if logits is None and is_symbolic(output) and output.op.type in ("Softmax", "Sigmoid"):
             return output.op.inputs[0]
         return logits
 
-    def _fused(self, output: Any, logits: Any, traits: tuple[str, ...]) -> None:
+    def _fused(self, output: tf.Tensor, logits: tf.Tensor, traits: tuple[str, ...]) -> None:
         self._mark(logits, "logits", traits, like=output)
-        self._mark(output, "probabilities", ("sigmoid",) * ("sigmoid" in traits))
+        self._mark(output, "probabilities", ("sigmoid",) if "sigmoid" in traits else ())
 
-    def _mark(self, value: Any, role: Role, traits: tuple[str, ...], like: Any = None) -> str:
-        """Gives a row this role, or adds one. `like` is the squashed form of logits."""
+    def _mark(
+        self, value: tf.Tensor, role: Role, traits: tuple[str, ...], like: tf.Tensor | None = None
+    ) -> str:
+        """Gives a row this role, or adds one. `like` is the probabilities of logits."""
         trace = self._trace
         # The type in which a softmax runs matters only where its log is taken.
         same = source(value, RESHAPES if "exposed" in traits else (*RESHAPES, "Cast"))
@@ -144,5 +158,5 @@ class Outputs:
         return name
 
 
-def _is_sigmoid(output: Any) -> bool:
+def _is_sigmoid(output: tf.Tensor) -> bool:
     return not is_symbolic(output) or bool(output.op.type == "Sigmoid")

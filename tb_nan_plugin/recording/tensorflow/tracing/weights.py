@@ -1,11 +1,10 @@
 """Names variables after their layers, and records them once the step has updated them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
@@ -65,9 +64,9 @@ class Weights:
         return self._add(variable, calls.variable_name(variable), None)
 
     def by_name(self) -> dict[str, Any]:
-        """Every weight but the masks, which are non-finite by design."""
+        """Every weight but the untrained masks, which are non-finite by design."""
         self._note_models()
-        found = (w for w in self.known.values() if "mask" not in self._traits(w))
+        found = (w for w in self.known.values() if self._traits(w) != ("untrained", "mask"))
         return {self._trace.scope.prefix + weight.name: weight.variable for weight in found}
 
     def record(self, stage: int) -> None:
@@ -85,7 +84,7 @@ class Weights:
 
     def _traits(self, weight: Weight) -> tuple[str, ...]:
         if weight.group is not None or weight.variable.trainable:
-            return ()
+            return ("mask",) if self._is_mask(weight.variable) else ()
         if "moving_" in weight.name.rpartition("/")[2]:
             return ("untrained", "statistic")
         return ("untrained", "mask") if self._is_mask(weight.variable) else ("untrained",)
@@ -101,14 +100,22 @@ class Weights:
         return Probe(tensor, read(copies(weight.variable)[0]), "norm", light=light)
 
     def _is_mask(self, variable: Any) -> bool:
-        """An untrained weight that holds Inf from the start: a mask, or a running minimum."""
+        """A weight that holds Inf from the start: a mask, a running minimum, or a bias of -Inf
+        that rules a class out."""
         masks, key = self._trace.scope.masks, id(storage(variable))
+        if not storage(variable).dtype.is_floating:
+            return False
         if key not in masks:
             try:
                 with tf.init_scope():
-                    masks[key] = bool(np.isinf(copies(variable)[0].numpy()).any())
+                    value = copies(variable)[0]
+                    low, high = float(tf.reduce_min(value)), float(tf.reduce_max(value))
             except (tf.errors.OpError, NotImplementedError):
                 return False  # It was made in this trace, and has no value yet.
+            if variable.trainable:
+                masks[key] = low == -math.inf and high < math.inf
+            else:
+                masks[key] = low == -math.inf or high == math.inf
         return masks[key]
 
     def _note_models(self) -> None:
@@ -125,6 +132,8 @@ class Weights:
             name = calls.unused(name, self._names.__contains__)
             self._names.add(name)
             self.known[key] = Weight(variable, name, layer)
+            if layer:
+                self._trace.origins.owners.update({id(c.handle): layer for c in copies(variable)})
         return self.known[key]
 
 

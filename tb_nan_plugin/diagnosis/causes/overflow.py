@@ -1,0 +1,128 @@
+"""Causes in which finite values grow past what their type can hold."""
+
+import math
+from dataclasses import replace
+
+from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
+from tb_nan_plugin.diagnosis.causes.updates import grown_outside
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.diagnosis.limits import limits
+from tb_nan_plugin.diagnosis.origin import Origin
+from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.format import stats
+
+_ARITHMETIC = (OpKind.ARITHMETIC, OpKind.CAST, OpKind.DIVISION, OpKind.POWER, OpKind.MEAN)
+
+
+def overflowed(step: Step) -> bool:
+    """Whether the replay shows finite operands giving a result too large for its type."""
+    birth = step.birth
+    if not birth or birth.masked or not math.isfinite(birth.magnitude):
+        return False
+    arithmetic = step.op.kind in _ARITHMETIC
+    huge = birth.magnitude >= math.sqrt(limits(birth.dtype).largest) / 100
+    if huge and step.op.kind is OpKind.NORMALIZATION:
+        return True
+    if huge or step.op.kind is OpKind.EXPONENTIAL:
+        return birth.result != "nan" or arithmetic
+    return birth.result != "nan" and arithmetic
+
+
+def _near_the_top(step: Step, origin: Origin) -> list[str]:
+    """Without a replay: evidence that the origin, or what it was fed, was already very large."""
+    row = origin.row
+    largest = limits(row.tensor.dtype).largest
+    near = largest / 4 if row.tensor.dtype == "float16" else math.sqrt(largest) / 100
+    fed = [r for r in step.rows if r.forward and r.name in (row.tensor.inputs or ())]
+    if row.phase == "loss":
+        fed = [r for r in step.rows if r.forward and r.tensor.role == "target"]
+        fed += step.find("activation")[-1:]
+        near = math.sqrt(largest) / 2
+    before = stats.magnitude(step.history(row, 1).values)
+    evidence = [
+        f"The finite values of {r.name} reach {number(r.magnitude)}."
+        for r in (row, *fed)
+        if r.magnitude >= near
+    ]
+    if len(before) and before[0] >= near:
+        evidence.append(f"{row.name} reached {number(before[0])} in the step before.")
+    return evidence
+
+
+def overflow_evidence(step: Step, origin: Origin) -> list[str] | None:
+    """None unless the harm was born by overflow. A replay proves that with no further line."""
+    if origin.row.tensor.plain:
+        return None
+    if step.birth:
+        return _near_the_top(step, origin) if overflowed(step) else None
+    if origin.row.phase not in ("activation", "loss"):
+        return None
+    return _near_the_top(step, origin) or None
+
+
+def float16_overflow(step: Step, origin: Origin) -> Cause | None:
+    dtype = step.birth.dtype if step.birth else origin.row.tensor.dtype
+    evidence = overflow_evidence(step, origin) if dtype == "float16" else None
+    if evidence is None:
+        return None
+    fix = f"{step.advice.float16_forward} Loss scaling cannot help the forward pass."
+    if origin.row.phase == "gradient":
+        scales = any(tensor.role == "loss_scale" for tensor in step.timeline.tensors)
+        fix = "Lower the loss scale, or use bfloat16." if scales else step.advice.float16_backward
+    elif step.birth and step.op.kind is OpKind.CAST and step.birth.result == "neginf":
+        fix = f"If that value is a mask, use -3e4, which float16 holds. If not: {fix}"
+    elif origin.row.phase == "loss" and not origin.layer:
+        fix = "Cast the model's output and the targets to float32 before the loss."
+    what = "The gradient in " if origin.row.phase == "gradient" else "A value in "
+    message = f"{what}{subject(origin)} passed 65504, the largest float16."
+    return _with_trigger(step, Cause("float16_overflow", message, evidence, fix))
+
+
+def overflow(step: Step, origin: Origin) -> Cause | None:
+    evidence, birth = overflow_evidence(step, origin), step.birth
+    if evidence is None:
+        return None
+    dtype = birth.dtype if birth else origin.row.tensor.dtype
+    largest = limits(dtype).largest
+    if birth and step.op.kind is OpKind.EXPONENTIAL:
+        cause = Cause(
+            "exp_overflow",
+            f"{birth.type} in {subject(origin)} overflowed: {dtype} holds it only up to an input "
+            f"of {number(math.log(largest))}.",
+            evidence,
+            f"Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
+            f"{step.advice.stable_exponentials}.",
+        )
+    elif origin.row.phase == "gradient":
+        cause = Cause(
+            "exploding_gradient",
+            f"The gradient overflowed {dtype} on its way back through {subject(origin)}.",
+            evidence,
+            "Clipping comes too late for this. Use smaller initial weights, normalisation or, in "
+            "a recurrent layer, tanh, gates or shorter sequences.",
+        )
+    else:
+        cause = Cause(
+            "overflow",
+            f"A value in {subject(origin)} grew past the largest {dtype}, {number(largest)}.",
+            evidence,
+            "Scale inputs and targets to about 1, and bound or normalise the values that lead up "
+            "to it.",
+        )
+    return _with_trigger(step, cause)
+
+
+def _with_trigger(step: Step, cause: Cause) -> Cause:
+    """Adds what drove the value so far, where the record shows it."""
+    if grown := grown_outside(step):
+        return replace(cause, evidence=[*cause.evidence, grown], fix=step.advice.changed_outside)
+    outlier = find_outlier(step)
+    if outlier is None or outlier.step != step.number:
+        return cause
+    first = "Rescale or drop the outlier in the batch. " if outlier.tensor.phase == "input" else ""
+    evidence = [*cause.evidence, *evidence_of(step, outlier)]
+    return replace(
+        cause, evidence=evidence, fix=first + cause.fix, rows=rows_of(step, outlier) or None
+    )
