@@ -62,7 +62,7 @@ class LeadUp:
         vital = np.flatnonzero([t.phase == "loss" or t.role == "total" for t in self.tensors])
         places = vital if len(vital) else np.arange(len(self.tensors))
         sizes, last = self.sizes[places], len(self.steps) - 1
-        silent = np.isnan(sizes).all(axis=0)
+        silent = np.asarray(np.isnan(sizes).all(axis=0))
         for position in range(1, last):
             usual = self.usual(position, places)
             if _exceeds(sizes[:, position, None], usual, LEAP).any():

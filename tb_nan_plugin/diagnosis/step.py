@@ -90,8 +90,8 @@ class Step:
         bad = [column for column, row in rows.items() if not row.finite]
         seen = expected_kinds(self.timeline, self.judge, bad, self.number, self._earlier)
         new = (self._values[stats.NON_FINITE][:, bad] > 0) & ~seen
-        for column, is_new in zip(bad, new.any(axis=0), strict=True):
-            if self._is_expected(rows[column], not is_new):
+        for column, is_new in zip(bad, new.T, strict=True):
+            if self._is_expected(rows[column], not is_new.any()):
                 rows[column] = replace(rows[column], expected=True)
         return list(rows.values())
 

@@ -104,7 +104,7 @@ def _frames_needed_and_given(op: tf.Operation, values: Values, row: int) -> list
     """CTC needs a frame for each symbol of a label, and a blank one between two that are equal."""
     indices, symbols, frames = (view(values[tensor.ref()].tensor) for tensor in op.inputs[1:])
     label = symbols[indices[:, 0] == row]
-    repeats = np.count_nonzero(label[1:] == label[:-1])
+    repeats = int(np.count_nonzero(label[1:] == label[:-1]))
     if op.get_attr("preprocess_collapse_repeated"):
         repeats = -repeats
     elif not op.get_attr("ctc_merge_repeated"):
@@ -116,7 +116,7 @@ def _kind(value: float) -> Literal["nan", "posinf", "neginf"]:
     return "nan" if np.isnan(value) else "posinf" if value > 0 else "neginf"
 
 
-def _arrays(tensors: Sequence[tf.Tensor | None], values: Values) -> list[np.ndarray]:
+def _arrays(tensors: Sequence[tf.Tensor], values: Values) -> list[np.ndarray]:
     found = (values.get(tensor.ref()) for tensor in filter(is_symbolic, tensors))
     arrays = (numbers(value.tensor) for value in found if value)
     return [array for array in arrays if array is not None]
