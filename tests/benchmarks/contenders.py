@@ -25,6 +25,10 @@ def no_replay(model, folder):
     return [NumericsCallback(folder, replay=False)]
 
 
+def skip(model, folder):
+    return [NumericsCallback(folder, on_failure="skip")]
+
+
 def scalar_counts(model, folder):
     """What one writes by hand: NaN and Inf counts of activations, gradients and weights."""
     writer, outputs = tf.summary.create_file_writer(folder), []
@@ -73,6 +77,7 @@ CONTENDERS = {
     "full": full,
     "light": light,
     "no replay": no_replay,
+    "skip": skip,
     "scalar counts": scalar_counts,
     "check_numerics": check_numerics,
     "Debugger V2": debugger_v2,

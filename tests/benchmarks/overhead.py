@@ -8,10 +8,10 @@ import importlib
 import multiprocessing
 import os
 
-STEPS = {"mlp": 1500, "cnn": 30, "transformer": 70}
-OURS = ["plain", "plain again", "full", "light"]
+STEPS = {"mlp": 1500, "cnn": 30, "transformer": 70, "embedding": 200}
+FLOAT_INPUTS = ("mlp", "cnn")  # the models whose batch can hold a NaN
 PEERS = ["scalar counts", "check_numerics", "Debugger V2"]
-PARTS = ["time", "alone", "long"]
+PARTS = ["time", "loop", "validation", "skip", "alone", "long"]
 
 
 def _call(module, function, *args):
@@ -33,36 +33,49 @@ def heading(*cells):
     row(*["---"] * len(cells))
 
 
-def step_time(setups, names, share):
-    heading("Step time", "plain, ms", *names[1:], "log bytes per tensor and step")
+def step_time(title, loop, setups, names, share):
+    logs_steps = loop != "evaluate"
+    last = ["log bytes per tensor and step"] if logs_steps else []
+    heading(title, "plain, ms", *names[1:], *last)
     for label, workload, xla in setups:
         steps = max(int(STEPS[workload] * share), 5)
-        results = in_new_process("turns", "step_times", workload, xla, names, steps)
+        results = in_new_process("turns", "step_times", loop, workload, xla, names, steps)
         cells = [
             f"cannot run ({result['error']})"
             if "error" in result
             else "{:.2f} ({:.2f}-{:.2f})".format(result["ratio"], *result["spread"])
             for result in map(results.get, names[1:])
         ]
-        milliseconds = results["plain"]["seconds"] * 1000
-        row(label, f"{milliseconds:.1f}", *cells, f"{results['full'].get('bytes', 0):.1f}")
+        if logs_steps:
+            cells.append(f"{results['full'].get('bytes', 0):.1f}")
+        row(label, f"{results['plain']['seconds'] * 1000:.1f}", *cells)
 
 
-def alone(setups):
-    heading(
-        "", "plain first step, s", "full", "light", "plain peak, MB", "full", "full, replay=False"
-    )
+def skipped_step(setups, share):
+    heading("A skipped step, in healthy steps", "the first", "each later one")
     for label, workload, xla in setups:
-        steps = 600 if workload == "mlp" else 30
-        plain, full, light = (
-            in_new_process("alone", "first_step_and_memory", workload, xla, name, count)
-            for name, count in (("plain", steps), ("full", steps), ("light", 10))
+        if workload in FLOAT_INPUTS:
+            failures = max(int(STEPS[workload] * share / 10), 2)
+            first, later = in_new_process("turns", "skipped_step", workload, xla, failures)
+            row(label, f"{first:.0f}", f"{later:.1f}")
+
+
+def alone(setups, share, names):
+    firsts = [f"first step, {name}" for name in names if name != "no replay"]
+    peaks = [f"peak, {name}" for name in names if name != "light"]
+    heading("", "plain first step, s", *firsts, "plain peak, MB", *peaks)
+    for label, workload, xla in setups:
+        steps = max(int((600 if workload == "mlp" else 30) * share), 10)
+        plain, *others = (
+            in_new_process("alone", "first_step_and_memory", workload, xla, name, steps)
+            for name in ["plain", *names]
         )
-        bare = in_new_process("alone", "first_step_and_memory", workload, xla, "no replay", steps)
-        firsts = [f"{other['first'] / plain['first']:.2f}" for other in (full, light)]
-        peak = plain["peaks"][-1]
-        peaks = [f"{other['peaks'][-1] / peak:.2f}" for other in (full, bare)]
-        row(label, f"{plain['first']:.1f}", *firsts, f"{peak / 1e6:.0f}", *peaks)
+        results, peak = dict(zip(names, others, strict=True)), plain["peaks"][-1]
+        firsts = [r["first"] / plain["first"] for n, r in results.items() if n != "no replay"]
+        peaks = [r["peaks"][-1] / peak for n, r in results.items() if n != "light"]
+        ratio = "{:.2f}".format
+        cells = [*map(ratio, firsts), f"{peak / 1e6:.0f}", *map(ratio, peaks)]
+        row(label, f"{plain['first']:.1f}", *cells)
 
 
 def long_run(steps):
@@ -76,7 +89,9 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--models", nargs="+", choices=STEPS, default=list(STEPS))
     parser.add_argument("--xla", nargs="+", choices=["off", "on"], default=["off", "on"])
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--no-peers", action="store_true", help="only our own contenders")
+    parser.add_argument("--no-light", action="store_true", help='leave out detail="light"')
+    parser.add_argument("--no-noise", action="store_true", help='leave out "plain again"')
     parser.add_argument("--share", type=float, default=1, help="of the usual number of steps")
     arguments = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -85,12 +100,22 @@ def main():
         for xla in arguments.xla
         for model in arguments.models
     ]
-    if "time" in arguments.parts:
-        step_time(setups, OURS + PEERS * (not arguments.no_peers), arguments.share)
-    if "alone" in arguments.parts:
-        alone(setups)
-    if "long" in arguments.parts:
-        long_run(int(100_000 * arguments.share))
+    parts, share = arguments.parts, arguments.share
+    plain = ["plain"] if arguments.no_noise else ["plain", "plain again"]
+    ours = ["full"] if arguments.no_light else ["full", "light"]
+    peers = [] if arguments.no_peers else PEERS
+    if "time" in parts:
+        step_time("Step time of fit", "fit", setups, plain + ours + peers, share)
+    if "loop" in parts:
+        step_time("A custom loop under Monitor", "custom", setups, plain + ours, share)
+    if "validation" in parts:
+        step_time("A validation batch", "evaluate", setups, [*plain, "full"], share)
+    if "skip" in parts:
+        skipped_step(setups, share)
+    if "alone" in parts:
+        alone(setups, share, [*ours, "no replay"])
+    if "long" in parts:
+        long_run(int(100_000 * share))
 
 
 if __name__ == "__main__":

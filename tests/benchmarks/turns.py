@@ -1,4 +1,4 @@
-"""Times several `model.fit` calls that take turns, step by step, in one process."""
+"""Times several loops that take turns, step by step, in one process."""
 
 import contextlib
 import gc
@@ -9,48 +9,41 @@ import time
 from pathlib import Path
 from unittest import mock
 
-import keras
 import numpy as np
 
 from tb_nan_plugin import load
 from tb_nan_plugin.recording import journal
 from tb_nan_plugin.recording.journal import Journal
-from tb_nan_plugin.recording.tensorflow.session import Session
-from tests.benchmarks import workloads
-from tests.benchmarks.contenders import CONTENDERS, batches
+from tests.benchmarks import loops
 
 WARM_UP = 3
 PARTS = 5  # the spread is that of the ratio over this many stretches of the run
 
 
-class Runner(keras.callbacks.Callback):
-    """One `fit` in a thread, which takes one step each time it is let go."""
+class Runner:
+    """One of `loops` in a thread, which takes one step each time it is let go."""
 
-    def __init__(self, name, workload, xla, folder):
-        super().__init__()
+    def __init__(self, loop, name, workload, xla, folder):
         self.name, self.folder, self.error, self.times = name, f"{folder}/{name}", None, []
         self._go, self._done = threading.Semaphore(0), threading.Semaphore(0)
-        self._thread = threading.Thread(target=self._fit, args=(workload, xla), daemon=True)
-        self._thread.start()
+        self._began, self._finishing = None, False
+        threading.Thread(target=self._run, args=(loop, workload, xla), daemon=True).start()
         self._done.acquire()
 
-    def _fit(self, workload, xla):
+    def _run(self, loop, workload, xla):
         try:
-            keras.utils.set_random_seed(0)
-            model, x, y = getattr(workloads, workload)(xla)
-            data = batches(x, y)
-            callbacks = [self, *CONTENDERS[self.name](model, self.folder)]
-            model.fit(data, steps_per_epoch=10**9, verbose=0, shuffle=False, callbacks=callbacks)
+            getattr(loops, loop)(self.name, *loops.build(workload, xla), self.folder, self._turn)
         except Exception as error:
             self.error = type(error).__name__
         self._done.release()
 
-    def on_train_batch_begin(self, batch, logs=None):
-        if batch:
+    def _turn(self):
+        if self._began:
             self.times.append(time.perf_counter() - self._began)
         self._done.release()
         self._go.acquire()
         self._began = time.perf_counter()
+        return self._finishing
 
     def step(self):
         if not self.error:
@@ -58,8 +51,7 @@ class Runner(keras.callbacks.Callback):
             self._done.acquire()
 
     def finish(self):
-        if not self.error:
-            self.model.stop_training = True
+        self._finishing = True
         self.step()
 
 
@@ -69,32 +61,24 @@ def background_work(contenders):
 
     A contender trains for only its share of the time, so its clock for writing is slowed to match.
     """
-    spent = {}
+    spent, take_turn = {}, Journal._take_turn
 
-    def timed(function, folder_of):
-        def wrapper(self, *args, **kwargs):
-            began = time.thread_time()
-            function(self, *args, **kwargs)
-            if threading.current_thread().name == "numerics":
-                name = Path(folder_of(self)).parent.name
-                spent[name] = spent.get(name, 0) + time.thread_time() - began
+    def timed(self, *args, **kwargs):
+        began, name = time.thread_time(), Path(self._log._folder).parent.name
+        take_turn(self, *args, **kwargs)
+        spent[name] = spent.get(name, 0) + time.thread_time() - began
 
-        return wrapper
-
-    flush = timed(Journal.flush, lambda own: own._file._folder)
-    watch = timed(Session._say_warnings, lambda session: session._options.folder)
     with (
         mock.patch.object(journal, "FLUSH_SECONDS", journal.FLUSH_SECONDS * contenders),
-        mock.patch.object(Journal, "flush", flush),
-        mock.patch.object(Session, "_say_warnings", watch),
+        mock.patch.object(Journal, "_take_turn", timed),
     ):
         yield spent
 
 
-def step_times(workload, xla, names, steps):
-    """For each contender: its ratio to plain training, with the spread, or why it cannot run."""
+def step_times(loop, workload, xla, names, steps):
+    """For each contender: its ratio to the first, with the spread, or why it cannot run."""
     with tempfile.TemporaryDirectory() as folder, background_work(len(names)) as background:
-        runners = [Runner(name, workload, xla, folder) for name in names]
+        runners = [Runner(loop, name, workload, xla, folder) for name in names]
         order = random.Random(0)
         for number in range(WARM_UP + steps):
             if number == WARM_UP:  # Or a timed step pays for the graphs of peers that cannot run.
@@ -103,6 +87,7 @@ def step_times(workload, xla, names, steps):
                 runner.step()
         for runner in runners:
             runner.finish()
+        assert not runners[0].error, runners[0].error
         base = np.array(runners[0].times[WARM_UP:])
         results = {}
         for runner in runners:
@@ -117,9 +102,26 @@ def step_times(workload, xla, names, steps):
                 "spread": [min(ratios), max(ratios)],
                 "seconds": times.mean(),
             }
-            if runner.name == "full":
+            if runner.name == "full" and loop != "evaluate":
                 (run,) = load(runner.folder).values()
                 assert run.verdict.last_step == WARM_UP + steps, "a step was not recorded"
                 size = sum(path.stat().st_size for path in Path(runner.folder).rglob("*tfevents*"))
                 results["full"]["bytes"] = size / len(run.tensors) / (WARM_UP + steps + 1)
         return results
+
+
+def skipped_step(workload, xla, failures):
+    """The first skipped step and the later ones, each in healthy steps. All fail alike."""
+    steps = loops.BAD_EVERY * (failures + 1)
+    with tempfile.TemporaryDirectory() as folder, background_work(1) as background:
+        runner = Runner("fit_with_bad_batches", "skip", workload, xla, folder)
+        for _ in range(steps):
+            runner.step()
+        runner.finish()
+        (run,) = load(runner.folder).values()
+        assert not runner.error and run.verdict.failure.outcome == "recovered"
+    rounds = np.reshape(runner.times, (-1, loops.BAD_EVERY))
+    healthy = np.median(rounds[:, :-1])
+    # Whatever the later rounds take beyond their healthy steps is put down to the skipped one.
+    later = rounds[1:].sum() + background.get("skip", 0) - healthy * rounds[1:, :-1].size
+    return rounds[0, -1] / healthy, later / failures / healthy
