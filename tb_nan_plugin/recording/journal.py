@@ -106,7 +106,11 @@ class Journal:
         if not self._closed.is_set():
             self._log.report_unwritten()
         self._closed.set()
-        self._wake.set()
+        with self._thread_lock:
+            if self._thread:
+                self._wake.set()
+            else:
+                self._release_exit()
 
     def _remember(self, note: Note) -> None:
         with self._lock:
@@ -119,6 +123,8 @@ class Journal:
         return count - count % block.capacity(len(self._steps[0][1].tensors))
 
     def _encode_steps(self, count: int) -> None:
+        if count:
+            self._recent.make_room()
         for tensors, steps, values in _by_tensors([self._steps.popleft() for _ in range(count)]):
             self._encode(tensors, steps, values)
 
@@ -150,15 +156,26 @@ class Journal:
         if self._thread:
             return
         with self._thread_lock:
-            if self._thread:
+            if self._thread or self._start_thread():
                 return
-            if threading.main_thread().is_alive():
-                atexit.unregister(self._at_exit)
-                atexit.register(self._at_exit)
-                self._thread = threading.Thread(target=self._work, name="numerics", daemon=True)
-                self._thread.start()
-                return
-        self.flush()  # The interpreter is shutting down, and would not wait for a new thread.
+        self.flush()
+
+    def _start_thread(self) -> bool:
+        if not threading.current_thread().is_alive():  # The main thread runs its exit hooks.
+            return False
+        atexit.unregister(self._at_exit)
+        atexit.register(self._at_exit)
+        self._thread = threading.Thread(target=self._work, name="numerics", daemon=True)
+        try:
+            self._thread.start()
+        except RuntimeError:  # The system has no thread to spare.
+            self._thread = None
+        return self._thread is not None
+
+    def _release_exit(self) -> None:
+        """The exit hook keeps the journal alive, and through `watch` the model."""
+        if not (self._steps or self._notes or self._log.waiting):
+            atexit.unregister(self._at_exit)
 
     def _at_exit(self) -> None:
         if os.getpid() == self._process:  # A forked child must not write its parent's steps.
@@ -205,8 +222,7 @@ class Journal:
             if self._steps or retrying or (self._notes and not self._awaits_first_step()):
                 self._thread = thread
                 return False
-            if not self._notes and not self._log.waiting:
-                atexit.unregister(self._at_exit)
+            self._release_exit()
             self._hurried.clear()
             return True
 

@@ -9,14 +9,14 @@ from tb_nan_plugin.diagnosis.expected import LOOK_BACK
 from tb_nan_plugin.diagnosis.warnings.gradients import OPENING_STEPS
 from tb_nan_plugin.diagnosis.warnings.spikes import HISTORY
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.block import MAX_STEPS, Block
+from tb_nan_plugin.format.block import Block, capacity, encode
 from tb_nan_plugin.format.notes import Note, Replay
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Track
 
-# A flush may bring more than a block of new steps, and the first of them needs its past too.
-_LATEST_STEPS = 2 * MAX_STEPS + max(LOOK_BACK, HISTORY)
+_LATEST_STEPS = max(LOOK_BACK, HISTORY)
+_JOINED_STEPS = 64  # Short blocks are joined up to here, as the rules pay for each that they open.
 _FIRST_NOTES = 64  # of each type, kept for good: more than a verdict lists
 _LATEST_NOTES = 4096  # room for several at each of the latest steps
 
@@ -29,6 +29,19 @@ class _Kept:
 
     def open(self) -> Block:
         return self.block
+
+    def can_take(self, later: "_Kept") -> bool:
+        one, other = self.block, later.block
+        room = min(_JOINED_STEPS, capacity(one.tensors)) - len(one.steps)
+        follows = one.schema == other.schema and one.steps[-1] < other.steps[0]
+        return bool(follows and len(other.steps) <= room)
+
+    def joined(self, later: "_Kept") -> "_Kept":
+        both, rows = (self.block, later.block), np.arange(len(self.tensors))
+        steps = np.concatenate([block.steps for block in both])
+        values = np.concatenate([block.read(rows) for block in both], axis=-1)
+        data = encode(self.block.schema, steps, values)
+        return _Kept(self.tensors, Block(data), self.lasting or later.lasting)
 
 
 class Recent:
@@ -50,13 +63,23 @@ class Recent:
 
     def add(self, tensors: tuple[Tensor, ...], block: Block) -> bool:
         """Returns whether the block is kept for good."""
-        first, last = int(block.steps[0]), int(block.steps[-1])
+        first = int(block.steps[0])
         self._first = first if self._first is None else self._first
         found = np.argwhere(block.outline()[stats.NON_FINITE] > 0).tolist()
         new = {(tensors[row].key, kind) for kind, row in found} - self._seen
         self._seen |= new
-        lasting = bool(new) or first < self._first + OPENING_STEPS
-        self._latest.append(_Kept(tensors, block, lasting))
+        kept = _Kept(tensors, block, bool(new) or first < self._first + OPENING_STEPS)
+        if self._latest and self._latest[-1].can_take(kept):
+            self._latest.append(self._latest.pop().joined(kept))
+        else:
+            self._latest.append(kept)
+        return kept.lasting
+
+    def make_room(self) -> None:
+        """Before new steps come, lets go of the past that even the first of them will not need."""
+        if not self._latest:
+            return
+        last = self._latest[-1].block.steps[-1]
         while self._latest[0].block.steps[-1] < last - _LATEST_STEPS:
             if (old := self._latest.popleft()).lasting:
                 self._lasting.append(old)
@@ -64,7 +87,6 @@ class Recent:
         oldest = self._latest[0].block.steps[0]
         while self._latest_notes and self._latest_notes[0].step < oldest:
             self._age(self._latest_notes.popleft(), self._lasting_steps)
-        return lasting
 
     def note(self, note: Note) -> None:
         self._latest_notes.append(note)

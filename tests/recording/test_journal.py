@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tb_nan_plugin.diagnosis.warnings.spikes import HISTORY
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import (
     End,
@@ -198,6 +199,16 @@ def test_memory_is_bounded_when_many_steps_are_skipped(tmp_path):
     assert late.outline([0])[stats.NEGINF] == 1
     failing = frame.steps[stats.non_finite(frame.values)[1]]
     assert set(failing.tolist()) <= {note.step for note in late.notes_of(Rescue)}
+
+
+def test_the_process_sees_the_numbers_of_the_log_and_the_past_of_each_new_step(tmp_path):
+    with recording(tmp_path) as log:
+        train(log, range(1000), per_flush=3)
+        train(log, range(1000, 1600), per_flush=600)
+        kept = log.timeline().window([0, 1], 1000 - HISTORY)
+    assert kept.steps.tolist() == list(range(1000 - HISTORY, 1600))
+    written = read(tmp_path)[0].window([0, 1], 1000 - HISTORY)
+    np.testing.assert_array_equal(kept.values, written.values)
 
 
 def test_the_exit_writes_what_is_left_and_needs_no_framework(tmp_path):

@@ -40,7 +40,7 @@ def write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
             "@tf.function, or make the call outside the compiled function."
         )
     records = tf.summary.should_record_summaries()
-    if tf.get_static_value(records) not in (True, None):
+    if not (records if tf.executing_eagerly() else tf.get_static_value(records) in (True, None)):
         return tf.constant(False)
     step = storage(tf.summary.experimental.get_step() if step is None else step)
     if step is None:
@@ -80,8 +80,8 @@ def _write_traced(tag: str, call: SummaryCall, step: tf.Tensor, flusher: Flusher
 
 def _write_table(tag: str, call: SummaryCall, table: tf.Tensor, step: int | tf.Tensor) -> tf.Tensor:
     # The user's condition has been asked already, and might answer otherwise a second time.
-    with tf.device("cpu:0"), tf.summary.record_if(True):
-        return tf.summary.write(tag, _payload(table), step, _metadata(call.tensors))
+    with tf.summary.record_if(lambda: True):
+        return tf.summary.write(tag, lambda: _payload(table), step, _metadata(call.tensors))
 
 
 def v1_op(name: str, call: SummaryCall) -> tf.Tensor:
