@@ -1,7 +1,7 @@
 """Finds the odd values in a batch, and the user's own examples behind its rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,10 +21,11 @@ class Position:
 
     epoch: int | None = None
     batch: int | None = None
-    arrays: Arrays = field(default_factory=dict)  # all the data, by the names of the batch's rows
+    arrays: Callable[[], Arrays] = dict  # gives all the data, by the names of the batch's rows
     first_example: int = 0  # of `arrays`, among those that the user gave
     batch_size: int | None = None  # if the batches come in the order of `arrays`
     streamed: bool = False
+    _arrays: Arrays | None = field(default=None, init=False)
 
     def place(
         self, step: int, inputs: Arrays, odd: tuple[OddValues, ...], rows: Iterable[int] = ()
@@ -36,10 +37,13 @@ class Position:
 
     def _examples(self, inputs: Arrays, rows: list[int]) -> Iterator[tuple[int, int]]:
         """Shuffling is hidden in Keras's pipeline, so an example is recognised by its values."""
+        if rows and self._arrays is None:
+            self._arrays = self.arrays()
         pairs = [
             (data, inputs[name])
-            for name, data in self.arrays.items()
-            if name in inputs and inputs[name].ndim and data[:1].size == inputs[name][:1].size
+            for name, data in (self._arrays or {}).items()
+            if name in inputs and inputs[name].dtype.kind in "fiub" and inputs[name].ndim
+            if data[:1].size == inputs[name][:1].size
         ]
         taken: set[int] = set()
         for row in rows if pairs else ():

@@ -15,6 +15,7 @@ from tb_nan_plugin.recording.options import Options
 
 # A replay takes as long as some hundred steps, and a capture is as large as a checkpoint.
 MOST_REPLAYS = 20
+_MOST_LEAPS = 1000
 _MOST_CAPTURES = 5  # of failing batches, and as many again of those that leap
 
 
@@ -22,7 +23,7 @@ class Examiner:
     def __init__(self, options: Options, journal: Journal, worker: int) -> None:
         self._options, self._journal, self._worker = options, journal, worker
         self._explained: dict[Hashable, tuple[Replay, bool]] = {}
-        self._replays = 0
+        self._replays = self._leaps = 0
         self._captures: dict[str, int] = {}
 
     def failing_step(
@@ -59,6 +60,9 @@ class Examiner:
         return earlier is None and kind in self._explained
 
     def leaping_step(self, step: int, ran: RanStep, position: Position) -> None:
+        self._leaps += 1
+        if self._leaps > _MOST_LEAPS:
+            return
         inputs = ran.inputs()
         self._journal.note(position.place(step, inputs, odd_values(inputs)))
         self._capture(step, f"The batch of step {step}", inputs, None)

@@ -1,5 +1,6 @@
 """How the numbers that a framework measures in a step become the rows of the log."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.failing import Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key, Tensor
-from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.stats import Floats, Ints
 
 
 class Layout:
@@ -27,7 +28,7 @@ class Layout:
         slots: Sequence[Sequence[int]],
         scales: Mapping[int, int] | None = None,
     ) -> None:
-        self.tensors = tuple(tensors)
+        self.tensors, self._slots = tuple(tensors), slots
         self._scaled, self._scales = list(scales or {}), list((scales or {}).values())
         used = (*(slot for row in slots for slot in row), *self._scaled, *self._scales)
         # The slot after the last is blank, and serves the rows that have none.
@@ -59,6 +60,27 @@ class Layout:
         """The rows that hold NaN or Inf."""
         bad = np.flatnonzero(stats.non_finite(self.rows(measured)))
         return {self.tensors[row].key for row in bad}
+
+    def sizes(self, measured: Floats) -> tuple[float, float]:
+        """The size of the loss and the norm of all gradients, or NaN. It is quick."""
+        slots, losses = self._sized
+        rows = measured.take(slots, axis=0)
+        if np.count_nonzero(rows[:, stats.NON_FINITE]):
+            return math.nan, math.nan
+        norms = np.fmax(rows[:, stats.NORM], 0).tolist()  # An absent row counts as 0.
+        scale = float(measured[self._scales[0], stats.MAX]) if self._scales else 1.0
+        return (
+            sum(norms[:losses]) if losses else math.nan,
+            math.hypot(*norms[losses:]) / (scale or 1.0) if len(norms) > losses else math.nan,
+        )
+
+    @cached_property
+    def _sized(self) -> tuple[Ints, int]:
+        """The slots of the losses and then of the gradients, and how many are of losses."""
+        rows = list(zip(self.tensors, self._slots, strict=True))
+        losses = [slot for t, own in rows if t.phase == "loss" for slot in own]
+        totals = (own for t, own in rows if (t.phase, t.role) == ("gradient", "total"))
+        return np.array([*losses, *(slot for own in totals for slot in own)], np.int64), len(losses)
 
     @cached_property
     def judge(self) -> Judge:

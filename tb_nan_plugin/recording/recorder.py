@@ -2,11 +2,13 @@
 
 import dataclasses
 import enum
+from collections import defaultdict
 from collections.abc import Iterable
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
-from tb_nan_plugin.format.notes import During, End, Evaluation, Hazard, Start, Unrecorded
+from tb_nan_plugin.diagnosis.warnings.spikes import LeapWatch
+from tb_nan_plugin.format.notes import During, End, Epoch, Evaluation, Hazard, Start, Unrecorded
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
@@ -49,6 +51,8 @@ class Recorder:
         self._failed: list[range] = []  # the latest unbroken runs of failing steps
         self._evaluating: tuple[During, bool] | None = None  # and whether a batch has failed
         self._evaluations: dict[During, bool] = {}  # whether the last of each kind failed
+        self._leaps: dict[str, LeapWatch] = defaultdict(LeapWatch)  # by function
+        self._epoch_steps: int | None = None
         self._closed = False
 
     @property
@@ -116,11 +120,19 @@ class Recorder:
         own = ran.layout.fails(ran.measured)
         if not (self._workers.any(own) if self.options.rescue else own):
             self.state, self._last_healthy = State.HEALTHY, (ran.layout, ran.measured)
+            if self._leaps[name].leaps(*ran.layout.sizes(ran.measured)):
+                self._on_leap(step, ran)
             return
         self._called[function] = ""
         verdict = self._on_failure(step, ran, standing, own=own)
         if self.options.on_failure == "raise":
             raise NumericsError(verdict or Verdict(self.options.folder, "failed", None, step))
+
+    def end_epoch(self, epoch: int, steps: int) -> None:
+        """Lets the tab put curves that count epochs on the axis of steps."""
+        if self._step is not None and steps and steps != self._epoch_steps:
+            self._epoch_steps = steps
+            self._journal.note(Epoch(self._step, epoch, steps))
 
     def evaluated(self, during: During, ran: RanBatch | None, position: Position) -> None:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""
@@ -149,8 +161,8 @@ class Recorder:
                 self._evaluations[during] = False
                 self._journal.note(Evaluation(max(self.next_step - 1, 0), during))
 
-    def close(self, error: BaseException | None = None) -> None:
-        """`error` is the exception that ended training, if one did."""
+    def close(self, error: BaseException | None = None, *, poisoned: bool | None = None) -> None:
+        """`error` is the exception that ended training. `poisoned` speaks of the weights."""
         if self._closed:
             return
         self._closed = True
@@ -158,7 +170,7 @@ class Recorder:
             if error is None:
                 self.end_evaluation()
             if self._start:
-                self._journal.note(self._end(error))
+                self._journal.note(dataclasses.replace(self._end(error), poisoned=poisoned))
             self._reporter.close()
             if self._step is not None and self.state is State.HEALTHY:
                 # It may have ended while the loss scale was still falling.
@@ -180,6 +192,12 @@ class Recorder:
 
     def _after_last_failure(self) -> int:
         return self._failed[-1].stop if self._failed else -FOREVER
+
+    def _on_leap(self, step: int, ran: RanStep) -> None:
+        try:
+            self._examiner.leaping_step(step, ran, self.position)
+        except Exception as error:
+            self.problem(f"A batch whose loss leapt could not be examined ({error!r:.300}).")
 
     def _on_failure(
         self, step: int, ran: RanStep, standing: tuple[str, ...], *, own: bool

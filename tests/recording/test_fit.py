@@ -52,7 +52,7 @@ def test_validation_is_no_training_step_and_keras_keeps_its_own_logs(tmp_path):
     board = keras.callbacks.TensorBoard(str(tmp_path))
     options = {"epochs": 2, "validation_data": data(2, bad=(0, 0))}
     run = fit(regressor(), *data(3), tmp_path, board, fit_options=options)
-    assert (run.verdict.status, run.verdict.last_step) == ("healthy", 5)
+    assert (run.verdict.failure.during, run.verdict.last_step) == ("validation", 5)
     assert set(load(tmp_path)) == {"numerics", "train", "validation"}
 
 

@@ -7,7 +7,6 @@ import tensorflow as tf
 from keras import layers
 
 from tb_nan_plugin import Monitor, load, summary
-from tb_nan_plugin.recording.tensorflow.replay import history
 from tests.recording.training import (
     BATCH,
     assert_same,
@@ -68,7 +67,7 @@ def test_training_ends_the_same_with_and_without_a_replay(tmp_path, no_grappler,
         model, (x, y) = regressor(*middle, loss="mae", metrics=["mse"], jit_compile=xla), data()
         y[3 * BATCH] = np.inf
         run = fit(model, x, y, tmp_path / str(replay), replay=replay)
-        assert run.verdict.failure.rows == ([0] if replay else None)
+        assert run.verdict.failure.rows == [0]
         results.append([*state(model), tf.random.uniform([3]), np.random.rand(3)])
     assert np.isfinite(results[0][0]).all()
     assert_same(*results)
@@ -111,8 +110,7 @@ def test_a_learning_rate_that_is_set_from_outside_is_replayed_as_it_was(tmp_path
     assert fit(model, *data(bad=(4, 3)), tmp_path, halve).verdict.failure.rows == [3]
 
 
-def test_a_replay_that_does_not_reproduce_the_failure_says_so(tmp_path):
-    """The loop changes the weights between two steps, which the replay cannot know."""
+def test_weights_that_the_loop_has_changed_are_replayed_as_they_were(tmp_path):
     model = regressor(LogOfSum(name="log"))
     with Monitor(tmp_path, model, model.optimizer) as monitor:
         train = monitor.function(step_of(model))
@@ -120,10 +118,29 @@ def test_a_replay_that_does_not_reproduce_the_failure_says_so(tmp_path):
             if step == 3:
                 model.layers[0].set_weights([np.zeros((4, 5)), np.zeros(5)])
             train(x, y)
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.step, failure.layer, failure.op.type) == (3, "log", "Log")
+
+
+def test_a_replay_that_does_not_reproduce_the_failure_says_so(tmp_path):
+    """The function claims to have no state, so the replay asks it again."""
+    model, answers = regressor(), iter([1, 1, np.nan])
+
+    def factor():
+        return np.float32(next(answers, 1))
+
+    with Monitor(tmp_path, model, model.optimizer, on_failure="stop") as monitor:
+
+        @monitor.function
+        def train(x, y):
+            noise = tf.numpy_function(lambda _: factor(), [x], tf.float32, stateful=False)
+            return step_of(model)(x, y * tf.reshape(noise, []))
+
+        for x, y in batches(*data(3)):
+            train(x, y)
     verdict = only_run(tmp_path).verdict
-    assert (verdict.failure.step, verdict.failure.layer) == (3, "log")
-    assert (verdict.failure.op, verdict.failure.rows) == (None, None)
-    assert "did not reproduce" in verdict.notes[0]
+    assert (verdict.failure.step, verdict.failure.op, verdict.failure.rows) == (2, None, None)
+    assert any("did not reproduce" in note for note in verdict.notes)
 
 
 def test_a_step_that_only_runs_eagerly_keeps_the_layer_level_answer(tmp_path):
@@ -142,15 +159,6 @@ def test_a_step_that_only_runs_eagerly_keeps_the_layer_level_answer(tmp_path):
     assert "runs only eagerly" in verdict.notes[0]
 
 
-@pytest.mark.parametrize("bound", ["MAX_STATE_BYTES", "MAX_BATCH_BYTES"])
-def test_past_its_memory_bound_it_turns_itself_off_with_one_message(tmp_path, monkeypatch, bound):
-    monkeypatch.setattr(history, bound, 100)
-    with pytest.warns(RuntimeWarning, match="Replay, rescue and capture are off") as caught:
-        run = fit(regressor(), *data(bad=(4, 0)), tmp_path)
-    assert len([warning for warning in caught if "[numerics]" in str(warning.message)]) == 1
-    assert where(run) == (4, "input", None, "bad_input", None)
-
-
-def test_a_failure_long_after_the_last_snapshot_is_replayed(tmp_path):
+def test_a_failure_late_in_a_run_is_replayed(tmp_path):
     run = fit(regressor(layers.Dropout(0.1)), *data(700, bad=(650, 7)), tmp_path)
     assert where(run) == (650, "input", None, "bad_input", [7])

@@ -1,17 +1,43 @@
-"""`tb_nan_plugin.NumericsCallback`: what Monitor records, for `model.fit`."""
+"""`tb_nan_plugin.NumericsCallback`: what Monitor records, for `fit`, `evaluate` and `predict`."""
 
+import contextlib
 import functools
+import itertools
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
+from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
+from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow import keras_private
+from tb_nan_plugin.recording.tensorflow.keras_data import position_in
+from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep, Model, Optimizer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+
+Logs = Mapping[str, Any] | None
+_METHODS: dict[KerasStep, tuple[str, During]] = {
+    "train": ("fit", "training"),
+    "test": ("evaluate", "validation"),
+    "predict": ("predict", "prediction"),
+}
+
+
+class Unfinished(Exception):
+    """Keras tells a callback nothing when an exception ends `fit` outside the step."""
 
 
 class NumericsCallback(keras_private.EitherCallback):
-    """Records every training step of `fit` to `<log_dir>/numerics`. The options are `Monitor`'s."""
+    """Records every training step, and watches every evaluation, to `<log_dir>/numerics`.
+
+    The options are `Monitor`'s.
+    """
 
     def __init__(
         self,
@@ -30,74 +56,181 @@ class NumericsCallback(keras_private.EitherCallback):
             log_dir, on_failure, detail, replay, capture_dir, include, exclude
         )
         self._session: Session | None = None
-        self._step: StepFunction | None = None
-        self._compiled_as: Any = None  # Keras's own train function, which lasts until a recompile
+        self._owner: KerasStep = "train"  # the method that opened the session, and will close it
+        self._abandoned: weakref.finalize[[], NumericsCallback] | None = None
+        # Each with Keras's own function, which lasts until the model is compiled again.
+        self._steps: dict[KerasStep, tuple[object, StepFunction | None]] = {}
+        self._logs: Logs = None  # of the last training step that stands
 
-    def on_train_begin(self, logs: Any = None) -> None:
-        self.on_train_end()  # Keras skips it when a fit raises.
-        model = self.model
+    def on_train_begin(self, logs: Logs = None) -> None:
+        self._begin("train")
+
+    def on_test_begin(self, logs: Logs = None) -> None:
+        self._begin("test")
+
+    def on_predict_begin(self, logs: Logs = None) -> None:
+        self._begin("predict")
+
+    def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
+        if session := self._session:
+            session.recorder.position.epoch, session.recorder.position.batch = epoch, None
+            session.check_optimizer_state()  # Other callbacks may have changed it.
+
+    def on_train_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        self._lend("train", batch)
+
+    def on_test_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        self._lend("test", batch)
+
+    def on_predict_batch_begin(self, batch: int, logs: Logs = None) -> None:
+        self._lend("predict", batch)
+
+    def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
+        if session := self._session:
+            last = session.recorder.position.batch
+            session.recorder.end_epoch(epoch, 0 if last is None else last + 1)
+            self._note_metrics({k: v for k, v in (logs or {}).items() if not k.startswith("val_")})
+
+    def on_train_end(self, logs: Logs = None) -> None:
+        self._end("train")
+
+    def on_test_end(self, logs: Logs = None) -> None:
+        self._note_metrics(logs or {}, " in validation")
+        self._end("test")
+
+    def on_predict_end(self, logs: Logs = None) -> None:
+        self._end("predict")
+
+    def _begin(self, kind: KerasStep) -> None:
+        model, (method, during) = self.model, _METHODS[kind]
+        within_fit = kind != "train" and bool(keras_private.arguments_of(model, "fit"))
+        if within_fit and (self._session is None and self._owner == "train" and self._steps):
+            return  # The fit is not being recorded, and has said so.
         try:
-            if model.train_function is not self._compiled_as:
-                function, options = keras_private.fit_step(model)
-                self._step = StepFunction(
-                    function,
-                    options,
-                    lambda: self._session,
-                    eager=model.run_eagerly,
-                    for_fit=True,
-                )
-                self._compiled_as = model.train_function
-            keras_private.build_mirrored_optimizer(model)
-            self._session = Session(self._options, [model], _optimizers_of(model))
+            if not (within_fit and self._session):
+                self._close(Unfinished())
+                self._owner, self._logs = kind, None
+            compiled_as = _keras_function(model, kind)
+            if kind not in self._steps or self._steps[kind][0] is not compiled_as:
+                self._steps[kind] = (compiled_as, None)
+            if self._session is None:
+                self._open(model, kind, during)
+            if self._steps[kind][1] is None:
+                self._steps[kind] = (compiled_as, self._step_for(model, kind))
         except Exception as error:
-            complain(
-                f"Nothing is recorded, as this Keras cannot be hooked: {error}. Training goes on."
-            )
+            what = "Nothing is recorded" if self._owner == kind else "Evaluation is not watched"
+            complain(f"{what}, as {error}. Training goes on.")
+            if self._owner == kind:
+                self._close(None)
+            return
+        assert self._session is not None
+        position = Position()
+        with contextlib.suppress(Exception):  # Batch rows are named all the same.
+            position = position_in(model, method)
+        if kind == "train":
+            self._session.recorder.position = position
+        else:
+            position.epoch = self._session.recorder.position.epoch
+            self._session.evaluation_position = position
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        if self._session:  # Other callbacks may have changed the weights since the last step.
-            self._session.expire_snapshot()
+    def _open(self, model: Model, kind: KerasStep, during: During) -> None:
+        if kind == "train":
+            keras_private.build_mirrored_optimizer(model)
+        self._session = Session(self._options, [model], _optimizers_of(model), during)
+        self._abandoned = weakref.finalize(self, self._session.recorder.close, Unfinished())
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        """Lends the model our train function for one call, so that none is left if `fit` raises."""
-        if self._session:
-            model: Any = self.model
-            original = getattr(model.train_function, "numerics_original", model.train_function)
-            lent = functools.partial(self._train, model, original, model.history)
-            lent.numerics_original = original  # type: ignore[attr-defined]
-            vars(model)["train_function"] = lent
+    def _step_for(self, model: Model, kind: KerasStep) -> StepFunction:
+        function, options = keras_private.step_of(model, kind)
+        return StepFunction(
+            function, options, lambda: self._session, eager=model.run_eagerly, keras_step=kind
+        )
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def _end(self, kind: KerasStep) -> None:
+        if kind == self._owner:
+            self._close(None)
+        elif self._session:
+            self._session.recorder.end_evaluation()
+
+    def _close(self, error: BaseException | None) -> None:
         session, self._session = self._session, None
-        if session:
-            session.close()
+        if session and self._abandoned:
+            self._abandoned.detach()
+            session.close(error)
 
-    def _train(self, model: Any, original: Any, history: Any, iterator: Any) -> Any:
-        vars(model)["train_function"] = original
-        session, step = self._session, self._step
-        if not session or not step or model.history is not history:
-            return original(iterator)
+    def _lend(self, kind: KerasStep, batch: int) -> None:
+        """Lends the model our function for one call, so that none is left if Keras raises."""
+        if self._session and kind in self._steps and self._steps[kind][1]:
+            model, original = self.model, _keras_function(self.model, kind)
+            history = getattr(model, "history", None)
+            lent = functools.partial(self._execute, model, kind, original, history, batch)
+            lent.numerics_original = original  # type: ignore[attr-defined]
+            vars(model)[f"{kind}_function"] = lent
+
+    def _execute(
+        self,
+        model: Model,
+        kind: KerasStep,
+        original: Callable[[Any], Any],
+        history: object,
+        batch: int,
+        source: Iterable[object],
+    ) -> Any:
+        """One call for each step, so that the failing one can be stopped at and run again."""
+        vars(model)[f"{kind}_function"] = original
+        session, step = self._session, self._steps[kind][1]
+        if not session or not step or getattr(model, "history", None) is not history:
+            return original(source)
+        batches, outputs = itertools.islice(source, keras_private.steps_per_execution(model)), []
+        position = session.recorder.position if kind == "train" else session.evaluation_position
         try:
-            # One call for each step, so that the failing one can be stopped at and run again.
-            logs = step(keras_private.fit_batch(next(iterator)))
-            step.stand_in_for(original)
-            for _ in range(keras_private.steps_per_execution(model) - 1):
-                if session.should_stop or (data := next(iterator, None)) is None:
+            for position.batch, data in enumerate(batches, batch):
+                output = step(keras_private.fit_batch(data))
+                outputs.append(self._unless_skipped(session, output) if kind == "train" else output)
+                if kind == "train" and session.recorder.should_stop:
+                    model.stop_training = True
                     break
-                logs = step(keras_private.fit_batch(data))
-        except StopIteration:
+        except tf.errors.OutOfRangeError:
             raise
-        except BaseException:
-            self.on_train_end()
+        except BaseException as error:
+            self._close(error)
             raise
-        if session.should_stop:
-            model.stop_training = True
-        return logs
+        if not outputs:
+            raise StopIteration
+        step.stand_in_for(original)
+        if kind == "predict" and len(outputs) > 1:
+            return keras_private.concatenate(model, outputs)
+        return outputs[-1]
+
+    def _unless_skipped(self, session: Session, logs: Logs) -> Logs:
+        """The progress bar and other callbacks do not see a skipped step either."""
+        if session.recorder.state is not State.UNDONE or self._options.on_failure != "skip":
+            self._logs = logs
+        elif self._logs is None:  # as metrics are before their first update
+            self._logs = tf.nest.map_structure(tf.zeros_like, logs)
+        return self._logs
+
+    def _note_metrics(self, logs: Mapping[str, Any], where: str = "") -> None:
+        def finite(value: object) -> bool:
+            array = np.asarray(value)
+            return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+
+        session = self._session
+        if session and session.recorder.state is State.HEALTHY and finite(logs.get("loss", np.nan)):
+            for name in (name for name, value in logs.items() if not finite(value)):
+                session.recorder.remark(
+                    f"The metric {name} is not finite{where}, while the loss is. A metric does "
+                    "not affect the weights: look for 0/0 in it."
+                )
 
 
-def _optimizers_of(model: Any) -> list[Any]:
+def _keras_function(model: Model, kind: KerasStep) -> Any:
+    function = getattr(model, f"{kind}_function")
+    return getattr(function, "numerics_original", function)
+
+
+def _optimizers_of(model: Model) -> list[Optimizer]:
     """A GAN keeps its optimizers in attributes of its own."""
-    attributes = (vars(model) | {"optimizer": model.optimizer}).values()
+    attributes = (vars(model) | {"optimizer": getattr(model, "optimizer", None)}).values()
     found = (
         leaf
         for value in attributes

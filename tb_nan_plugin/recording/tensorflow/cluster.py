@@ -1,22 +1,25 @@
 """This process's place among the workers."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 
 class Cluster:
-    def __init__(self, things: Iterable[Any]) -> None:
+    """Implements `adapter.Workers`. `things` are models and optimizers."""
+
+    def __init__(self, things: Iterable[object]) -> None:
         strategies = filter(None, map(keras_private.strategy_of, things))
         strategy = max(
             [tf.distribute.get_strategy(), *strategies], key=lambda s: s.num_replicas_in_sync
         )
+        if isinstance(strategy, tf.distribute.TPUStrategy | tf.distribute.experimental.TPUStrategy):
+            raise NotImplementedError("statistics cannot leave a step that runs under TPUStrategy")
         self.worker, self.workers = tensorflow_private.worker_of(strategy)
         self.first_replica = self.worker * (strategy.num_replicas_in_sync // self.workers)
 
-        def count(flag: Any) -> Any:
+        def count(flag: tf.Tensor) -> tf.Tensor:
             return strategy.reduce("SUM", strategy.run(tf.identity, (flag,)), axis=None)
 
         self._count = tf.function(count, autograph=False)

@@ -1,12 +1,22 @@
 """Every private Keras name that we use, for Keras 3 and for legacy tf_keras."""
 
+import math
 import sys
+import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
 
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import converted, tf
 
-Target = tuple[Any, str]  # an attribute to patch, with its owner
+if TYPE_CHECKING:
+    from keras import Layer, Model, Optimizer, Variable
+else:  # Each stands for a class of either Keras, and a Variable also for TensorFlow's own.
+    Layer = Model = Optimizer = Variable = object
+
+Gradient = tf.Tensor | tf.IndexedSlices
+KerasStep = Literal["train", "test", "predict"]  # Keras's `train_step` and its siblings
+Target = tuple[object, str]  # an attribute to patch, with its owner
 
 _NN_MODULES = (
     "keras.src.backend.tensorflow.ops.nn",
@@ -21,9 +31,11 @@ _OPTIMIZERS = (
     ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizerV3"),
     ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizer"),
 )
+# Their arithmetic stays finite for any gradient whose square is.
+_FORESEEABLE = ("SGD", "Adam", "AdamW", "Adamax", "Nadam", "Adagrad", "Adadelta", "RMSprop", "Lion")
 
 
-def _packages() -> list[Any]:
+def _packages() -> list[ModuleType]:
     return [sys.modules[name] for name in ("keras", "tf_keras") if name in sys.modules]
 
 
@@ -41,46 +53,47 @@ def require_tensorflow_backend() -> None:
         )
 
 
-def is_legacy(thing: Any) -> bool:
+def is_legacy(thing: object) -> bool:
     return any(cls.__module__.startswith("tf_keras.") for cls in type(thing).__mro__)
 
 
-def is_stock(thing: Any) -> bool:
+def is_stock(thing: object) -> bool:
     return bool(type(thing).__module__.startswith(("keras.", "tf_keras.")))
 
 
-def is_layer(thing: Any) -> bool:
+def is_layer(thing: object) -> bool:
     return any(isinstance(thing, package.layers.Layer) for package in _packages())
 
 
-def is_model(thing: Any) -> bool:
+def is_model(thing: object) -> bool:
     return any(isinstance(thing, package.Model) for package in _packages())
 
 
-def is_recurrent(layer: Any) -> bool:
+def is_recurrent(layer: Layer) -> bool:
     return any(isinstance(layer, package.layers.RNN) for package in _packages())
 
 
-def is_optimizer(thing: Any) -> bool:
-    return isinstance(thing, tuple(_optimizer_classes()))
+def is_optimizer(thing: object) -> bool:
+    public = (package.optimizers.Optimizer for package in _packages())
+    return isinstance(thing, (*public, *_optimizer_classes()))
 
 
-def is_variable(thing: Any) -> bool:
+def is_variable(thing: object) -> bool:
     return isinstance(storage(thing), tf.Variable)
 
 
-def storage(variable: Any) -> Any:
+def storage(variable: Variable) -> tf.Variable:
     """The tf.Variable inside a Keras variable, never cast."""
     return (
         variable._value if hasattr(variable, "path") and hasattr(variable, "_value") else variable
     )
 
 
-def sublayers(layer: Any) -> list[Any]:
+def sublayers(layer: Layer) -> list[Layer]:
     return list(layer._flatten_layers(include_self=False, recursive=False))
 
 
-def own_weights(layer: Any) -> list[Any]:
+def own_weights(layer: Layer) -> list[Variable]:
     if is_legacy(layer):
         # A legacy metric is a layer too.
         return (
@@ -91,12 +104,12 @@ def own_weights(layer: Any) -> list[Any]:
     return [*layer._trainable_variables, *layer._non_trainable_variables]
 
 
-def is_attention_softmax(parent: Any, layer: Any) -> bool:
+def is_attention_softmax(parent: Layer, layer: Layer) -> bool:
     """Whether `layer` is handed an attention layer's logits, apart from their mask."""
     return getattr(parent, "_softmax", None) is layer
 
 
-def fused_logits(output: Any) -> Any:
+def fused_logits(output: tf.Tensor) -> tf.Tensor | None:
     return getattr(output, "_keras_logits", None)
 
 
@@ -104,22 +117,34 @@ def layer_calls() -> list[Target]:
     return [(package.layers.Layer, "__call__") for package in _packages()]
 
 
-def crossentropy_inputs() -> list[Target]:
+def loss_calls() -> list[Target]:
+    return [(package.losses.Loss, "__call__") for package in _packages()]
+
+
+def crossentropy_inputs() -> Iterator[Target]:
     """`(output, from_logits, "Softmax" or "Sigmoid", name)`, called by each stock cross-entropy."""
-    return _nn_functions("_get_logits")
+    return _nn_functions("_get_logits", _packages())
 
 
-def attention_masking() -> list[Target]:
+def attention_masking() -> Iterator[Target]:
     """`(logits, ...)`, called by the fused attention, which has no softmax layer."""
-    return _nn_functions("_apply_masks")
+    fusing = [p for p in _packages() if hasattr(getattr(p, "ops", None), "dot_product_attention")]
+    return _nn_functions("_apply_masks", fusing)
 
 
-def _nn_functions(name: str) -> list[Target]:
-    modules = {id(m): m for m in map(sys.modules.get, _NN_MODULES) if hasattr(m, name)}
-    return [(module, name) for module in modules.values()]
+def _nn_functions(name: str, packages: list[ModuleType]) -> Iterator[Target]:
+    for package in packages:
+        modules = (sys.modules.get(m) for m in _NN_MODULES if m.startswith(f"{package.__name__}."))
+        found = {id(module): module for module in modules if hasattr(module, name)}
+        if not found:
+            raise LookupError(f"{package.__name__} has no {name} where it used to be")
+        yield from ((module, name) for module in found.values())
 
 
 def optimizer_updates() -> Iterator[Target]:
+    for module, name in _OPTIMIZERS:
+        if module.partition(".")[0] in sys.modules and not hasattr(sys.modules.get(module), name):
+            raise LookupError(f"there is no {module}.{name}")
     for cls in _optimizer_classes():
         yield cls, "apply" if hasattr(cls, "apply") else "apply_gradients"
 
@@ -129,28 +154,71 @@ def loss_scalings() -> Iterator[Target]:
         yield from ((cls, name) for name in ("scale_loss", "get_scaled_loss") if name in vars(cls))
 
 
-def clipping(optimizer: Any) -> Target:
+def clipping(optimizer: Optimizer) -> Target:
     """A method that takes and returns a list of gradients, or of (gradient, variable) pairs."""
     return optimizer, "_clip_gradients" if hasattr(
         optimizer, "_clip_gradients"
     ) else "_transform_gradients"
 
 
-def built_variables(optimizer: Any) -> list[Any]:
+def built_variables(optimizer: Optimizer) -> list[Variable]:
     """What `apply` updates when it is given no variables."""
     return list(optimizer._trainable_variables)
 
 
-def inner(optimizer: Any) -> Any:
+def inner(optimizer: Optimizer) -> Optimizer:
     return getattr(optimizer, "inner_optimizer", optimizer)
 
 
-def optimizer_variables(optimizer: Any) -> list[Any]:
+def parts(optimizer: Optimizer) -> list[Optimizer]:
+    """The optimizers that do the arithmetic, inside a loss scaler or a MultiOptimizer."""
+    optimizer = inner(optimizer)
+    return list(getattr(optimizer, "optimizers", None) or [optimizer])
+
+
+def is_built(optimizer: Optimizer) -> bool:
+    """Whether its next update makes no variables."""
+    if not is_legacy(optimizer):
+        return bool(optimizer.built)
+    optimizer = inner(optimizer)
+    if hasattr(optimizer, "_built"):
+        return bool(optimizer._built)
+    needs_no_slots = getattr(optimizer, "_momentum", None) is False
+    return bool(optimizer._slots) or (needs_no_slots and optimizer._hypers_created)
+
+
+def is_foreseeable(optimizer: Optimizer, variables: list[Variable]) -> bool:
+    """Whether gradients of a safe size are sure to leave these variables finite."""
+
+    def within(part: Optimizer, name: str, low: float, high: float) -> bool:
+        """Old optimizers keep these in variables, which cannot be read during a trace."""
+        value = getattr(part, "_hyper", {}).get(name, vars(part).get(name))
+        if isinstance(value, tf.Variable):
+            with tf.init_scope():
+                value = float(value.numpy())
+        return value is None or (isinstance(value, int | float) and low <= value < high)
+
+    constraints = (getattr(variable, "constraint", None) for variable in variables)
+    return (
+        all(tf.as_dtype(storage(variable).dtype).size >= 4 for variable in variables)
+        and all(constraint is None or is_stock(constraint) for constraint in constraints)
+        and all(
+            type(part).__name__ in _FORESEEABLE
+            and not getattr(part, "centered", False)
+            and within(part, "epsilon", 1e-30, math.inf)
+            and all(within(part, n, 0, 1) for n in ("beta_1", "beta_2", "rho", "weight_decay"))
+            and within(part, "momentum", 0, 1)
+            for part in parts(optimizer)
+        )
+    )
+
+
+def optimizer_variables(optimizer: Optimizer) -> list[Variable]:
     variables = optimizer.variables
     return list(variables() if not isinstance(variables, list) else variables)
 
 
-def batches_seen(optimizer: Any) -> int:
+def batches_seen(optimizer: Optimizer) -> int:
     """Under accumulation `iterations` counts updates, and `_iterations` batches."""
     optimizer = inner(optimizer)
     count = (
@@ -159,10 +227,12 @@ def batches_seen(optimizer: Any) -> int:
     return int((optimizer.iterations if count is None else count).numpy())
 
 
-def learning_rate(optimizer: Any) -> Any:
+def learning_rate(optimizer: Optimizer) -> tf.Tensor | Variable | float | None:
+    """A MultiOptimizer has a vector of them."""
     optimizer = inner(optimizer)
     if not is_legacy(optimizer):
-        return optimizer.learning_rate
+        rates = [tf.cast(storage(part.learning_rate), tf.float32) for part in parts(optimizer)]
+        return rates[0] if len(rates) == 1 else tf.stack(rates)
     rate = (
         optimizer._learning_rate
         if hasattr(optimizer, "_learning_rate")
@@ -171,7 +241,7 @@ def learning_rate(optimizer: Any) -> Any:
     return rate(optimizer.iterations) if callable(rate) else rate
 
 
-def loss_scale(optimizer: Any) -> Any:
+def loss_scale(optimizer: Optimizer) -> tf.Tensor | Variable | float | None:
     """None if the optimizer does not scale the loss."""
     if inner(optimizer) is optimizer:
         return getattr(optimizer, "loss_scale_factor", None)
@@ -180,55 +250,77 @@ def loss_scale(optimizer: Any) -> Any:
     return optimizer.dynamic_scale if optimizer.built else optimizer.initial_scale
 
 
-def clips_other_gradients(optimizer: Any) -> bool:
+def clips_other_gradients(optimizer: Optimizer) -> bool:
     """Whether it accumulates, or sums over replicas, before it clips."""
     summed = is_legacy(optimizer) and tf.distribute.get_strategy().num_replicas_in_sync > 1
     return summed or bool(getattr(inner(optimizer), "gradient_accumulation_steps", None))
 
 
-def strategy_of(thing: Any) -> Any:
+def strategy_of(thing: object) -> tf.distribute.Strategy | None:
     return getattr(thing, "_distribute_strategy", None) or getattr(
         thing, "_distribution_strategy", None
     )
 
 
-def steps_per_execution(model: Any) -> int:
+def steps_per_execution(model: Model) -> int:
     if is_legacy(model):
         return 1 if model._steps_per_execution is None else int(model._steps_per_execution.numpy())
     return int(model.steps_per_execution)
 
 
-def fit_step(model: Any) -> tuple[Callable[[Any], Any], dict[str, Any]]:
-    """One step as `fit` takes it, and the arguments that Keras would give tf.function for it."""
-    maker = type(model).make_train_function
+def step_of(model: Model, kind: KerasStep) -> tuple[Callable[[object], Any], dict[str, Any]]:
+    """One step as Keras takes it, and the arguments that it would give tf.function for it."""
+    maker = getattr(type(model), f"make_{kind}_function")
     if not maker.__module__.startswith(("keras.", "tf_keras.")):
-        raise NotImplementedError("the model has its own make_train_function")
+        raise NotImplementedError(f"the model has its own make_{kind}_function")
     if getattr(model, "_cluster_coordinator", None):
         raise NotImplementedError("a cluster coordinator runs the steps elsewhere")
+    if kind != "train" and getattr(model, "_pss_evaluation_shards", None):
+        raise NotImplementedError("the evaluation is sharded")
     strategy, jit_compile = model.distribute_strategy, bool(model.jit_compile)
     reduce_per_replica = sys.modules[maker.__module__].reduce_per_replica
-    legacy, reduction, on_replica = is_legacy(model), "auto", model.train_step
-    if legacy:
-        reduction = model.distribute_reduction_method
+    reduction = "concat" if kind == "predict" else "auto"
+    on_replica = own_step = getattr(model, f"{kind}_step")
+    if is_legacy(model):
+        reduction = "concat" if kind == "predict" else model.distribute_reduction_method
+        counter = getattr(model, f"_{kind}_counter")
 
-        def on_replica(data: Any) -> Any:
-            logs = model.train_step(data)
-            model._train_counter.assign_add(1)
+        def on_replica(data: object) -> Any:
+            logs = own_step(data)
+            counter.assign_add(1)
             return logs
 
-        if jit_compile and strategy_of(model):
-            on_replica, jit_compile = tf.function(on_replica, jit_compile=True), False
-        elif not model.run_eagerly:
+        if not model.run_eagerly and not (jit_compile and strategy_of(model)):
             on_replica = converted(on_replica)
+    if jit_compile and strategy_of(model) and (is_legacy(model) or kind == "predict"):
+        on_replica, jit_compile = tf.function(on_replica, jit_compile=True), False
 
-    def train_step(data: Any) -> Any:
+    def step(data: object) -> Any:
         return reduce_per_replica(strategy.run(on_replica, args=(data,)), strategy, reduction)
 
-    options = {"jit_compile": jit_compile, "reduce_retracing": True, "autograph": False}
-    return train_step, options
+    step.__name__ = f"{kind}_step"
+    return step, {"jit_compile": jit_compile, "reduce_retracing": True, "autograph": False}
 
 
-def build_mirrored_optimizer(model: Any) -> None:
+def concatenate(model: Model, outputs: list[Any]) -> Any:
+    """Joins the predictions of several batches, as Keras does within one execution."""
+    concat = sys.modules[type(model).make_predict_function.__module__].concat
+    return tf.nest.map_structure(lambda *parts: concat(list(parts)), *outputs)
+
+
+def arguments_of(model: Model, method: str) -> dict[str, Any]:
+    """The local variables of Keras's running `fit`, `evaluate` or `predict`, if there is one.
+
+    A callback is not told of the data in any other way.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        in_keras = frame.f_globals.get("__name__", "").startswith(("keras.", "tf_keras."))
+        if in_keras and frame.f_code.co_name == method and frame.f_locals.get("self") is model:
+            return dict(frame.f_locals)
+    return {}
+
+
+def build_mirrored_optimizer(model: Model) -> None:
     """Older Keras 3 leaves it to the first step, which then could not be recorded."""
     strategy, optimizer = model.distribute_strategy, model.optimizer
     stock = not is_legacy(model) and model.train_step.__module__.startswith("keras.")
@@ -237,7 +329,7 @@ def build_mirrored_optimizer(model: Any) -> None:
             optimizer.build(model.trainable_weights)
 
 
-def fit_batch(data: Any) -> Any:
+def fit_batch(data: object) -> object:
     """Keras 3 takes an empty Optional for None."""
     if not any(isinstance(leaf, tf.experimental.Optional) for leaf in tf.nest.flatten(data)):
         return data
@@ -258,7 +350,7 @@ class EitherCallback(tf.keras.callbacks.Callback):
         return True
 
     def _implements_test_batch_hooks(self) -> bool:
-        return False
+        return True
 
     def _implements_predict_batch_hooks(self) -> bool:
-        return False
+        return True

@@ -1,25 +1,34 @@
 """`tb_nan_plugin.Monitor`: one line records every layer of a custom training loop."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any
 
+from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
 from tb_nan_plugin.recording.tensorflow import keras_private
+from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
+from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import Function, tf
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import Function, tf, with_signature_of
+from tb_nan_plugin.recording.tensorflow.tracer import batch_of
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, active
+
+_NO_REPLAY = "the block of monitor.step cannot be run again, as a monitor.function can"
 
 
 class Monitor:
-    """Records each call of the functions that `function` decorates, to `<log_dir>/numerics`.
+    """Records each call of a `function`, and each `step` block, to `<log_dir>/numerics`.
 
     Args:
         log_dir: The run's folder.
         model: A Keras model or layer, a `tf.Module`, variables, or a list of these.
         optimizer: A Keras optimizer, or a list of them.
-        on_failure: At the first failing step the verdict is printed. "warn" trains on. "stop"
-            undoes the step and sets `should_stop`. "raise" undoes it and raises `NumericsError`.
+        on_failure: At the first failing step the verdict is printed. "warn" trains on. The others
+            undo the step: "skip" goes on, "stop" sets `should_stop`, and "raise" raises
+            `NumericsError`.
         detail: "full" records every layer. "light" records the loss, the logits and the global
             norms, and leaves the layers to the replay.
         replay: Whether to run a failing step again, to name the op, its line and the batch rows.
@@ -31,8 +40,8 @@ class Monitor:
     def __init__(
         self,
         log_dir: Path,
-        model: Any = None,
-        optimizer: Any = None,
+        model: object = None,
+        optimizer: object = None,
         *,
         on_failure: OnFailure = "warn",
         detail: Detail = "full",
@@ -47,13 +56,18 @@ class Monitor:
         optimizers = _listed(
             "optimizer", optimizer, keras_private.is_optimizer, "a Keras optimizer"
         )
-        self._session = Session(options, models, optimizers)
-        self._closed = False
+        self._session: Session | None = None
+        self._step_scope: Scope | None = None
+        self._stopped = False
+        try:
+            self._session = Session(options, models, optimizers)
+        except Exception as error:
+            complain(f"Nothing is recorded, as {error}. Training goes on.")
 
     @property
     def should_stop(self) -> bool:
-        """True once a step has failed, unless `on_failure="warn"`."""
-        return self._session.should_stop
+        """True once a step has failed under "stop" or "raise", or too many were skipped."""
+        return self._session.recorder.should_stop if self._session else self._stopped
 
     def function(self, func: Callable[..., Any] | None = None, *args: Any, **options: Any) -> Any:
         """Stands in for `tf.function`, and takes its arguments."""
@@ -62,15 +76,48 @@ class Monitor:
         )
         if func is None:
             return lambda func: self.function(func, **options)
+        if self._session is None:
+            return tf.function(func, **options)
         if isinstance(func, Function):
-            func = _calling(func)
-        return StepFunction(func, options, lambda: None if self._closed else self._session)
+            inner = func
+            func = with_signature_of(inner, lambda *args, **kwargs: inner(*args, **kwargs))
+        return StepFunction(func, options, lambda: self._session)
+
+    @contextlib.contextmanager
+    def step(self, /, **inputs: object) -> Iterator[None]:
+        """Records the eager code in a `with` block as one step. The keywords name its inputs."""
+        if not tf.executing_eagerly():
+            raise RuntimeError(
+                "monitor.step is for eager code, and was entered inside a tf.function. Decorate "
+                "that function with monitor.function instead."
+            )
+        session = self._session
+        if session is None or active():
+            yield
+            return
+        self._step_scope = self._step_scope or session.scope_for("step")
+        with eager_step(session, self._step_scope, batch_of(inputs)) as step:
+            yield
+        assert step.report is not None
+        session.prepare(step.report.plan)
+        ran = Ran(session, step.report, lambda: step.batch, step.before, _NO_REPLAY)
+        ran.hand_over("monitor.step", "monitor.step")
 
     def close(self) -> None:
         """Writes what is left. Decorated functions still work afterwards, and record nothing."""
-        if not self._closed:
-            self._closed = True
-            self._session.close()
+        self._close(None)
+
+    def _close(self, error: BaseException | None) -> None:
+        self._stopped = self.should_stop
+        session, self._session = self._session, None
+        if session is None:
+            return
+        if not session.recorder.begun and error is None:
+            complain(
+                "The Monitor closed without having seen a step. Decorate the step with "
+                "@monitor.function, or put it in `with monitor.step(...):` if it runs eagerly."
+            )
+        session.close(error)
 
     def __enter__(self) -> "Monitor":
         return self
@@ -81,17 +128,10 @@ class Monitor:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        self.close()
+        self._close(error)
 
 
-def _calling(function: Any) -> Any:
-    """A plain function with the signature of a tf.function that it calls."""
-    return tf.__internal__.decorator.make_decorator(
-        function.python_function, lambda *args, **kwargs: function(*args, **kwargs)
-    )
-
-
-def _is_model(thing: Any) -> bool:
+def _is_model(thing: object) -> bool:
     return (
         keras_private.is_layer(thing)
         or keras_private.is_variable(thing)
@@ -99,7 +139,7 @@ def _is_model(thing: Any) -> bool:
     )
 
 
-def _listed(name: str, things: Any, fits: Callable[[Any], bool], wanted: str) -> list[Any]:
+def _listed(name: str, things: object, fits: Callable[[object], bool], wanted: str) -> list[Any]:
     found = [thing for thing in tf.nest.flatten(things) if thing is not None]
     for thing in found:
         if not fits(thing):

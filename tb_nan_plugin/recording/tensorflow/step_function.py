@@ -1,32 +1,43 @@
-"""A stand-in for tf.function that also returns each step's statistics, to its session."""
+"""A stand-in for tf.function that hands each call to its session's recorder."""
 
+import enum
 import functools
-import inspect
 import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.tensorflow import calls, tensorflow_private
+from tb_nan_plugin.recording.tensorflow import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.before import Before
 from tb_nan_plugin.recording.tensorflow.dispatch import Dispatch
-from tb_nan_plugin.recording.tensorflow.replay import history
-from tb_nan_plugin.recording.tensorflow.replay.history import Call
-from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
+from tb_nan_plugin.recording.tensorflow.guard import Guard
+from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.ran import Ran
+from tb_nan_plugin.recording.tensorflow.replay.replayer import Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, unconverted, view
-from tb_nan_plugin.recording.tensorflow.tracing.hooks import Hooks
-from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
-from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, Trace, active
+from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Progress, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.tracing.trace import active
 
-Batch = list[tuple[str, Any]]
 _XLA_REFUSALS = (
     tf.errors.InvalidArgumentError,
     tf.errors.UnimplementedError,
     tf.errors.InternalError,
 )
+_NESTED = "the monitored function is called inside another tf.function"
+
+
+class _Mode(enum.Enum):
+    TRACED = enum.auto()
+    EAGER = enum.auto()
+    UNHOOKED = enum.auto()  # the step works without us, and not with us
+
+
+class _Methods(dict["StepFunction", "StepFunction"]):
+    """Lies in an instance's dictionary, and dies with it. A copy of the instance begins afresh."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Methods, ()
 
 
 class StepFunction:
@@ -39,232 +50,196 @@ class StepFunction:
         session: Callable[[], Session | None],
         *,
         eager: bool = False,
-        for_fit: bool = False,
+        keras_step: KerasStep | None = None,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._python, self._session = function, session
-        self._eager, self._for_fit = eager, for_fit
-        self._signature = inspect.signature(function)
-        self._options = dict(options)
-        self._plain = tf.function(function, **options)
-        self._scope: Scope | None = None
-        self._plans: list[Plan] = []
-        self._tracing = False  # stays set if tracing raises
-        self._untried = False  # the latest trace has not run yet
+        self._python, self._options, self._session = function, dict(options), session
+        self._name = getattr(function, "__name__", "step")
+        self._mode = _Mode.EAGER if eager else _Mode.TRACED
+        self._plain = function if eager else tf.function(function, **options)
+        self._tracer = Tracer(function, options, keras_step)
+        self._guard, self._replayer = Guard(self._tracer), Replayer(self._tracer)
         self._prepared_for: Session | None = None
-        self._broken = False
-        self._methods: dict[int, StepFunction] = {}
+        self._run = self._tracer.function
 
-        @functools.wraps(function, updated=())
-        def recorded(*args: Any, **kwargs: Any) -> Any:
-            self._tracing = True
-            outputs = self._trace(args, kwargs)
-            self._tracing, self._untried = False, True
-            return outputs
-
-        self._function = tf.function(unconverted(recorded), **{**options, "autograph": False})
-        self._run = self._function
-
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> "StepFunction":
         """As with tf.function, each instance gets a method with traces of its own."""
-        if instance is not None and id(instance) not in self._methods:
+        if instance is None:
+            return self
+        methods = vars(instance).setdefault("_numerics_methods", _Methods())
+        if self not in methods or methods[self]._python.__self__ is not instance:
             method = types.MethodType(self._python, instance)
-            self._methods[id(instance)] = StepFunction(method, self._options, self._session)
-        return self if instance is None else self._methods[id(instance)]
+            methods[self] = StepFunction(method, self._options, self._session)
+        return methods[self]
 
     def __getattr__(self, name: str) -> Any:
         """The rest of tf.function's interface, such as get_concrete_function, records nothing."""
         if name.startswith("_"):
             raise AttributeError(name)
         traced = name in ("experimental_get_tracing_count", "pretty_printed_concrete_signatures")
-        return getattr(self._function if traced else self._plain, name)
+        return getattr(self._tracer.function if traced else self._plain, name)
 
     @unconverted
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        session = self._session()
-        if session is None or self._broken or active():
-            return (self._python if self._eager else self._plain)(*args, **kwargs)
+        session, arguments = self._session(), Arguments(args, kwargs)
+        if session is None or self._mode is _Mode.UNHOOKED or active():
+            return self._plain(*args, **kwargs)
         if self._prepared_for is not session or not tf.executing_eagerly():
-            if tensorflow_private.replica_id() is not None:
-                raise RuntimeError(
-                    "A monitored function was called inside strategy.run. Put it the other way "
-                    "round: call strategy.run(step, ...) inside the function that you decorate."
-                )
-            self._scope = self._scope or session.scope_for(getattr(self, "__name__", "step"))
+            self._enter(session)
             if not tf.executing_eagerly():
-                return self._call_in_graph(session, args, kwargs)
-        if self._eager or tf.config.functions_run_eagerly():
-            return self._call_eagerly(session, args, kwargs)
-        xla = self._options.get("jit_compile")
+                return self._call_nested(session, arguments)
+        if self._mode is _Mode.EAGER or tf.config.functions_run_eagerly():
+            return self._call_eagerly(session, arguments)
+        return self._call_graph(session, arguments)
+
+    def stand_in_for(self, function: Callable[..., Any]) -> None:
+        """Keras's TensorBoard callback writes the graph of `function`, and fails if it has none."""
+        tensorflow_private.lend_trace(function, self._tracer.function, self._plain)
+
+    def _enter(self, session: Session) -> None:
+        if tensorflow_private.replica_id() is not None:
+            raise RuntimeError(
+                "A monitored function was called inside strategy.run. Put it the other way "
+                "round: call strategy.run(step, ...) inside the function that you decorate."
+            )
+        tracer = self._tracer
+        tracer.scope = tracer.scope or session.scope_for(None if tracer.keras_step else self._name)
+
+    def _call_graph(self, session: Session, arguments: Arguments) -> Any:
+        tracer, before = self._tracer, None
         try:
             if self._prepared_for is not session:
-                # Tracing makes the variables, so they can be looked at before the first update.
-                with tensorflow_private.OptionalXlaContext(xla):
-                    self._function.get_concrete_function(*args, **kwargs)
-                self._prepared_for = session
-                self._run = Dispatch(self._function, bool(xla)) if self._for_fit else self._function
-                session.prepare(self._plans[-1])
-            session.before_step()
-            result, packed, outside = self._run(*args, **kwargs)
+                self._prepare(session, arguments)
+            before = self._guard.before_step(session, arguments)
+            result, report = self._execute(arguments)
         except tensorflow_private.UnliftableError:
-            session.problem(
+            session.recorder.problem(
                 "The first step is not recorded, as it gives variables their initial values. "
                 "Build model and optimizer before it."
             )
-            return tensorflow_private.first_trace(self._function)(*args, **kwargs)[0]
+            first_trace = tensorflow_private.first_trace(tracer.function)
+            return first_trace(*arguments.args, **arguments.kwargs)[0]
         except Exception as error:
-            if not (self._tracing or (xla and self._untried and isinstance(error, _XLA_REFUSALS))):
+            if not (fault := self._fault_of_ours(error)):
                 raise
-            fault, self._tracing = f"{type(error).__name__}: {error!s:.300}", False
         else:
-            self._untried = False
-            self._finish(session, view(packed), args, kwargs, outside)
+            session.prepare(report.plan)
+            if before:
+                self._guard.after_step(session, report, before)
+            if before and report.held:
+                result, report = self._settle(session, arguments, result, report, before)
+            self._hand_over(session, arguments, report, before)
             return result
-        # Nothing has run yet. If the fault is the step's own, this raises it again, without us.
-        result, self._broken = self._plain(*args, **kwargs), True
-        session.problem(f"Nothing more is recorded: the step cannot be hooked ({fault}).")
+        finally:
+            tracer.progress = Progress.RUNNING
+        if before:
+            before.put_back()
+            del before
+        # If the fault is the step's own, this raises it again, without us.
+        result, self._mode = self._plain(*arguments.args, **arguments.kwargs), _Mode.UNHOOKED
+        self._give_up(session, fault)
         return result
 
-    def stand_in_for(self, function: Any) -> None:
-        """Keras's TensorBoard callback writes the graph of `function`, and fails if it has none."""
-        tensorflow_private.lend_trace(function, self._function, self._plain)
+    def _call_eagerly(self, session: Session, arguments: Arguments) -> Any:
+        tracer = self._tracer
+        assert tracer.scope is not None
+        with eager_step(session, tracer.scope, tracer.batch(arguments), tracer.keras_step) as step:
+            step.result = self._python(*arguments.args, **arguments.kwargs)
+        assert step.report is not None
+        session.prepare(step.report.plan)
+        self._hand_over(session, arguments, step.report, step.before)
+        return step.result
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        return dict(bound.arguments)
-
-    def batch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Batch:
-        arguments = self.bind(args, kwargs)
-        if self._for_fit:
-            data = arguments["data"]
-            parts = data if isinstance(data, tuple | list) and len(data) <= 3 else [data]
-            arguments = dict(zip(("x", "y", "sample_weight"), parts, strict=False))
-        return [
-            (name + path, leaf)
-            for name, value in arguments.items()
-            for path, leaf in calls.leaves(value)
-        ]
-
-    def repeat(self, call: Call) -> Floats:
-        """Runs a kept call again, without recording it."""
-        return self._unpack(view(self._function(*call.args, **call.kwargs)[1]))[1]
-
-    def trace_for_replay(self, call: Call) -> Program:
-        self._function.get_concrete_function(*call.args, **call.kwargs)
-        program: Program = self._plans[-1].program
-        return program
-
-    def _call_eagerly(self, session: Session, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        assert self._scope is not None
-        trace = Trace(self._scope)
-        hooks = Hooks(trace)
-        session.prepare_eager(hooks.weights)
-        session.before_step()
-        with hooks.installed():
-            tensors = [
-                (n, tf.convert_to_tensor(v) if _is_array(v) else v)
-                for n, v in self.batch(args, kwargs)
-            ]
-            hooks.before(tensors)
-            result = self._python(*args, **kwargs)
-            hooks.after()
-        measured, slots = _measure(trace)
-        plan = Plan(trace, slots)
-        trace.release()
-        self._hand_over(session, plan, measured.numpy(), np.empty(0), args, kwargs, [])
-        return result
-
-    def _call_in_graph(
-        self, session: Session, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def _call_nested(self, session: Session, arguments: Arguments) -> Any:
+        """Inside another tf.function, where the host hears of a step only through an op."""
         if tensorflow_private.in_xla() or not tf.compat.v1.executing_eagerly_outside_functions():
-            session.problem(
+            session.recorder.problem(
                 "Nothing is recorded inside an outer XLA function or a Session's graph. Decorate "
                 "the outermost function with monitor.function."
             )
-            return self._plain(*args, **kwargs)
-        result, packed, _ = self._function(*args, **kwargs)
+            return self._plain(*arguments.args, **arguments.kwargs)
+        try:
+            result, vector, _ = self._tracer.function(*arguments.args, **arguments.kwargs)
+        finally:
+            self._tracer.progress = Progress.RUNNING
         with tf.init_scope():
-            session.drop_history("the monitored function is called inside another tf.function")
-            session.prepare(self._plans[-1])
+            self._guard.set_gate(closed=False)
+            session.prepare(self._tracer.plans[-1])
+            if session.recorder.options.needs_state:
+                session.recorder.problem(f"Replay, rescue and capture are off: {_NESTED}.")
 
-        def hand_over(vector: Any) -> None:
+        def hand_over(vector: tf.Tensor) -> None:
             if current := self._session():
-                self._finish(current, vector.numpy(), (), {}, [])
+                report = self._tracer.read(vector.numpy(), [])
+                Ran(current, report, list, None, _NESTED).hand_over(self, self._name)
 
-        tf.py_function(hand_over, [packed], [])
+        tf.py_function(hand_over, [vector], [])
         return result
 
-    def _trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        assert self._scope is not None
-        function = self._python
-        if self._options.get("autograph", True):
-            function = tensorflow_private.converted(
-                function, self._options.get("experimental_autograph_options")
-            )
-        trace = Trace(self._scope)
-        hooks, program, settings = Hooks(trace), None, []
-        with hooks.installed():
-            hooks.before(self.batch(args, kwargs))
-            result = function(*args, **kwargs)
-            hooks.after()
-        if tensorflow_private.will_trace_again(self._function):
-            return result, tf.zeros([0], tf.float64), []
-        if self._scope.replayable:
-            with trace.guard("what a replay needs"):
-                program = Program(trace, self.bind(args, kwargs))
-                settings = [tf.cast(cell.read(), tf.float64) for cell in program.settings]
-        measured, slots = _measure(trace)
-        plan = Plan(trace, slots)
-        plan.program = program
-        self._plans.append(plan)
-        head = tf.stack([tf.constant(len(self._plans) - 1, tf.float64), *settings])
-        return (
-            result,
-            tf.concat([head, tf.reshape(measured, [-1])], 0),
-            program.outside if program else [],
-        )
+    def _prepare(self, session: Session, arguments: Arguments) -> None:
+        """Tracing makes the variables, so they can be looked at before the first update."""
+        tracer, xla = self._tracer, bool(self._options.get("jit_compile"))
+        with tensorflow_private.xla_context(xla):
+            tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
+        self._prepared_for = session
+        self._run = Dispatch(tracer.function, xla) if tracer.keras_step else tracer.function
+        session.prepare(tracer.plans[-1])
 
-    def _unpack(self, vector: Floats) -> tuple[Plan, Floats, Floats]:
-        plan = self._plans[int(vector[0])]
-        start = 1 + (len(plan.program.settings) if plan.program else 0)
-        return plan, vector[start:].reshape(-1, stats.FIELDS), vector[1:start]
+    def _execute(self, arguments: Arguments) -> tuple[Any, Report]:
+        result, vector, outside = self._run(*arguments.args, **arguments.kwargs)
+        return result, self._tracer.read(view(vector), outside)
 
-    def _finish(
-        self,
-        session: Session,
-        vector: Floats,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        outside: list[Any],
-    ) -> None:
-        plan, measured, settings = self._unpack(vector)
-        self._hand_over(session, plan, measured, settings, args, kwargs, outside)
+    def _fault_of_ours(self, error: Exception) -> str | None:
+        """Why the step might work without us, if it might."""
+        if isinstance(error, tf.errors.ResourceExhaustedError):
+            return "the device has no memory for it, and part of one update may be made twice"
+        progress, xla = self._tracer.progress, self._options.get("jit_compile")
+        refused = progress is Progress.COMPILING and xla and isinstance(error, _XLA_REFUSALS)
+        if progress is Progress.TRACING or refused:
+            return f"the step cannot be hooked ({type(error).__name__}: {error!s:.300})"
+        return None
+
+    def _give_up(self, session: Session, fault: str) -> None:
+        session.begin({}, {})
+        if self._tracer.keras_step in (None, "train"):
+            session.recorder.broke_off(fault)
+        else:
+            session.recorder.problem(f"Evaluation is not watched: {fault}.")
+
+    def _settle(
+        self, session: Session, arguments: Arguments, result: Any, report: Report, before: Before
+    ) -> tuple[Any, Report]:
+        """An update was held back. Unless the step has failed and is to be undone, it is made."""
+        plan = report.plan
+        fails = session.cluster.any(plan.layout.fails(report.measured))
+        if fails and session.recorder.options.rescue:
+            return result, report
+        if not fails:
+            self._guard.be_wary(session)
+        try:
+            for cells in plan.updated[-report.held :]:
+                before.keep(cells.values(), on_host=True)
+            program = plan.program
+            if program and program.interpretable and not program.pure and plan.scope.workers == 1:
+                result, report = self._replayer.release(arguments, report, before)
+            else:
+                before.put_back()
+                self._guard.set_gate(closed=False)
+                result, report = self._execute(arguments)
+            self._guard.after_step(session, report, before)
+        except Exception as error:
+            session.recorder.problem(f"An update was held back, and is lost ({error!r:.300}).")
+        return result, report
 
     def _hand_over(
-        self,
-        session: Session,
-        plan: Plan,
-        measured: Floats,
-        settings: Floats,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-        outside: list[Any],
+        self, session: Session, arguments: Arguments, report: Report, before: Before | None
     ) -> None:
-        (args, kwargs), size = history.keep((args, kwargs) if session.keeps_history else ((), {}))
-        call = Call(
-            session.step_for(self, plan), self, args, kwargs, plan, measured, settings, outside
-        )
-        session.after_step(call, size)
-
-
-def _measure(trace: Trace) -> tuple[Any, dict[Any, int]]:
-    with trace.guard("anything in this step"):
-        return trace.measuring.finish()
-    trace.probes.clear()
-    return tf.zeros([0, stats.FIELDS], tf.float64), {}
-
-
-def _is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind in "fiub"
+        batch = functools.partial(self._tracer.batch, arguments)
+        replay = functools.partial(self._replayer.explain, arguments, report, before)
+        lost = report.plan.trains and before is None
+        ran = Ran(session, report, batch, before, "its starting state is gone" if lost else replay)
+        if (
+            ran.hand_over(self, self._name, self._tracer.keras_step)
+            and report.plan.scope.replayable
+        ):
+            self._replayer.was_healthy(arguments, report)

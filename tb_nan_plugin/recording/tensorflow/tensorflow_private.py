@@ -1,8 +1,13 @@
-"""TensorFlow itself, and every private name of it that we use."""
+"""TensorFlow itself, and every private name of it that we use.
 
-import functools
+A name that has moved must not stop training. So importing this module never fails for one, and
+`missing_names` tells up front whether recording can work.
+"""
+
+import importlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 try:
     import tensorflow as tf
@@ -15,40 +20,109 @@ except ModuleNotFoundError as error:
         name="tensorflow",
     ) from error
 
-from tensorflow.compiler.tf2xla.python import xla
-from tensorflow.python.autograph.core import ag_ctx
-from tensorflow.python.autograph.impl import api as autograph
-from tensorflow.python.eager import execute, lift_to_graph, record
-from tensorflow.python.eager.polymorphic_function import atomic_function, polymorphic_function
-from tensorflow.python.framework import auto_control_deps_utils, ops
-from tensorflow.python.ops import (
-    control_flow_util,
-    handle_data_util,
-    resource_variable_ops,
-    summary_ops_v2,
-)
-
 __all__ = ["tf"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-Function = polymorphic_function.Function
-EagerTensor = ops.EagerTensor
-UnliftableError = lift_to_graph.UnliftableError
-OptionalXlaContext = polymorphic_function.OptionalXlaContext
+_missing: list[str] = []
+
+
+class _Missing:
+    """Stands in for a private module or class that is gone."""
+
+
+def _find(module: str, *names: str) -> Any:
+    """A private module of TensorFlow, from which we need `names`."""
+    try:
+        found = importlib.import_module(f"tensorflow.{module}")
+    except ImportError:
+        _missing.append(module)
+        return _Missing
+    _needed.extend((found, name) for name in names)
+    return found
+
+
+_needed: list[tuple[object, str]] = []
+xla = _find("compiler.tf2xla.python.xla", "variadic_reduce")
+ag_ctx = _find("python.autograph.core.ag_ctx", "ControlStatusCtx")
+autograph = _find("python.autograph.impl.api", "autograph_artifact", "convert")
+execute = _find("python.eager.execute", "execute")
+lift_to_graph = _find("python.eager.lift_to_graph", "UnliftableError")
+record = _find("python.eager.record", "stop_recording", "should_record_backprop")
+atomic_function = _find("python.eager.polymorphic_function.atomic_function")
+concrete_function = _find("python.eager.polymorphic_function.concrete_function", "ConcreteFunction")
+polymorphic_function = _find(
+    "python.eager.polymorphic_function.polymorphic_function", "Function", "OptionalXlaContext"
+)
+control_deps = _find("python.framework.auto_control_deps_utils", "get_read_write_resource_inputs")
+ops = _find("python.framework.ops", "EagerTensor", "_gradient_registry")
+control_flow_util = _find("python.ops.control_flow_util", "GraphOrParentsInXlaContext")
+handle_data_util = _find("python.ops.handle_data_util", "get_resource_handle_data")
+resource_variable_ops = _find(
+    "python.ops.resource_variable_ops", "ResourceVariable", "BaseResourceVariable"
+)
+summary_ops_v2 = _find("python.ops.summary_ops_v2", "_summary_state")
+nest = _find("python.util.nest", "flatten_up_to")
+tf_decorator = _find("python.util.tf_decorator", "make_decorator")
+
+if TYPE_CHECKING:
+    from tensorflow import Tensor as EagerTensor
+    from tensorflow.types.experimental import PolymorphicFunction as Function
+else:
+    Function = getattr(polymorphic_function, "Function", _Missing)
+    EagerTensor = getattr(ops, "EagerTensor", _Missing)
+ConcreteFunction = tf.types.experimental.ConcreteFunction
+UnliftableError: Any = getattr(lift_to_graph, "UnliftableError", ())
+GRADIENT_REGISTRY = getattr(ops, "_gradient_registry", None)
+_needed += [
+    *((EagerTensor, name) for name in ("_numpy", "_datatype_enum", "_shape_tuple")),
+    (getattr(concrete_function, "ConcreteFunction", _Missing), "_call_flat"),
+    (Function, "_clone"),
+]
+
 # Patched while a step is traced, as (owner, attribute).
-REGISTRY_LOOKUP = (type(ops._gradient_registry), "lookup")
+REGISTRY_LOOKUP = (type(GRADIENT_REGISTRY), "lookup")
 FUNCTION_FROM_GRAPH = (atomic_function, "from_func_graph")
 TAPE_ENTRIES = [(record, "record_operation"), (record, "record_operation_backprop_only")]
 
-GRADIENT_REGISTRY = ops._gradient_registry
-off_tape = record.stop_recording
+
+def missing_names() -> list[str]:
+    return _missing + [name for owner, name in _needed if getattr(owner, name, None) is None]
+
+
+def variable_writes() -> list[tuple[type, str]]:
+    """The methods that change a variable."""
+    owners = (resource_variable_ops.BaseResourceVariable, resource_variable_ops.ResourceVariable)
+    return [
+        (o, name) for o in owners for name in vars(o) if name.startswith(("assign", "scatter_"))
+    ]
+
+
+def off_tape() -> AbstractContextManager[None]:
+    context: AbstractContextManager[None] = record.stop_recording()
+    return context
+
+
+def xla_context(compiled: bool) -> AbstractContextManager[None]:
+    """What tf.function enters around a call, and not around `get_concrete_function`."""
+    context: AbstractContextManager[None] = polymorphic_function.OptionalXlaContext(compiled)
+    return context
 
 
 def unconverted(function: F) -> F:
     """Keeps AutoGraph out of our code, without switching it off for the code that we call."""
-    autograph.autograph_artifact(function)
+    if hasattr(autograph, "autograph_artifact"):
+        autograph.autograph_artifact(function)
     return function
+
+
+def with_signature_of(function: Function, wrapper: Callable[..., Any]) -> Callable[..., Any]:
+    result: Callable[..., Any] = tf_decorator.make_decorator(function.python_function, wrapper)
+    return result
+
+
+def flatten_up_to(shallow: object, deep: object) -> list[Any]:
+    return list(nest.flatten_up_to(shallow, deep, check_types=False))
 
 
 def converted(function: Callable[..., Any], features: Any = None) -> Callable[..., Any]:
@@ -59,28 +133,26 @@ def converted(function: Callable[..., Any], features: Any = None) -> Callable[..
     return result
 
 
-def clone(function: Any, wrap: Callable[[Callable[..., Any]], Callable[..., Any]]) -> Any:
+def clone(function: Function, wrap: Callable[[Callable[..., Any]], Callable[..., Any]]) -> Function:
     """An untraced copy of a tf.function, with `wrap` around its converted Python function."""
     inner = function.python_function
     if function._autograph:
         inner = converted(inner, function._experimental_autograph_options)
     wrapper = unconverted(wrap(inner))
-    return function._clone(
-        tf.__internal__.decorator.make_decorator(function.python_function, wrapper)
-    )
+    return function._clone(with_signature_of(function, wrapper))
 
 
-def will_trace_again(function: Any) -> bool:
+def will_trace_again(function: Function) -> bool:
     """A first trace that creates variables is thrown away, once they are initialised."""
     return bool(function._created_variables) and function._no_variable_creation_config is None
 
 
-def first_trace(function: Any) -> Any:
+def first_trace(function: Function) -> ConcreteFunction:
     """The trace that also initialises the variables that it made."""
     return function._concrete_variable_creation_fn
 
 
-def lend_trace(function: Any, *others: Any) -> None:
+def lend_trace(function: Function, *others: Function) -> None:
     """Gives a tf.function that has never run the first trace of one that has, to be looked at."""
     name = "_concrete_variable_creation_fn"
     if isinstance(function, Function) and not hasattr(function, name):
@@ -89,38 +161,37 @@ def lend_trace(function: Any, *others: Any) -> None:
                 setattr(function, name, first_trace(other))
 
 
-def call_flat(trace: Any, tensors: list[Any]) -> Any:
+def call_flat(trace: ConcreteFunction, tensors: list[tf.Tensor]) -> Any:
     """Calls a concrete function with arguments that are known to fit it."""
     return trace._call_flat(tensors, trace.captured_inputs)
 
 
-def signature_of(tensor: Any) -> tuple[int, tuple[int, ...]]:
+def signature_of(tensor: tf.Tensor) -> tuple[int, tuple[int, ...]]:
     """An eager tensor's type and shape, several times faster than its properties give them."""
     return tensor._datatype_enum(), tensor._shape_tuple()
 
 
-def size_in_bytes(tensor: Any) -> int:
-    return int(tensor._num_elements()) * _item_size(tensor._datatype_enum())
+def reader(handles: list[tf.Tensor], dtypes: list[tf.DType]) -> Callable[[], list[tf.Tensor]]:
+    """Reads variables of one device with a single op."""
+    attrs = ("N", len(handles), "dtypes", [dtype.as_datatype_enum for dtype in dtypes])
+    return lambda: execute.execute(
+        b"_ReadVariablesOp", len(handles), handles, attrs, ops.context.context()
+    )
 
 
-@functools.cache
-def _item_size(dtype: int) -> int:
-    return int(tf.as_dtype(dtype).size)
-
-
-def current_graph() -> Any:
+def current_graph() -> tf.Graph | None:
     """None when running eagerly."""
     return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
 
 
-def outer_graphs(graph: Any) -> Iterator[Any]:
+def outer_graphs(graph: tf.Graph | None) -> Iterator[tf.Graph]:
     """`graph`, then each graph around it."""
     while graph is not None:
         yield graph
         graph = graph.outer_graph if graph.building_function else None
 
 
-def is_branch_or_loop(graph: Any) -> bool:
+def is_branch_or_loop(graph: tf.Graph) -> bool:
     return bool(getattr(graph, "is_control_flow_graph", False))
 
 
@@ -129,54 +200,57 @@ def in_xla() -> bool:
     return graph is not None and bool(control_flow_util.GraphOrParentsInXlaContext(graph))
 
 
-def reduce_together(matrices: list[Any], starts: list[Any], combine: Any) -> list[Any]:
+def reduce_together(
+    matrices: list[tf.Tensor], starts: list[tf.Tensor], combine: ConcreteFunction
+) -> list[tf.Tensor]:
     """XLA's reduction of several matrices' rows at once. `combine` takes two scalars of each."""
     return list(xla.variadic_reduce(matrices, starts, [1], combine))
 
 
 def in_v1_branch_or_loop() -> bool:
-    return current_graph()._get_control_flow_context() is not None or tf.inside_function()
+    return (
+        tf.compat.v1.get_default_graph()._get_control_flow_context() is not None
+        or tf.inside_function()
+    )
 
 
-def has_summary_writer() -> bool:
-    return summary_ops_v2._summary_state.writer is not None
-
-
-def is_taped(tensor: Any) -> bool:
+def is_taped(tensor: tf.Tensor) -> bool:
     return bool(record.should_record_backprop([tensor]))
 
 
-def op_id(op: Any) -> int:
+def op_id(op: tf.Operation) -> int:
     """Ops of one graph are numbered in the order in which they were made."""
     return int(op._id)
 
 
-def last_op_id(graph: Any) -> int:
+def last_op_id(graph: tf.Graph) -> int:
     return int(graph.version) + 1  # A graph's source and sink come first.
 
 
-def keep_functional(op: Any) -> None:
+def keep_functional(op: tf.Operation) -> None:
     """Keeps a branch out of the outer graph, where even an untaken one costs time at each step."""
     if op.type in ("If", "StatelessIf"):
         op._set_attr("_lower_using_switch_merge", tf.compat.v1.AttrValue(b=False))
 
 
-def scratch_variable(value: Any) -> Any:
+def scratch_variable(value: object) -> tf.Variable:
     """A variable that no strategy mirrors, no model tracks and no tf.function complains about."""
     with tf.init_scope():
         return resource_variable_ops.ResourceVariable(value, trainable=False)
 
 
-def function_graph(graph: Any, name: str) -> Any:
+def function_graph(graph: tf.Graph, name: str) -> tf.Graph:
     """The body of a function that was traced without us, rebuilt from its definition."""
     return next(g._get_function(name) for g in outer_graphs(graph) if g._is_function(name)).graph
 
 
-def writes_to(op: Any, handle: Any) -> bool:
-    return handle in auto_control_deps_utils.get_read_write_resource_inputs(op)[1]
+def resources_written(op: tf.Operation) -> list[tf.Tensor]:
+    if op.type == "DisableCopyOnRead" or not any(t.dtype == tf.resource for t in op.inputs):
+        return []
+    return list(control_deps.get_read_write_resource_inputs(op)[1])
 
 
-def variable_spec(handle: Any) -> Any:
+def variable_spec(handle: tf.Tensor) -> tf.TensorSpec | None:
     """The shape and type behind a resource handle, or None if it is not a variable's."""
     if handle.dtype != tf.resource:
         return None
@@ -190,7 +264,7 @@ def variable_spec(handle: Any) -> Any:
     return tf.TensorSpec(tf.TensorShape(data.shape_and_type[0].shape), data.shape_and_type[0].dtype)
 
 
-def run_op(op: Any, inputs: Sequence[Any]) -> list[Any]:
+def run_op(op: tf.Operation, inputs: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     """Runs a graph's op eagerly."""
     if op.type == "Const":
         return [tf.constant(tf.make_ndarray(op.get_attr("value")), op.outputs[0].dtype)]
@@ -208,23 +282,23 @@ def run_op(op: Any, inputs: Sequence[Any]) -> list[Any]:
     return list(outputs or [])
 
 
-def must_compile(op: Any) -> bool:
+def must_compile(op: tf.Operation) -> bool:
     return "_XlaMustCompile" in op.node_def.attr and bool(op.get_attr("_XlaMustCompile"))
 
 
-def view(tensor: Any) -> Any:
+def view(tensor: tf.Tensor) -> Any:
     """An eager tensor's values on the host, copied only if they lie on another device."""
     return tensor._numpy()
 
 
-def worker_of(strategy: Any) -> tuple[int, int]:
+def worker_of(strategy: tf.distribute.Strategy) -> tuple[int, int]:
     """This worker's number, and how many there are."""
     extended = strategy.extended
     return getattr(extended, "_id_in_cluster", 0), getattr(extended, "_num_workers", 1)
 
 
 def replica_id() -> int | None:
-    """None outside `strategy.run`."""
+    """Among this worker's replicas. None outside `strategy.run`."""
     context = tf.distribute.get_replica_context()
     if context is None or not tf.distribute.has_strategy():
         return None

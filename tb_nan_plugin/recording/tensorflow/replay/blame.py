@@ -12,12 +12,12 @@ import numpy as np
 from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.tensorflow import kernel
+from tb_nan_plugin.recording.tensorflow.cells import Cell
 from tb_nan_plugin.recording.tensorflow.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
 from tb_nan_plugin.recording.tensorflow.replay import batch_rows, births
 from tb_nan_plugin.recording.tensorflow.replay.interpreter import Observer, Value, Values, needed
 from tb_nan_plugin.recording.tensorflow.replay.program import Program
-from tb_nan_plugin.recording.tensorflow.replay.variables import Cell
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
     EagerTensor,
     op_id,

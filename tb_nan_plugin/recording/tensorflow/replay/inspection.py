@@ -1,7 +1,7 @@
-"""One kept call of a step, run again under the interpreter."""
+"""One call of a step, run again under the interpreter."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,54 +9,70 @@ import numpy as np
 from tb_nan_plugin.diagnosis.failing import Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, RowName
-from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable, Rows
+from tb_nan_plugin.recording.tensorflow.before import Before
+from tb_nan_plugin.recording.tensorflow.cells import as_tensor
 from tb_nan_plugin.recording.tensorflow.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.replay.batch_rows import BatchAxis
 from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
-from tb_nan_plugin.recording.tensorflow.replay.history import Call
 from tb_nan_plugin.recording.tensorflow.replay.interpreter import (
     Interpreter,
-    Observer,
     Value,
     Values,
+    needed,
 )
-from tb_nan_plugin.recording.tensorflow.replay.program import NotReplayable, Program
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf
+from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+    EagerTensor,
+    flatten_up_to,
+    scratch_variable,
+    tf,
+)
+from tb_nan_plugin.recording.tensorflow.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe, ProbeLayout
 
 # Fused and compiled ops round differently from single ones, above all in 16 bits.
 _TOLERANCE = 0.05
 _DIFFERENT = (
-    "the replay did not reproduce the failure. Something outside the step may have changed the "
-    "model, or the step draws random numbers inside a loop, a branch or a nested tf.function"
+    "the replay did not reproduce the failure. The step may draw random numbers inside a loop, a "
+    "branch or a nested tf.function, or depend on the last bits of its arithmetic"
 )
 
 
-@dataclass(frozen=True)
-class Detail:
-    """`values[field, tensor]` of a step's rows."""
-
-    step: int
-    tensors: tuple[Tensor, ...]
-    values: Floats
-
-
-def interpret(call: Call, program: Program, observer: Observer) -> None:
-    if program.takes_variables:
-        raise NotReplayable("the step is handed a variable as an argument")
-    Interpreter(program, observer).run(_given(call, program))
-
-
 class Inspection:
-    def __init__(self, call: Call, program: Program, healthy: Seen) -> None:
-        self._call = call
-        self.blame = Blame(program, healthy)
+    """It changes copies of the variables, so that an interrupt or a fault can harm nothing.
+
+    `usual` is what the replay of a healthy batch saw. For `whole`, see `Interpreter`.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        arguments: Mapping[str, object],
+        report: Report,
+        before: Before,
+        usual: Seen,
+        *,
+        whole: bool,
+    ) -> None:
+        if program.takes_variables:
+            raise NotReplayable("the step is handed a variable as an argument")
+        self._program, self._report = program, report
+        self._shadows = _shadows(program, before)
+        self.blame = Blame(program, usual)
+        given = _given(program, arguments, report)
+        for outer, inner in program.captures:
+            if id(outer) in self._shadows:
+                given[inner.ref()] = Value(self._shadows[id(outer)].handle)
+        wanted = [t for t in components(program.result) if is_symbolic(t)] if whole else []
         with np.errstate(all="ignore"):
-            interpret(call, program, self.blame)
+            results = Interpreter(program, self.blame, whole=whole).run(given, wanted)
+        self._results = {id(t): value for t, value in zip(wanted, results, strict=True)}
         found = self.blame.measured
         slots = {probe: slot for slot, probe in enumerate(found)}
         measured = np.array([stats.merge(np.array(rows).T)[:, 0] for rows in found.values()])
+        self._measured = dict(zip(found, measured, strict=True))
         self._layout = ProbeLayout([probe for probe in program.trace.probes if probe.shown], slots)
         self._values = self._layout.expand(measured[None])
         judge = Judge(list(self._layout.tensors))
@@ -67,14 +83,42 @@ class Inspection:
             bad = stats.non_finite(judged)[:, 0]
         self._failing = [judge.columns[place] for place in np.flatnonzero(bad)]
 
-    def extra_detail(self) -> Detail | None:
-        """The rows that the step itself did not record."""
-        written = {tensor.key for tensor in self._call.plan.layout.tensors}
-        rows = [row for row, t in enumerate(self._layout.tensors) if t.key not in written]
-        if not rows or not self._call.plan.trace.scope.light:
+    def further_rows(self) -> Rows | None:
+        """The rows that the step itself did not record. For an evaluation, all of them."""
+        plan, tensors = self._report.plan, self._layout.tensors
+        if not plan.trains:
+            return Rows(tensors, self._values[..., 0])
+        written = {tensor.key for tensor in plan.layout.tensors}
+        # The update has been made here, but not where the step was undone.
+        after_update = ("clip", "weight") if self._report.held else ()
+        rows = [
+            r for r, t in enumerate(tensors) if t.key not in written and t.phase not in after_update
+        ]
+        if not rows or not plan.scope.light:
             return None
-        tensors = tuple(self._layout.tensors[row] for row in rows)
-        return Detail(self._call.step, tensors, self._values[:, rows, 0])
+        return Rows(tuple(tensors[row] for row in rows), self._values[:, rows, 0])
+
+    def outputs(self) -> Any:
+        """What the step returns."""
+
+        def value(leaf: object) -> object:
+            return needed(self._results[id(leaf)].tensor) if id(leaf) in self._results else leaf
+
+        return tf.nest.map_structure(value, self._program.result, expand_composites=True)
+
+    def measured_after_hold(self) -> Floats:
+        """The step's own measurements up to the update that it held back, and ours from there."""
+        plan, measured = self._report.plan, self._report.measured.copy()
+        first = plan.holds[-self._report.held].first_probe
+        for probe in self._program.trace.probes[first:]:
+            if probe in plan.slots:
+                measured[plan.slots[probe]] = self._measured.get(probe, stats.blank())
+        return measured
+
+    def commit(self) -> None:
+        """Gives the real variables the values that the step has left in their copies."""
+        for key, shadow in self._shadows.items():
+            self._program.written[key].write(shadow.read_value())
 
     def result(self, step: int) -> Replay:
         tensors, taints = self._layout.tensors, self.blame.taints
@@ -103,15 +147,15 @@ class Inspection:
         return Replay(
             step,
             birth=event.birth,
-            rows=tuple(sorted(rows)) if rows and step == self._call.step else None,
+            rows=tuple(sorted(rows)) if rows and self.failed else None,
             carriers=_names(carriers),
             harmless=_names([probe for probe, taint in taints.items() if taint.harmless]),
         )
 
     def _agrees(self) -> bool:
         """Whether what was finite up to the failure has the size that it had in training."""
-        layout = self._call.plan.layout
-        recorded = layout.expand(self._call.measured[None])[..., 0]
+        layout = self._report.plan.layout
+        recorded = layout.expand(self._report.measured[None])[..., 0]
         replayed = dict(
             zip((t.key for t in self._layout.tensors), self._values[..., 0].T, strict=True)
         )
@@ -145,11 +189,20 @@ def _names(probes: list[Probe]) -> tuple[RowName, ...]:
     )
 
 
-def _given(call: Call, program: Program) -> Values:
+def _shadows(program: Program, before: Before) -> dict[int, tf.Variable]:
+    """A copy on the host of each variable that the step writes, as it was before the step."""
+    shadows = {}
+    for key, cell in program.written.items():
+        content = before.content(cell)
+        with tf.device("CPU:0"):
+            shadows[key] = scratch_variable(cell.read() if content is None else as_tensor(content))
+    return shadows
+
+
+def _given(program: Program, actual: Mapping[str, object], report: Report) -> Values:
     """The values of the step's arguments and of its ops that reach outside."""
     given: Values = {}
     replicas: list[list[Value]] = [[]]
-    actual = call.function.bind(call.args, call.kwargs)
     for name, symbolic in program.arguments.items():
         for placeholder, value in _leaves(symbolic, actual[name]):
             spread = isinstance(placeholder, tf.distribute.DistributedValues)
@@ -159,7 +212,8 @@ def _given(call: Call, program: Program) -> Values:
                 else [(placeholder, value)]
             )
             for replica, (inner, outer) in enumerate(pairs):
-                replicas += [[]] * (replica == len(replicas))
+                if replica == len(replicas):
+                    replicas.append([])
                 if isinstance(inner, tf.Tensor):
                     given[inner.ref()] = Value(tf.convert_to_tensor(outer, inner.dtype))
                     replicas[replica].append(given[inner.ref()])
@@ -168,10 +222,11 @@ def _given(call: Call, program: Program) -> Values:
                 ):
                     parts = zip(components(inner), components(outer), strict=False)
                     given.update({a.ref(): Value(b) for a, b in parts if is_symbolic(a)})
-    if call.plan.program is program:
-        for tensor, value in zip(program.outside, call.outside, strict=True):
+    if report.plan.program is program:
+        for tensor, value in zip(program.outside, report.outside, strict=True):
             given[tensor.ref()] = Value(value)
-            replicas[0] += [given[tensor.ref()]] * tensor.op.type.startswith("IteratorGetNext")
+            if tensor.op.type.startswith("IteratorGetNext"):
+                replicas[0].append(given[tensor.ref()])
     offset = 0
     for values in replicas:
         batched = [v for v in values if isinstance(v.tensor, EagerTensor) and v.tensor.shape.rank]
@@ -182,7 +237,7 @@ def _given(call: Call, program: Program) -> Values:
     return given
 
 
-def _leaves(symbolic: Any, actual: Any) -> list[tuple[Any, Any]]:
+def _leaves(symbolic: object, actual: object) -> list[tuple[Any, Any]]:
     """An input signature may have made one tensor of a whole list."""
-    flat = tf.__internal__.nest.flatten_up_to(symbolic, actual, check_types=False)
+    flat = flatten_up_to(symbolic, actual)
     return list(zip(tf.nest.flatten(symbolic), flat, strict=True))

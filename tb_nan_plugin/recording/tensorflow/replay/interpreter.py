@@ -1,16 +1,17 @@
 """Runs a traced step eagerly, op by op, so that every value can be looked at."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.tensorflow import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.replay.program import (
     BRANCHES,
     CALLS,
     CHECKS,
     LOOPS,
-    NotReplayable,
     Program,
     is_random,
     reaches_outside,
@@ -27,42 +28,47 @@ _AS_UNDER_XLA = (
 
 @dataclass(eq=False, slots=True)
 class Value:
-    tensor: Any  # or the exception that kept it from being computed
+    tensor: tf.Tensor  # or the exception that kept it from being computed
     taint: Any = None
     batch: Any = None  # where the batch's rows lie in it
 
 
-Values = dict[Any, Value]  # by tensor reference
+Values = dict[Hashable, Value]  # by tensor reference
 
 
 class Observer:
     """Sees nothing. Its subclass follows the harm."""
 
-    def keeps(self, op: Any) -> Sequence[Any]:
+    def keeps(self, op: tf.Operation) -> Sequence[tf.Tensor]:
         """Tensors, beyond its inputs, that must still be there when `op` has run."""
         return ()
 
-    def computed(self, op: Any, values: Values, around: Sequence[Any]) -> None:
+    def computed(self, op: tf.Operation, values: Values, around: Sequence[tf.Operation]) -> None:
         """`op` has run. `around` are the calls, branches and loops that it is in."""
 
-    def arrived(self, op: Any, values: Values) -> None:
+    def arrived(self, op: tf.Operation, values: Values) -> None:
         """The outputs of `op` were handed over: by a caller, a callee or the record."""
 
 
 class Interpreter:
-    def __init__(self, program: Program, observer: Observer) -> None:
-        self._program, self._observer = program, observer
-        self._schedules: dict[Any, list[tuple[Any, list[Any]]]] = {}
-        self._compiled: dict[Any, Any] = {}
-        self._root = Body(program.graph, (), ())
+    """No update is held back here. Unless `whole`, one that cannot be run is left out."""
 
-    def run(self, given: Values) -> None:
-        """`given` has the step's arguments, and the results of its ops that reach outside."""
+    def __init__(self, program: Program, observer: Observer, *, whole: bool) -> None:
+        self._program, self._observer = program, observer
+        self._schedules: dict[int, list[tuple[tf.Operation, list[Hashable]]]] = {}
+        self._compiled: dict[tf.Operation, Callable[..., list[tf.Tensor]]] = {}
+        self._optional = set() if whole else {hold.branch for hold in program.holds}
+
+    def run(self, given: Values, wanted: Sequence[tf.Tensor]) -> list[Value]:
+        """`given` has the arguments, the variables, and the results of ops that reach outside."""
         program = self._program
         values = {inner.ref(): Value(outer) for outer, inner in program.captures}
-        self._run(self._root, values | given, (), program.xla)
+        values |= {hold.branch.inputs[0].ref(): Value(tf.constant(True)) for hold in program.holds}
+        return self._run(Body(program.graph, (), tuple(wanted)), values | given, (), program.xla)
 
-    def _run(self, body: Body, values: Values, around: tuple[Any, ...], xla: bool) -> list[Value]:
+    def _run(
+        self, body: Body, values: Values, around: tuple[tf.Operation, ...], xla: bool
+    ) -> list[Value]:
         absent = Value(NotReplayable("the step uses a value that was not kept"))
         for op, done_with in self._schedule(body):
             inputs = [values.get(tensor.ref(), absent) for tensor in op.inputs]
@@ -71,9 +77,10 @@ class Interpreter:
                 values.update({ref: absent for ref in outputs if ref not in values})
                 self._observer.arrived(op, values)
             elif op.type in CALLS + BRANCHES + LOOPS:
-                results = self._nested(
-                    op, inputs, (*around, op), xla or tensorflow_private.must_compile(op)
-                )
+                results, compiled = [], xla or tensorflow_private.must_compile(op)
+                # An update may need the other workers, and the harm nearly always comes before it.
+                with contextlib.suppress(*([NotReplayable] if op in self._optional else [])):
+                    results = self._nested(op, inputs, (*around, op), compiled)
                 values.update(zip(outputs, results, strict=False))
                 self._observer.arrived(op, values)
             elif op.type in ("Identity", "IdentityN", "StopGradient", *CHECKS):
@@ -89,7 +96,7 @@ class Interpreter:
         return [values.get(tensor.ref(), absent) for tensor in body.outputs]
 
     def _nested(
-        self, op: Any, inputs: list[Value], around: tuple[Any, ...], xla: bool
+        self, op: tf.Operation, inputs: list[Value], around: tuple[tf.Operation, ...], xla: bool
     ) -> list[Value]:
         def call(body: Body, arguments: list[Value]) -> list[Value]:
             refs = (tensor.ref() for tensor in body.inputs)
@@ -107,7 +114,7 @@ class Interpreter:
             return call(bodies[not choice], inputs[1:])
         return call(bodies[choice if 0 <= choice < len(bodies) else -1], inputs[1:])
 
-    def _execute(self, op: Any, inputs: list[Any], xla: bool) -> list[Any]:
+    def _execute(self, op: tf.Operation, inputs: list[tf.Tensor], xla: bool) -> list[tf.Tensor]:
         """An error counts only where the value is needed: TensorFlow prunes the other ops."""
         try:
             if reaches_outside(op) and not is_random(op):
@@ -121,10 +128,10 @@ class Interpreter:
                 raise
             return [error] * len(op.outputs)
 
-    def _under_xla(self, op: Any, inputs: list[Any]) -> list[Any]:
+    def _under_xla(self, op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
         if op not in self._compiled:
 
-            def one_op(*tensors: Any) -> Any:
+            def one_op(*tensors: tf.Tensor) -> list[tf.Tensor]:
                 attrs = {name: op.node_def.attr[name] for name in (a.name for a in op.op_def.attr)}
                 graph = tf.compat.v1.get_default_graph()
                 return list(graph.create_op(op.type, list(tensors), attrs=attrs).outputs)
@@ -135,11 +142,11 @@ class Interpreter:
             self._compiled[op] = function.get_concrete_function(*specs)
         return list(self._compiled[op](*inputs))
 
-    def _schedule(self, body: Body) -> list[tuple[Any, list[Any]]]:
+    def _schedule(self, body: Body) -> list[tuple[tf.Operation, list[Hashable]]]:
         """The ops in the order they were written, each with the values that it is last to use."""
         if id(body) not in self._schedules:
             ops = self._program.ops(body.graph)
-            own, order = set(ops), dict[Any, None]()
+            own, order = set(ops), dict[tf.Operation, None]()
             for op in ops:
                 # Taking a loop's gradient gives the loop inputs that are younger than it is.
                 pending = [op]
@@ -155,14 +162,14 @@ class Interpreter:
             }
             for tensor in body.outputs:
                 last_use.pop(tensor.ref(), None)
-            frees: dict[Any, list[Any]] = {op: [] for op in order}
+            frees: dict[tf.Operation, list[Hashable]] = {op: [] for op in order}
             for ref, op in last_use.items():
                 frees[op].append(ref)
             self._schedules[id(body)] = list(frees.items())
         return self._schedules[id(body)]
 
 
-def needed(tensor: Any) -> Any:
+def needed(tensor: tf.Tensor | Exception) -> tf.Tensor:
     if isinstance(tensor, Exception):
         raise tensor
     return tensor

@@ -1,15 +1,15 @@
 """A traced step as something that can be run again with the same result.
 
 A step depends on its arguments, its variables, and the results of ops that reach outside it:
-random draws, iterators, Python functions, collectives. Those results are kept with each batch.
+random draws, iterators, Python functions, collectives. The step returns those results.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.replay.variables import Cell
+from tb_nan_plugin.recording.tensorflow.cells import Cells, written_by
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import last_op_id, op_id, tf
+from tb_nan_plugin.recording.tensorflow.tracing.hold import Hold
 from tb_nan_plugin.recording.tensorflow.tracing.origins import Body
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
@@ -20,11 +20,7 @@ CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2")
 _ON_VARIABLES = ("Resource", "Rng", "StatefulUniform", "StatefulStandard", "StatefulTruncated")
 
 
-class NotReplayable(Exception):
-    """Its text completes the sentence "No op or batch row is named: ..."."""
-
-
-def reaches_outside(op: Any) -> bool:
+def reaches_outside(op: tf.Operation) -> bool:
     if op.type in CALLS + BRANCHES + LOOPS + CHECKS or not op.op_def.is_stateful:
         return False
     return not (
@@ -34,15 +30,19 @@ def reaches_outside(op: Any) -> bool:
     )
 
 
-def is_random(op: Any) -> bool:
+def is_random(op: tf.Operation) -> bool:
     return op.type.startswith(("Random", "Truncated", "Multinomial", "ParameterizedTruncated"))
 
 
 class Program:
-    """Made at the end of a trace, before the kernel's ops are added."""
+    """Made at the end of a trace, before the kernel's last ops are added."""
 
-    def __init__(self, trace: Trace, arguments: Mapping[str, Any]) -> None:
-        self.trace, self.arguments, self.graph = trace, arguments, trace.graph
+    def __init__(
+        self, trace: Trace, arguments: Mapping[str, object], result: object, holds: Sequence[Hold]
+    ) -> None:
+        assert trace.graph is not None
+        self.trace, self.graph = trace, trace.graph
+        self.arguments, self.result, self.holds = arguments, result, holds
         self.xla = tensorflow_private.in_xla()
         self.end = last_op_id(self.graph)
         self.captures = list(self.graph.captures)
@@ -53,32 +53,34 @@ class Program:
             for output in op.outputs
             if output.dtype not in (tf.resource, tf.variant)
         ]
+        reaching = list(filter(reaches_outside, self._all_ops(ops)))
+        kept = {id(tensor) for tensor in self.outside}
         # Whether the compiled step can simply be called again, writing and drawing nothing twice.
-        self.pure = not any(map(reaches_outside, self._all_ops(ops)))
-        self.written: dict[int, Cell] = {}
-        self.settings: list[Cell] = []  # scalars that only others change, such as a learning rate
-        scratch = {id(variable.handle) for variable, _ in trace.measuring.scratch}
-        for handle, placeholder in self.captures:
-            spec = tensorflow_private.variable_spec(handle)
-            users = placeholder.consumers()
-            if spec is None or id(handle) in scratch or all(map(reaches_outside, users)):
-                continue
-            if any(tensorflow_private.writes_to(op, placeholder) for op in users):
-                self.written[id(handle)] = Cell(handle, spec.dtype)
-            elif spec.shape.rank == 0 and (
-                spec.dtype.is_floating or spec.dtype.is_bool or spec.dtype.is_integer
-            ):
-                self.settings.append(Cell(handle, spec.dtype))
+        self.pure = all(op.type.startswith(("Collective", "Nccl")) for op in reaching)
+        # Whether the interpreter knows every value that the step got from outside.
+        self.interpretable = all(id(output) in kept for op in reaching for output in op.outputs)
         self.takes_variables = any(
             isinstance(leaf, tf.Variable) for leaf in tf.nest.flatten(dict(arguments))
         )
+        self.written = self.variables_of(ops)
 
-    def ops(self, graph: Any) -> list[Any]:
+    def variables_of(self, ops: list[tf.Operation]) -> Cells:
+        """The user's variables that these ops of the outermost graph may change."""
+        scratch = {id(variable.handle) for variable, _ in self.trace.measuring.scratch}
+        written = written_by([op for op in ops if not reaches_outside(op)], self.graph)
+        return Cells(cell for key, cell in written.items() if key not in scratch)
+
+    def graphs_in(self, op: tf.Operation) -> set[tf.Graph]:
+        return {inner.graph for inner in self._all_ops([op])} - {op.graph} | {
+            body.graph for body in self.bodies(op)
+        }
+
+    def ops(self, graph: tf.Graph) -> list[tf.Operation]:
         """The step's own ops in one of its graphs."""
         own = (op for op in graph.get_operations() if not self.trace.origins.is_ours(op))
         return [op for op in own if graph is not self.graph or op_id(op) <= self.end]
 
-    def bodies(self, op: Any) -> list[Body]:
+    def bodies(self, op: tf.Operation) -> list[Body]:
         """A call's function; a branch's cases, then before else; a loop's condition and body."""
         if op.type in CALLS:
             functions = [op.get_attr("f")]
@@ -90,7 +92,7 @@ class Program:
             functions = op.get_attr("branches") if op.type in BRANCHES else []
         return [self.trace.origins.body(op, function.name) for function in functions]
 
-    def _all_ops(self, ops: list[Any]) -> Iterator[Any]:
+    def _all_ops(self, ops: list[tf.Operation]) -> Iterator[tf.Operation]:
         for op in ops:
             yield op
             for body in self.bodies(op) if op.type in CALLS + BRANCHES + LOOPS else []:

@@ -1,19 +1,25 @@
 """Puts every hook in place around one step, and takes it away again."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.cells import cells_of, local_values, written_by
+from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import Function, tf
+from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
+from tb_nan_plugin.recording.tensorflow.tracing.measuring import Slots
 from tb_nan_plugin.recording.tensorflow.tracing.optimizers import OptimizerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.origins import Backward, Body
 from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
 from tb_nan_plugin.recording.tensorflow.tracing.patches import Hook, patched
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.recording.tensorflow.tracing.results import Results
 from tb_nan_plugin.recording.tensorflow.tracing.tapes import TapeHooks
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace, active
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
@@ -21,32 +27,42 @@ from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
 _TARGETS = ("y", "ys", "label", "labels", "target", "targets")
 
 
+Batch = Sequence[tuple[str, object]]  # each leaf of a step's arguments, with its name
+
+
 class Hooks:
-    def __init__(self, trace: Trace) -> None:
-        self._trace, trace.hooks = trace, self
+    """All the hooks of one trace. With a `gate`, updates can be held back: see hold.py."""
+
+    def __init__(self, trace: Trace, gate: tf.Variable | None = None) -> None:
+        self.trace = trace
         self.weights = Weights(trace)
         self.layers = LayerHooks(trace, self.weights)
         self.outputs = Outputs(trace, self.layers)
+        self.results = Results(trace, self.layers, self.outputs)
         self.tapes = TapeHooks(trace, self.layers, self.outputs, self.weights)
-        self.optimizers = OptimizerHooks(trace, self.tapes, self.weights)
-        self._clones: dict[int, tuple[Any, Any]] = {}
+        self.holds = Holds(trace, self.weights, gate)
+        self.optimizers = OptimizerHooks(trace, self.tapes, self.weights, self.holds)
+        self._clones: dict[int, tuple[Function, Function]] = {}
+        self._judged_by: list[Probe] | None = None  # if the step is an evaluation
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
-        trace = self._trace
+        trace = self.trace
         with trace.running():
+            _installed[trace] = self
+            trace.cleanup.callback(_installed.pop, trace)
             for what, targets, hook in _PATCHES + (_GRAPH_PATCHES if trace.graph else ()):
                 with trace.guard(what):
                     for owner, name in targets():
                         trace.cleanup.enter_context(patched(owner, name, hook))
             yield
 
-    def before(self, batch: Sequence[tuple[str, Any]]) -> None:
-        trace = self._trace
+    def before(self, batch: Batch) -> None:
+        """The step is about to begin."""
+        trace = self.trace
         with trace.guard("the inputs"):
             for name, value in batch:
-                spread = isinstance(value, tf.distribute.DistributedValues)
-                for number, part in enumerate(value.values if spread else [value]):
+                for number, part in enumerate(local_values(value)):
                     if is_measurable(part):
                         replica = trace.scope.first_replica + number
                         target = any(w in _TARGETS for w in name.split("/")[0].split("_"))
@@ -57,33 +73,69 @@ class Hooks:
                         )
                         trace.add([Probe(tensor, part)], replica)
 
-    def after(self) -> None:
-        with self._trace.guard("the gradients"):
-            self.optimizers.record_unapplied()
-        with self._trace.guard("the weights"):
-            self.weights.record(self._trace.replica().stage)
+    def after(self, result: object, keras_step: KerasStep | None) -> bool:
+        """The step has returned. Gives whether it trains, and is no evaluation."""
+        trace = self.trace
+        trains = keras_step == "train" if keras_step else self._trains()
+        if trains:
+            with trace.guard("the gradients"):
+                self.optimizers.record_unapplied()
+        else:
+            self._judged_by = []
+            with trace.guard("the results"):
+                only = ["loss"] if keras_step == "test" else None  # The rest are metrics.
+                self._judged_by = self.results.record(result, only)
+        with trace.guard("the weights"):
+            self.weights.record(trace.replica().stage)
+        return trains
+
+    def measure(self) -> tuple[tf.Tensor, Slots]:
+        """Adds the kernel's ops, once the hooks are gone."""
+        with self.trace.guard("anything in this step"):
+            return self.trace.measuring.finish(self._judged_by)
+        self.trace.probes.clear()
+        return tf.zeros([0, stats.FIELDS], tf.float64), {}
+
+    def _trains(self) -> bool:
+        """With no optimizer to tell by, a function of summary calls counts as a step."""
+        trace = self.trace
+        if self.tapes.count or self.optimizers.count:
+            return True
+        if any(probe.tensor.phase in ("gradient", "clip") for probe in trace.probes):
+            return True
+        if trace.has_calls and not trace.scope.has_optimizer:
+            return True
+        if trace.graph is None:
+            return False
+        trained = cells_of(variable for variable in trace.graph.variables if variable.trainable)
+        return bool(trained.keys() & written_by(trace.graph.get_operations(), trace.graph).keys())
 
     def crossentropy(
-        self, original: Callable[..., Any], output: Any, from_logits: bool, squash: str, *rest: Any
+        self,
+        original: Callable[..., Any],
+        output: tf.Tensor,
+        from_logits: bool,
+        squash: str,
+        *rest: Any,
     ) -> Any:
-        with self._trace.guard("the logits"):
+        with self.trace.guard("the logits"):
             self.outputs.crossentropy(output, from_logits, squash)
         return original(output, from_logits, squash, *rest)
 
     def attention(
-        self, original: Callable[..., Any], logits: Any, *args: Any, **kwargs: Any
+        self, original: Callable[..., Any], logits: tf.Tensor, *args: Any, **kwargs: Any
     ) -> Any:
-        with self._trace.guard("the attention logits"):
+        with self.trace.guard("the attention logits"):
             self.layers.attention(logits)
         return original(logits, *args, **kwargs)
 
     def function(
-        self, original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any
+        self, original: Callable[..., Any], function: Function, *args: Any, **kwargs: Any
     ) -> Any:
         """A tf.function inside the step is traced as a copy, so that its own traces stay clean."""
         if id(function) not in self._clones:
             copy = function
-            with self._trace.guard(
+            with self.trace.guard(
                 f"the inside of {getattr(function, '__name__', 'a tf.function')}"
             ):
                 copy = tensorflow_private.clone(function, self._as_nested_function)
@@ -92,13 +144,16 @@ class Hooks:
 
     def _as_nested_function(self, inner: Callable[..., Any]) -> Callable[..., Any]:
         def nested(*args: Any, **kwargs: Any) -> Any:
-            self._trace.measuring.enter_function()
+            self.trace.measuring.enter_function()
             result = inner(*args, **kwargs)
-            with self._trace.guard("the inside of a tf.function"):
-                self._trace.measuring.leave_function()
+            with self.trace.guard("the inside of a tf.function"):
+                self.trace.measuring.leave_function()
             return result
 
         return nested
+
+
+_installed: dict[Trace, Hooks] = {}
 
 
 def _through(find: Callable[[Hooks], Hook]) -> Hook:
@@ -108,18 +163,18 @@ def _through(find: Callable[[Hooks], Hook]) -> Hook:
         trace = active()
         if trace is None or not trace.accepts_here():
             return original(*args, **kwargs)
-        return find(trace.hooks)(original, *args, **kwargs)
+        return find(_installed[trace])(original, *args, **kwargs)
 
     return hook
 
 
-def _gradient_function(original: Callable[..., Any], registry: Any, name: str) -> Any:
+def _gradient_function(original: Callable[..., Any], registry: object, name: str) -> Any:
     """Notes the ops that each gradient function makes, so that they lead back to a source line."""
     function, trace = original(registry, name), active()
     if function is None or trace is None or registry is not tensorflow_private.GRADIENT_REGISTRY:
         return function
 
-    def noting(op: Any, *gradients: Any) -> Any:
+    def noting(op: tf.Operation, *gradients: tf.Tensor) -> Any:
         with trace.origins.marking(Backward(op, gradients[0] if gradients else None)):
             return function(op, *gradients)
 
@@ -127,18 +182,19 @@ def _gradient_function(original: Callable[..., Any], registry: Any, name: str) -
 
 
 def _function_from_graph(
-    original: Callable[..., Any], name: str, graph: Any, *args: Any, **kwargs: Any
+    original: Callable[..., Any], name: str, graph: tf.Graph, *args: Any, **kwargs: Any
 ) -> Any:
     if trace := active():
         trace.origins.bodies[name] = Body.of(graph)
     return original(name, graph, *args, **kwargs)
 
 
-_Patch = tuple[str, Callable[[], Any], Hook]
+_Patch = tuple[str, Callable[[], Iterable[keras_private.Target]], Hook]
 _PATCHES: tuple[_Patch, ...] = (
     ("layers", keras_private.layer_calls, _through(lambda h: h.layers.call)),
     ("logits", keras_private.crossentropy_inputs, _through(lambda h: h.crossentropy)),
     ("attention logits", keras_private.attention_masking, _through(lambda h: h.attention)),
+    ("losses", keras_private.loss_calls, _through(lambda h: h.results.loss)),
     ("the loss scale", keras_private.loss_scalings, _through(lambda h: h.tapes.scale_loss)),
     ("the loss", lambda: [(tf.GradientTape, "gradient")], _through(lambda h: h.tapes.gradient)),
     ("clipping", keras_private.optimizer_updates, _through(lambda h: h.optimizers.apply)),

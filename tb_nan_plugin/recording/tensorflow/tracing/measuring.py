@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.tensorflow import kernel
@@ -17,6 +16,8 @@ from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
 from tb_nan_plugin.recording.tensorflow.tracing.origins import OURS, OpOrigins
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
+Slots = dict[Probe, int]  # each probe's row in a table of measurements
+
 
 class Measuring:
     """In a function, probes wait for its end, when more is known about them.
@@ -24,14 +25,15 @@ class Measuring:
     A branch or a loop cannot wait, and nothing leaves it but through a variable.
     """
 
-    def __init__(self, root: Any, origins: OpOrigins, *, light: bool) -> None:
+    def __init__(self, root: tf.Graph | None, origins: OpOrigins, *, light: bool) -> None:
         self.busy = False
-        self.scratch: list[tuple[Any, dict[Probe, int]]] = []
+        self.scratch: list[tuple[tf.Variable, Slots]] = []
+        self._parts: list[tuple[tf.Tensor, Slots]] = []  # measured before the end
         self._root, self._origins, self._light = root, origins, light
-        self._waiting: dict[Any, list[Probe]] = {root: []}
+        self._waiting: dict[tf.Graph | None, list[Probe]] = {root: []}
         self._wanted: set[Probe] = set()
 
-    def waits_in(self, graph: Any) -> bool:
+    def waits_in(self, graph: tf.Graph | None) -> bool:
         return graph in self._waiting
 
     def is_waiting(self, probe: Probe) -> bool:
@@ -52,22 +54,45 @@ class Measuring:
     def leave_function(self) -> None:
         self._through_scratch(self._waiting.pop(current_graph()))
 
-    def finish(self) -> tuple[Any, dict[Probe, int]]:
-        """The measurements `[slot, field]`, and each probe's slot."""
-        with self._our_ops():
-            measured, slots = self._measure(self._waiting.pop(self._root))
-            parts = [measured]
+    def leave_branch(self) -> tuple[tf.Tensor, Slots]:
+        """For a branch of ours, which returns the measurements to `add_part`."""
+        with self.our_ops():
+            return self._measure(self._waiting.pop(current_graph()))
+
+    def add_part(self, measured: tf.Tensor, slots: Slots) -> None:
+        self._parts.append((measured, slots))
+
+    def can_measure_now(self, probe: Probe) -> bool:
+        waits = probe.value is not None and probe.graph is self._root and self._is_measured(probe)
+        return waits and not any(probe in slots for _, slots in self._parts)
+
+    def measure_now(self, probes: list[Probe]) -> tf.Tensor:
+        """`[probe, field]`, for the step itself to act on. They are not measured again."""
+        measured, slots = self._measure(probes)
+        self.add_part(measured, slots)
+        self._waiting[self._root] = [p for p in self._waiting[self._root] if p not in slots]
+        return tf.gather(measured, tf.constant([slots[probe] for probe in probes], tf.int32))
+
+    def finish(self, only: list[Probe] | None = None) -> tuple[tf.Tensor, Slots]:
+        """The measurements `[slot, field]` of all probes, or `only` of some."""
+        with self.our_ops():
+            waiting = self._waiting.pop(self._root)
+            if only is not None:
+                return self._measure(only)
+            self.add_part(*self._measure(waiting))
             for variable, own in self.scratch:
-                offset = sum(part.shape[0] for part in parts)
-                slots.update({probe: offset + slot for probe, slot in own.items()})
-                parts.append(variable.read_value())
+                self.add_part(variable.read_value(), own)
                 variable.assign(stats.blank(variable.shape[0]).T)
-            return tf.concat(parts, 0), slots
+            slots, offset = {}, 0
+            for measured, own in self._parts:
+                slots.update({probe: offset + slot for probe, slot in own.items()})
+                offset += measured.shape[0]
+            return tf.concat([measured for measured, _ in self._parts], 0), slots
 
     def _through_scratch(self, probes: list[Probe]) -> None:
         if not any(map(self._is_measured, probes)):
             return
-        with self._our_ops():
+        with self.our_ops():
             measured, slots = self._measure(probes)
             variable = scratch_variable(stats.blank(measured.shape[0]).T)
             variable.assign(kernel.merge(tf.stack([variable.read_value(), measured])))
@@ -76,7 +101,7 @@ class Measuring:
     def _is_measured(self, probe: Probe) -> bool:
         return probe in self._wanted or (probe.shown and (probe.light or not self._light))
 
-    def _measure(self, probes: list[Probe]) -> tuple[Any, dict[Probe, int]]:
+    def _measure(self, probes: list[Probe]) -> tuple[tf.Tensor, Slots]:
         """A value that is probed twice, or only reshaped in between, is reduced once."""
         slots: dict[Probe, int] = {}
         known: dict[tuple[int, str, Probe | None], int] = {}
@@ -93,7 +118,7 @@ class Measuring:
         return kernel.measure(subjects), slots
 
     @contextlib.contextmanager
-    def _our_ops(self) -> Iterator[None]:
+    def our_ops(self) -> Iterator[None]:
         self.busy = True
         try:
             with off_tape(), self._origins.marking(OURS), tf.name_scope("numerics"):

@@ -1,15 +1,17 @@
 """Records each variable's gradient before and after clipping, and the optimizer's settings."""
 
+import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from tb_nan_plugin.format.schema import Phase, Role, Tensor
+from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
 from tb_nan_plugin.recording.tensorflow.graph_walk import ancestors, components
-from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.keras_private import Gradient, Optimizer, Variable, storage
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, outer_graphs, tf
+from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds, Update
 from tb_nan_plugin.recording.tensorflow.tracing.patches import patched
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.tapes import Taped, TapeHooks
@@ -20,38 +22,33 @@ _THRESHOLDS = ("clipnorm", "global_clipnorm", "clipvalue")
 _CLIPPING_OPS = ("Minimum", "Maximum", "ClipByValue", "Select", "SelectV2")
 
 
-@dataclass
-class _Update:
-    optimizer: Any
-    group: str
-    variables: list[Any]
-    clips: bool
-    needs_pre_clip: bool  # what it clips is not what it was handed
+Pairs = Sequence[tuple[Gradient, Variable]]
 
 
 class OptimizerHooks:
-    def __init__(self, trace: Trace, tapes: TapeHooks, weights: Weights) -> None:
-        self._trace, self._tapes, self._weights = trace, tapes, weights
-        self._updates: dict[int, _Update] = {}  # by replica
+    def __init__(self, trace: Trace, tapes: TapeHooks, weights: Weights, holds: Holds) -> None:
+        self._trace, self._tapes, self._weights, self._holds = trace, tapes, weights, holds
+        self._updates: dict[int, Update] = {}  # the running one, by replica
+        self._marked: set[int] = set()  # the replicas whose running update has noted that it ran
         self._groups: dict[int, set[str]] = {}
-        self.seen: dict[str, Any] = {}  # optimizers by group
+        self.seen: dict[str, Optimizer] = {}  # by group
+        self.count = 0  # of the updates on the first replica
 
-    def apply(self, original: Callable[..., Any], optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+    def apply(
+        self, original: Callable[..., Any], optimizer: Optimizer, *args: Any, **kwargs: Any
+    ) -> Any:
         """Keras 3's `apply(gradients, variables)`, or the legacy `apply_gradients(pairs)`."""
-        state = self._trace.replica()
-        outer = self._updates.get(state.number)
-        if outer:
-            if optimizer is not outer.optimizer and optimizer is keras_private.inner(
-                outer.optimizer
-            ):
-                with self._trace.guard("which updates the loss scaler skips"):
-                    self._setting(outer.group, "update", "weight", 1.0)
+        state, legacy = self._trace.replica(), keras_private.is_legacy(optimizer)
+        if outer := self._updates.get(state.number):
+            self._note_inner_update(outer, optimizer)
             return original(optimizer, *args, **kwargs)
-        if keras_private.is_legacy(optimizer):  # The pairs may come as an iterator.
+        self.count += state.number == self._trace.scope.first_replica
+        if legacy:  # The pairs may come as an iterator.
             pairs = list(args[0] if args else kwargs.pop("grads_and_vars"))
             args = (pairs, *args[1:])
+        update = None
         with self._trace.guard("the gradients"):
-            if not keras_private.is_legacy(optimizer):
+            if not legacy:
                 named = dict(zip(("grads", "trainable_variables"), args, strict=False)) | kwargs
                 variables = named.get("trainable_variables")
                 variables = (
@@ -59,12 +56,25 @@ class OptimizerHooks:
                 )
                 # Keras takes an iterator here, which we must leave unread.
                 pairs = list(zip(named["grads"], variables[:], strict=True))
-            self._updates[state.number] = self._begin(optimizer, pairs)
+            update = self._updates[state.number] = self._begin(optimizer, pairs)
+        apply = functools.partial(original, optimizer, *args, **kwargs)
         try:
-            return original(optimizer, *args, **kwargs)
+            if update and self._holds.around(apply, update):
+                return optimizer.iterations if legacy else None
+            return apply()
         finally:
             self._updates.pop(state.number, None)
+            self._marked.discard(state.number)
             state.updated = True
+
+    def _note_inner_update(self, outer: Update, optimizer: Optimizer) -> None:
+        """A loss scaler calls its inner optimizer only in the steps that it does not skip."""
+        replica = self._trace.replica().number
+        inner = optimizer in keras_private.parts(outer.optimizer)
+        if outer.skips_overflows and inner and replica not in self._marked:
+            self._marked.add(replica)
+            with self._trace.guard("which updates the loss scaler skips"):
+                self._setting(outer.group, "update", "weight", 1.0)
 
     def record_unapplied(self) -> None:
         """Gradients that no optimizer took: the step updates by hand, or held them back."""
@@ -88,7 +98,7 @@ class OptimizerHooks:
                 if self._trace.graph is None and self._trace.scope.has_optimizer:
                     self._setting(group, "update", "weight", None, replica=replica)
 
-    def _begin(self, optimizer: Any, pairs: list[tuple[Any, Any]]) -> _Update:
+    def _begin(self, optimizer: Optimizer, pairs: Pairs) -> Update:
         pairs = [(gradient, variable) for gradient, variable in pairs if gradient is not None]
         inner, group = keras_private.inner(optimizer), self._new_group("gradients")
         self.seen.setdefault(group, optimizer)
@@ -120,25 +130,29 @@ class OptimizerHooks:
         for _, variable in pairs:
             weight = self._weights.of(variable)
             weight.group, weight.stage = group, self._trace.replica().stage
-        self._setting(group, "learning_rate", "weight", keras_private.learning_rate(optimizer))
+        with self._trace.guard("the learning rate"):
+            self._setting(group, "learning_rate", "weight", keras_private.learning_rate(optimizer))
         if inner is not optimizer or conditional:
             self._setting(group, "update", "weight", None if inner is not optimizer else 1.0)
         if kind:
             self._setting(group, "threshold", "clip", getattr(inner, kind), kind)
             self._trace.cleanup.enter_context(patched(*keras_private.clipping(inner), self._clip))
-        return _Update(optimizer, group, [v for _, v in pairs], bool(kind), needs_pre_clip)
+        variables = [variable for _, variable in pairs]
+        return Update(
+            optimizer, group, variables, kind, needs_pre_clip, self._tapes.scale_of(optimizer)
+        )
 
     def _clip(self, original: Callable[..., Any], gradients: Any) -> Any:
         clipped = original(gradients)
         update = self._updates.get(self._trace.replica().number)
-        if update and update.clips:
+        if update and update.clipping:
             with self._trace.guard("the clipped gradients"):
-                if update.needs_pre_clip:
+                if update.clips_other_gradients:
                     self._add(update.group, "gradient", _paired(gradients, update.variables))
                 self._add(update.group, "clip", _paired(clipped, update.variables))
         return clipped
 
-    def _take_taped(self, pairs: list[tuple[Any, Any]]) -> list[Taped]:
+    def _take_taped(self, pairs: Pairs) -> list[Taped]:
         """The tape's gradient for each of the variables, if there is exactly one within reach."""
         waiting = self._tapes.unapplied[self._trace.replica().number]
         found = [waiting.pop(id(storage(variable)), []) for _, variable in pairs]
@@ -151,14 +165,14 @@ class OptimizerHooks:
         trace = self._trace
         taken = self._groups.setdefault(trace.replica(replica).number, set())
         rows = {probe.tensor.name for probe in trace.replica(replica).probes}
-        taken.add(group := calls.unused(trace.scope.prefix + name, (taken | rows).__contains__))
+        taken.add(group := unused(trace.scope.prefix + name, (taken | rows).__contains__))
         return group
 
     def _add(
         self,
         group: str,
         phase: Phase,
-        pairs: Sequence[tuple[Any, Any]],
+        pairs: Pairs,
         scale: Probe | None = None,
         replica: int | None = None,
     ) -> None:
@@ -180,25 +194,25 @@ class OptimizerHooks:
         group: str,
         role: Role,
         phase: Phase,
-        value: Any,
+        value: tf.Tensor | Variable | float | None,
         kind: str = "",
         replica: int | None = None,
     ) -> None:
         name = f"{group}:{kind or role}"
-        tensor = Tensor(name, phase, role, group=group, traits=(kind,) * bool(kind))
+        tensor = Tensor(name, phase, role, group=group, traits=(kind,) if kind else ())
         if value is not None:
             value = tf.cast(tf.identity(storage(value)), tf.float32)
         self._trace.add([Probe(tensor, value, light=True)], replica)
 
 
-def _paired(gradients: Sequence[Any], variables: list[Any]) -> list[tuple[Any, Any]]:
+def _paired(gradients: Sequence[Any], variables: list[Variable]) -> Pairs:
     if gradients and isinstance(gradients[0], tuple):
         return [pair for pair in gradients if pair[0] is not None]
     trained = [v for v in variables if not getattr(v, "overwrite_with_gradient", False)]
     return list(zip([g for g in gradients if g is not None], trained, strict=True))
 
 
-def _clipped_by_hand(taped: list[Taped], pairs: list[tuple[Any, Any]], *, guess: bool) -> bool:
+def _clipped_by_hand(taped: list[Taped], pairs: Pairs, *, guess: bool) -> bool:
     """Whether the step clipped between tape and optimizer. An eager step shows only a change."""
     if current_graph() is None:
         return guess

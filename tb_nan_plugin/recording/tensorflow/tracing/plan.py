@@ -1,16 +1,64 @@
-"""A finished trace: how to read the vector that its step returns."""
+"""A finished trace: how to read what its step returns, and which variables the step changes."""
 
-from typing import Any
+import numpy as np
 
+from tb_nan_plugin.diagnosis.failing import Judge
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.tensorflow.cells import Cells, cells_of, written_by
+from tb_nan_plugin.recording.tensorflow.keras_private import is_foreseeable
+from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.tracing.hooks import Hooks
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe, ProbeLayout
-from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
 
 class Plan:
-    def __init__(self, trace: Trace, slots: dict[Probe, int]) -> None:
-        self.trace = trace
-        light = trace.scope.light
-        self.layout = ProbeLayout(
-            [p for p in trace.probes if p.shown and (p.light or not light)], slots
+    """`slots` has the place of each measured probe. An eager step has no `program`."""
+
+    def __init__(
+        self, hooks: Hooks, slots: dict[Probe, int], program: Program | None, *, trains: bool
+    ) -> None:
+        trace = hooks.trace
+        self.scope, self.slots, self.program, self.trains = trace.scope, slots, program, trains
+        self.problems, self.hazards = trace.problems, trace.hazards
+        self.optimizers, self.holds = hooks.optimizers.seen, hooks.holds.made
+        self.weights = hooks.weights.by_name()
+        shown = [p for p in trace.probes if p.shown and (p.light or not self.scope.light)]
+        self.layout = ProbeLayout(shown if trains else list(slots), slots)
+        weights = (p for p in slots if p.tensor.phase == "weight" and p.tensor.role == "variable")
+        self.weight_slots = np.array([slots[probe] for probe in weights], np.int64)
+        # What the step writes outside its held updates, and in each of them.
+        self.loose, self.updated = Cells(), list[Cells]()
+        self.foreseeable = False  # whether any failure is sure to hold the last update back
+        if program:
+            branches = [hold.branch for hold in self.holds]
+            ops = program.ops(program.graph)
+            self.loose = program.variables_of([op for op in ops if op not in branches])
+            self.updated = [program.variables_of([branch]) for branch in branches]
+            self.foreseeable = bool(self.holds) and self._is_foreseeable(hooks, program)
+
+    def evaluation_fails(self, measured: Floats) -> bool:
+        """-Inf among the scores of several classes is a mask."""
+        if not np.count_nonzero(measured[:, stats.NON_FINITE]):
+            return False
+        rows = self.layout.rows(measured)
+        rows[stats.NEGINF, ["scores" in tensor.traits for tensor in self.layout.tensors]] = 0
+        return bool(stats.non_finite(rows).any())
+
+    def _is_foreseeable(self, hooks: Hooks, program: Program) -> bool:
+        probes, last = hooks.trace.probes, self.holds[-1]
+        unchecked = (
+            probe
+            for probe in (probes[c] for c in Judge([p.tensor for p in probes]).decisive)
+            if probe in self.slots and probe not in hooks.holds.checked
         )
-        self.program: Any = None  # how to run the step again, if that is wanted
+        # What the optimizer makes of gradients that were checked needs no check of its own.
+        inside = {graph for hold in self.holds for graph in program.graphs_in(hold.branch)}
+        ops = program.ops(program.graph)
+        written_later = written_by(ops[ops.index(last.branch) + 1 :], program.graph)
+        return (
+            all(is_foreseeable(h.update.optimizer, h.update.variables) for h in self.holds)
+            and hooks.optimizers.count == len(self.holds)
+            and all(p.tensor.phase == "weight" or p.graph in inside for p in unchecked)
+            and not written_later.keys() & cells_of(self.weights.values()).keys()
+        )

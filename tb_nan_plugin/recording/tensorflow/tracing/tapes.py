@@ -8,7 +8,7 @@ from typing import Any
 
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow import keras_private
-from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.keras_private import Gradient, Optimizer, Variable, storage
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, tf
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
@@ -21,10 +21,10 @@ from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
 class Taped:
     """A variable's gradient as the tape gave it."""
 
-    variable: Any
-    gradient: Any
+    variable: Variable
+    gradient: Gradient
     scale: Probe | None
-    graph: Any
+    graph: tf.Graph | None
 
 
 class TapeHooks:
@@ -34,10 +34,13 @@ class TapeHooks:
         self._trace, self._layers, self._outputs, self._weights = trace, layers, outputs, weights
         # By replica and variable, until an optimizer takes them.
         self.unapplied: dict[int, dict[int, list[Taped]]] = defaultdict(lambda: defaultdict(list))
-        self._scaled: dict[int, tuple[Any, Any, Probe]] = {}
+        self.count = 0  # of the gradients taken of variables
+        self._scaled: dict[int, tuple[tf.Tensor, tf.Tensor, Probe]] = {}
         self._scales: dict[tuple[int, int], Probe] = {}
 
-    def scale_loss(self, original: Callable[..., Any], optimizer: Any, loss: Any) -> Any:
+    def scale_loss(
+        self, original: Callable[..., Any], optimizer: Optimizer, loss: tf.Tensor
+    ) -> tf.Tensor:
         scaled = original(optimizer, loss)
         if scaled is not loss and tf.is_tensor(scaled):
             with self._trace.guard("the loss scale"):
@@ -45,7 +48,7 @@ class TapeHooks:
                     self._scaled[id(scaled)] = (scaled, loss, scale)
         return scaled
 
-    def scale_of(self, optimizer: Any) -> Probe | None:
+    def scale_of(self, optimizer: Optimizer) -> Probe | None:
         key = (self._trace.replica().number, id(optimizer))
         if key not in self._scales and (scale := keras_private.loss_scale(optimizer)) is not None:
             tensor = Tensor(self._trace.name("loss_scale", "gradient"), "gradient", "loss_scale")
@@ -58,7 +61,7 @@ class TapeHooks:
     def gradient(
         self,
         original: Callable[..., Any],
-        tape: Any,
+        tape: tf.GradientTape,
         target: Any,
         sources: Any,
         *args: Any,
@@ -70,6 +73,7 @@ class TapeHooks:
         # A gradient with respect to inputs, as in a gradient penalty, is part of the forward pass.
         if not variables or target is None or thread in self._layers.in_backward_pass:
             return original(tape, target, sources, *args, **kwargs)
+        self.count += 1
         forward: list[Probe] = []
         scale = None
         with self._trace.guard("the loss"):
@@ -104,7 +108,7 @@ class TapeHooks:
                     )
         return gradients
 
-    def _record_loss(self, target: Any) -> Probe | None:
+    def _record_loss(self, target: object) -> Probe | None:
         scale = None
         for loss in tf.nest.flatten(target):
             _, loss, scale = self._scaled.get(id(loss), (None, loss, None))
@@ -117,7 +121,7 @@ class TapeHooks:
                 )
         return scale
 
-    def _downstream_of(self, variables: list[Any]) -> list[Probe]:
+    def _downstream_of(self, variables: list[Variable]) -> list[Probe]:
         """The taped activations from the first layer that is trained on, last first."""
         paths = {self._weights.of(variable).layer for variable in variables}
         state = self._trace.replica()

@@ -7,11 +7,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from tb_nan_plugin.format.schema import Key, Phase, Tensor
+from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.tensorflow import calls, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.graph_walk import components, is_symbolic
+from tb_nan_plugin.recording.tensorflow.keras_private import Model
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, tf
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Measuring
 from tb_nan_plugin.recording.tensorflow.tracing.origins import OpOrigins
@@ -34,13 +35,15 @@ def active() -> "Trace | None":
 class Scope:
     """What a Monitor wants recorded."""
 
-    models: Sequence[Any]
+    models: Sequence[Model]
     has_optimizer: bool
     light: bool
     replayable: bool
+    holds: bool  # whether updates are put under a branch
     include: Sequence[re.Pattern[str]]
     exclude: Sequence[re.Pattern[str]]
     worker: int
+    workers: int
     first_replica: int
     prefix: str = ""  # sets the rows of a second function apart
     first_stage: int = 0
@@ -62,6 +65,8 @@ class Replica:
 
 
 class Trace:
+    """Collects the probes that the hooks make during one step, and gives each its place."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.graph = current_graph()
@@ -71,7 +76,6 @@ class Trace:
         self.hazards: dict[str, tuple[str | None, str]] = {}
         self.problems: dict[str, None] = {}
         self.cleanup = contextlib.ExitStack()
-        self.hooks: Any = None
         self._replicas: dict[int, Replica] = {}
         self._keys: dict[Key, Probe] = {}
         self._call_names: dict[Key, str] = {}
@@ -81,6 +85,10 @@ class Trace:
     def busy(self) -> bool:
         """While our own ops are made, the hooks stand aside."""
         return self.measuring.busy
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._call_names)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -105,7 +113,7 @@ class Trace:
         """Lets go of an eager step's tensors, which its plan would otherwise keep alive."""
         for probe in self.probes:
             probe.value = None
-        self.hooks = None
+        self._by_value.clear()
 
     def accepts_here(self) -> bool:
         """False in graphs that are not part of the step, such as those Keras infers shapes in."""
@@ -120,16 +128,15 @@ class Trace:
         return False
 
     def replica(self, number: int | None = None) -> Replica:
-        number = tensorflow_private.replica_id() if number is None else number
-        number = self.scope.first_replica if number is None else number
+        """By default the one whose code is running. Numbers count through all the workers."""
+        if number is None:
+            number = self.scope.first_replica + (tensorflow_private.replica_id() or 0)
         return self._replicas.setdefault(number, Replica(number, self.scope.first_stage))
 
     def name(self, name: str, phase: Phase, replica: int | None = None) -> str:
         """A name that no row of this phase has yet."""
         number = self.replica(replica).number
-        return calls.unused(
-            self.scope.prefix + name, lambda n: (n, phase, number, False) in self._keys
-        )
+        return unused(self.scope.prefix + name, lambda n: (n, phase, number, False) in self._keys)
 
     def add(
         self, probes: Sequence[Probe], replica: int | None = None, stage: int | None = None
@@ -156,7 +163,7 @@ class Trace:
         self.measuring.take(probes)
 
     def probes_of(
-        self, value: Any, wanted: Callable[[Tensor], object] = lambda _: True
+        self, value: object, wanted: Callable[[Tensor], object] = lambda _: True
     ) -> list[Probe]:
         return [probe for probe in self._by_value.get(id(value), []) if wanted(probe.tensor)]
 
@@ -181,5 +188,5 @@ class Trace:
         return dataclasses.replace(tensor, name=self._call_names[key])
 
 
-def _is_here(tensor: Any) -> bool:
+def _is_here(tensor: tf.Tensor) -> bool:
     return is_symbolic(tensor) and tensor.graph is current_graph()

@@ -1,0 +1,149 @@
+"""A batch that has just run, as the recorder asks about it."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import During, Rescue
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.adapter import Arrays, Findings, NotReplayable
+from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.recorder import State
+from tb_nan_plugin.recording.tensorflow import keras_private
+from tb_nan_plugin.recording.tensorflow.before import Before
+from tb_nan_plugin.recording.tensorflow.cells import Content, cells_of
+from tb_nan_plugin.recording.tensorflow.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.session import Session
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf, view
+from tb_nan_plugin.recording.tensorflow.tracer import Report
+from tb_nan_plugin.recording.tensorflow.tracing.hold import SAFE_GRADIENT
+from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
+from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
+
+Replayer = Callable[[int], Findings]
+
+
+class Ran:
+    """Implements `adapter.RanStep`. `replayer` may be the reason why there is none."""
+
+    def __init__(
+        self,
+        session: Session,
+        report: Report,
+        batch: Callable[[], Batch],
+        before: Before | None,
+        replayer: Replayer | str,
+    ) -> None:
+        self.layout: Layout = report.plan.layout
+        self.measured = report.measured
+        self._session, self._report, self._batch = session, report, batch
+        self._before, self._replayer = before, replayer
+
+    def hand_over(self, function: object, name: str, keras_step: KerasStep | None = None) -> bool:
+        """Gives itself to the recorder, and returns whether it was healthy."""
+        recorder, plan = self._session.recorder, self._report.plan
+        if not plan.trains:
+            fails = plan.evaluation_fails(self.measured)
+            during: During = "prediction" if keras_step == "predict" else "validation"
+            recorder.evaluated(during, self if fails else None, self._session.evaluation_position)
+            return not fails
+        if recorder.options.rescue and self.layout.sizes(self.measured)[1] > SAFE_GRADIENT:
+            self._add_optimizer_state()
+        recorder.record(self, function, name)
+        return recorder.state is State.HEALTHY
+
+    def inputs(self) -> Arrays:
+        plan, arrays = self._report.plan, {}
+        for name, value in self._batch():
+            arrays.update(_arrays(plan.scope.prefix + name, value))
+        if plan.program and self._report.outside:
+            pairs = zip(plan.program.outside, self._report.outside, strict=True)
+            fetched = [value for tensor, value in pairs if "Iterator" in tensor.op.type]
+            arrays.update((f"iterator/{i}", _array(value)) for i, value in enumerate(fetched))
+        return arrays
+
+    def replay(self, step: int) -> Findings:
+        if isinstance(self._replayer, str):
+            raise NotReplayable(self._replayer)
+        if self._before and not self._before.whole:
+            raise NotReplayable("the state before the step was too large to keep")
+        return self._replayer(step)
+
+    def undo(self, step: int) -> Rescue | None:
+        before, snapshot = self._before, self._session.snapshot
+        if before and before.whole:
+            before.put_back()
+            return Rescue(step)
+        if before and snapshot.put_back(before.changed):
+            return Rescue(step, lost_from=None if snapshot.step == step else snapshot.step)
+        return None
+
+    def bad_weights(self) -> tuple[str, ...]:
+        return self._bad_weights
+
+    def state(self) -> Arrays:
+        if not self._before or not self._before.whole:
+            return {}
+        session, arrays = self._session, {}
+        slots = [v for o in session.optimizers for v in keras_private.optimizer_variables(o)]
+        for kind, variables in (("model", variables_of(session.models)), ("optimizer", slots)):
+            for number, variable in enumerate(variables):
+                cell = next(iter(cells_of([variable]).values()))
+                arrays[f"{kind}/{number}"] = _array(self._before.content(cell))
+        return arrays
+
+    def _add_optimizer_state(self) -> None:
+        """Makes the step fail if it has overflowed the optimizer, and not yet the weights."""
+        plan = self._report.plan
+        for group, optimizer in plan.optimizers.items():
+            cells = cells_of(keras_private.optimizer_variables(optimizer)).values()
+            arrays = (_array(cell.read()) for cell in cells if cell.dtype.is_floating)
+            if bad := [array for array in arrays if not np.isfinite(array).all()]:
+                row = stats.merge(stats.of_scalars(bad[0].astype(np.float64).ravel()))[:, 0]
+                last = max(self.layout.tensors, key=lambda tensor: tensor.rank)
+                tensor = Tensor(f"{group}:optimizer_state", "weight", traits=("optimizer_state",))
+                tensor = dataclasses.replace(
+                    tensor, replica=last.replica, worker=last.worker, stage=last.stage
+                )
+                self.measured = np.vstack([self.layout.rows(self.measured).T, row])
+                tensors = (*self.layout.tensors, tensor)
+                self.layout = Layout(tensors, [[slot] for slot in range(len(tensors))])
+
+    @cached_property
+    def _bad_weights(self) -> tuple[str, ...]:
+        """No update mends a weight, so only those that are non-finite now need a look."""
+        plan, bad = self._report.plan, stats.non_finite(self._report.measured.T)
+        now = {
+            p.tensor.name for p, s in plan.slots.items() if p.tensor.phase == "weight" and bad[s]
+        }
+        return tuple(
+            name
+            for name, variable in plan.weights.items()
+            if name in now
+            for cell in list(cells_of([variable]).values())[:1]
+            if self._before
+            and (content := self._before.content(cell)) is not None
+            and not np.isfinite(_array(content)).all()
+        )
+
+
+def _arrays(name: str, value: object) -> dict[str, np.ndarray]:
+    if isinstance(value, tf.distribute.DistributedValues):
+        parts = list(value.values)
+        value = tf.concat(parts, 0) if len(parts[0].shape) else parts[0]
+    if isinstance(value, tf.RaggedTensor | tf.SparseTensor):
+        return {f"{name}/{i}": _array(part) for i, part in enumerate(components(value))}
+    plain = isinstance(value, tf.Tensor | np.ndarray | np.generic | int | float | str)
+    return {name: _array(value)} if plain else {}
+
+
+def _array(value: Content | object) -> np.ndarray:
+    """In a type that NumPy saves without pickle."""
+    array = np.asarray(view(value) if isinstance(value, EagerTensor) else value)
+    if array.dtype == object:
+        return array.astype(bytes)
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array

@@ -1,0 +1,115 @@
+"""Replays a call of a traced function, or makes the update that the call held back."""
+
+import contextlib
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tb_nan_plugin.recording.adapter import Findings, NotReplayable
+from tb_nan_plugin.recording.tensorflow.before import Before
+from tb_nan_plugin.recording.tensorflow.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.replay.blame import Seen
+from tb_nan_plugin.recording.tensorflow.replay.inspection import Inspection
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Progress, Report, Tracer
+
+# One healthy batch is kept, to tell the masks and missing values of any step from the harm.
+_MOST_SAMPLE_BYTES = 8 << 20
+_CALLS_PER_SAMPLE = 64
+
+
+@dataclass(frozen=True)
+class _Sample:
+    arguments: Arguments
+    report: Report
+
+
+class Replayer:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._sample: _Sample | None = None
+        self._calls = 0
+
+    def was_healthy(self, arguments: Arguments, report: Report) -> None:
+        self._calls += 1
+        if self._calls % _CALLS_PER_SAMPLE == 1:
+            nest = (arguments.args, arguments.kwargs)
+            if _size([nest, report.outside]) <= _MOST_SAMPLE_BYTES:
+                self._sample = _Sample(Arguments(*tf.nest.map_structure(_frozen, nest)), report)
+
+    def explain(
+        self, arguments: Arguments, report: Report, before: Before | None, step: int
+    ) -> Findings:
+        before = before or Before()
+        inspection = self._inspect(arguments, report, before, self._usual(before))
+        return Findings(inspection.result(step), inspection.further_rows())
+
+    def release(self, arguments: Arguments, report: Report, before: Before) -> tuple[Any, Report]:
+        """Ends the step as if nothing had been held back, and draws, reads or prints nothing twice.
+
+        Returns what the step would have returned and reported.
+        """
+        inspection = self._inspect(arguments, report, before, {}, whole=True)
+        outputs, measured = inspection.outputs(), inspection.measured_after_hold()
+        inspection.commit()
+        return outputs, Report(report.plan, measured, 0, report.outside)
+
+    def _usual(self, before: Before) -> Seen:
+        if self._sample:
+            with contextlib.suppress(Exception):  # It is only an aid.
+                inspection = self._inspect(self._sample.arguments, self._sample.report, before, {})
+                return {} if inspection.failed else inspection.blame.seen
+        return {}
+
+    def _inspect(
+        self,
+        arguments: Arguments,
+        report: Report,
+        before: Before,
+        usual: Seen,
+        *,
+        whole: bool = False,
+    ) -> Inspection:
+        program = report.plan.program
+        if program is None:  # It ran eagerly. Tracing it runs its Python once more.
+            with self._tracing():
+                self._tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
+            program = self._tracer.plans[-1].program
+        if program is None:
+            raise NotReplayable("the step could not be analysed")
+        return Inspection(program, self._tracer.bind(arguments), report, before, usual, whole=whole)
+
+    @contextlib.contextmanager
+    def _tracing(self) -> Iterator[None]:
+        states = random.getstate(), np.random.get_state()
+        try:
+            yield
+        except Exception as error:
+            reason = f"the step runs only eagerly ({type(error).__name__} when traced)"
+            raise NotReplayable(reason) from error
+        finally:
+            self._tracer.progress = Progress.RUNNING
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+
+
+def _frozen(leaf: object) -> object:
+    """The caller may fill the same array again."""
+    return leaf.copy() if isinstance(leaf, np.ndarray) else leaf
+
+
+def _size(nest: object) -> int:
+    leaves = [p for leaf in tf.nest.flatten(nest) for p in _parts(leaf)]
+    arrays = sum(leaf.nbytes for leaf in leaves if isinstance(leaf, np.ndarray))
+    tensors = (leaf for leaf in leaves if isinstance(leaf, tf.Tensor))
+    return arrays + sum(tensor.shape.num_elements() * tensor.dtype.size for tensor in tensors)
+
+
+def _parts(leaf: object) -> list[object]:
+    composite = isinstance(
+        leaf, tf.RaggedTensor | tf.SparseTensor | tf.distribute.DistributedValues
+    )
+    return components(leaf) if composite else [leaf]

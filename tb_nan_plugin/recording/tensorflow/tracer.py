@@ -1,0 +1,115 @@
+"""Traces a step with the hooks in place, into a function that also returns its statistics."""
+
+import enum
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.tensorflow import calls, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, unconverted
+from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch, Hooks
+from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, Trace
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What one call of the traced function tells us."""
+
+    plan: Plan
+    measured: Floats
+    held: int  # how many of the plan's updates, counted from the last, were held back
+    outside: list[tf.Tensor]  # the values of `Program.outside`
+
+
+class Progress(enum.Enum):
+    """How far the current call has got. It tells whose fault an exception may be."""
+
+    RUNNING = enum.auto()  # a trace that has run before
+    TRACING = enum.auto()
+    COMPILING = enum.auto()  # a new trace has yet to run
+
+
+class Tracer:
+    """`options` are tf.function's. `scope` must be set before the first trace."""
+
+    def __init__(
+        self, step: Callable[..., Any], options: Mapping[str, Any], keras_step: KerasStep | None
+    ) -> None:
+        self.scope: Scope | None = None
+        self.plans: list[Plan] = []
+        self.progress = Progress.RUNNING
+        self.keras_step = keras_step
+        self.gate = tensorflow_private.scratch_variable(False)  # see tracing/hold.py
+        self._step, self._signature = step, inspect.signature(step)
+        self._options = options
+
+        @functools.wraps(step, updated=())
+        def recorded(*args: Any, **kwargs: Any) -> tuple[Any, tf.Tensor, list[tf.Tensor]]:
+            self.progress = Progress.TRACING
+            outputs = self._trace(Arguments(args, kwargs))
+            self.progress = Progress.COMPILING
+            return outputs
+
+        self.function = tf.function(unconverted(recorded), **{**options, "autograph": False})
+
+    def bind(self, arguments: Arguments) -> dict[str, Any]:
+        bound = self._signature.bind(*arguments.args, **arguments.kwargs)
+        bound.apply_defaults()
+        return dict(bound.arguments)
+
+    def batch(self, arguments: Arguments) -> Batch:
+        """Each leaf of the arguments, with the name of its row."""
+        named = self.bind(arguments)
+        if self.keras_step:
+            data = named["data"]
+            parts = data if isinstance(data, tuple | list) and len(data) <= 3 else [data]
+            named = dict(zip(("x", "y", "sample_weight"), parts, strict=False))
+        return batch_of(named)
+
+    def read(self, vector: Floats, outside: list[tf.Tensor]) -> Report:
+        """Takes apart the vector that `function` returns."""
+        measured = vector[2:].reshape(-1, stats.FIELDS)
+        return Report(self.plans[int(vector[0])], measured, int(vector[1]), outside)
+
+    def _trace(self, arguments: Arguments) -> tuple[Any, tf.Tensor, list[tf.Tensor]]:
+        assert self.scope is not None
+        step, program = self._step, None
+        if self._options.get("autograph", True):
+            features = self._options.get("experimental_autograph_options")
+            step = tensorflow_private.converted(step, features)
+        trace = Trace(self.scope)
+        hooks = Hooks(trace, self.gate if self.scope.holds else None)
+        with hooks.installed():
+            hooks.before(self.batch(arguments))
+            result = step(*arguments.args, **arguments.kwargs)
+            trains = hooks.after(result, self.keras_step)
+        if tensorflow_private.will_trace_again(self.function):
+            return result, tf.zeros([0], tf.float64), []
+        if self.scope.replayable:
+            with trace.guard("what a replay needs"):
+                program = Program(trace, self.bind(arguments), result, hooks.holds.made)
+        measured, slots = hooks.measure()
+        self.plans.append(Plan(hooks, slots, program, trains=trains))
+        held = [tf.cast(~hold.goes_ahead, tf.float64) for hold in hooks.holds.made]
+        head = tf.stack([len(self.plans) - 1, tf.add_n(held) if held else 0])
+        vector = tf.concat([tf.cast(head, tf.float64), tf.reshape(measured, [-1])], 0)
+        return result, vector, program.outside if program else []
+
+
+def batch_of(named: Mapping[str, Any]) -> Batch:
+    return [
+        (name + path, leaf) for name, nest in named.items() for path, leaf in calls.leaves(nest)
+    ]
