@@ -22,6 +22,8 @@ _EVALUATION_OUTCOMES = _OUTCOMES | {
 }
 _INDENT = 12
 _MOST_LISTED = 12
+_MOST_NOTES = 40
+_LONGEST = 2000  # characters of one entry: our own sentences are far shorter
 # Control characters, line separators, and the marks that turn text around.
 _STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
@@ -31,7 +33,7 @@ def report(findings: Findings, *, colour: bool = False) -> str:
     width = max(60, min(shutil.get_terminal_size((100, 0)).columns, 110))
     lines = [
         textwrap.fill(
-            printable(text),
+            printable(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."),
             width,
             initial_indent=f"  {label}".ljust(_INDENT),
             subsequent_indent=" " * _INDENT,
@@ -110,15 +112,14 @@ def _entries(findings: Findings) -> Entries:
         yield "Ended", ending
     earlier = list(enumerate(findings.attempts[: -len(findings.latest)], 1))
     yield from _capped("Earlier", [_earlier(*numbered) for numbered in reversed(earlier)])
-    for note in findings.notes:
-        yield "Note", note
+    yield from _capped("Note", findings.notes, _MOST_NOTES)
 
 
-def _capped(label: str, lines: list[str]) -> Entries:
-    for line in lines[:_MOST_LISTED]:
+def _capped(label: str, lines: list[str], most: int = _MOST_LISTED) -> Entries:
+    for line in lines[:most]:
         yield label, line
-    if len(lines) > _MOST_LISTED:
-        yield "", f"and {len(lines) - _MOST_LISTED} more, which --json lists"
+    if len(lines) > most:
+        yield "", f"and {len(lines) - most} more, which --json lists"
 
 
 def _failure(failure: Failure) -> Entries:

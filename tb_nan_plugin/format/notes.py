@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tb_nan_plugin.format.schema import Phase, Tensor
+from tb_nan_plugin.format.stats import FIELDS
 
 During = Literal["training", "validation", "prediction"]
 Ended = Literal["finished", "stopped", "error"]
@@ -168,6 +169,11 @@ class BadBatch:
     values: tuple[tuple[float | None, ...], ...]  # [tensor][field]
     replay: Replay
     place: Place
+
+    def __post_init__(self) -> None:
+        rows = {len(self.tensors), len(self.values), len({tensor.key for tensor in self.tensors})}
+        if len(rows) != 1 or {len(row) for row in self.values} != {FIELDS}:
+            raise ValueError("each tensor needs a name of its own, and a row of statistics")
 
 
 @dataclass(frozen=True)

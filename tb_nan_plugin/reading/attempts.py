@@ -65,7 +65,7 @@ class Session:
     first_step: int
     last_step: int
     unfinished: bool = False  # it promised a closing record, and none says that it finished
-    repeated: set[Note] = field(default_factory=set)  # the notes with which each file opens
+    repeated: set[str] = field(default_factory=set)  # the notes with which each file opens
 
 
 @dataclass(eq=False)
@@ -131,9 +131,9 @@ class Attempts:
 
     def add_note(self, session: Session, note: Note) -> None:
         if isinstance(note, Start | Hazard):
-            if note in session.repeated:
+            if repr(note) in session.repeated:
                 return
-            session.repeated.add(note)
+            session.repeated.add(repr(note))  # A note that holds NaN does not equal itself.
         if isinstance(note, Start):
             session.unfinished = note.closes
             if note.continues:

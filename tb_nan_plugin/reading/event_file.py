@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
@@ -20,23 +21,30 @@ from tb_nan_plugin.reading.known_scalars import KnownScalars
 from tb_nan_plugin.reading.parts import FileBlock, Pager
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
 
-Metadata = dict[str, tuple[str, bytes]]  # each tag's plugin, and its content
+
+@dataclass
+class Shared:
+    """What the files of one run have in common."""
+
+    attempts: Attempts = field(default_factory=Attempts)
+    # Each tag's plugin and its content: a TF1 writer gives them only once, ever.
+    metadata: dict[str, tuple[str, bytes]] = field(default_factory=dict)
+    allowance: documents.Allowance = field(default_factory=documents.Allowance)
 
 
 class EventFile:
-    """`metadata` is shared by a run's files: a TF1 writer gives each tag's only once, ever."""
-
-    def __init__(self, path: str, attempts: Attempts, metadata: Metadata) -> None:
+    def __init__(self, path: str, shared: Shared) -> None:
         self.records = RecordFile(path)
         self.too_new = False
         self._has_header = self._has_more = False
         self._folder = os.path.basename(os.path.dirname(path))
-        self._attempts = attempts
+        self._attempts = shared.attempts
         self._writer = Writer()
         self._scalars: dict[str, Tag] = {}
         self._known = KnownScalars()
         self._tags: dict[tuple[str, bytes], Tag] = {}
-        self._metadata = metadata
+        self._metadata = shared.metadata
+        self._allowance = shared.allowance
         self._opening: Schema | None = None  # an empty schema, which waits for the first note
         self._pagers: dict[int, Pager] = {}
 
@@ -135,7 +143,7 @@ class EventFile:
         kind, body = events.parse_content(content)
         if kind in (events.CALL, packed.KIND):
             if (name, content) not in self._tags:
-                tensors = _checked(documents.parse(body, Schema)).tensors
+                tensors = _checked(documents.parse(body, Schema, self._allowance)).tensors
                 if not tensors:
                     raise FormatError("a summary of no tensors")
                 self._tags[name, content] = Tag((name, tensors[0].key), tensors)
@@ -150,14 +158,14 @@ class EventFile:
             raise FormatError(f"an empty {kind:.20} record")
         payload = tensor.string_val[0]
         if kind == events.SCHEMA:
-            self._take_schema(_checked(documents.parse(payload, Schema)), step)
+            self._take_schema(_checked(documents.parse(payload, Schema, self._allowance)), step)
         elif kind == events.BLOCK:
             self._take_block(payload, at)
         elif kind == events.PAGE:
             page = pages.parse(payload)
             self._pager(page.ends.schema, page.ends.tensors).take_page(page)
         elif kind in NOTE_TYPES:
-            self._take_note(documents.parse(payload, NOTE_TYPES[kind]))
+            self._take_note(documents.parse(payload, NOTE_TYPES[kind], self._allowance))
 
     def _take_schema(self, schema: Schema, step: int) -> None:
         if not schema.tensors:
@@ -188,6 +196,6 @@ class EventFile:
 
 def _checked(schema: Schema) -> Schema:
     keys = {tensor.key for tensor in schema.tensors}
-    if not len(keys) == len(schema.tensors) <= block.MAX_CELLS:
-        raise FormatError("a list of tensors that is too long, or names one twice")
+    if len(keys) != len(schema.tensors):
+        raise FormatError("a list of tensors that names one twice")
     return schema

@@ -10,8 +10,7 @@ from tb_nan_plugin.diagnosis.findings import Damage
 from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.reading.attempts import Attempts
-from tb_nan_plugin.reading.event_file import EventFile, Metadata
+from tb_nan_plugin.reading.event_file import EventFile, Shared
 
 _OUR_FILE = re.compile(r"\.numerics(\.\d+)?$")
 
@@ -28,9 +27,8 @@ class RunLog:
         self.unlisted: Damage | None = None
         self.siblings: list[Curve] = []  # the curves in the other folders of its training
         self._curves: list[Curve] | None = None
-        self._attempts = Attempts()
+        self._shared = Shared()
         self._files: dict[str, EventFile] = {}
-        self._metadata: Metadata = {}
         self._crash: Damage | None = None
         self._verdict: tuple[int, Verdict] | None = None
 
@@ -80,12 +78,12 @@ class RunLog:
         with self.lock:
             self.unlisted = Damage("", 0, 0, problem) if problem else None
             if not all(p in paths and file.records.look() for p, file in self._files.items()):
-                self._attempts, self._files, self._metadata = Attempts(), {}, {}
+                self._shared, self._files = Shared(), {}
                 self._crash = None
                 self._publish(changed=True)
             for path in paths:
                 if path not in self._files:
-                    self._files[path] = EventFile(path, self._attempts, self._metadata)
+                    self._files[path] = EventFile(path, self._shared)
                     self._files[path].records.look()
             waiting = (file.records for file in self._files.values() if file.records.pending)
             return sum(records.size - records.offset for records in waiting)
@@ -110,13 +108,13 @@ class RunLog:
         damage = [one for file in self._files.values() for one in file.records.damage]
         damage += filter(None, [self._crash, self.unlisted])
         if changed or damage != self.gaps:
-            self._attempts.seal()
+            self._shared.attempts.seal()
             self.timelines, self.gaps = self._timelines_with_files(), damage
             self._curves = None
             self.revision += 1
 
     def _timelines_with_files(self) -> list[Timeline]:
-        timelines, files = self._attempts.timelines, list(self._files.values())
+        timelines, files = self._shared.attempts.timelines, list(self._files.values())
         # Other writers often leave a bare file beside a full one. Ours begins one only to fill it.
         ours = bool(files) and _OUR_FILE.search(files[-1].records.name)
         bare = files[-1:] if ours else files
