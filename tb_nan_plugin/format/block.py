@@ -93,6 +93,12 @@ class _Layout:
         self.targets = np.concatenate([stored, lowest_norms])
         self.sources = np.concatenate([rows * len(stored) + np.arange(len(stored)), norms])
 
+    @functools.cached_property
+    def places(self) -> Ints:
+        """For each stored cell, its place among those of its mode."""
+        singles, doubles = (np.cumsum(self.modes == mode) - 1 for mode in (_FLOAT32, _FLOAT64))
+        return np.where(self.modes.ravel() == _FLOAT32, singles, doubles).reshape(FIELDS, -1)
+
     def outline(self, extremes: Floats, steps: int) -> Floats:
         outline = self.base_outline.copy()
         outline[stats.COUNTS] *= steps
@@ -142,12 +148,12 @@ class Block:
     def read(self, columns: Ints) -> Floats:
         """`values[field, column, step]`."""
         values = np.repeat(self._layout.base[:, columns, None], len(self.steps), axis=2)
+        modes, places = self._layout.modes[:, columns], self._layout.places[:, columns]
         for mode, stored in ((_FLOAT32, self._singles), (_FLOAT64, self._doubles)):
             if stored.size:
-                uses = self._layout.modes == mode
-                position = (uses.cumsum().reshape(uses.shape) - 1)[:, columns]
+                uses = modes == mode
                 with np.errstate(invalid="ignore"):
-                    values[uses[:, columns]] = stored.T[position[uses[:, columns]]]
+                    values[uses] = stored.T[places[uses]]
         return values
 
     def outline(self, start: int = 0, stop: int | None = None) -> Floats:

@@ -18,6 +18,7 @@ from tb_nan_plugin.format.schema import (
     NewerFormatError,
     Tensor,
 )
+from tb_nan_plugin.format.stats import Ints
 
 CALL, SCHEMA, BLOCK, PAGE = "call", "schema", "block", "page"
 
@@ -73,7 +74,7 @@ def record(kind: str, payload: bytes, step: int, wall_time: float) -> bytes:
 # A block's event around its payload. V stands for a varint: the step, and then nested lengths.
 _VARINT = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
 _BLOCK_HEAD = re.compile(
-    rb"\x09(.{8})(?:\x10V)?\x2aV\x0aV\x0a\x0enumerics/block\x42V\x08\x07\x42V".replace(
+    rb"\x09.{8}(?:\x10V)?\x2aV\x0aV\x0a\x0enumerics/block\x42V\x08\x07\x42V(.{12})".replace(
         b"V", _VARINT
     ),
     re.DOTALL,
@@ -81,11 +82,26 @@ _BLOCK_HEAD = re.compile(
 _BLOCK_TAIL = summary_pb2.Summary.Value(metadata=metadata(BLOCK)).SerializeToString()
 
 
-def own_block(event: bytes) -> tuple[float, memoryview] | None:
-    """The wall time and the payload, uncopied, of a block that is just as `record` writes it."""
+def block_shapes(events: Sequence[bytes]) -> Ints:
+    """`[event]`: the schema, tensors and steps of each block that is just as `record` writes it.
+
+    They are 0 for any other event. A slow run has a million blocks, too many for protobuf.
+    """
+    heads = [event.endswith(_BLOCK_TAIL) and _BLOCK_HEAD.match(event) for event in events]
+    shapes = b"".join([head[1] if head else bytes(12) for head in heads])
+    return np.frombuffer(shapes, "<u4").reshape(-1, 3).astype(np.int64)
+
+
+def block_payload(event: bytes, position: int = 0) -> bytes | memoryview:
+    """The block in an event's value at `position`. If it is as `record` writes it, uncopied."""
     if event.endswith(_BLOCK_TAIL) and (head := _BLOCK_HEAD.match(event)):
-        return struct.unpack("<d", head[1])[0], memoryview(event)[head.end() : -len(_BLOCK_TAIL)]
-    return None
+        return memoryview(event)[head.start(1) : -len(_BLOCK_TAIL)]
+    return bytes(event_pb2.Event.FromString(event).summary.value[position].tensor.string_val[0])
+
+
+def wall_time_of(block_event: bytes) -> float:
+    """Of an event that `block_shapes` knows."""
+    return float(struct.unpack_from("<d", block_event, 1)[0])
 
 
 def note_record(note: Note, wall_time: float) -> bytes:

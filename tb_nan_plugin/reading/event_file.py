@@ -1,15 +1,17 @@
 """Decodes one file's events and hands what they hold to the run's timelines."""
 
+import itertools
 import math
 import os
 from dataclasses import dataclass, field
 
+import numpy as np
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from tb_nan_plugin.format import block, documents, events, packed, pages
+from tb_nan_plugin.format import block, documents, events, packed, pages, stats
 from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import NOTE_TYPES, Note, Start
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
@@ -19,7 +21,7 @@ from tb_nan_plugin.reading import plain, tags
 from tb_nan_plugin.reading.attempts import Attempts, Tag, Writer
 from tb_nan_plugin.reading.known_scalars import KnownScalars
 from tb_nan_plugin.reading.parts import FileBlock, Pager
-from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
+from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile, Records
 
 
 @dataclass
@@ -60,7 +62,17 @@ class EventFile:
         return self._has_header and not self._has_more and self.timeline is None
 
     def read_some(self) -> None:
-        records = self.records.read_some()
+        records, writer = self.records.read_some(), self._writer
+        if self._pagers:
+            self._take_mostly_blocks(records)
+        else:
+            self._take_mostly_scalars(records)
+        if writer.session and not self.records.pending:
+            for pager in self._pagers.values():
+                pager.seal()
+                writer.session.last_step = max([writer.session.last_step, *pager.track.lasts])
+
+    def _take_mostly_scalars(self, records: Records) -> None:
         writer, add_point, known = self._writer, self._attempts.add_point, self._known.tags.get
         for number, (stencil, time, step, point) in enumerate(self._known.split(records)):
             if tag := known(stencil):
@@ -68,23 +80,38 @@ class EventFile:
             else:
                 offset = records.base + int(records.starts[number]) - HEADER
                 time = self._take_event(records.contents[number], offset, stencil)
-            if writer.attempt:
-                timeline = writer.attempt.timeline
-                if time > timeline.ended:
-                    timeline.ended = time
-                if time < timeline.began:
-                    timeline.began = time
-        if writer.session and not self.records.pending:
-            for pager in self._pagers.values():
-                pager.seal()
-                writer.session.last_step = max([writer.session.last_step, *pager.track.lasts])
+            self._note_time(time)
+
+    def _take_mostly_blocks(self, records: Records) -> None:
+        """Takes each row of one schema's blocks at once, and whatever is between them singly."""
+        if not records.contents:
+            return
+        schemas, tensors, steps = events.block_shapes(records.contents).T
+        sound = (steps > 0) & (steps <= block.MAX_STEPS) & (tensors * steps <= block.MAX_CELLS)
+        starts = stats.run_starts(np.where(sound, schemas << 20 | tensors, -1)).tolist()
+        offsets = (records.base + records.starts - HEADER).tolist()
+        lengths = (records.ends - records.starts).tolist()
+        for start, stop in itertools.pairwise([*starts, len(steps)]):
+            contents, pager = records.contents[start:stop], self._pagers.get(int(schemas[start]))
+            if sound[start] and pager and len(pager.track.columns) == tensors[start]:
+                places = zip(offsets[start:stop], lengths[start:stop], strict=True)
+                parts = [FileBlock(self.records, offset, length, 0) for offset, length in places]
+                pager.add(parts, contents, steps[start:stop].tolist())
+                self._note_time(events.wall_time_of(contents[-1]))
+            else:
+                for content, offset in zip(contents, offsets[start:stop], strict=True):
+                    self._note_time(self._take_event(content, offset, b""))
+
+    def _note_time(self, time: float) -> None:
+        if attempt := self._writer.attempt:
+            if time > attempt.timeline.ended:
+                attempt.timeline.ended = time
+            if time < attempt.timeline.began:
+                attempt.timeline.began = time
 
     def _take_event(self, record: bytes, offset: int, stencil: bytes) -> float:
         """Returns its wall time."""
         try:
-            if own := events.own_block(record):
-                self._take_block(own[1], FileBlock(self.records, offset, len(record), 0))
-                return own[0]
             event = event_pb2.Event.FromString(record)
             values, step = event.summary.value, event.step
             if event.file_version:
@@ -92,7 +119,7 @@ class EventFile:
             elif not values or values[0].metadata.plugin_data.plugin_name != PLUGIN_NAME:
                 self._has_more = True
             for position, value in enumerate(values):
-                scalar = self._take(value, step, offset, len(record), position)
+                scalar = self._take(value, step, record, offset, position)
                 if scalar and stencil and len(values) == 1:
                     self._known.learn(stencil, scalar)
             return float(event.wall_time)
@@ -103,7 +130,7 @@ class EventFile:
             return math.nan
 
     def _take(
-        self, value: Summary.Value, step: int, offset: int, length: int, position: int
+        self, value: Summary.Value, step: int, record: bytes, offset: int, position: int
     ) -> Tag | None:
         """Returns the tag, if the value is a scalar."""
         kind, name = value.WhichOneof("value"), value.tag
@@ -121,8 +148,8 @@ class EventFile:
             if plugin == "histograms":
                 self._take_histogram(name, step, plain.bucket_histogram(value.tensor))
             elif plugin == PLUGIN_NAME:
-                where = FileBlock(self.records, offset, length, position)
-                self._take_ours(name, content, value.tensor, step, where)
+                where = FileBlock(self.records, offset, len(record), position)
+                self._take_ours(name, content, value.tensor, step, where, record)
         return None
 
     def _take_scalar(self, name: str, step: int, point: float) -> Tag:
@@ -138,7 +165,13 @@ class EventFile:
         self._attempts.add_point(self._writer, self._tags[name, b""], step, row[:, None])
 
     def _take_ours(
-        self, name: str, content: bytes, tensor: TensorProto, step: int, at: FileBlock
+        self,
+        name: str,
+        content: bytes,
+        tensor: TensorProto,
+        step: int,
+        at: FileBlock,
+        record: bytes,
     ) -> None:
         kind, body = events.parse_content(content)
         if kind in (events.CALL, packed.KIND):
@@ -160,7 +193,8 @@ class EventFile:
         if kind == events.SCHEMA:
             self._take_schema(_checked(documents.parse(payload, Schema, self._allowance)), step)
         elif kind == events.BLOCK:
-            self._take_block(payload, at)
+            schema, tensors_in_block, steps, _ = block.header(payload)
+            self._pager(schema, tensors_in_block).add([at], [record], [steps])
         elif kind == events.PAGE:
             page = pages.parse(payload)
             self._pager(page.ends.schema, page.ends.tensors).take_page(page)
@@ -182,10 +216,6 @@ class EventFile:
             self._attempts.open_session(self._writer, self._opening, note.step, start)
         if self._writer.session:
             self._attempts.add_note(self._writer.session, note)
-
-    def _take_block(self, payload: bytes | memoryview, at: FileBlock) -> None:
-        schema, tensors, steps, _ = block.header(payload)
-        self._pager(schema, tensors).add(at, payload, steps)
 
     def _pager(self, schema: int, tensors: int) -> Pager:
         pager = self._pagers.get(schema)

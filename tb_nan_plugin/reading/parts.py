@@ -1,10 +1,12 @@
 """Where a track's steps are kept: in the event file, or compactly in memory."""
 
+import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from tensorboard.compat.proto import event_pb2
 
 from tb_nan_plugin.format import block, events, stats
 from tb_nan_plugin.format.block import Block
@@ -14,30 +16,36 @@ from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.track import Frame, Track
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile
 
+# The rules look at the same few pages again and again, and a slow run's page has 100 short blocks.
+_SHORT_BYTES, _MOST_KEPT_OPEN = 16 << 10, 1024
 
-@dataclass(frozen=True, slots=True)
-class FileBlock:
+
+class FileBlock(NamedTuple):
     file: RecordFile
     offset: int
     length: int
     position: int  # among the event's values
 
     def open(self) -> Block | None:
-        record = self.file.fetch(self.offset, self.length)
-        if record is None:
+        try:
+            return _kept_open(self) if self.length <= _SHORT_BYTES else _opened(self)
+        except OSError:
             return None
-        if own := events.own_block(record):
-            return self.decode(own[1])
-        value = event_pb2.Event.FromString(record).summary.value[self.position]
-        return self.decode(value.tensor.string_val[0])
 
-    def decode(self, payload: bytes | memoryview) -> Block | None:
+    def decode(self, record: bytes) -> Block | None:
         """A malformed block is reported as damage."""
         try:
-            return Block(payload)
+            return Block(events.block_payload(record, self.position))
         except FormatError as error:
             self.file.give_up(self.offset, HEADER + self.length + FOOTER, str(error))
             return None
+
+
+def _opened(part: FileBlock) -> Block | None:
+    return part.decode(part.file.fetch(part.offset, part.length))
+
+
+_kept_open = functools.lru_cache(_MOST_KEPT_OPEN)(_opened)
 
 
 class Pager:
@@ -46,32 +54,39 @@ class Pager:
     def __init__(self, track: Track) -> None:
         self.track = track
         track.every_step = True
-        self._waiting: list[tuple[FileBlock, bytes | memoryview]] = []
+        self._parts: list[FileBlock] = []
+        self._records: list[bytes] = []
         self._steps = 0
 
-    def add(self, part: FileBlock, payload: bytes | memoryview, steps: int) -> None:
-        if self._steps + steps > block.MAX_STEPS:
+    def add(self, parts: list[FileBlock], records: Sequence[bytes], steps: list[int]) -> None:
+        """Takes successive blocks, each with its record and its number of steps."""
+        if self._steps + sum(steps) > block.MAX_STEPS:
+            if len(parts) > 1:
+                for part, record, count in zip(parts, records, steps, strict=True):
+                    self.add([part], [record], [count])
+                return
             self.seal()
-        self._waiting.append((part, payload))
-        self._steps += steps
+        self._parts += parts
+        self._records += records
+        self._steps += sum(steps)
 
     def take_page(self, page: Page) -> None:
         """After damage or a reload, the blocks that wait may not be the page's."""
-        if self._waiting and (len(self._waiting), self._steps) == (page.blocks, page.steps):
-            part, payload = self._waiting[0]
-            if (first := part.decode(payload)) and first.steps[0] == page.ends.steps[0]:
-                parts = [part for part, _ in self._waiting]
-                self.track.extend(parts, page.ends.steps, page.steps, page.ends.outline())
-                self._waiting = []
+        if self._parts and (len(self._parts), self._steps) == (page.blocks, page.steps):
+            first = self._parts[0].decode(self._records[0])
+            if first and first.steps[0] == page.ends.steps[0]:
+                self.track.extend(self._parts, page.ends.steps, page.steps, page.ends.outline())
+                self._parts, self._records = [], []
         self.seal()
 
     def seal(self) -> None:
         """Opens the blocks that wait."""
-        waiting, self._waiting, self._steps = self._waiting, [], 0
+        waiting = zip(self._parts, self._records, strict=True)
+        self._parts, self._records, self._steps = [], [], 0
         run: dict[FileBlock, Block] = {}
         last = -math.inf
-        for part, payload in waiting:
-            if opened := part.decode(payload):
+        for part, record in waiting:
+            if opened := part.decode(record):
                 if opened.steps[0] < last:
                     self._extend(run)
                     run = {}

@@ -14,9 +14,10 @@ from tb_nan_plugin.format.stats import Ints
 from tb_nan_plugin.reading import files
 
 MAX_RECORD_BYTES = 64 << 20
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 1 << 20  # stays in the processor's cache while it is checked and cut up
 HEADER, FOOTER = 12, 4
 
+_CHUNKS_IN_A_REQUEST = 4  # to a remote file, where each costs a round trip
 _FINGERPRINT = 64
 _MOST_RECORDS_AT_ONCE = 1 << 15
 _HEADER = struct.Struct("<QI")
@@ -49,7 +50,8 @@ class RecordFile:
         self._lengths: dict[bytes, int] = {}
         self._lost = False  # looking for the next record, after damage
         self._stalled = False
-        self._chunk_bytes = CHUNK_BYTES
+        self._full_chunk = CHUNK_BYTES * (_CHUNKS_IN_A_REQUEST if files.is_remote(path) else 1)
+        self._chunk_bytes = self._full_chunk
         self._false_end, self._false_lengths = 0, 0
 
     @property
@@ -76,10 +78,10 @@ class RecordFile:
         return True
 
     def read_some(self) -> Records:
-        """The good records in the next few megabytes."""
+        """The good records in the next megabyte."""
         base, records = self.offset, Records()
         wanted = min(self._chunk_bytes, self.size - base)
-        self._chunk_bytes = min(2 * self._chunk_bytes, CHUNK_BYTES)
+        self._chunk_bytes = min(2 * self._chunk_bytes, self._full_chunk)
         try:
             chunk = files.read(self.path, base, wanted)
             if len(chunk) < wanted:
@@ -107,23 +109,29 @@ class RecordFile:
         else:
             self._damage.insert(place, Damage(self.name, offset, length, reason))
 
-    def fetch(self, offset: int, length: int) -> bytes | None:
-        """A record that was read before, or None if it has changed since."""
-        try:
-            return self._read_record(offset, length)
-        except OSError:
-            return None
+    def fetch(self, offset: int, length: int) -> bytes:
+        """A record that was read before. Raises `OSError` if it is no longer there."""
+        record = self._read_record(offset, length)
+        if record is None:
+            raise OSError(f"{self.path} has changed")
+        return record
 
     def _parse(self, chunk: bytes) -> Records:
-        position, lengths, available = 0, self._lengths, len(chunk)
+        # This loop runs once for every record, so it does as little as it can.
+        position, known, available = 0, self._lengths.get, len(chunk)
         edges, contents = [0], list[bytes]()
-        while position + HEADER <= available and len(contents) < _MOST_RECORDS_AT_ONCE:
+        for _ in range(_MOST_RECORDS_AT_ONCE):
             start = position + HEADER
-            length = lengths.get(chunk[position:start]) or self._length(chunk[position:start])
-            if length is None or (position := start + length + FOOTER) > available:
+            length = known(chunk[position:start])
+            if length is None:
+                length = self._length(chunk[position:start]) if start <= available else None
+                if length is None:
+                    break
+            position = start + length + FOOTER
+            if position > available:
                 break
             edges.append(position)
-            contents.append(chunk[start : position - FOOTER])
+            contents.append(chunk[start : start + length])
         bounds = np.array(edges)
         footers = np.frombuffer(chunk, np.uint8)[bounds[1:, None] + np.arange(-FOOTER, 0)]
         bad = np.flatnonzero(footers.view("<u4").ravel() != checksums(contents))

@@ -268,7 +268,7 @@ def test_blocks_that_another_writer_laid_out_are_read_the_same(tmp_path):
         if event.summary.value[0].tag == "numerics/page":
             logs.append(ours, record)
             continue
-        assert events.own_block(record[12:-4]) == (1, event.summary.value[0].tensor.string_val[0])
+        assert events.block_payload(record[12:-4]) == event.summary.value[0].tensor.string_val[0]
         event.summary.value[0].tag = "another tag"
         logs.append(ours, record)
         logs.append(theirs, events.frame(event.SerializeToString()))

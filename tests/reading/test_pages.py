@@ -78,7 +78,7 @@ def test_a_malformed_block_under_a_page_becomes_a_gap(tmp_path):
     values, path = rough(2, 288), begin(tmp_path)
     records = list(logs.block_records(values, per_block=32))
     records[3] = events.record(
-        events.BLOCK, bytes(events.own_block(records[3][12:-4])[1][:-1]), 0, 1
+        events.BLOCK, bytes(events.block_payload(records[3][12:-4])[:-1]), 0, 1
     )
     logs.append(path, b"".join(records))
     index = read_all(tmp_path)
