@@ -28,8 +28,8 @@ def append(path, data):
         file.write(data)
 
 
-def scalar_record(tag, step, value):
-    event = event_pb2.Event(wall_time=1.0, step=step)
+def scalar_record(tag, step, value, wall_time=1.0):
+    event = event_pb2.Event(wall_time=wall_time, step=step)
     event.summary.value.add(tag=tag, simple_value=value)
     return events.frame(event.SerializeToString())
 
@@ -56,9 +56,13 @@ def steady(tensors, steps):
     return values
 
 
-def schema_record(tensors, first=0, worker=0):
-    schema = documents.dump(Schema(tuple(tensors), worker=worker))
+def schema_record(tensors, first=0, **keys):
+    schema = documents.dump(Schema(tuple(tensors), **keys))
     return events.record(events.SCHEMA, schema, first, 1.0)
+
+
+def note_records(*notes):
+    return b"".join(events.note_record(note, 1.0) for note in notes)
 
 
 def block_records(values, first=0, per_block=None, writer=None):
@@ -74,7 +78,7 @@ def block_records(values, first=0, per_block=None, writer=None):
 def write_blocks(folder, tensors, values, first=0, notes=(), worker=0, per_block=None):
     """A file such as Monitor writes."""
     path = new_file(folder)
-    append(path, schema_record(tensors, first, worker))
-    append(path, b"".join(events.note_record(note, 1.0) for note in notes))
+    append(path, schema_record(tensors, first, worker=worker))
+    append(path, note_records(*notes))
     append(path, b"".join(block_records(values, first, per_block)))
     return path

@@ -43,8 +43,7 @@ class Examination:
         if training:
             left = outcome(self.timeline, self._judge, self.stretches[0].found)
             failure = dataclasses.replace(training[0], outcome=left)
-            # Finite weights are no comfort where a divergence ended the attempt.
-            ruined = training[-1].cause == "divergence" and self.stretches[-1].over_at is None
+            ruined = training[-1].ruined and self.stretches[-1].over_at is None
             stands = stands or ruined or left != "recovered"
         first, last = self.timeline.span or (None, None)
         ending, warnings = coverage.ending(self.timeline), self._warnings()

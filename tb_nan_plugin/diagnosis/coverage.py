@@ -8,7 +8,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.findings import Damage, RunWarning
 from tb_nan_plugin.format.notes import End, Evaluation, Start, Unrecorded
-from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 Span = tuple[int, int]  # the first and the last step
 
@@ -58,8 +58,7 @@ def incomplete(
             f"Steps from {note.step} on" if note.last is None else _steps([(note.step, note.last)])
         )
         reasons.append((note.step, f"{steps} ran unrecorded: {note.reason}."))
-    spoken_for = {note.step for note in told}
-    if holes := [hole for hole in _missing(timeline, following) if hole[0] not in spoken_for]:
+    if holes := _missing(timeline, following):
         reasons.append((holes[0][0], f"{_steps(holes)} ran, but the log has no record there."))
     if damage:
         step = min(reasons)[0] if reasons else span[1] if span else 0
@@ -78,7 +77,7 @@ def _steps(spans: Sequence[Span]) -> str:
 
 
 def _missing(timeline: Timeline, following: Timeline | None) -> list[Span]:
-    """The steps that a recorder, which records every step, has not left in the log."""
+    """The steps that a recorder, which records every step, has neither logged nor accounted for."""
     pages = [
         (first, last, count, parts)
         for track in timeline.tracks
@@ -97,6 +96,7 @@ def _missing(timeline: Timeline, following: Timeline | None) -> list[Span]:
     elif closing.unclosed and following and following.span:  # It got as far as the checkpoint.
         last = max(last, following.span[0] - 1)
     seen = [(low, high) for low, high, count, _ in pages if count == high - low + 1]
+    seen += [(n.step, FOREVER if n.last is None else n.last) for n in timeline.notes_of(Unrecorded)]
     holes = list(_between(seen, min([first, *starts]), last))
     if not holes:
         return []

@@ -6,11 +6,14 @@ from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
 from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome
+from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, Place, Rescue
+from tb_nan_plugin.format.notes import Birth, During, Place, Rescue
 from tb_nan_plugin.format.schema import Tensor
+
+_HELD_OUT = "val|valid|validation|eval|evaluation|test"
 
 
 def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
@@ -64,14 +67,28 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         rows=rows or None,
         worker=tensor.worker,
         restart=restart,
+        during=_during(step),
         epoch=epoch,
         batch=place.batch,
         examples=known or None,
         index=index,
         shown_epoch=shown_epoch,
         unit="epoch" if tensor.by_epoch else "step",
+        ruined=_ruined(cause),
         made_by=_made_by(birth, origin) if birth and birth.through_fit else None,
     )
+
+
+def _ruined(cause: Cause) -> bool:
+    """Whether earlier updates did the harm, so that undoing the failing step does not mend it."""
+    return cause.name == "divergence" or cause.onset is not None
+
+
+def _during(step: Step) -> During:
+    """Ordinary tags say only by their names that they come from an evaluation."""
+    tensors = [step.timeline.tensors[column] for column in step.failing]
+    held_out = [tensor.plain and named(tensor, _HELD_OUT) for tensor in tensors]
+    return "validation" if held_out and all(held_out) else "training"
 
 
 def _made_by(birth: Birth, origin: Origin) -> str:
@@ -145,13 +162,16 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
 def _what_next(
     step: Step, cause: Cause, place: Place, outcome: Outcome, has_rows: bool
 ) -> Iterator[str]:
-    undone = any(note.step == step.number for note in step.timeline.notes_of(Rescue))
-    if cause.name == "divergence" and undone and outcome != "poisoned":
-        onset = step.number if cause.onset is None else cause.onset
-        yield (
-            "The weights that were kept are finite, but already ruined: go back to a checkpoint "
-            f"from before step {onset}."
+    if _ruined(cause):
+        before = (
+            f"well before step {step.number}"
+            if cause.onset is None
+            else f"before step {cause.onset}"
         )
+        undone = any(note.step == step.number for note in step.timeline.notes_of(Rescue))
+        if undone and outcome != "poisoned":
+            yield "The weights that were kept are finite, but already ruined."
+        yield f"To carry on, go back to a checkpoint from {before}."
     if has_rows and place.streamed and step.start and not step.start.captures:
         yield (
             "The batch came from a dataset or a generator, so its examples have no index. "

@@ -49,6 +49,8 @@ class Failure:
     shown_epoch: int | None = field(default=None, metadata=_INTERNAL)
     # What `step` counts: an ordinary tag may be logged by the epoch.
     unit: Literal["step", "epoch"] = field(default="step", metadata=_INTERNAL)
+    # Earlier updates did the harm, so the weights are spoilt even where they are finite.
+    ruined: bool = field(default=False, metadata=_INTERNAL)
     # The Keras layer or loss to lead with, where the op's line is only the call to fit.
     made_by: str | None = field(default=None, metadata=_INTERNAL)
 

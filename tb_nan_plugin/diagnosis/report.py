@@ -52,11 +52,11 @@ def printable(text: str) -> str:
 
 def when(failure: Failure) -> str:
     """Such as "at step 63", "in epoch 7" or "in validation after step 63"."""
-    if failure.during != "training":
-        return f"in {failure.during}" + (f" after step {failure.step}" if failure.step else "")
-    if failure.unit == "epoch":
-        return f"in epoch {failure.shown_epoch}"
-    return f"at step {failure.step}"
+    by_epoch = failure.unit == "epoch"
+    moment = f"epoch {failure.shown_epoch}" if by_epoch else f"step {failure.step}"
+    if failure.during == "training":
+        return f"in {moment}" if by_epoch else f"at {moment}"
+    return f"in {failure.during}" + (f" after {moment}" if failure.step or by_epoch else "")
 
 
 def lead(findings: Findings) -> str:
@@ -142,7 +142,10 @@ def _failure(failure: Failure) -> Entries:
         yield ("" if number else "Evidence"), sentence
     yield "Fix", failure.fix
     outcomes = _OUTCOMES if failure.during == "training" else _EVALUATION_OUTCOMES
-    yield "Outcome", outcomes[failure.outcome]
+    spoilt = (
+        ", but with ruined weights" if failure.ruined and failure.outcome == "recovered" else ""
+    )
+    yield "Outcome", outcomes[failure.outcome] + spoilt
 
 
 def _other_failures(first: Failure, failures: list[Failure]) -> Entries:

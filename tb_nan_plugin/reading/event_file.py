@@ -23,6 +23,8 @@ from tb_nan_plugin.reading.known_scalars import KnownScalars
 from tb_nan_plugin.reading.parts import FileBlock, Pager
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile, Records
 
+_CLOSING = f"{PLUGIN_NAME}/end"
+
 
 @dataclass
 class Shared:
@@ -122,7 +124,8 @@ class EventFile:
                 scalar = self._take(value, step, record, offset, position)
                 if scalar and stencil and len(values) == 1:
                     self._known.learn(stencil, scalar)
-            return float(event.wall_time)
+            # A training that was interrupted may be closed only at exit, long after its rerun.
+            return math.nan if values and values[0].tag == _CLOSING else float(event.wall_time)
         except (DecodeError, FormatError) as error:
             self.too_new |= isinstance(error, NewerFormatError)
             reason = str(error) if isinstance(error, FormatError) else "not an event"

@@ -25,20 +25,6 @@ def logdir(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def command(capsys):
-    """Returns the exit status, the output and the error output."""
-
-    def run(*arguments):
-        try:
-            status = cli.main([str(argument) for argument in arguments])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
-
-
 def rows(text):
     return list(csv.DictReader(io.StringIO(text, newline="")))
 
