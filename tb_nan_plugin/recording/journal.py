@@ -96,11 +96,6 @@ class Journal:
         with self._lock:
             return self._recent.timeline()
 
-    def forget(self) -> None:
-        """Lets the next verdict start afresh, after a failing step was undone."""
-        with self._lock:
-            self._recent = Recent()
-
     def close(self) -> None:
         self.flush()
         if not self._closed.is_set():

@@ -32,7 +32,7 @@ class LogWriter:
         seconds, fraction = divmod(time.time_ns() // 1000, 10**6)
         name = f"events.out.tfevents.{seconds}.{fraction:06}.{socket.gethostname()}"
         self._stem = os.path.join(folder, f"{name}.{os.getpid()}.{next(_serial)}.numerics")
-        self._recording = secrets.randbits(62)  # not from `random`, which the user may seed
+        self._recording = secrets.token_hex(8)  # not from `random`, which the user may seed
         self._schemas: list[Schema] = []
         self._preamble: list[Entry] = []  # the notes that every file repeats
         self._incoming: deque[Entry] = deque()
@@ -49,7 +49,7 @@ class LogWriter:
         return bool(self._incoming or self._backlog.entries)
 
     def new_schema(self, tensors: tuple[Tensor, ...]) -> Schema:
-        self._schemas.append(Schema(tensors, len(self._schemas), self._worker))
+        self._schemas.append(Schema(tensors, len(self._schemas), self._worker, self._recording))
         return self._schemas[-1]
 
     def put(self, entry: Entry) -> None:

@@ -8,6 +8,7 @@ import tensorflow as tf
 from tb_nan_plugin import load, summary, summary_v1
 from tb_nan_plugin.format import packed
 from tb_nan_plugin.format.schema import FormatError
+from tb_nan_plugin.recording.tensorflow import tensorflow_private
 from tests.recording.training import names, only_run
 
 v1 = tf.compat.v1
@@ -314,3 +315,13 @@ def test_gradients_in_dicts_pair_up_by_key(written):
     before = {"b": tf.constant([4.0]), "a": [tf.constant([3.0]), None]}
     summary.gradients("g", before, {"a": [tf.constant([1.0]), None], "b": tf.constant([2.0])}, 0)
     assert [row(written(), "g/a/0", phase)[-1] for phase in ("gradient", "clip")] == [3, 1]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "function"])
+def test_a_private_name_that_has_moved_costs_the_record_and_nothing_else(
+    wrap, written, monkeypatch
+):
+    monkeypatch.setattr(tensorflow_private, "_missing", ["python.eager.record"])
+    monkeypatch.setattr(tensorflow_private, "record", object())
+    with pytest.warns(RuntimeWarning, match="lacks python.eager.record"):
+        assert not wrap(lambda: summary.tensor("x", 1.0, 0))()

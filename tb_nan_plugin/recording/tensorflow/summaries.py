@@ -2,10 +2,12 @@
 
 import functools
 import zlib
+from collections.abc import Callable
 from typing import SupportsInt
 
 from tb_nan_plugin.format import events, packed
 from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
+from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.tensorflow import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.calls import SummaryCall
 from tb_nan_plugin.recording.tensorflow.flushing import Flusher, flusher_of
@@ -28,6 +30,29 @@ def _payload(table: tf.Tensor) -> tf.Tensor:
 
 def write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
     """Joins a monitored step, or else writes as `tf.summary.scalar` does."""
+    return _unless_names_moved(lambda: _write(name, call, step), False)
+
+
+def v1_op(name: str, call: SummaryCall) -> tf.Tensor:
+    """A serialized `Summary` for a Session to fetch."""
+    return _unless_names_moved(lambda: _v1_op(name, call), b"")
+
+
+def _unless_names_moved(record: Callable[[], tf.Tensor], nothing: bool | bytes) -> tf.Tensor:
+    """A call needs few private names, so it is tried even where Monitor would decline."""
+    try:
+        return record()
+    except AttributeError:
+        if not (missing := tensorflow_private.missing_names()):
+            raise
+    complain(
+        f"Summary calls record nothing: TensorFlow {tf.__version__} lacks {', '.join(missing)}. "
+        "Upgrade tb-nan-plugin. Training goes on."
+    )
+    return tf.constant(nothing)
+
+
+def _write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
     if (recording := trace.active()) and recording.accepts_here():
         recording.add_call(call.named(name))
         return tf.constant(True)
@@ -84,8 +109,7 @@ def _write_table(tag: str, call: SummaryCall, table: tf.Tensor, step: int | tf.T
         return tf.summary.write(tag, lambda: _payload(table), step, _metadata(call.tensors))
 
 
-def v1_op(name: str, call: SummaryCall) -> tf.Tensor:
-    """A serialized `Summary` for a Session to fetch."""
+def _v1_op(name: str, call: SummaryCall) -> tf.Tensor:
     if tf.executing_eagerly():
         raise RuntimeError(
             f"{call.label}: summary_v1 builds ops for a Session. Use tb_nan_plugin.summary in "
