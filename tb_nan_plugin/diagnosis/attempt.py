@@ -36,14 +36,14 @@ class Examination:
     since: int
 
     def attempt(self) -> Attempt:
-        training = [self._explain_stretch(stretch) for stretch in self.stretches[:MOST_FAILURES]]
+        training = [self._explain_stretch(stretch) for stretch in self._stretches[:MOST_FAILURES]]
         evaluations = [self._explain_evaluation(one) for one in self._evaluations[:MOST_FAILURES]]
         stands = any(one.outcome != "recovered" for one in self._evaluations)
         failure = next(iter(evaluations), None)
         if training:
-            left = outcome(self.timeline, self._judge, self.stretches[0].found)
+            left = outcome(self.timeline, self._judge, self._stretches[0].found)
             failure = dataclasses.replace(training[0], outcome=left)
-            ruined = training[-1].ruined and self.stretches[-1].over_at is None
+            ruined = training[-1].ruined and self._stretches[-1].over_at is None
             stands = stands or ruined or left != "recovered"
         first, last = self.timeline.span or (None, None)
         ending, warnings = coverage.ending(self.timeline), self._warnings()
@@ -56,9 +56,10 @@ class Examination:
             failures=sorted(training + evaluations, key=lambda failure: failure.step),
             warnings=warnings,
             gaps=self.damage,
-            notes=list(self._notes(failure)),
+            notes=list(self._notes(training + evaluations)),
             reason=ending.end.reason if ending.end else None,
             unclosed=ending.unclosed,
+            step_failed=bool(training),
             stands=stands,
         )
 
@@ -67,7 +68,7 @@ class Examination:
         return judge_of(self.timeline, self.siblings)
 
     @cached_property
-    def stretches(self) -> list[Stretch]:
+    def _stretches(self) -> list[Stretch]:
         """One more than are explained, if there are more."""
         found = stretches(self.timeline, self._judge, finished=self.finished, since=self.since)
         return list(itertools.islice(found, MOST_FAILURES + 1 if self.finished else 1))
@@ -78,7 +79,7 @@ class Examination:
         found = [e for e in failing_evaluations(self.timeline) if e.note.step >= self.since - 1]
         if self.finished:
             return found
-        return [] if self.stretches else found[-1:]
+        return [] if self._stretches else found[-1:]
 
     def _explain_stretch(self, stretch: Stretch) -> Failure:
         step = Step(self.timeline, self._judge, stretch.found, self.earlier)
@@ -90,7 +91,7 @@ class Examination:
         note = evaluation.note
         failure = explain(evaluation.step(), evaluation.outcome, self.restart)
         evidence, span = failure.evidence, self.timeline.span
-        if span and not self.stretches and self.since <= span[0] <= note.step:
+        if span and not self._stretches and self.since <= span[0] <= note.step:
             evidence = [*evidence, f"Training itself was finite: only {note.during} failed."]
         return dataclasses.replace(failure, during=note.during, evidence=evidence)
 
@@ -108,25 +109,28 @@ class Examination:
 
     def _last_to_warn_of(self) -> int:
         """After a failure the numbers mean nothing, unless it was undone and training went on."""
-        if not self.stretches:
+        if not self._stretches:
             return FOREVER
-        first, undone = self.stretches[0], {note.step for note in self.timeline.notes_of(Rescue)}
+        first, undone = self._stretches[0], {note.step for note in self.timeline.notes_of(Rescue)}
         if first.over_at is None or first.found.step not in undone:
             return first.found.step - 1
         later = first_failure(self.timeline, self._judge, since=max(undone) + 1)
         return later.step - 1 if later else FOREVER
 
-    def _notes(self, failure: Failure | None) -> Iterator[str]:
+    def _notes(self, failures: list[Failure]) -> Iterator[str]:
         timeline = self.timeline
         # What the training process has told of already is no more expected than what it tells now.
-        first = self.stretches[0].found if self.stretches else None
+        first = self._stretches[0].found if self._stretches else None
         if self.since > -FOREVER:
             first = first_failure(timeline, self._judge, finished=False) or first
-        if failure and self.stretches:
-            yield from remarks.of_replay(timeline, failure)
-        yield from remarks.of_expected(timeline, self._judge, first.step if first else None)
+        if self._stretches:
+            yield from remarks.of_replay(timeline, failures[0])
+        origins = {failure.tensor for failure in failures}
+        yield from remarks.of_expected(
+            timeline, self._judge, first.step if first else None, origins
+        )
         yield from remarks.of_recorder(timeline, self.since)
-        if max(len(self.stretches), len(self._evaluations)) > MOST_FAILURES:
+        if max(len(self._stretches), len(self._evaluations)) > MOST_FAILURES:
             yield f"There are more failures than the first {MOST_FAILURES}, which are listed."
         if self.damage and timeline.span:
             yield "Part of the log cannot be read, so a failure there would not be seen."

@@ -47,7 +47,7 @@ def diagnose(
             since=since,
         )
         attempts.append(dataclasses.replace(examination.attempt(), round=rounds[number]))
-        if timeline.span and not examination.stretches:
+        if timeline.span and not attempts[-1].step_failed:
             healthy.append(timeline)
     verdict = Verdict.of(_in_hindsight(attempts), list(remarks.of_run(timelines)))
     return (
@@ -100,8 +100,7 @@ def _in_hindsight(attempts: list[Attempt]) -> list[Attempt]:
     mended = trained.ended == "finished" and not trained.stands
     result = []
     for attempt in attempts:
-        failed_in_training = attempt.failure is not None and attempt.failure.during == "training"
-        if attempt.round < (trained if failed_in_training else last).round:
+        if attempt.round < (trained if attempt.step_failed else last).round:
             attempt = dataclasses.replace(attempt, stands=False)
             if mended and attempt.round < trained.round:
                 attempt = dataclasses.replace(

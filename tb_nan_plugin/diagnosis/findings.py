@@ -94,6 +94,8 @@ class Attempt:
     reason: str | None = field(default=None, metadata=_INTERNAL)
     # Its closing record is missing: it is still going, or was killed.
     unclosed: bool = field(default=False, metadata=_INTERNAL)
+    # A recorded step failed, and not only an evaluation between steps.
+    step_failed: bool = field(default=False, metadata=_INTERNAL)
     # Counts restarts. Attempts that ran side by side share a round.
     round: int = field(default=0, metadata=_INTERNAL)
     # One of its failures was not got over, by itself or by a later attempt.

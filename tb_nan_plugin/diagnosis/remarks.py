@@ -16,13 +16,19 @@ from tb_nan_plugin.format.timeline import FOREVER, Timeline
 _MOST_TOLD = 5
 
 
-def of_expected(timeline: Timeline, judge: Judge, failure: int | None) -> Iterator[str]:
-    """The non-finite values that did no harm, before the first failing step if there is one."""
+def of_expected(
+    timeline: Timeline, judge: Judge, failure: int | None, origins: set[str]
+) -> Iterator[str]:
+    """The non-finite values that did no harm, before the first failing step if there is one.
+
+    Those of the `origins` of failures may have been harmless by luck.
+    """
     last = FOREVER if failure is None else failure - 1
     columns = timeline.select(lambda t: not t.plain and t.phase not in ("gradient", "clip"))
     harmless = _non_finite(timeline, columns, last) + _harmless_tags(timeline, judge, failure)
     for name, kinds in harmless[:_MOST_TOLD]:
-        yield f"{name} holds {kinds} in steps that did not fail, so it is taken as expected."
+        taken = " too" if name in origins else ", so it is taken as expected"
+        yield f"{name} holds {kinds} in steps that did not fail{taken}."
     if len(harmless) > _MOST_TOLD:
         yield f"So do {len(harmless) - _MOST_TOLD} more tensors."
     yield from skip_notes(timeline, judge.excused)

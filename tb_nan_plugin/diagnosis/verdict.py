@@ -61,9 +61,9 @@ class Verdict(Findings):
 
 
 def _first_failure(attempts: Sequence[Attempt]) -> Failure | None:
-    """The first failing training step or, if there is none, the first failing evaluation."""
+    """The first failing step or, if there is none, the first failing evaluation."""
     failed = [(attempt, attempt.failure) for attempt in attempts if attempt.failure]
-    failed = [pair for pair in failed if pair[1].during == "training"] or failed
+    failed = [pair for pair in failed if pair[0].step_failed] or failed
     if not failed:
         return None
     rivals = [failure for attempt, failure in failed if attempt.round == failed[0][0].round]
