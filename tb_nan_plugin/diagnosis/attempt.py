@@ -10,7 +10,14 @@ from tb_nan_plugin.diagnosis import coverage, remarks
 from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evaluations
 from tb_nan_plugin.diagnosis.explain import explain
 from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of
-from tb_nan_plugin.diagnosis.findings import Attempt, Damage, Failure, RunWarning, status_of
+from tb_nan_plugin.diagnosis.findings import (
+    Attempt,
+    Damage,
+    Failure,
+    Outcome,
+    RunWarning,
+    status_of,
+)
 from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.outcome import Stretch, outcome, stretches
 from tb_nan_plugin.diagnosis.step import Step
@@ -24,13 +31,14 @@ MOST_FAILURES = 50
 
 @dataclass
 class Examination:
-    """`finished` and `since` are those of `diagnose`."""
+    """`siblings`, `better`, `finished` and `since` are those of `diagnose`."""
 
     timeline: Timeline
     restart: int
     earlier: Sequence[Timeline]  # the attempt that this one resumes, if that was free of failures
     following: Timeline | None
     siblings: Sequence[Curve]
+    better: str | None
     damage: list[Damage]
     finished: bool
     since: int
@@ -83,9 +91,13 @@ class Examination:
 
     def _explain_stretch(self, stretch: Stretch) -> Failure:
         step = Step(self.timeline, self._judge, stretch.found, self.earlier)
+        left: Outcome = "recovered"
         if stretch.over_at is None:
-            return explain(step, outcome(self.timeline, self._judge, stretch.found), self.restart)
-        return explain(step, "recovered", self.restart)
+            left = outcome(self.timeline, self._judge, stretch.found)
+        failure = explain(step, left, self.restart)
+        if self.better and failure.cause == "unknown" and not step.start:
+            return dataclasses.replace(failure, fix=remarks.see_run(self.better))
+        return failure
 
     def _explain_evaluation(self, evaluation: FailingEvaluation) -> Failure:
         note = evaluation.note

@@ -19,12 +19,14 @@ def diagnose(
     gaps: Sequence[Damage] = (),
     *,
     siblings: Sequence[Curve] = (),
+    better: str | None = None,
     finished: bool = True,
     since: int = -FOREVER,
 ) -> Verdict:
     """`timelines` are a run's attempts in order. The caller fills in the run's name.
 
     `gaps` is what cannot be read, and `siblings` are the curves in the training's other folders.
+    `better` names the one among those that our callback wrote, if this run is not that one.
 
     The training process passes `finished=False` to hear of one failure only: the first failing
     step from `since` on or, if there is none, the evaluation that has just failed.
@@ -42,6 +44,7 @@ def diagnose(
             earlier=resumed_from(timeline, healthy),
             following=timelines[number + 1] if number + 1 < len(timelines) else None,
             siblings=siblings,
+            better=better,
             damage=damage,
             finished=finished,
             since=since,
@@ -49,7 +52,7 @@ def diagnose(
         attempts.append(dataclasses.replace(examination.attempt(), round=rounds[number]))
         if timeline.span and not attempts[-1].step_failed:
             healthy.append(timeline)
-    verdict = Verdict.of(_in_hindsight(attempts), list(remarks.of_run(timelines)))
+    verdict = Verdict.of(_in_hindsight(attempts), list(remarks.of_run(timelines, better)))
     return (
         verdict
         if any(line.span or line.notes for line in timelines)

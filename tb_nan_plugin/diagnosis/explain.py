@@ -10,7 +10,7 @@ from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, During, Place, Rescue
+from tb_nan_plugin.format.notes import During, Place, Rescue
 from tb_nan_plugin.format.schema import Tensor
 
 _HELD_OUT = "val|valid|validation|eval|evaluation|test"
@@ -52,6 +52,9 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         epoch = step.number
     if epoch is not None:
         shown_epoch = epoch + (step.start.epochs_from if step.start else 1)
+    made_by = None
+    if birth and birth.through_fit:
+        made_by = ", inside ".join(filter(None, [subject(origin), birth.library]))
     return Failure(
         step=step.number,
         phase=tensor.phase,
@@ -75,7 +78,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         shown_epoch=shown_epoch,
         unit="epoch" if tensor.by_epoch else "step",
         ruined=_ruined(cause),
-        made_by=_made_by(birth, origin) if birth and birth.through_fit else None,
+        made_by=made_by,
     )
 
 
@@ -89,11 +92,6 @@ def _during(step: Step) -> During:
     tensors = [step.timeline.tensors[column] for column in step.failing]
     held_out = [tensor.plain and named(tensor, _HELD_OUT) for tensor in tensors]
     return "validation" if held_out and all(held_out) else "training"
-
-
-def _made_by(birth: Birth, origin: Origin) -> str:
-    maker = subject(origin)
-    return f"{maker} ({birth.library})" if birth.library else maker
 
 
 def _place(step: Step, tensor: Tensor) -> Place:
@@ -171,7 +169,8 @@ def _what_next(
         undone = any(note.step == step.number for note in step.timeline.notes_of(Rescue))
         if undone and outcome != "poisoned":
             yield "The weights that were kept are finite, but already ruined."
-        yield f"To carry on, go back to a checkpoint from {before}."
+        afresh = ", that is, start afresh" if cause.onset == 0 else ""
+        yield f"To carry on, go back to a checkpoint from {before}{afresh}."
     if has_rows and place.streamed and step.start and not step.start.captures:
         yield (
             "The batch came from a dataset or a generator, so its examples have no index. "

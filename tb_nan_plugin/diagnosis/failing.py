@@ -1,5 +1,6 @@
 """Which steps fail."""
 
+import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.ordinary import Curve, excused_before
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.format.schema import SETTINGS, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -16,6 +18,8 @@ from tb_nan_plugin.format.track import Frame
 # failed if the log ends in a run of skips down there, or if it ever gets to float16's whole range.
 HOPELESS_SCALE = 2.0**-16
 HOPELESS_SKIPS = 8
+
+Steps = Ints | int | None
 
 
 def any_non_finite(values: Floats, _: Ints) -> Bools:
@@ -32,13 +36,19 @@ class Found:
 class Judge:
     """The one definition of a failing step.
 
-    It takes `values[field, column, step]` for its `columns` of `tensors`. `excused` gives, for
-    some ordinary tags, the step before which a non-finite value fails nothing. It holds where
-    the methods are told their `steps`, and a tag that is excused for ever is not looked at.
+    It takes `values[field, column, step]` for its `columns` of `tensors`. Two things change in the
+    course of a log, and count where the methods are told their `steps`. `excused` gives, for some
+    ordinary tags, the step before which a non-finite value fails nothing. `absent` gives, for an
+    update, the spans of steps whose optimizer did not have it, as after a recompile.
     """
 
-    def __init__(self, tensors: list[Tensor], excused: Mapping[int, int] | None = None) -> None:
-        self.excused = excused or {}
+    def __init__(
+        self,
+        tensors: list[Tensor],
+        excused: Mapping[int, int] | None = None,
+        absent: Mapping[int, Sequence[tuple[int, int]]] | None = None,
+    ) -> None:
+        self.excused, self._absent = excused or {}, absent or {}
         clipped = {(t.name, t.replica) for t in tensors if t.phase == "clip" and _is_data(t)}
         decisive = [column for column, tensor in enumerate(tensors) if _decides(tensor, clipped)]
         # With no loss, gradient or weight, nothing can show a non-finite value harmless.
@@ -58,6 +68,7 @@ class Judge:
             [self.excused.get(c, -FOREVER) for c in self.columns], np.int64
         )
         self._masks = self._places(lambda t: "mask" in t.traits)
+        self._scores = self._places(lambda t: "scores" in t.traits)  # among them, -Inf is a mask
         self._gradients = self._places(lambda t: t.phase in ("gradient", "clip") and _is_data(t))
         self._unclipped = self._places(lambda t: _has_clipped_twin(t, clipped))
         clips = {(t.name, t.replica): p for p, t in enumerate(self._tensors) if t.phase == "clip"}
@@ -80,33 +91,39 @@ class Judge:
     def _places(self, wanted: Callable[[Tensor], bool]) -> list[int]:
         return [place for place, tensor in enumerate(self._tensors) if wanted(tensor)]
 
-    def failing(self, values: Floats, steps: Ints | int | None = None) -> Bools:
+    def failing(self, values: Floats, steps: Steps = None) -> Bools:
         """`[column, step]`: the tensors that make each step fail."""
         bad = stats.non_finite(values)
         bad[self._masks] = values[stats.NAN, self._masks] > 0
+        bad[self._scores] = values[stats.NAN : stats.NEGINF, self._scores].any(axis=0)
         never_clipped = bad[self._unclipped] & ~stats.recorded(values)[self._twins]
         bad[len(self.decisive) :] = False
         bad[self._unclipped] = never_clipped
         if self.excused and steps is not None:
             bad &= steps >= self._judged_from[:, None]
-        return bad & ~self._held_back(values)
+        return bad & ~self._held_back(values, steps)
 
-    def fails(self, values: Floats, steps: Ints | int | None = None) -> Bools:
+    def fails(self, values: Floats, steps: Steps = None) -> Bools:
         """`[step]`: where a tensor fails, or a loss scaler skips at a scale beyond hope."""
-        hopeless = self.skipped(values) & (self.scale(values) <= HOPELESS_SCALE)
+        hopeless = self.skipped(values, steps) & (self.scale(values) <= HOPELESS_SCALE)
         return np.asarray(self.failing(values, steps).any(axis=0) | hopeless)
 
-    def skipped(self, values: Floats) -> Bools:
+    def skipped(self, values: Floats, steps: Steps = None) -> Bools:
         """`[step]`: where a non-finite gradient was not applied."""
-        return np.asarray((stats.non_finite(values) & self._held_back(values)).any(axis=0))
+        return np.asarray((stats.non_finite(values) & self._held_back(values, steps)).any(axis=0))
 
     def scale(self, values: Floats) -> Floats:
         """`[step]`: the lowest loss scale."""
         result: Floats = np.fmin.reduce(values[stats.MIN, self._scales], axis=0, initial=np.inf)
         return result
 
-    def _held_back(self, values: Floats) -> Bools:
-        held: Bools = self._gates @ ~stats.recorded(values)[self._updates] > 0
+    def _held_back(self, values: Floats, steps: Steps) -> Bools:
+        missed = ~stats.recorded(values)[self._updates]
+        if self._absent and steps is not None:
+            for row, place in zip(missed, self._updates, strict=True):
+                for first, last in self._absent[self.columns[place]]:
+                    row &= (steps < first) | (steps > last)
+        held: Bools = self._gates @ missed > 0
         if any(self._tensors[place].plain for place in self._scales):
             # An ordinary log shows a skip only as a scale that falls, just before or just after.
             scale = self.scale(values)
@@ -139,7 +156,23 @@ def _decides(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
 
 def judge_of(timeline: Timeline, siblings: Sequence[Curve] = ()) -> Judge:
     """`siblings` are the curves in the other folders of the same training."""
-    return Judge(timeline.tensors, excused_before(timeline, siblings))
+    return Judge(timeline.tensors, excused_before(timeline, siblings), _absent_updates(timeline))
+
+
+def _absent_updates(timeline: Timeline) -> dict[int, list[tuple[int, int]]]:
+    """Each stage of a training begins with a `Start`, and may have an optimizer of its own."""
+    starts = sorted({note.step for note in timeline.notes_of(Start)})
+    if len(starts) < 2:
+        return {}
+    absent = {}
+    for column in timeline.select(lambda tensor: tensor.role == "update"):
+        lacks = np.ones(len(starts), bool)
+        for track, *_ in timeline.touching([column]):
+            first, last = (bisect.bisect(starts, s) for s in (min(track.firsts), max(track.lasts)))
+            lacks[max(first - 1, 0) : last] = False
+        edges = np.array([*starts, FOREVER])[np.diff(lacks, prepend=False, append=False)].tolist()
+        absent[column] = [(a, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    return absent
 
 
 def suspects(
@@ -163,7 +196,7 @@ def suspects(
             )
         own = (frame.steps >= low) & (frame.steps <= high)
         failing = judge.failing(frame.values, frame.steps)[:, own]
-        skipped = judge.skipped(frame.values)[own]
+        skipped = judge.skipped(frame.values, frame.steps)[own]
         yield frame.steps[own], frame.values[..., own], failing, skipped
 
 
@@ -193,5 +226,5 @@ def first_failure(
 def _skips_up_to(timeline: Timeline, judge: Judge, last: int) -> Frame:
     """The unbroken run of skipped steps that ends at `last`."""
     frame = timeline.tail(judge.columns, 200, last)  # float32 halves to 0 in fewer steps
-    applied = np.flatnonzero(~judge.skipped(frame.values))
+    applied = np.flatnonzero(~judge.skipped(frame.values, frame.steps))
     return frame.take(slice(applied[-1] + 1 if len(applied) else 0, None))

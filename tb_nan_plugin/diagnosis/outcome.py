@@ -27,22 +27,23 @@ def stretches(
     timeline: Timeline, judge: Judge, *, finished: bool = True, since: int = -FOREVER
 ) -> Iterator[Stretch]:
     """Each separate failure, in order."""
-    unit = None
+    unit, undone = None, {note.step for note in timeline.notes_of(Rescue)}
     while found := first_failure(timeline, judge, finished=finished, since=since):
         # A tag that counts epochs only repeats a failure that those counting steps have shown.
         if found.step < since or unit not in (None, found.by_epoch):
             return
-        stretch = Stretch(found, _over_at(timeline, judge, found))
+        stretch = Stretch(found, _over_at(timeline, judge, found, undone))
         yield stretch
         if stretch.over_at is None:
             return
         since, unit = stretch.over_at, found.by_epoch
 
 
-def _over_at(timeline: Timeline, judge: Judge, found: Found) -> int | None:
+def _over_at(timeline: Timeline, judge: Judge, found: Found, undone: set[int]) -> int | None:
     """The first step that does not fail, and in which what failed last was recorded again.
 
     Tensors may be recorded at different intervals: a step that lacks the bad one shows nothing.
+    After a step that was undone, though, any step that passes is a fresh start.
     """
     tensors = [timeline.tensors[column] for column in judge.columns]
     counted = np.array([tensor.by_epoch == found.by_epoch for tensor in tensors])
@@ -55,17 +56,18 @@ def _over_at(timeline: Timeline, judge: Judge, found: Found) -> int | None:
         failing = judge.failing(frame.values, frame.steps) & counted[:, None]
         fails = failing.any(axis=0)
         if found.collapse is not None:
-            fails |= judge.skipped(frame.values)
+            fails |= judge.skipped(frame.values, frame.steps)
         for position, number in enumerate(frame.steps.tolist()):
             values = frame.values[..., position]
             if fails[position]:
-                failed = failing[:, position] if (failing[:, position] & speaks).any() else speaks
+                lasting = number not in undone and (failing[:, position] & speaks).any()
+                failed = failing[:, position] if lasting else speaks
             elif stats.recorded(values)[failed].any():
                 return int(number)
         # A poisoned run is not read to its end: pages in which a tensor is all NaN fail throughout.
         step = int(frame.steps[-1]) + 1
         lost = np.flatnonzero(failing[:, -1] & speaks & ~_partly_finite(values))
-        if len(lost):
+        if len(lost) and step - 1 not in undone:
             hope = timeline.first_where([judge.columns[lost[0]]], _partly_finite, step)
             if hope is None:
                 return None
@@ -110,10 +112,10 @@ def _at_last_step(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
     still_bad = []
     for step in set(latest[speaks].tolist()) - set(undone):
         values = timeline.window(judge.columns, step, step).values
-        if found.collapse is not None and judge.skipped(values).any():
+        if found.collapse is not None and judge.skipped(values, step).any():
             return "ongoing"
         failing = judge.failing(values, step)[: len(latest)].any(axis=1) & (latest == step) & speaks
         still_bad += [timeline.tensors[judge.decisive[p]] for p in np.flatnonzero(failing)]
-    if any(tensor.phase == "weight" for tensor in still_bad):
+    if any(t.phase == "weight" and "optimizer_state" not in t.traits for t in still_bad):
         return "poisoned"
     return "ongoing" if still_bad else "recovered"

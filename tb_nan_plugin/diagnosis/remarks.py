@@ -97,8 +97,8 @@ def _undone(rescue: Rescue) -> str:
     return text
 
 
-def of_run(timelines: Sequence[Timeline]) -> Iterator[str]:
-    """The restarts, and what no attempt recorded."""
+def of_run(timelines: Sequence[Timeline], better: str | None) -> Iterator[str]:
+    """The restarts, and what no attempt recorded. `better` is that of `diagnose`."""
     trained = [(timeline, span[0]) for timeline in timelines if (span := timeline.span)]
     restarts = [str(first) for timeline, first in trained[1:] if not _is_next_stage(timeline)]
     if restarts:
@@ -106,9 +106,10 @@ def of_run(timelines: Sequence[Timeline]) -> Iterator[str]:
         yield f"The run restarted {times}, from step {wording.listing(restarts, _MOST_TOLD)}."
     tensors = [tensor for timeline in timelines for tensor in timeline.tensors]
     if tensors and all(tensor.plain for tensor in tensors):
+        advice = see_run(better) if better else f"Next time, {ADD_CALLBACK}."
         yield (
             "This log has only ordinary scalars and histograms. It cannot show the layer, the op "
-            f"or the batch row, nor any step between those logged. Next time, {ADD_CALLBACK}."
+            f"or the batch row, nor any step between those logged. {advice}"
         )
         return
     if any(start.detail == "light" for line in timelines for start in line.notes_of(Start)):
@@ -120,6 +121,10 @@ def of_run(timelines: Sequence[Timeline]) -> Iterator[str]:
         yield "No loss, gradient or weight was recorded, so any non-finite value counts."
     elif tensors and missing:
         yield f"Not recorded: {', '.join(missing)}."
+
+
+def see_run(better: str) -> str:
+    return f"See the run {better}, where this training is recorded in detail."
 
 
 def _is_next_stage(timeline: Timeline) -> bool:

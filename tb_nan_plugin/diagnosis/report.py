@@ -81,7 +81,7 @@ def _ending(attempt: Attempt) -> str:
     if attempt.ended == "stopped":
         return f"stopped{at}" + (f", because {attempt.reason}" if attempt.reason else "")
     if attempt.ended == "error":
-        return f"ended by {attempt.reason or 'an exception'}{at}"
+        return f"interrupted by {attempt.reason or 'an exception'}{at}"
     return ""
 
 

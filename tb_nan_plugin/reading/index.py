@@ -3,7 +3,7 @@
 import itertools
 import os
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 
 from tb_nan_plugin.diagnosis.findings import training_of
 from tb_nan_plugin.diagnosis.ordinary import SERIES
@@ -54,7 +54,7 @@ class Index:
         }
         self._read(unwanted, paths, problems, progress)
         for members in _families(self._logs | dict(sorted(unwanted.items()))).values():
-            _introduce(members)
+            _introduce(members, paths)
 
     def _search(self) -> tuple[dict[str, list[str]], dict[str, str]]:
         """Each run's files, and for some folders why they cannot be listed."""
@@ -103,13 +103,15 @@ def _families(logs: dict[str, RunLog]) -> dict[str, list[RunLog]]:
     return families
 
 
-def _introduce(members: list[RunLog]) -> None:
-    """Shows each run the curves of the others."""
+def _introduce(members: list[RunLog], names: Container[str]) -> None:
+    """Shows each run the curves of the others. `names` are those of all runs."""
     curves = [(log, curve) for log in members if len(members) > 1 for curve in log.curves()]
     curves.sort(key=lambda pair: pair[1].tensor.phase != "loss")
     for log in members:
         others = (curve for owner, curve in curves if owner is not log)
-        log.set_siblings(list(itertools.islice(others, _MOST_SIBLING_CURVES)))
+        ours = posixpath.normpath(f"{training_of(log.name)}/numerics")
+        better = ours if ours in names and ours != log.name else None
+        log.set_siblings(list(itertools.islice(others, _MOST_SIBLING_CURVES)), better)
 
 
 def _is_series(log: RunLog) -> bool:

@@ -26,6 +26,7 @@ class RunLog:
         self.gaps: list[Damage] = []  # what cannot be read
         self.unlisted: Damage | None = None
         self.siblings: list[Curve] = []  # the curves in the other folders of its training
+        self._better: str | None = None
         self._curves: list[Curve] | None = None
         self._shared = Shared()
         self._files: dict[str, EventFile] = {}
@@ -51,7 +52,9 @@ class RunLog:
         with self.lock:
             if self._verdict is None or self._verdict[0] != self.revision:
                 try:
-                    verdict = diagnose(self.timelines, self.gaps, siblings=self.siblings)
+                    verdict = diagnose(
+                        self.timelines, self.gaps, siblings=self.siblings, better=self._better
+                    )
                 except Exception as error:  # One bad run must not hide the others.
                     verdict = diagnose([], [*self.gaps, _crash(error)])
                 self._verdict = (self.revision, dataclasses.replace(verdict, run=self.name))
@@ -64,10 +67,11 @@ class RunLog:
                 self._curves = curves_of(self.timelines[-1]) if self.timelines else []
             return self._curves
 
-    def set_siblings(self, curves: list[Curve]) -> None:
+    def set_siblings(self, curves: list[Curve], better: str | None) -> None:
+        """`better` names the run in which our callback recorded the same training."""
         with self.lock:
-            if curves != self.siblings:
-                self.siblings = curves
+            if (curves, better) != (self.siblings, self._better):
+                self.siblings, self._better = curves, better
                 self.revision += 1
 
     def look(self, paths: list[str], problem: str | None = None) -> int:

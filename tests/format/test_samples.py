@@ -50,6 +50,32 @@ def test_a_sessions_summaries_are_read(runs):
     assert (x.norm.tolist(), x.posinf.tolist()) == ([5, 10, 1], [0, 0, 1])
 
 
+def test_a_log_without_the_later_notes_is_complete_and_says_no_ending(runs):
+    for name in ("callback/numerics", "slow/numerics"):
+        (attempt,) = runs[name].verdict.attempts
+        assert attempt.ended is None and not attempt.unclosed
+        assert "incomplete" not in [warning.kind for warning in attempt.warnings]
+
+
+def test_endings_places_and_evaluations_are_read():
+    verdict = load(HERE / "version_1_extended")["attempts/numerics"].verdict
+    assert [(a.last_step, a.ended) for a in verdict.attempts] == [(1, "stopped"), (5, "finished")]
+    assert [(f.step, f.during, f.epoch, f.examples, f.index) for f in verdict.failures] == [
+        (1, "training", 0, [6], [2, 1]),
+        (1, "training", 0, [6], [2, 1]),
+        (2, "validation", 0, [1], [1, 0]),
+        (4, "training", 1, [6], [2, 1]),
+    ]
+    assert verdict.warnings == verdict.gaps == []
+
+
+def test_a_packed_call_is_read():
+    folder = HERE / "version_1_extended" / "packed"
+    run = load(folder)["."]
+    assert (run.series("many/t07").max[0], run.series("many/t19").posinf[0]) == (7, 1)
+    assert b"1 packed\n" in next(folder.iterdir()).read_bytes()
+
+
 def test_the_reader_in_the_formats_manual_agrees_with_ours():
     manual = (HERE.parent.parent / "docs" / "format.md").read_text()
     names = {}

@@ -1,7 +1,7 @@
-"""Writes the sample log of the current format version: python -m tests.format.write_sample
+"""Writes the sample logs that are not there yet: python -m tests.format.write_sample
 
-Run it once, from the root of the checkout, when the version changes. Older samples stay as they
-are: they stand for the logs that people have.
+Run it from the root of the checkout, when the version changes or a kind of record is added. Older
+samples stay as they are: they stand for the logs that people have.
 """
 
 import time
@@ -66,15 +66,49 @@ def with_a_session(folder):
             writer.add_summary(session.run(merged, {x: value}), step)
 
 
+def with_attempts(folder):
+    """Example 6 is NaN in column 1. The rerun skips it, and its validation target 1 is NaN."""
+    x, y = np.ones((12, 2), "float32"), np.ones((12, 1), "float32")
+    held_out = x[:4].copy(), np.float32([[1], [np.nan], [1], [1]])
+    x[6, 1] = np.nan
+    for on_failure in ("stop", "skip"):
+        model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)])
+        model.compile("sgd", "mse")
+        callbacks = [tb_nan_plugin.NumericsCallback(folder, on_failure=on_failure)]
+        validation = held_out if on_failure == "skip" else None
+        model.fit(x, y, 4, 2, 0, callbacks, validation_data=validation, shuffle=False)
+    model.predict(held_out[0], verbose=0, callbacks=callbacks)
+
+
+def with_a_packed_call(folder):
+    """Tensor `n` is the single value `n`, and the last is infinite."""
+    with tf.summary.create_file_writer(folder).as_default():
+        values = [*map(float, range(19)), np.inf]
+        summary.tensor("many", {f"t{n:02}": tf.constant(v) for n, v in enumerate(values)}, 0)
+        tf.summary.flush()
+
+
+SAMPLES = {
+    "": {
+        "callback": with_the_callback,
+        "slow": with_slow_steps,
+        "calls": with_summary_calls,
+        "session": with_a_session,
+    },
+    "_extended": {"attempts": with_attempts, "packed": with_a_packed_call},
+}
+
+
 def main():
-    root = Path(__file__).with_name(f"version_{FORMAT_VERSION}")
-    root.mkdir()
-    with_the_callback(str(root / "callback"))
-    with_slow_steps(str(root / "slow"))
-    with_summary_calls(str(root / "calls"))
-    with_a_session(str(root / "session"))
-    for path in list(root.rglob("*tfevents*")):  # The rest of the name tells of the machine.
-        path.rename(path.with_name("events.out.tfevents.0.sample"))
+    for suffix, writers in SAMPLES.items():
+        root = Path(__file__).with_name(f"version_{FORMAT_VERSION}{suffix}")
+        if root.exists():
+            continue
+        for name, write in writers.items():
+            write(str(root / name))
+        # The rest of a name tells of the machine.
+        for number, path in enumerate(sorted(root.rglob("*tfevents*"))):
+            path.rename(path.with_name(f"events.out.tfevents.{number}.sample"))
 
 
 if __name__ == "__main__":

@@ -6,10 +6,20 @@ import pytest
 
 from tb_nan_plugin import load
 from tb_nan_plugin.diagnosis.report import lead
-from tb_nan_plugin.format import events
+from tb_nan_plugin.format import events, stats
 from tb_nan_plugin.format.notes import End, Hazard, Start
+from tb_nan_plugin.format.schema import Tensor
 from tests import logs
-from tests.reading.trainings import BAD_X, BAD_Y, TENSORS, poisoned, text_of, train, verdict_of
+from tests.reading.trainings import (
+    BAD_X,
+    BAD_Y,
+    GRADIENTS,
+    TENSORS,
+    poisoned,
+    text_of,
+    train,
+    verdict_of,
+)
 
 
 def statuses(command, folder):
@@ -64,7 +74,7 @@ def test_a_job_that_resumes_just_where_it_crashed_is_a_new_attempt(tmp_path):
     train(tmp_path, range(10), ended=End(9, "error", "OSError"))
     train(tmp_path, range(10, 20))
     assert [attempt.ended for attempt in verdict_of(tmp_path).attempts] == ["error", "finished"]
-    assert "ended by OSError at step 9" in text_of(tmp_path)
+    assert "interrupted by OSError at step 9" in text_of(tmp_path)
 
 
 @pytest.mark.parametrize(("second", "attempts"), [(range(10, 20), 1), (range(10), 2)])
@@ -126,3 +136,29 @@ def test_sibling_runs_share_the_name_of_their_training(tmp_path):
         logs.write_scalars(tmp_path / name, {"loss": [1]})
     trainings = [run.verdict.training for run in load(tmp_path).values()]
     assert trainings == ["a", "a/other", "a", "a", "."]
+
+
+def test_an_ordinary_run_points_to_ours_beside_it(tmp_path):
+    poisoned(tmp_path / "a" / "numerics", range(5), at=2)
+    for name in ("a/train", "b/train"):
+        logs.write_scalars(tmp_path / name, {"loss": [1, 1, float("nan")]})
+    verdicts = {name: run.verdict for name, run in load(tmp_path).items()}
+    assert "a/numerics" in verdicts["a/train"].failure.fix
+    assert ["NumericsCallback" in str(verdicts[n]) for n in ("a/train", "b/train")] == [False, True]
+
+
+def test_a_filter_on_runs_changes_no_verdict(tmp_path, command):
+    """The series of PyTorch's `add_scalars` are judged together."""
+    logs.write_scalars(tmp_path / "metrics_loss", {"metrics": [2, 1]})
+    logs.write_scalars(tmp_path / "metrics_best_loss", {"metrics": [float("inf"), 2]})
+    status, text, _ = command("check", tmp_path, "--run", "best")
+    assert status == 0 and "metrics_loss" not in text
+
+
+def test_a_stage_without_a_loss_scaler_has_no_skips(tmp_path):
+    scaled = [*TENSORS, Tensor("update", "clip", "update")]
+    values = logs.steady(scaled, 10)
+    values[stats.NAN, GRADIENTS, 2], values[stats.NORM, -1, 2] = 1, float("nan")
+    logs.write_blocks(tmp_path, scaled, values, notes=[Start(0)])
+    train(tmp_path, range(10, 20), [([GRADIENTS], [15])], continues=True)
+    assert [failure.step for failure in verdict_of(tmp_path).failures] == [15]

@@ -8,11 +8,22 @@ import pytest
 from tb_nan_plugin.diagnosis import attempt, explain
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.diagnose import diagnose
+from tb_nan_plugin.format import block, events, stats
 from tb_nan_plugin.format.notes import Birth, End, OddValues, Place, Replay, Rescue
+from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading import files
 from tb_nan_plugin.reading.index import read_all
 from tests import logs
-from tests.reading.trainings import BAD_X, BAD_Y, POISON, poisoned, text_of, train, verdict_of
+from tests.reading.trainings import (
+    BAD_X,
+    BAD_Y,
+    POISON,
+    TENSORS,
+    poisoned,
+    text_of,
+    train,
+    verdict_of,
+)
 
 
 def skipping(folder, steps, bad, **options):
@@ -83,6 +94,22 @@ def test_the_outcome_is_what_a_rescue_left(tmp_path, rescue, outcome, words):
     assert words in text_of(tmp_path) and "because step 9 failed" in text_of(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("undone", "found"), [([3, 7], ["recovered", "recovered"]), ([], ["ongoing"])]
+)
+def test_an_optimizer_that_overflows_poisons_no_weight(tmp_path, undone, found):
+    """Its row is recorded only in the steps where it overflows."""
+    tensors = [*TENSORS, Tensor("gradients:optimizer_state", "weight", traits=("optimizer_state",))]
+    values = logs.steady(tensors, 10)
+    values[stats.POSINF, -1] = 1
+    path = train(tmp_path, range(10), notes=map(Rescue, undone))
+    logs.append(path, logs.schema_record(tensors, id=1))
+    logs.append(
+        path, events.record(events.BLOCK, block.encode(1, np.array([3, 7]), values[..., :2]), 3, 1)
+    )
+    assert [failure.outcome for failure in verdict_of(tmp_path).failures] == found
+
+
 def test_skips_that_stopped_training_still_stand(tmp_path):
     skipping(tmp_path, range(60), range(10, 60), ended="stopped")
     verdict = verdict_of(tmp_path)
@@ -130,7 +157,7 @@ def test_where_the_line_is_only_the_call_to_fit_the_loss_leads(tmp_path):
     replay = Replay(6, birth=dataclasses.replace(birth, through_fit=True), like=2)
     poisoned(tmp_path, range(10), at=6, rows=[], notes=[replay])
     text = text_of(tmp_path)
-    assert "Log in the loss (poisson), run from a.py:3" in text and "model.fit(x" not in text
+    assert "Log in the loss, inside poisson, run from a.py:3" in text and "model.fit(x" not in text
     assert "not replayed itself: it fails as step 2 did" in text
 
 
