@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import random
 import tempfile
 import threading
@@ -113,7 +114,11 @@ def step_times(loop, workload, xla, names, steps):
 def skipped_step(workload, xla, failures):
     """The first skipped step and the later ones, each in healthy steps. All fail alike."""
     steps = loops.BAD_EVERY * (failures + 1)
-    with tempfile.TemporaryDirectory() as folder, background_work(1) as background:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        background_work(1) as background,
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
         runner = Runner("fit_with_bad_batches", "skip", workload, xla, folder)
         for _ in range(steps):
             runner.step()

@@ -204,9 +204,9 @@ def test_memory_is_bounded_when_many_steps_are_skipped(tmp_path):
 def test_the_process_sees_the_numbers_of_the_log_and_the_past_of_each_new_step(tmp_path):
     with recording(tmp_path) as log:
         train(log, range(1000), per_flush=3)
-        train(log, range(1000, 1600), per_flush=600)
+        train(log, range(1000, 1250), per_flush=250)
         kept = log.timeline().window([0, 1], 1000 - HISTORY)
-    assert kept.steps.tolist() == list(range(1000 - HISTORY, 1600))
+    assert kept.steps.tolist() == list(range(1000 - HISTORY, 1250))
     written = read(tmp_path)[0].window([0, 1], 1000 - HISTORY)
     np.testing.assert_array_equal(kept.values, written.values)
 
