@@ -64,7 +64,7 @@ class Examination:
             failures=sorted(training + evaluations, key=lambda failure: failure.step),
             warnings=warnings,
             gaps=self.damage,
-            notes=list(self._notes(training + evaluations)),
+            notes=self._notes(training + evaluations),
             reason=ending.end.reason if ending.end else None,
             unclosed=ending.unclosed,
             step_failed=bool(training),
@@ -129,7 +129,13 @@ class Examination:
         later = first_failure(self.timeline, self._judge, since=max(undone) + 1)
         return later.step - 1 if later else FOREVER
 
-    def _notes(self, failures: list[Failure]) -> Iterator[str]:
+    def _notes(self, failures: list[Failure]) -> list[str]:
+        try:
+            return list(self._remarks(failures))
+        except Exception as error:
+            return [f"The notes could not be gathered ({error!r:.200}). Please report this."]
+
+    def _remarks(self, failures: list[Failure]) -> Iterator[str]:
         timeline = self.timeline
         # What the training process has told of already is no more expected than what it tells now.
         first = self._stretches[0].found if self._stretches else None

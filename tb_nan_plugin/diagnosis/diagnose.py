@@ -53,11 +53,9 @@ def diagnose(
         if timeline.span and not attempts[-1].step_failed:
             healthy.append(timeline)
     verdict = Verdict.of(_in_hindsight(attempts), list(remarks.of_run(timelines, better)))
-    return (
-        verdict
-        if any(line.span or line.notes for line in timelines)
-        else _unreadable(verdict, gaps)
-    )
+    if not any(line.span or line.notes for line in timelines):
+        return _unreadable(verdict, gaps)
+    return verdict
 
 
 def resumed_from(timeline: Timeline, healthy: Sequence[Timeline]) -> Sequence[Timeline]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
-from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome
+from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Unit, epoch_of_tag
 from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
@@ -48,10 +48,13 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     examples = {pair[0]: pair[-1] for pair in place.examples if pair}
     known = [examples[row] for row in rows if row in examples]
     epoch, shown_epoch = place.epoch, None
-    if tensor.by_epoch:
-        epoch = step.number
+    if tensor.plain and named(tensor, "epoch"):
+        shown_epoch = epoch_of_tag(tensor.name, step.number)
+    unit: Unit = "step" if shown_epoch is None else "epoch"
     if epoch is not None:
         shown_epoch = epoch + (step.start.epochs_from if step.start else 1)
+    elif shown_epoch is not None:
+        epoch = step.number
     made_by = None
     if birth and birth.through_fit:
         made_by = ", inside ".join(filter(None, [subject(origin), birth.library]))
@@ -76,7 +79,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         examples=known or None,
         index=index,
         shown_epoch=shown_epoch,
-        unit="epoch" if tensor.by_epoch else "step",
+        unit=unit,
         ruined=_ruined(cause),
         made_by=made_by,
     )

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from tb_nan_plugin.format.notes import During, Ended
 
 Outcome = Literal["poisoned", "recovered", "ongoing"]
+Unit = Literal["step", "epoch"]
 Status = Literal["healthy", "warning", "failed"]
 
 # Marks a field that the text, the tab or the exit status needs, and that is no key.
@@ -48,7 +49,7 @@ class Failure:
     # The epoch as the trainer's progress bar numbers it.
     shown_epoch: int | None = field(default=None, metadata=_INTERNAL)
     # What `step` counts: an ordinary tag may be logged by the epoch.
-    unit: Literal["step", "epoch"] = field(default="step", metadata=_INTERNAL)
+    unit: Unit = field(default="step", metadata=_INTERNAL)
     # Earlier updates did the harm, so the weights are spoilt even where they are finite.
     ruined: bool = field(default=False, metadata=_INTERNAL)
     # The Keras layer or loss to lead with, where the op's line is only the call to fit.
@@ -62,7 +63,7 @@ class RunWarning:
     tensor: str | None
     message: str
     rows: list[int] | None = None
-    unit: Literal["step", "epoch"] = field(default="step", metadata=_INTERNAL)
+    unit: Unit = field(default="step", metadata=_INTERNAL)
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,13 @@ def training_of(run: str) -> str:
     """The name that a run shares with its siblings: `a` for `a/numerics` and `a/train`."""
     parent, name = posixpath.split(run)
     return (parent or ".") if name in _PARTS_OF_A_TRAINING else run
+
+
+def epoch_of_tag(tag: str, step: int) -> int | None:
+    """For an ordinary tag that is named for epochs: the one at `step`, as its trainer showed it."""
+    if tag.endswith("_epoch"):  # Lightning logs it once an epoch, but at the number of the step.
+        return None
+    return step + 1 if tag.startswith("epoch_") else step  # Keras logs from 0, and shows from 1.
 
 
 def status_of(failure: Failure | None, warnings: list[RunWarning]) -> Status:

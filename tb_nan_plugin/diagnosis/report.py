@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 
 from tb_nan_plugin.diagnosis import wording
-from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings, RunWarning
+from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings, RunWarning, epoch_of_tag
 
 Entries = Iterator[tuple[str, str]]  # a label, which may be empty, and its text
 
@@ -59,6 +59,12 @@ def when(failure: Failure) -> str:
     return f"in {failure.during}" + (f" after {moment}" if failure.step or by_epoch else "")
 
 
+def since_when(warning: RunWarning) -> str:
+    """Such as "Step 63" or "Epoch 7"."""
+    epoch = epoch_of_tag(warning.tensor or "", warning.step) if warning.unit == "epoch" else None
+    return f"Step {warning.step}" if epoch is None else f"Epoch {epoch}"
+
+
 def lead(findings: Findings) -> str:
     """Such as "Finished at step 199. An earlier attempt failed at step 63." It may be empty."""
     if not findings.attempts:
@@ -106,7 +112,7 @@ def _entries(findings: Findings) -> Entries:
         yield from _failure(findings.failure)
         yield from _other_failures(findings.failure, findings.failures)
     for warning in findings.warnings:
-        yield "Warning", _warning(warning)
+        yield "Warning", f"{since_when(warning)}: {warning.message} [{warning.kind}]"
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])
     if findings.attempts and (ending := _ending(findings.attempts[-1])):
         yield "Ended", ending
@@ -167,11 +173,6 @@ def _other_failures(first: Failure, failures: list[Failure]) -> Entries:
         lines.append(line if one.cause in causes else f"{line} {one.fix}")
         causes.add(one.cause)
     return _capped("Also", lines)
-
-
-def _warning(warning: RunWarning) -> str:
-    at = f"Epoch {warning.step + 1}" if warning.unit == "epoch" else f"Step {warning.step}"
-    return f"{at}: {warning.message} [{warning.kind}]"
 
 
 def _earlier(number: int, attempt: Attempt) -> str:

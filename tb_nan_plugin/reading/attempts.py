@@ -64,7 +64,8 @@ class Session:
     trains: bool  # or else it only evaluates or predicts
     first_step: int
     last_step: int
-    unfinished: bool = False  # it promised a closing record, and none says that it finished
+    closes: bool = False
+    end: End | None = None
     repeated: set[str] = field(default_factory=set)  # the notes with which each file opens
 
 
@@ -74,6 +75,10 @@ class Writer:
 
     attempt: Attempt | None = None
     session: Session | None = None  # for a file of blocks
+
+
+def _trains(start: Start | None) -> bool:
+    return start is None or start.during == "training"
 
 
 class Attempts:
@@ -111,15 +116,12 @@ class Attempts:
             collector.seal()
 
     def open_session(
-        self, writer: Writer, schema: Schema, step: int, start: Start | None = None
+        self, writer: Writer, schema: Schema, step: int, start: Start | None
     ) -> Session:
         """Places a file of blocks beside its fellow workers, or after what it carries on."""
         session = self._recordings.get(schema.recording)
         if session is None:
-            if start is None or start.during == "training":
-                trains, carries_on = True, self._carries_on(schema.worker, step)
-            else:
-                trains, carries_on = False, start.continues
+            trains, carries_on = _trains(start), self._carries_on(schema.worker, step, start)
             attempt = self._fellows(schema.worker, step, trains)
             attempt = attempt or (self._latest() if carries_on else self._begin())
             session = Session(attempt, schema.worker, trains, step, step)
@@ -135,11 +137,9 @@ class Attempts:
                 return
             session.repeated.add(repr(note))  # A note that holds NaN does not equal itself.
         if isinstance(note, Start):
-            session.unfinished = note.closes
-            if note.continues:
-                self._take_in_evaluations(session.attempt)
+            session.closes = note.closes
         elif isinstance(note, End):
-            session.unfinished = note.ended != "finished"
+            session.end = note
         session.attempt.timeline.notes.append(note)
 
     def _fellows(self, worker: int, step: int, trains: bool) -> Attempt | None:
@@ -155,27 +155,21 @@ class Attempts:
                 return attempt
         return None
 
-    def _carries_on(self, worker: int, step: int) -> bool:
-        """Training that goes back, or that follows a crash, a kill or a stop, is a new attempt."""
+    def _carries_on(self, worker: int, step: int, start: Start | None) -> bool:
+        """Whether a recording belongs to the latest attempt."""
         sessions = self._latest().sessions
         trained = [session for session in sessions if session.trains]
-        if sessions and not trained:
+        if not _trains(start) or (sessions and not trained):
+            return bool(start and start.continues)
+        if any(session.last_step >= step for session in trained):
             return False
-        return not any(
-            session.last_step >= step or (session.unfinished and session.worker == worker)
-            for session in trained
-        )
-
-    def _take_in_evaluations(self, attempt: Attempt) -> None:
-        """A model that is evaluated and then trained has one attempt."""
-        if len(self._attempts) > 1 and attempt is self._attempts[-1]:
-            before = self._attempts[-2]
-            if not before.timeline.tracks and not any(s.trains for s in before.sessions):
-                attempt.timeline.notes[:0] = before.timeline.notes
-                for session in before.sessions:
-                    session.attempt = attempt
-                attempt.sessions[:0] = before.sessions
-                del self._attempts[-2]
+        before = next((s for s in reversed(trained) if s.worker == worker), None)
+        if before is None or not before.closes:
+            return True
+        if before.end is None or before.end.ended != "finished":
+            return False
+        # Weights that were non-finite, and are so no longer, have come from a checkpoint.
+        return not (before.end.poisoned and start and not start.bad_weights)
 
     def seal(self) -> None:
         """Makes every point so far visible."""

@@ -49,7 +49,7 @@ class EventFile:
         self._tags: dict[tuple[str, bytes], Tag] = {}
         self._metadata = shared.metadata
         self._allowance = shared.allowance
-        self._opening: Schema | None = None  # an empty schema, which waits for the first note
+        self._waiting: list[tuple[Schema, int]] = []  # each with its step
         self._pagers: dict[int, Pager] = {}
 
     @property
@@ -205,22 +205,26 @@ class EventFile:
             self._take_note(documents.parse(payload, NOTE_TYPES[kind], self._allowance))
 
     def _take_schema(self, schema: Schema, step: int) -> None:
-        if not schema.tensors:
-            self._opening = schema
-        elif schema.id not in self._pagers:
-            session = self._writer.session or self._attempts.open_session(
-                self._writer, schema, step
-            )
-            self._pagers[schema.id] = Pager(session.attempt.timeline.track(schema.tensors))
+        self._waiting.append((schema, step))
+        if self._writer.session:
+            self._take_waiting()
+
+    def _take_waiting(self, start: Start | None = None) -> None:
+        """The first schemas wait for the next record: if that is `start`, it places the file."""
+        for schema, step in self._waiting:
+            writer = self._writer
+            session = writer.session or self._attempts.open_session(writer, schema, step, start)
+            if schema.tensors and schema.id not in self._pagers:
+                self._pagers[schema.id] = Pager(session.attempt.timeline.track(schema.tensors))
+        self._waiting = []
 
     def _take_note(self, note: Note) -> None:
-        if self._writer.session is None and self._opening:
-            start = note if isinstance(note, Start) else None
-            self._attempts.open_session(self._writer, self._opening, note.step, start)
+        self._take_waiting(note if isinstance(note, Start) else None)
         if self._writer.session:
             self._attempts.add_note(self._writer.session, note)
 
     def _pager(self, schema: int, tensors: int) -> Pager:
+        self._take_waiting()
         pager = self._pagers.get(schema)
         if pager is None or len(pager.track.columns) != tensors:
             raise FormatError("blocks whose tensor names were lost")

@@ -85,6 +85,15 @@ def test_fine_tuning_is_no_restart(tmp_path, second, attempts):
     assert (verdict.status, verdict.notes, len(verdict.attempts)) == ("healthy", [], attempts)
 
 
+@pytest.mark.parametrize(("bad_weights", "attempts"), [((), 2), (("kernel",), 1)])
+def test_training_on_after_a_failure_is_a_restart_if_the_weights_were_reloaded(
+    tmp_path, bad_weights, attempts
+):
+    poisoned(tmp_path, range(10), at=5, ended=End(9, "finished", poisoned=True))
+    train(tmp_path, range(10, 20), continues=True, bad_weights=bad_weights)
+    assert len(verdict_of(tmp_path).attempts) == attempts
+
+
 def test_the_latest_attempt_does_not_inherit_warnings_or_damage(tmp_path, command):
     old = train(tmp_path, range(10), notes=[Hazard(0, "unguarded_log", None, "Mind the log.")])
     logs.append(old, b"\xff" * 40)

@@ -169,6 +169,15 @@ def test_a_failure_in_a_tag_by_epoch_says_so_and_is_never_expected(tmp_path):
     assert "expected" not in text_of(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("tag", "said"),
+    [("Loss/epoch", "in epoch 2"), ("loss_epoch", "at step 2"), ("loss vs tokens", "at step 2")],
+)
+def test_only_a_tag_that_counts_epochs_is_said_to(tmp_path, tag, said):
+    logs.write_scalars(tmp_path, {tag: [2, 1, np.nan]})
+    assert text_of(tmp_path).startswith(f".: FAILED {said}")
+
+
 @pytest.mark.parametrize("rule", ["find_origin", "find_cause"])
 def test_a_rule_that_crashes_costs_only_the_cause(tmp_path, monkeypatch, rule):
     monkeypatch.setattr(explain, rule, lambda *_: 1 / 0)
