@@ -193,6 +193,6 @@ def _export(logs: list[RunLog], arguments: argparse.Namespace) -> int:
             print("tb-numerics: nothing matches --tensor, --phase and --steps", file=sys.stderr)
     _require_readable(logs, arguments.logdir)
     for log in logs:
-        for damage in log.gaps:
+        for damage in log.damage:
             print(printable(f"tb-numerics: {log.name}: {damage}"), file=sys.stderr)
     return _NO_FAILURE

@@ -16,7 +16,7 @@ _SIDE_BY_SIDE_SECONDS = 1.0
 
 def diagnose(
     timelines: Sequence[Timeline],
-    gaps: Sequence[Damage] = (),
+    damage: Sequence[Damage] = (),
     *,
     siblings: Sequence[Curve] = (),
     better: str | None = None,
@@ -25,18 +25,18 @@ def diagnose(
 ) -> Verdict:
     """`timelines` are a run's attempts in order. The caller fills in the run's name.
 
-    `gaps` is what cannot be read, and `siblings` are the curves in the training's other folders.
+    `damage` is what cannot be read, and `siblings` are the curves in the training's other folders.
     `better` names the one among those that our callback wrote, if this run is not that one.
 
     The training process passes `finished=False` to hear of one failure only: the first failing
     step from `since` on or, if there is none, the evaluation that has just failed.
     """
     if not timelines:
-        return _unreadable(Verdict.of([]), gaps)
+        return _unreadable(Verdict.of([]), damage)
     attempts: list[Attempt] = []
     healthy: list[Timeline] = []
     rounds = _rounds(timelines)
-    for number, damage in enumerate(_shared_out(gaps, timelines)):
+    for number, share in enumerate(_shared_out(damage, timelines)):
         timeline = timelines[number]
         examination = Examination(
             timeline,
@@ -45,7 +45,7 @@ def diagnose(
             following=timelines[number + 1] if number + 1 < len(timelines) else None,
             siblings=siblings,
             better=better,
-            damage=damage,
+            damage=share,
             finished=finished,
             since=since,
         )
@@ -54,7 +54,7 @@ def diagnose(
             healthy.append(timeline)
     verdict = Verdict.of(_in_hindsight(attempts), list(remarks.of_run(timelines, better)))
     if not any(line.span or line.notes for line in timelines):
-        return _unreadable(verdict, gaps)
+        return _unreadable(verdict, damage)
     return verdict
 
 

@@ -6,7 +6,7 @@ import json
 import types
 import typing
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Literal, TypeVar
 
 from tb_nan_plugin.format.schema import FormatError
@@ -64,7 +64,7 @@ def dump(document: object) -> bytes:
 def parse(data: bytes | memoryview, kind: type[T], allowance: Allowance | None = None) -> T:
     text = (allowance or Allowance()).inflate(data)
     try:
-        return typing.cast(T, _builder(kind)(json.loads(text)))
+        return typing.cast(T, _builder(typing.cast(Hashable, kind))(json.loads(text)))
     except (ValueError, TypeError, RecursionError, OverflowError) as error:
         raise FormatError(f"a malformed {kind.__name__} record ({error})") from None
 

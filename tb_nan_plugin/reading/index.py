@@ -28,7 +28,7 @@ class Index:
     @property
     def runs(self) -> dict[str, RunLog]:
         """The runs that have something to show, by name. Safe to call during a reload."""
-        logs = {name: log for name, log in self._logs.items() if log.timelines or log.gaps}
+        logs = {name: log for name, log in self._logs.items() if log.timelines or log.damage}
         # A writer that was never used is no lost run, if the rest of its training has content.
         used = [name for name, log in logs.items() if not log.unused]
         trainings = {training_of(name) for name in used} | {_parent(name) for name in used}

@@ -23,7 +23,7 @@ class RunLog:
         self.lock = threading.RLock()
         self.revision = 0  # grows whenever the content changes
         self.timelines: list[Timeline] = []
-        self.gaps: list[Damage] = []  # what cannot be read
+        self.damage: list[Damage] = []  # what cannot be read
         self.unlisted: Damage | None = None
         self.siblings: list[Curve] = []  # the curves in the other folders of its training
         self._better: str | None = None
@@ -37,7 +37,9 @@ class RunLog:
     def unused(self) -> bool:
         """Whether another program's writer made its files, and never wrote to them."""
         files = list(self._files.values())
-        return not self.gaps and all(f.bare and not _OUR_FILE.search(f.records.name) for f in files)
+        return not self.damage and all(
+            f.bare and not _OUR_FILE.search(f.records.name) for f in files
+        )
 
     @property
     def paths(self) -> list[str]:
@@ -53,10 +55,10 @@ class RunLog:
             if self._verdict is None or self._verdict[0] != self.revision:
                 try:
                     verdict = diagnose(
-                        self.timelines, self.gaps, siblings=self.siblings, better=self._better
+                        self.timelines, self.damage, siblings=self.siblings, better=self._better
                     )
                 except Exception as error:  # One bad run must not hide the others.
-                    verdict = diagnose([], [*self.gaps, _crash(error)])
+                    verdict = diagnose([], [*self.damage, _crash(error)])
                 self._verdict = (self.revision, dataclasses.replace(verdict, run=self.name))
             return self._verdict[1]
 
@@ -111,9 +113,9 @@ class RunLog:
     def _publish(self, changed: bool) -> None:
         damage = [one for file in self._files.values() for one in file.records.damage]
         damage += filter(None, [self._crash, self.unlisted])
-        if changed or damage != self.gaps:
+        if changed or damage != self.damage:
             self._shared.attempts.seal()
-            self.timelines, self.gaps = self._timelines_with_files(), damage
+            self.timelines, self.damage = self._timelines_with_files(), damage
             self._curves = None
             self.revision += 1
 

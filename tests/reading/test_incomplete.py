@@ -119,7 +119,10 @@ def test_a_remote_listing_that_fails_hides_no_run(store, command, monkeypatch):
         verdict = index.runs["bad/numerics"].verdict
         assert verdict.failure.step == 5 and "cannot be listed" in verdict.gaps[0].reason
     index.reload()
-    assert {name: log.gaps for name, log in index.runs.items()} == {"bad/numerics": [], "good": []}
+    assert {name: log.damage for name, log in index.runs.items()} == {
+        "bad/numerics": [],
+        "good": [],
+    }
 
 
 def test_listing_makes_no_request_for_each_object(store, monkeypatch):

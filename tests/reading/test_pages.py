@@ -52,7 +52,7 @@ def test_a_log_reads_the_same_whole_and_while_it_grows(tmp_path, per_block):
     growing.reload()
     for index in (growing, read_all(tmp_path)):
         assert_holds(index.runs["."], values, range(1000))
-        assert not index.runs["."].gaps
+        assert not index.runs["."].damage
 
 
 def test_loading_opens_one_block_of_each_whole_page(tmp_path, monkeypatch):
@@ -71,7 +71,7 @@ def test_a_page_does_not_stand_in_for_blocks_that_are_lost(tmp_path, lost):
         logs.append(path, b"\xff" * len(record) if number in lost else record)
     log = read_all(tmp_path).runs["."]
     assert_holds(log, values, [step for step in range(1024) if step // 32 not in lost])
-    assert len(log.gaps) == 1
+    assert len(log.damage) == 1
 
 
 def test_a_malformed_block_under_a_page_becomes_a_gap(tmp_path):
@@ -85,4 +85,4 @@ def test_a_malformed_block_under_a_page_becomes_a_gap(tmp_path):
     steps = index.runs["."].timelines[0].window(COLUMNS).steps
     assert steps.tolist() == [*range(96), *range(128, 288)]
     index.reload()
-    assert [gap.reason for gap in index.runs["."].gaps] == ["a block whose parts do not add up"]
+    assert [gap.reason for gap in index.runs["."].damage] == ["a block whose parts do not add up"]
