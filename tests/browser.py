@@ -20,6 +20,19 @@ from playwright.sync_api import expect
 PATIENCE_SECONDS = 60  # only ever waited out by a failing test
 
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_INKED = """(over, [top, bottom, red]) => {
+    const canvas = over.parentNode.querySelector("canvas");
+    const { offsetLeft: x, offsetTop: y, clientWidth: width, clientHeight: height } = over;
+    const pen = canvas.getContext("2d");
+    const { data } = pen.getImageData(x, y + top * height, width, (bottom - top) * height);
+    const found = new Set();
+    for (let n = 0; n < data.length; n += 4) {
+        const [r, g, b, alpha] = data.slice(n, n + 4);
+        const inked = alpha > 120 && Math.max(r, g, b) - Math.min(r, g, b) > 40;
+        if (inked && (r > 180 && g < 80) === red) found.add(((n / 4) % width) / width);
+    }
+    return [...found];
+}"""
 
 
 class Server:
@@ -47,6 +60,11 @@ class Server:
         self.ask("runs", reload=1)
         wait_for(lambda: not self.ask("runs")["loading"])
         return {run["name"]: run for run in self.ask("runs")["runs"]}
+
+    def trainings(self):
+        """The trainings by name, after a reload."""
+        self.runs()
+        return {training["name"]: training for training in self.ask("runs")["trainings"]}
 
     def is_active(self):
         return json.loads(self.get("data/plugins_listing")[2])["numerics"]["enabled"]
@@ -142,6 +160,26 @@ class Tab:
 
     def button(self, name):
         return self.frame.get_by_role("button", name=name, exact=True)
+
+    def area(self, name):
+        """A chart's plotting area."""
+        over = self.panel(name).locator(".u-over")
+        over.scroll_into_view_if_needed()
+        return over
+
+    def point(self, name, share, y=40):
+        """The place on the page that lies at a share of a chart's width."""
+        box = self.area(name).bounding_box()
+        return box["x"] + share * box["width"], box["y"] + y
+
+    def inked(self, name, top=0, bottom=1, red=False):
+        """Where a chart has coloured ink between two heights. All are shares of its area."""
+        return self.settle().area(name).evaluate(_INKED, [top, bottom, red])
+
+    def hover(self, name, share, y=40):
+        """Returns the tooltip."""
+        self.settle().page.mouse.move(*self.point(name, share, y))
+        return self.frame.get_by_role("tooltip")
 
     def reload(self):
         """Presses TensorBoard's own reload button."""

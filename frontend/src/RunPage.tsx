@@ -1,20 +1,19 @@
 // The answer, then the evidence: everything about the runs on show.
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Overview, Run, Series, StepReply, Trouble } from "./data/types";
-import { useReplies, useReply } from "./data/useReplies";
-import { type Choices, featured, idsOf, originOf } from "./featured";
-import type { Go, Place, Range } from "./host/place";
+import type { Overview, Range, Series, Siblings, StepReply, Trouble } from "./data/types";
+import { useAnswer, useAnswers } from "./data/useAnswers";
+import { type Choices, featured, firstToOpen, idsOf, settled } from "./featured";
+import type { Go, Place } from "./host/place";
 import { Charts } from "./panels/Charts";
 import { HeatMap } from "./panels/HeatMap";
 import { History } from "./panels/History";
 import { StepTable } from "./panels/StepTable";
 import { Toolbar } from "./panels/Toolbar";
 import { VerdictCard } from "./panels/VerdictCard";
-import type { Scene, Shown } from "./scene";
+import type { Picked, Scene, Shown } from "./scene";
 
 interface Props {
-  runs: Run[];
-  slots: number[];
+  picked: Picked[];
   place: Place;
   go: Go;
   dark: boolean;
@@ -32,91 +31,113 @@ function useChartWidth(): number {
   return width;
 }
 
-export function RunPage({ runs, slots, place, go, dark }: Props) {
+export function RunPage({ picked, place, go, dark }: Props) {
   const [choices, setChoices] = useState<Choices>({});
   const width = useChartWidth();
 
-  const overviews = useReplies<Overview>(
+  const { restart, failure } = place;
+  const overviews = useAnswers<Overview>(
     "overview",
-    runs.map((run) => [run, {}]),
+    picked.map(({ run }, n) => [run, n ? {} : { restart, failure }]),
   );
-  const indexes = useMemo(
-    () =>
-      new Map([...overviews].map(([name, o]) => [name, new Map(o.tensors.map((t) => [t.id, t]))])),
-    [overviews],
+  const overview = overviews[0].reply;
+  const known = picked.flatMap((one, n) => {
+    const { reply } = overviews[n];
+    return overview && reply ? { ...one, overview: reply } : [];
+  });
+  const tensors = useMemo(
+    () => new Map(overview?.tensors.map((tensor) => [tensor.id, tensor])),
+    [overview],
   );
-  const overview = overviews.get(runs[0].name);
-  const { failure, warnings, last_step } = overview?.verdict ?? {};
-  const step = place.step ?? failure?.step ?? warnings?.at(0)?.step ?? last_step ?? 0;
-  const unasked = overview && runs.length === 1 ? upToPoisoning(overview) : undefined;
+
+  const ends = known.flatMap((one) => one.overview.attempts.flatMap(({ span }) => span ?? []));
+  const whole: Range = ends.length ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
+  const unasked = overview && picked.length === 1 ? firstView(overview, whole, place) : undefined;
   const zoom = place.zoom === "all" ? undefined : (place.zoom ?? unasked);
   const view = { first: zoom?.[0], last: zoom?.[1] };
-  const opened = place.tensor ?? (overview && firstToOpen(overview));
 
-  const ready = runs.flatMap((run, n) => {
-    const overview = overviews.get(run.name);
-    if (!overview?.attempts.length) return [];
-    return { run, slot: slots[n], overview, features: featured(overview, choices, opened) };
-  });
-  const series = useReplies<{ series: Series[] }>(
+  const opened = place.tensor ?? (overview && firstToOpen(overview));
+  const common = settled(
+    known.map((one) => one.overview),
+    choices,
+  );
+  const ready = known.map((one) => ({ ...one, features: featured(one.overview, common, opened) }));
+  const series = useAnswers<{ series: Series[] }>(
     "series",
-    ready
-      .filter(({ features }) => idsOf(features).length)
-      .map(({ run, features }) => [run, { ...view, width, tensor: idsOf(features) }]),
+    ready.map(({ run, features }) => {
+      const tensor = idsOf(features);
+      return [run, tensor.length ? { ...view, width, tensor } : null];
+    }),
   );
-  const troubles = useReplies<Trouble>(
+  const siblings = useAnswers<Siblings>(
+    "siblings",
+    ready.map(({ run, training }) => [run, training.runs.length > 1 ? { ...view, width } : null]),
+  );
+  const troubles = useAnswers<Trouble>(
     "trouble",
-    ready.map(({ run }) => [run, { ...view, width }]),
+    ready.map(({ run, overview }) => [run, { ...view, width, restart: overview.open.restart }]),
   );
-  const table = useReply<StepReply>(
+
+  const open = overview?.open;
+  const span = open && overview.attempts.at(open.restart)?.span;
+  const step = place.step ?? open?.failure?.step ?? open?.warnings.at(0)?.step ?? span?.[1] ?? 0;
+  const during = (place.step === undefined && open?.failure?.during) || "training";
+  const table = useAnswer<StepReply>(
     "step",
-    runs[0],
-    overview?.attempts.length ? { step, restart: place.restart } : null,
+    picked[0].run,
+    span || during !== "training" ? { step, restart: open?.restart, during } : null,
   );
+  const loading = overviews[0].load === "loading" || table.load === "loading";
+
+  // A step that only another attempt has opens that attempt.
+  const elsewhere = !loading && table.reply && table.reply.restart !== open?.restart;
+  useEffect(() => {
+    if (elsewhere) go({ restart: table.reply?.restart, failure: undefined });
+  }, [elsewhere]);
 
   if (!overview) return null;
-  if (!overview.attempts.length) return <VerdictCard overview={overview} />;
-
-  const shown: Shown[] = ready.map((one) => ({
-    ...one,
-    tensors: indexes.get(one.run.name) ?? new Map(),
-    replicas: one.overview.tensors.some((tensor) => tensor.replica > 0),
-    series: series.get(one.run.name)?.series ?? [],
-    trouble: troubles.get(one.run.name),
-  }));
-  const spans = shown.flatMap((one) => one.overview.attempts).flat();
-  const whole: Range = [Math.min(...spans), Math.max(...spans)];
+  const shown = ready.map(
+    (one, n): Shown => ({
+      ...one,
+      replicas: one.overview.tensors.some((tensor) => tensor.replica > 0),
+      series: series[n],
+      siblings: siblings[n].reply,
+      trouble: troubles[n],
+    }),
+  );
   const scene: Scene = {
-    ...{ shown, whole, view, width, dark, go },
+    ...{ shown, tensors, whole, view, width, dark, go },
     main: shown[0],
     range: zoom ?? whole,
-    step: table?.step ?? step,
+    step: table.load === "ready" && table.reply ? table.reply.step : step,
   };
+  const { name } = picked[0].run;
   return (
     <>
-      <VerdictCard overview={overview} scene={scene} />
-      <Toolbar scene={scene} table={table} />
-      <Charts scene={scene} choose={(change) => setChoices({ ...choices, ...change })} />
-      <HeatMap scene={scene} key={`heat ${runs[0].name}`} />
-      <History scene={scene} asked={place.tensor} />
-      {table && <StepTable scene={scene} table={table} key={`table ${runs[0].name}`} />}
+      <VerdictCard scene={scene} />
+      {span && (
+        <>
+          <Toolbar {...{ scene, loading }} table={table.reply} key={`toolbar ${name}`} />
+          <Charts scene={scene} choose={(change) => setChoices({ ...choices, ...change })} />
+          <HeatMap scene={scene} key={`heat ${name}`} />
+          <History scene={scene} asked={place.tensor} />
+        </>
+      )}
+      {table.reply && <StepTable scene={scene} table={table.reply} key={`table ${name}`} />}
     </>
   );
 }
 
-/** Once the weights are NaN the rest is more of the same, and would crowd out what led to it. */
-function upToPoisoning({ verdict: { failure }, attempts }: Overview): Range | undefined {
-  if (failure?.outcome !== "poisoned" || attempts.length > 1) return undefined;
-  const [first, last] = attempts[0];
-  const end = failure.step + Math.max(10, Math.round((failure.step - first) / 8));
-  return end < last ? [first, end] : undefined;
-}
-
-/** The tensor that the verdict speaks of. The loss has its own chart already. */
-function firstToOpen(overview: Overview): string | undefined {
-  const warned = overview.verdict.warnings.at(0)?.tensor;
-  const tensor = originOf(overview) ?? overview.tensors.find((t) => t.name === warned);
-  const charted = idsOf(featured(overview, {}));
-  if (!charted.length) return (tensor ?? overview.tensors.at(0))?.id;
-  return tensor && !charted.includes(tensor.id) ? tensor.id : undefined;
+/** The open attempt. Unless that was asked for by name, the steps that it resumed from too. */
+function firstView({ open, attempts }: Overview, whole: Range, place: Place): Range | undefined {
+  const span = attempts.at(open.restart)?.span;
+  if (!span) return undefined;
+  const first = place.restart === undefined ? whole[0] : span[0];
+  let last = span[1];
+  // Once the weights are NaN the rest is more of the same, and would crowd out what led to it.
+  if (open.failure?.outcome === "poisoned" && open.failure.during === "training") {
+    const { step } = open.failure;
+    last = Math.min(last, step + Math.max(10, Math.round((step - first) / 8)));
+  }
+  return first > whole[0] || last < whole[1] ? [first, last] : undefined;
 }

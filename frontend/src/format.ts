@@ -52,6 +52,12 @@ export function label(tensor: Tensor, replicas: boolean): string {
   return replicas ? `${name} · replica ${tensor.replica}` : name;
 }
 
+/** Such as "a, b and 3 more". */
+export function some(items: (string | number)[], most: number): string {
+  const more = items.length > most ? ` and ${count(items.length - most)} more` : "";
+  return items.slice(0, most).join(", ") + more;
+}
+
 /** A filter box's text as a test. Text that is no regular expression yet is taken literally. */
 export function matcher(text: string): { test: (name: string) => boolean; valid: boolean } {
   try {

@@ -1,23 +1,29 @@
-// What every panel needs: the runs on show, the steps in view, and the way to change them.
-import type { Overview, Run, Series, Tensor, Trouble } from "./data/types";
+// What every panel needs: the runs on show, the steps in view, and the ways to change them.
+import type { Overview, Range, Series, Siblings, Tensor, Trouble } from "./data/types";
+import type { Answer } from "./data/useAnswers";
 import type { Featured } from "./featured";
-import type { Go, Range } from "./host/place";
+import type { Go, Place } from "./host/place";
+import type { Member } from "./trainings";
 
-export interface Shown {
-  run: Run;
+export interface Picked extends Member {
   slot: number;
+}
+
+export interface Shown extends Picked {
   overview: Overview;
-  tensors: Map<string, Tensor>;
   replicas: boolean;
   features: Featured;
-  series: Series[];
-  trouble?: Trouble;
+  series: Answer<{ series: Series[] }>;
+  siblings?: Siblings;
+  trouble: Answer<Trouble>;
 }
 
 export interface Scene {
   /** The run whose verdict is shown. It is also the first of `shown`. */
   main: Shown;
   shown: Shown[];
+  /** Those of `main`, by their ids. */
+  tensors: Map<string, Tensor>;
   whole: Range;
   range: Range;
   /** The parameters that ask for the steps in view. */
@@ -28,6 +34,18 @@ export interface Scene {
   go: Go;
 }
 
+/** Leaves it to the tab what to show of a run. */
+export const AFRESH: Place = {
+  step: undefined,
+  restart: undefined,
+  failure: undefined,
+  zoom: undefined,
+  tensor: undefined,
+};
+
+const LEAD_UP = 100;
+const AFTERMATH = 10;
+
 /** `length` steps about `centre`, kept inside the run.  */
 export function around(centre: number, length: number, whole: Range): Range | "all" {
   const size = Math.max(1, Math.round(length));
@@ -37,8 +55,33 @@ export function around(centre: number, length: number, whole: Range): Range | "a
   return [first, first + size - 1];
 }
 
-/** Opens a step, and moves the zoom only if the step is outside it. */
-export function visit({ go, range, whole }: Scene, step: number, restart?: number): void {
+/** From the last warning before a step, if that is near enough to leave single steps visible. */
+export function leadUp({ main, whole }: Scene, to: number): Range {
+  const warned = main.overview.open.warnings
+    .filter(({ step }) => step < to && step >= to - 4 * LEAD_UP)
+    .at(-1);
+  const first = Math.min(to - LEAD_UP, (warned?.step ?? to) - AFTERMATH);
+  return [
+    Math.min(to, Math.max(whole[0], first)),
+    Math.max(to, Math.min(whole[1], to + AFTERMATH)),
+  ];
+}
+
+/** Moves the zoom only if a step is outside it. */
+function reaching({ range, whole }: Scene, step: number): Place {
   const outside = step < range[0] || step > range[1];
-  go({ step, restart, ...(outside && { zoom: around(step, range[1] - range[0] + 1, whole) }) });
+  return outside ? { zoom: around(step, range[1] - range[0] + 1, whole) } : {};
+}
+
+/** Opens a step, of the open attempt unless another is given. */
+export function visit(scene: Scene, step: number, restart?: number): void {
+  const other = restart !== undefined && restart !== scene.main.overview.open.restart;
+  scene.go({ step, ...reaching(scene, step), ...(other && { restart, failure: undefined }) });
+}
+
+/** Opens one of `Overview.failures`, with its attempt and its step. */
+export function openFailure(scene: Scene, failure: number): void {
+  const { step, restart } = scene.main.overview.failures[failure];
+  const other = restart !== scene.main.overview.open.restart;
+  scene.go({ failure, step: undefined, ...reaching(scene, step), ...(other && { restart }) });
 }

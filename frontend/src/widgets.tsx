@@ -1,7 +1,8 @@
 // Small controls that several panels use.
 import { useState } from "preact/hooks";
-import type { Status } from "./data/types";
+import type { State } from "./data/types";
 import { matcher } from "./format";
+import { cutter } from "./names";
 
 export function Toggle(props: {
   label: string;
@@ -41,12 +42,15 @@ export function Filter(props: { label: string; text: string; onChange: (text: st
   );
 }
 
+const OPTION_LENGTH = 32; // about what a chart's header has room for
+
 export function Picker(props: {
   label: string;
   options: [value: string, text: string][];
   chosen?: string;
   onChoose: (value: string) => void;
 }) {
+  const cut = cutter(props.options.map(([, text]) => text));
   if (props.options.length < 2) return <span class="subject">{props.options.at(0)?.[1]}</span>;
   return (
     <select
@@ -55,25 +59,28 @@ export function Picker(props: {
       onChange={(event) => props.onChoose(event.currentTarget.value)}
     >
       {props.options.map(([value, text]) => (
-        <option key={value} value={value}>
-          {text}
+        <option key={value} value={value} title={text}>
+          {cut(text, (short) => short.length <= OPTION_LENGTH)}
         </option>
       ))}
     </select>
   );
 }
 
-const ICONS: Record<Status, [outline: string, sign: string]> = {
-  failed: ["M5 .5h6L15.5 5v6L11 15.5H5L.5 11V5z", "M5.3 5.3l5.4 5.4m0-5.4l-5.4 5.4"],
+const DISC = "M8 .5a7.5 7.5 0 100 15 7.5 7.5 0 000-15z";
+const ICONS: Record<State, [outline: string, sign: string]> = {
+  failing: ["M5 .5h6L15.5 5v6L11 15.5H5L.5 11V5z", "M5.3 5.3l5.4 5.4m0-5.4l-5.4 5.4"],
+  incomplete: ["M1 1h14v14H1z", "M5.8 6a2.2 2.2 0 113.4 1.8Q8 8.5 8 9.3m0 2.8v.1"],
+  recovered: [DISC, "M4.3 7a3.9 3.9 0 111.2 3.9M4 4v3.2h3.2"],
   warning: ["M8 .3L16 15H0z", "M8 6v3.5m0 2.8v.1"],
-  healthy: ["M8 .5a7.5 7.5 0 100 15 7.5 7.5 0 000-15z", "M4.7 8.3l2.3 2.3 4.3-4.8"],
+  healthy: [DISC, "M4.7 8.3l2.3 2.3 4.3-4.8"],
 };
 
-export function StatusIcon({ status }: { status: Status }) {
+export function StateIcon({ state }: { state: State }) {
   return (
-    <svg class={`icon ${status}`} viewBox="0 0 16 16" role="img" aria-label={status}>
-      <path d={ICONS[status][0]} />
-      <path d={ICONS[status][1]} />
+    <svg class={`icon ${state}`} viewBox="0 0 16 16" role="img" aria-label={state}>
+      <path d={ICONS[state][0]} />
+      <path d={ICONS[state][1]} />
     </svg>
   );
 }

@@ -4,8 +4,8 @@ import itertools
 import logging
 import threading
 import time
-from dataclasses import dataclass
 
+from tb_nan_plugin.plugin.trainings import Listed, listing_of, trainings_of
 from tb_nan_plugin.reading.index import Index
 from tb_nan_plugin.reading.queries.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
@@ -13,23 +13,17 @@ from tb_nan_plugin.reading.run_log import RunLog
 _LIST_EVERY_SECONDS = 0.5
 
 
-@dataclass(frozen=True)
-class _Listed:
-    log: RunLog
-    revision: int
-    summary: Json
-
-
 class Loader:
-    """Nothing is read until the first `reload`, so a tab that is never opened costs nothing."""
+    """Nothing is read until it is asked for, so a tab that is never opened costs nothing."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._runs: dict[str, _Listed] = {}
+        self._runs: dict[str, Listed] = {}
+        self._trainings: dict[str, list[Listed]] = {}
         # A run that vanishes and comes back counts its own revisions from 0 again.
         self._stamps = itertools.count(int(time.time() * 1000))
         self._changed = threading.Condition()
-        self._busy = self._again = False
+        self._busy = self._again = self._begun = False
         self._progress = (0, 0)
         self._next_listing = 0.0
         self._error: str | None = None
@@ -37,7 +31,7 @@ class Loader:
     def reload(self) -> None:
         """Starts reading what is new. If a reading is under way, another follows it."""
         with self._changed:
-            self._again = True
+            self._again = self._begun = True
             if not self._busy:
                 self._busy, self._progress = True, (0, 0)
                 threading.Thread(target=self._work, name="numerics-loader", daemon=True).start()
@@ -50,7 +44,7 @@ class Loader:
             return {
                 "loading": {"done": done, "total": total} if self._busy else None,
                 "error": self._error,
-                "runs": [listed.summary for listed in self._runs.values()],
+                **listing_of(self._trainings),
             }
 
     @property
@@ -58,8 +52,17 @@ class Loader:
         return bool(self._runs)
 
     def run(self, name: str) -> RunLog | None:
-        listed = self._runs.get(name)
-        return listed.log if listed else None
+        """Waits for a run that may not be read yet. A page can be older than this process."""
+        with self._changed:
+            if not self._begun:
+                self.reload()
+            self._changed.wait_for(lambda: name in self._runs or not self._busy)
+            return self._runs[name].log if name in self._runs else None
+
+    def siblings(self, log: RunLog) -> list[RunLog]:
+        """The other runs of the same training, by name."""
+        runs = self._trainings.get(log.verdict.training, [])
+        return sorted((run.log for run in runs if run.log is not log), key=lambda one: one.name)
 
     def _work(self) -> None:
         while True:
@@ -83,19 +86,14 @@ class Loader:
             self._list()
 
     def _list(self) -> None:
-        self._runs = {name: self._listed(name, log) for name, log in self._index.runs.items()}
+        runs = {name: self._listed(name, log) for name, log in self._index.runs.items()}
+        with self._changed:
+            self._runs, self._trainings = runs, trainings_of(runs.values())
+            self._changed.notify_all()
         self._next_listing = time.monotonic() + _LIST_EVERY_SECONDS
 
-    def _listed(self, name: str, log: RunLog) -> _Listed:
+    def _listed(self, name: str, log: RunLog) -> Listed:
         known = self._runs.get(name)
         if known and known.log is log and known.revision == log.revision:
             return known
-        verdict = log.verdict
-        event = verdict.failure or next(iter(verdict.warnings), None)
-        summary = {
-            "name": name,
-            "status": verdict.status,
-            "step": event.step if event and verdict.first_step is not None else None,
-            "stamp": next(self._stamps),
-        }
-        return _Listed(log, log.revision, summary)
+        return Listed.of(log, next(self._stamps))

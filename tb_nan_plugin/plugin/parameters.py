@@ -1,6 +1,8 @@
 """A request's parameters, checked. A bad one is a 400 that says why."""
 
 import re
+from collections.abc import Sequence
+from typing import TypeVar, cast
 
 from werkzeug.exceptions import BadRequest
 from werkzeug.wrappers import Request
@@ -12,6 +14,8 @@ from tb_nan_plugin.reading.queries.wire import parse_id
 
 MOST_BINS = 4000
 MOST_TENSORS = 64
+
+T = TypeVar("T", bound=str)
 
 
 def text(request: Request, name: str) -> str:
@@ -30,6 +34,18 @@ def integer(request: Request, name: str, default: int | None = None) -> int:
     return int(value)
 
 
+def optional_integer(request: Request, name: str) -> int | None:
+    return integer(request, name) if name in request.args else None
+
+
+def choice(request: Request, name: str, options: Sequence[T]) -> T:
+    """The first option is the default."""
+    value = request.args.get(name, options[0])
+    if value not in options:
+        raise BadRequest(f"{name} must be one of {', '.join(options)}, not {value!r:.40}")
+    return cast(T, value)
+
+
 def flag(request: Request, name: str) -> bool:
     value = request.args.get(name, "0")
     if value not in ("0", "1"):
@@ -44,7 +60,7 @@ def view(request: Request) -> View:
     width = integer(request, "width", View.width)
     if not 1 <= width <= MOST_BINS:
         raise BadRequest(f"width must be from 1 to {MOST_BINS}, not {width}")
-    return View(first, last, width, flag(request, "thorough"))
+    return View(first, last, width, flag(request, "thorough"), optional_integer(request, "restart"))
 
 
 def tensors(request: Request, least: int = 1, most: int = MOST_TENSORS) -> list[Key]:

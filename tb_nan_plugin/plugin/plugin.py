@@ -1,14 +1,17 @@
 """The entry point that TensorBoard loads."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tensorboard.plugins import base_plugin
 
 from tb_nan_plugin.format.schema import PLUGIN_NAME
 from tb_nan_plugin.plugin.loader import Loader
-from tb_nan_plugin.plugin.roots import roots
+from tb_nan_plugin.plugin.roots import absolute, roots
 from tb_nan_plugin.plugin.routes import Routes
 from tb_nan_plugin.reading.index import Index
+
+if TYPE_CHECKING:
+    from _typeshed.wsgi import WSGIApplication
 
 
 class NumericsPlugin(base_plugin.TBPlugin):
@@ -18,10 +21,12 @@ class NumericsPlugin(base_plugin.TBPlugin):
 
     def __init__(self, context: base_plugin.TBContext) -> None:
         spec = getattr(context.flags, "logdir_spec", None)
-        self._loader = Loader(Index(roots(context.logdir, spec)))
+        folders = roots(context.logdir, spec)
+        self._loader = Loader(Index(folders))
+        self._logdir = absolute(next(iter(folders), "."))
 
-    def get_plugin_apps(self) -> dict[str, Any]:
-        return Routes(self._loader).apps()
+    def get_plugin_apps(self) -> dict[str, "WSGIApplication"]:
+        return Routes(self._loader, self._logdir).apps()
 
     def data_plugin_names(self) -> tuple[str, ...]:
         """TensorBoard shows the tab when it has seen data of any of these."""

@@ -18,3 +18,8 @@ def roots(logdir: str | None, logdir_spec: str | None) -> dict[str, str | None]:
         else:
             found[entry] = None
     return found
+
+
+def absolute(folder: str) -> str:
+    """A folder's name as it holds for a script in any other directory."""
+    return folder if _URI.match(folder) else os.path.abspath(os.path.expanduser(folder))

@@ -4,12 +4,13 @@ import json
 import logging
 from collections.abc import Callable
 from importlib import resources
-from typing import Any
+from typing import TYPE_CHECKING, get_args
 
 from tensorboard.backend import http_util
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.wrappers import Request, Response
 
+from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.plugin import parameters
 from tb_nan_plugin.plugin.loader import Loader
 from tb_nan_plugin.reading import queries
@@ -17,22 +18,39 @@ from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.queries.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
 
+if TYPE_CHECKING:
+    from _typeshed.wsgi import WSGIApplication
+
 _PATIENCE_SECONDS = 0.3  # most reloads end sooner, and then need no second request
 
 Handler = Callable[[Request], Json | Response]
 
 
 class Routes:
-    def __init__(self, loader: Loader) -> None:
-        self._loader = loader
+    def __init__(self, loader: Loader, logdir: str) -> None:
+        self._loader, self._logdir = loader, logdir
 
-    def apps(self) -> dict[str, Any]:
+    def apps(self) -> dict[str, "WSGIApplication"]:
         handlers: dict[str, Handler] = {
             "/index.js": self._bundle,
             "/runs": self._runs,
-            "/overview": lambda r: queries.overview(self._run(r)),
+            "/overview": lambda r: queries.overview(
+                self._run(r),
+                parameters.optional_integer(r, "restart"),
+                parameters.optional_integer(r, "failure"),
+            ),
             "/series": lambda r: queries.series(
                 self._run(r), parameters.tensors(r), parameters.view(r)
+            ),
+            "/siblings": self._siblings,
+            "/pinpoint": lambda r: queries.pinpoint(
+                self._run(r),
+                parameters.tensors(r),
+                parameters.view(r),
+                parameters.choice(r, "extreme", queries.EXTREMES),
+            ),
+            "/moved_first": lambda r: queries.moved_first(
+                self._run(r), parameters.integer(r, "step"), parameters.integer(r, "restart")
             ),
             "/trouble": lambda r: queries.trouble(self._run(r), parameters.view(r)),
             "/heat_map": lambda r: queries.heat_map(self._run(r), parameters.view(r)),
@@ -44,6 +62,7 @@ class Routes:
                 self._run(r),
                 parameters.integer(r, "step"),
                 backwards=parameters.flag(r, "backwards"),
+                restart=parameters.optional_integer(r, "restart"),
             ),
             "/csv": self._csv,
         }
@@ -64,13 +83,18 @@ class Routes:
     def _runs(self, request: Request) -> Json:
         if parameters.flag(request, "reload"):
             self._loader.reload()
-        return self._loader.listing(_PATIENCE_SECONDS)
+        return {**self._loader.listing(_PATIENCE_SECONDS), "logdir": self._logdir}
+
+    def _siblings(self, request: Request) -> Json:
+        log = self._run(request)
+        return queries.siblings(log, self._loader.siblings(log), parameters.view(request))
 
     def _step(self, request: Request) -> Json:
         log, step = self._run(request), parameters.integer(request, "step")
-        restart = parameters.integer(request, "restart") if "restart" in request.args else None
+        restart = parameters.optional_integer(request, "restart")
+        during = parameters.choice(request, "during", get_args(During))
         try:
-            return queries.step_table(log, step, restart)
+            return queries.step_table(log, step, restart, during)
         except queries.NoStepsError as error:
             raise NotFound(f"run {log.name!r}: {error}") from None
 
@@ -85,7 +109,7 @@ class Routes:
         )
 
 
-def _app(handler: Handler) -> Any:
+def _app(handler: Handler) -> "WSGIApplication":
     @Request.application
     def app(request: Request) -> Response:
         try:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Unrecorded
 from tb_nan_plugin.format.schema import Tensor
 from tests import browser, logs
 from tests.plugin import stories
@@ -42,6 +43,41 @@ def server(tmp_path_factory):
     values[stats.NON_FINITE, 0, 1] = 1_234_567
     logs.write_blocks(logdir / "wordy", tensors, values)
 
+    stories.attempt(logdir / "mended", 100, failure=63)
+    stories.attempt(logdir / "mended", 200, threshold=2)
+    stories.bad_validation(logdir / "validated")
+    stories.skipping(logdir / "skipping")
+    stories.leaping(logdir / "leaping")
+    stories.heads(logdir / "heads_ab", head_a=10, head_b=20)
+    stories.heads(logdir / "heads_ab_again", head_a=30, head_b=40)
+    stories.heads(logdir / "heads_a", head_a=50)
+    stories.gan(logdir / "gan")
+    stories.now_and_then(logdir / "now_and_then")
+
+    curve = np.ones(50_000)
+    curve[12_345], curve[30_001], curve[40_007] = 5, 5000, np.nan
+    logs.write_blocks(logdir / "spiky", [Tensor("loss", "loss")], stats.of_scalars(curve[None]))
+
+    name = "model/transformer_encoder/block_{}/multi_head_self_attention/output_projection/kernel"
+    tensors = [Tensor(name.format(n), "activation", dtype="float16", order=n) for n in range(3)]
+    logs.write_blocks(logdir / "half", tensors, logs.steady(tensors, 20))
+
+    with browser.serve(logdir) as running:
+        running.runs()
+        yield running
+
+
+@pytest.fixture(scope="session")
+def sweep(tmp_path_factory):
+    """Six trainings in twelve runs."""
+    logdir = tmp_path_factory.mktemp("sweep")
+    stories.keras_fit(logdir / "lr=0.001")
+    stories.keras_fit(logdir / "lr=0.1", failure=63)
+    stories.keras_fit(logdir / "lr=0.01")
+    stories.attempt(logdir / "lr=0.05", 100, failure=20)
+    stories.attempt(logdir / "lr=0.05", 100)
+    stories.attempt(logdir / "lr=2e-4", 100, notes=[Unrecorded(40, 49, "the disk was full")])
+    logs.append(logs.new_file(logdir / "lr=10"), logs.scalar_record("loss", 0, 1.0))
     with browser.serve(logdir) as running:
         running.runs()
         yield running

@@ -3,7 +3,18 @@
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, Replay, Start
+from tb_nan_plugin.format.notes import (
+    BadBatch,
+    Birth,
+    End,
+    Epoch,
+    Evaluation,
+    OddValues,
+    Place,
+    Replay,
+    Rescue,
+    Start,
+)
 from tb_nan_plugin.format.schema import Tensor
 from tests import logs
 
@@ -89,4 +100,105 @@ def loss_scaled(folder, steps=800, skips=(100, 500), failure=None):
     values[:, 3, list(skips)] = stats.blank(len(skips))
     if failure is not None:
         spoil(values, [0], failure)
+    return logs.write_blocks(folder, tensors, values)
+
+
+def attempt(folder, steps, failure=None, first=0, notes=(), threshold=3):
+    """A closed recording. From `failure` on, it is poisoned by a NaN in the input."""
+    values = training(steps)
+    set_scalar(values, THRESHOLD, threshold)
+    if failure is not None:
+        spoil(values, [X], failure - first)
+        harmed = [HIDDEN, LOGITS, LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED, WEIGHT]
+        spoil(values, harmed, slice(failure - first, None))
+    notes = [Start(first, closes=True), *notes, End(first + steps - 1, "finished")]
+    return logs.write_blocks(folder, TENSORS, values, first, notes)
+
+
+def keras_curves(folder, epochs, length=10, failure=None):
+    """What Keras's own TensorBoard callback writes, with `length` steps to an epoch."""
+    losses = [100 / ((epoch + 0.5) * length + 50) for epoch in range(epochs)]
+    if failure is not None:
+        losses[failure // length :] = [np.nan] * (epochs - failure // length)
+    logs.write_scalars(folder / "train", {"epoch_loss": losses})
+    path = logs.new_file(folder / "validation")
+    for epoch, loss in enumerate(losses):
+        updates = (epoch + 1) * length
+        logs.append(path, logs.scalar_record("evaluation_loss_vs_iterations", updates, 2 * loss))
+        logs.append(path, logs.scalar_record("epoch_loss", epoch, 2 * loss))
+
+
+def keras_fit(folder, failure=None):
+    """Ten epochs of ten steps, with Keras's own callback beside ours."""
+    notes = [Epoch(9, epoch=0, steps=10)]
+    if failure is not None:
+        odd = OddValues("x", "non_finite", rows=(8,), indices=((8, 2),))
+        place = Place(failure, *divmod(failure, 10), odd=(odd,), examples=((8, 417),))
+        notes += [Replay(failure, rows=(8,)), place]
+    attempt(folder / "numerics", 100, failure, notes=notes)
+    keras_curves(folder, 10, failure=failure)
+
+
+def bad_validation(folder):
+    """Training is finite. The validation after step 49 meets a NaN target."""
+    tensors = (TENSORS[X], Tensor("y", "input", "target", order=1))
+    tensors += (Tensor("loss", "loss", traits=("result",)),)
+    values = logs.steady(tensors, 1)
+    set_scalar(values, 2, np.nan)
+    values[stats.NAN, 1] = 1
+    rows = tuple(
+        tuple(None if np.isnan(v) else v for v in row) for row in values[..., 0].T.tolist()
+    )
+    odd = OddValues("y", "non_finite", rows=(3,), indices=((3, 1),))
+    place = Place(49, epoch=4, batch=2, odd=(odd,), examples=((3, 67),))
+    bad = BadBatch(tensors, rows, Replay(49, rows=(3,)), place)
+    return attempt(folder, 100, notes=[Evaluation(49, "validation", bad)])
+
+
+def skipping(folder):
+    """Step 100 fails for a NaN input and step 300 for log(0). Both are left out."""
+    values = training(400)
+    spoil(values, [X, HIDDEN, LOGITS], 100)
+    spoil(values, [LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED], [100, 300])
+    values[stats.GAP, LOGITS, 300] = 90
+    birth = Birth("Log", "neginf", "float32", ("0.0",))
+    notes = [Start(0, on_failure="skip"), Rescue(100), Replay(300, birth=birth), Rescue(300)]
+    return logs.write_blocks(folder, TENSORS, values, notes=notes)
+
+
+def leaping(folder):
+    """The hidden layer leaps 500-fold at step 95, the loss at 97, and step 100 fails."""
+    values = training(101)
+    values[stats.MAX, HIDDEN, 95:] = 500
+    values[[stats.MIN, stats.MAX, stats.NORM], LOSS, 97:] = 4000
+    values[stats.NORM, TOTAL, 95:] = 90
+    spoil(values, [LOSS], 100)
+    return logs.write_blocks(folder, TENSORS, values)
+
+
+def heads(folder, **gaps):
+    """One tensor of logits for each keyword, with that gap in every step."""
+    tensors = [Tensor(name, "activation", "logits", order=n) for n, name in enumerate(gaps)]
+    values = logs.steady([*tensors, TENSORS[LOSS]], 20)
+    values[stats.GAP, :-1] = np.array(list(gaps.values()))[:, None]
+    return logs.write_blocks(folder, [*tensors, TENSORS[LOSS]], values)
+
+
+def gan(folder):
+    """The second optimizer's gradient, of norm 7, turns NaN at step 15."""
+    tensors = [Tensor(f"loss_{n}", "loss", order=n) for n in range(10)]
+    for stage, group in enumerate(("critic", "generator")):
+        tensors.append(Tensor(group, "gradient", "total", group=group, stage=stage))
+    values = logs.steady(tensors, 20)
+    values[stats.NORM, -1] = 7
+    spoil(values, [9, -1], 15)
+    return logs.write_blocks(folder, tensors, values)
+
+
+def now_and_then(folder):
+    """The loss is recorded in every step, and the gradient, of norm step + 1, in every tenth."""
+    tensors = [TENSORS[LOSS], TENSORS[TOTAL]]
+    values = logs.steady(tensors, 100)
+    values[:, 1] = stats.blank(100)
+    values[:, 1, ::10] = stats.of_scalars(np.arange(1.0, 101, 10))
     return logs.write_blocks(folder, tensors, values)

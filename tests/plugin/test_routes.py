@@ -8,6 +8,7 @@ import pytest
 from tests.plugin import stories
 
 ROUTES = "data/plugin/numerics/"
+RANGE_ROUTES = ["series", "trouble", "heat_map", "clipping", "pinpoint"]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,10 @@ ROUTES = "data/plugin/numerics/"
         ("clipping?run=digits&tensor=loss:a&tensor=loss:b", "tensor must be given once"),
         ("step?run=digits", "step is required"),
         ("step?run=digits&step=1&restart=last", "restart must be a whole number"),
+        ("step?run=digits&step=1&during=night", "during must be one of training, validation"),
+        ("pinpoint?run=digits&tensor=loss:loss&extreme=odd", "extreme must be one of"),
+        ("moved_first?run=digits&step=1", "restart is required"),
+        ("overview?run=digits&failure=first", "failure must be a whole number"),
         ("next_failure?run=digits&step=", "step must be a whole number"),
         ("csv?run=digits&last=nan", "last must be a whole number"),
     ],
@@ -56,18 +61,19 @@ def test_a_run_with_no_steps_has_no_step_table(server):
 
 
 @pytest.mark.parametrize("run", ["digits", "plain", "unreadable", "restarted", "scaled"])
-@pytest.mark.parametrize("route", ["overview", "series", "trouble", "heat_map", "clipping"])
+@pytest.mark.parametrize("route", [*RANGE_ROUTES, "overview", "siblings", "moved_first"])
 @pytest.mark.parametrize("steps", ["", f"&first=-{'9' * 18}&last=-1", f"&first={'9' * 18}"])
 def test_replies_are_strict_json(server, run, route, steps):
-    status, _, text = server.get(f"{ROUTES}{route}?run={run}&tensor=gradient:gradients{steps}")
+    query = f"run={run}&tensor=gradient:gradients&step=2&restart=0{steps}"
+    status, _, text = server.get(f"{ROUTES}{route}?{query}")
     assert status == 200, text
     json.loads(text, parse_constant=pytest.fail)
 
 
-def test_runs_have_their_status_and_first_bad_step(server):
-    runs = server.runs()
-    found = [(runs[n]["status"], runs[n]["step"]) for n in ("digits", "drifting", "scaled")]
-    assert found == [("failed", 720), ("warning", 576), ("healthy", None)]
+def test_trainings_have_their_state_and_first_bad_step(server):
+    runs = server.trainings()
+    found = [(runs[n]["state"], runs[n]["step"]) for n in ("digits", "drifting", "scaled")]
+    assert found == [("failing", 720), ("warning", 576), ("healthy", None)]
 
 
 def test_csv_keeps_to_the_steps_and_tensors_asked_for(server):

@@ -24,7 +24,7 @@ def test_one_nan_in_20000_steps_is_found_under_either_loader(tmp_path, tensorboa
     logs.write_blocks(tmp_path, stories.TENSORS, values)
     server = tensorboard(tmp_path, f"--load_fast={fast}")
     wait_for(server.is_active)
-    assert server.runs()["."]["step"] == 12_345
+    assert server.trainings()["."]["step"] == 12_345
 
 
 @pytest.mark.parametrize("fast", ["true", "false"])
@@ -64,12 +64,12 @@ def test_runs_appear_grow_get_replaced_and_vanish(tmp_path, tensorboard):
     assert (server.is_active(), server.runs()) == (False, {})
     path = logs.write_scalars(folder, {"loss": [1, 1]})
     first = server.runs()["run"]
-    assert first["status"] == "healthy"
+    assert server.trainings()["run"]["state"] == "healthy"
     assert server.runs()["run"] == first
     logs.append(path, logs.scalar_record("loss", 2, np.nan))
-    assert server.runs()["run"]["step"] == 2
+    assert server.trainings()["run"]["step"] == 2
     os.replace(logs.write_scalars(tmp_path / "new", {"loss": [5, 5, 5, 5, np.inf]}), path)
-    assert server.runs()["run"]["step"] == 4
+    assert server.trainings()["run"]["step"] == 4
     shutil.rmtree(folder)
     assert server.runs() == {}
     logs.write_scalars(folder, {"loss": [2, 2]})
@@ -92,6 +92,13 @@ def test_runs_and_progress_are_listed_while_the_reading_goes_on(tmp_path):
     assert loader.listing()["loading"] == {"done": 1, "total": 4}
     release.set()
     assert loader.listing(patience=60)["loading"] is None
+
+
+def test_a_page_that_is_older_than_the_server_needs_no_reload(tmp_path):
+    stories.healthy(tmp_path / "run", 5)
+    loader = Loader(Index({str(tmp_path): None}))
+    assert loader.run("run").verdict.last_step == 4
+    assert loader.run("missing") is None
 
 
 def test_an_error_while_reading_is_reported_until_a_reload_succeeds():

@@ -4,82 +4,55 @@ import re
 
 from playwright.sync_api import expect
 
-# Which of the plotting area's pixel columns have ink, between two heights given as shares of it.
-INKED = """(over, [top, bottom, red]) => {
-    const canvas = over.parentNode.querySelector("canvas");
-    const { offsetLeft: x, offsetTop: y, clientWidth: width, clientHeight: height } = over;
-    const pen = canvas.getContext("2d");
-    const { data } = pen.getImageData(x, y + top * height, width, (bottom - top) * height);
-    const found = new Set();
-    for (let n = 0; n < data.length; n += 4) {
-        const [r, g, b, alpha] = data.slice(n, n + 4);
-        const inked = alpha > 120 && Math.max(r, g, b) - Math.min(r, g, b) > 40;
-        if (inked && (r > 180 && g < 80) === red) found.add(((n / 4) % width) / width);
-    }
-    return [...found];
-}"""
-
-
-def area(tab, name):
-    over = tab.panel(name).locator(".u-over")
-    over.scroll_into_view_if_needed()
-    return over
-
-
-def point(tab, name, share, y=40):
-    box = area(tab, name).bounding_box()
-    return box["x"] + share * box["width"], box["y"] + y
-
 
 def steps_in_view(tab):
     return tab.frame.locator(".range")
 
 
 def test_a_spike_and_a_lone_finite_step_are_drawn_and_nan_is_not_bridged(tab):
-    loss = area(tab.open(run="long"), "Loss")
-    high, middle = (loss.evaluate(INKED, [*band, False]) for band in ((0, 0.2), (0.2, 1)))
+    tab.open(run="long")
+    high, middle = tab.inked("Loss", 0, 0.2), tab.inked("Loss", 0.2, 0.9)
     assert high and all(abs(x - 0.25) < 0.01 for x in high)
     late = [x for x in middle if x > 0.51]
     assert late and all(abs(x - 0.75) < 0.01 for x in late)
-    crosses = loss.evaluate(INKED, [-0.08, -0.02, True])
+    crosses = tab.inked("Loss", -0.08, -0.02, red=True)
     assert 0.48 < min(crosses) < 0.52 and max(crosses) > 0.98
 
 
 def test_dragging_zooms_every_chart_down_to_single_steps(tab):
     tab.open(run="long")
     for _ in range(4):
-        tab.page.mouse.move(*point(tab, "Loss", 0.48))
+        tab.page.mouse.move(*tab.point("Loss", 0.48))
         tab.page.mouse.down()
-        tab.page.mouse.move(*point(tab, "Loss", 0.53), steps=3)
+        tab.page.mouse.move(*tab.point("Loss", 0.53), steps=3)
         tab.page.mouse.up()
         tab.settle()
     steps = [int(step) for step in re.findall(r"\d+", steps_in_view(tab).inner_text())]
     first, last = steps[0], steps[-1]
     assert last - first < 3
-    tab.page.mouse.move(*point(tab, "Heat map", 0.1, y=24))
+    tab.page.mouse.move(*tab.point("Heat map", 0.1, y=24))
     expect(tab.frame.get_by_role("tooltip").locator("b").first).to_have_text(f"Step {first}")
-    area(tab, "Loss").dblclick()
+    tab.area("Loss").dblclick()
     expect(steps_in_view(tab)).to_have_text("Steps 0 to 199999")
 
 
 def test_charts_share_the_cursor_and_tell_values_and_nan(tab):
     tab.open(run="digits", zoom="716:723")
-    tab.page.mouse.move(*point(tab, "Gradient norm", 3.5 / 8))
+    tab.page.mouse.move(*tab.point("Gradient norm", 3.5 / 8))
     tooltip = tab.frame.get_by_role("tooltip")
     expect(tooltip).to_contain_text(re.compile("Step 719.*before clipping4.*after clipping3"))
     cursor = tab.panel("Loss").locator(".u-cursor-x").bounding_box()
-    assert abs(cursor["x"] - point(tab, "Loss", 3.5 / 8)[0]) < 3
-    tab.page.mouse.move(*point(tab, "Loss", 4.5 / 8))
-    expect(tooltip).to_contain_text(re.compile("Step 720.*lossNaN.*First failure"))
+    assert abs(cursor["x"] - tab.point("Loss", 3.5 / 8)[0]) < 3
+    tab.page.mouse.move(*tab.point("Loss", 4.5 / 8))
+    expect(tooltip).to_contain_text(re.compile("Step 720.*lossNaN.*Failure at step 720"))
 
 
 def test_the_scale_and_the_legend_change_what_is_drawn(tab):
-    loss = area(tab.open(run="digits_fixed"), "Loss")
-    on_log = max(loss.evaluate(INKED, [0, 0.5, False]))
+    on_log = max(tab.open(run="digits_fixed").inked("Loss", 0, 0.5))
     tab.panel("Loss").get_by_role("button", name="Linear").click()
-    assert max(area(tab.settle(), "Loss").evaluate(INKED, [0, 0.5, False])) < on_log / 2
+    assert max(tab.inked("Loss", 0, 0.5)) < on_log / 2
     tab.panel("Loss").get_by_role("button", name="loss").click()
-    assert area(tab.settle(), "Loss").evaluate(INKED, [0, 1, False]) == []
+    assert tab.inked("Loss") == []
 
 
 def test_one_click_shows_the_lead_up_from_the_warning(tab):
@@ -91,16 +64,19 @@ def test_a_skipped_update_is_no_failure(tab):
     tab.open(run="scaled")
     expect(tab.frame.get_by_label("Marks")).to_contain_text("update skipped")
     expect(tab.frame.get_by_label("Marks")).not_to_contain_text("failing")
-    tab.page.mouse.click(*point(tab, "Loss scale", 502 / 800))
+    tab.page.mouse.click(*tab.point("Loss scale", 502 / 800))
     expect(tab.panel("Step table")).to_contain_text("Step 500skipped its update")
 
 
 def test_a_restart_is_marked_and_either_attempt_can_be_opened(tab):
     tab.open(run="restarted")
-    tab.page.mouse.move(*point(tab, "Loss", 0.6))
+    tab.page.mouse.move(*tab.point("Loss", 0.6))
     expect(tab.frame.get_by_role("tooltip")).to_contain_text("Restart at step 600")
-    tab.frame.get_by_label("Attempt").select_option("Attempt 2")
-    expect(tab.panel("Step table")).to_contain_text("Step 720did not fail")
+    table = tab.open(run="restarted", step=720).panel("Step table")
+    expect(table).to_contain_text("Step 720did not fail")
+    table.get_by_label("Attempt").select_option("Attempt 1")
+    expect(table).to_contain_text("Step 720failed")
+    expect(tab.panel("Verdict")).to_contain_text("The loss took log(0).")
 
 
 def test_a_click_in_the_heat_map_opens_that_step_and_tensor(tab):
@@ -108,7 +84,7 @@ def test_a_click_in_the_heat_map_opens_that_step_and_tensor(tab):
     expect(tab.panel("Heat map").get_by_role("heading", level=4)).to_have_text(
         ["input", "activation", "loss", "gradient", "clip", "weight"]
     )
-    tab.page.mouse.click(*point(tab, "Heat map", 0.35, y=4.5 * 16))
+    tab.page.mouse.click(*tab.point("Heat map", 0.35, y=4.5 * 16))
     expect(tab.panel("History")).to_contain_text("hidden · activation")
     expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Step 103")
     tab.panel("Heat map").get_by_label("Phase").select_option("gradient")
@@ -120,7 +96,7 @@ def test_of_5000_tensors_the_origin_is_in_sight_and_few_are_in_the_page(tab):
     expect(heat.get_by_role("button", name="layer4321")).to_be_visible()
     expect(table.locator("tr.origin")).to_contain_text("layer4321")
     assert heat.get_by_role("button").count() + table.get_by_role("row").count() < 120
-    assert area(tab, "Heat map").evaluate(INKED, [0, 1, True])
+    assert tab.inked("Heat map", red=True)
     heat.get_by_label("Filter tensors").fill("r12.$")
     expect(heat).to_contain_text("10 of 5,000")
     heat.get_by_label("Filter tensors").fill("")
@@ -159,7 +135,7 @@ def test_keys_move_through_steps_and_failures_before_any_click(tab):
 
 def test_any_ordinary_tag_can_be_charted(tab):
     tab.open(run="plain").panel("Step table").get_by_role("button", name="tokens").click()
-    tab.settle().page.mouse.move(*point(tab, "History", 0.5))
+    tab.settle().page.mouse.move(*tab.point("History", 0.5))
     expect(tab.frame.get_by_role("tooltip")).to_contain_text("tokens20")
 
 

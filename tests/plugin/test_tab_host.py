@@ -2,20 +2,39 @@
 
 import functools
 import http.server
+import subprocess
+import sys
 import threading
+import urllib.parse
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests import logs
+from tests import browser, logs
 from tests.browser import wait_for
 from tests.plugin import stories
+
+# Runs each of the empty page's TensorFlow snippets as it stands, among the names that it uses.
+RUN_SNIPPETS = """
+import shutil, keras, numpy, tb_nan_plugin
+for snippet in [snippet for snippet in SNIPPETS if "torch" not in snippet]:
+    shutil.rmtree(LOGDIR, ignore_errors=True)
+    x, y = numpy.ones((4, 2), "float32"), numpy.zeros(4, "int32")
+    model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(3)])
+    loss_fn = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile("sgd", loss_fn)
+    names = dict(model=model, optimizer=model.optimizer, loss_fn=loss_fn, x=x, y=y, data=[(x, y)])
+    exec(snippet, names)
+    (run,) = tb_nan_plugin.load(LOGDIR).values()
+    assert len(run.series("loss").step) == 1, snippet
+"""
 
 
 def test_the_url_keeps_the_view_through_a_tab_switch_and_a_refresh(tab):
     tab.open().frame.get_by_title("restarted", exact=True).click()
-    expect(tab.panel("Verdict")).to_contain_text("restarted failed")
+    tab.frame.get_by_role("button", name="Attempt 1").click()
+    expect(tab.panel("Verdict")).to_contain_text("restarted, attempt 1 of 2, failed")
     tab.frame.get_by_label("Overlay digits_fixed").check()
     tab.button("Lead-up to the failure").click()
     tab.settle().button("Previous step").click()
@@ -24,14 +43,14 @@ def test_the_url_keeps_the_view_through_a_tab_switch_and_a_refresh(tab):
         tab.page.get_by_role("tab", name=name).click()
     wait_for(lambda: tab.page.evaluate("location.hash").startswith("#numerics"))
     tab.page.reload()
-    expect(tab.panel("Verdict")).to_contain_text("restarted failed")
+    expect(tab.panel("Verdict")).to_contain_text("restarted, attempt 1 of 2, failed")
     expect(tab.frame.locator(".range")).to_have_text("Steps 566 to 730")
     expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Step 719")
     expect(tab.frame.get_by_label("Overlay digits_fixed")).to_be_checked()
 
 
 def test_nonsense_in_the_url_is_ignored(tab):
-    tab.open(run="digits", zoom="9:x", step="1e9", tensor="nothing", compare="missing")
+    tab.open(run="digits", zoom="9:x", step="1e9", tensor="nothing", compare="missing", failure=9)
     expect(tab.frame.locator(".range")).to_have_text("Steps 0 to 799")
     expect(tab.frame.get_by_role("alert")).to_have_count(0)
 
@@ -62,12 +81,38 @@ def test_reloads_follow_a_live_run_and_keep_the_zoom(tmp_path, tensorboard, new_
     expect(tab.frame.locator(".range")).to_have_text("Steps 10 to 20")
 
 
-def test_an_empty_logdir_shows_the_lines_to_add(tmp_path, tensorboard, new_tab):
-    tab = new_tab(tensorboard(tmp_path)).open()
-    expect(tab.frame.locator(".empty")).to_contain_text("tb_nan_plugin.NumericsCallback(")
-    stories.failing(tmp_path)
+def test_an_empty_logdir_shows_lines_that_record_into_it(tmp_path, tensorboard, new_tab):
+    logdir = tmp_path / 'my "logs"'
+    tab = new_tab(tensorboard(logdir)).open()
+    expect(tab.frame.get_by_role("heading", level=2)).to_contain_text(str(logdir))
+    snippets = tab.frame.locator("pre").all_inner_texts()
+    script = f"SNIPPETS, LOGDIR = {snippets!r}, {str(logdir)!r}\n{RUN_SNIPPETS}"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
     tab.reload()
-    expect(tab.panel("Verdict")).to_contain_text("failed at step 720")
+    expect(tab.panel("Verdict")).to_contain_text("run is healthy")
+
+
+def test_the_page_survives_a_restart_of_tensorboard(tmp_path, new_tab):
+    stories.failing(tmp_path)
+    with browser.serve(tmp_path) as first:
+        tab = new_tab(first).open(zoom="700:730")
+    tab.page.keyboard.press("ArrowLeft")
+    expect(tab.frame.get_by_role("alert")).to_contain_text("TensorBoard does not answer")
+    with browser.serve(tmp_path, f"--port={urllib.parse.urlsplit(first.url).port}"):
+        expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Step 719")
+        expect(tab.frame.get_by_role("alert")).to_have_count(0)
+        expect(tab.frame.locator(".range")).to_have_text("Steps 700 to 730")
+
+
+@pytest.mark.parametrize("run", ["digits", "mended", "validated"])
+def test_the_verdict_can_be_read_on_a_phone(new_tab, server, run):
+    tab = new_tab(server, width=390, height=844).open(run=run)
+    for box in tab.frame.locator("html, .app, .verdict").all():
+        assert box.evaluate("box => box.scrollWidth - box.clientWidth") == 0
+    box = tab.panel("Verdict").bounding_box()
+    assert box["width"] > 340 and box["x"] + box["width"] <= 390
+    expect(tab.panel("Verdict").locator(".message")).to_be_in_viewport(ratio=1)
 
 
 def test_the_tab_and_its_download_work_under_a_path_prefix(tmp_path, tensorboard, new_tab):
@@ -113,7 +158,7 @@ def test_an_error_is_shown_until_a_retry_succeeds(tab):
 
 
 def test_progress_is_shown_while_the_logs_are_read(tab):
-    reading = {"loading": {"done": 250e6, "total": 1e9}, "error": None, "runs": []}
+    reading = {"loading": {"done": 250e6, "total": 1e9}, "error": None, "runs": [], "trainings": []}
     tab.page.route("**/numerics/runs?reload=1", lambda route: route.fulfill(json=reading))
     held = []
     tab.page.route("**/numerics/runs?", lambda route: held.append(route))

@@ -39,7 +39,7 @@ def test_the_verdict_and_the_fix_can_be_copied(new_tab, server):
     report = copied("Copy as Markdown")
     assert report.startswith("### digits failed at step 720\n\nThe loss took log(0).")
     assert "\n    loss = -tf.reduce_sum(y * tf.math.log(p))\n" in report
-    assert copied("Copy") == server.ask("overview", run="digits")["verdict"]["failure"]["fix"]
+    assert copied("Copy") == server.ask("overview", run="digits")["open"]["failure"]["fix"]
 
 
 def test_500_runs_are_listed_failures_first_and_can_be_filtered(tmp_path, tensorboard, new_tab):
@@ -51,13 +51,13 @@ def test_500_runs_are_listed_failures_first_and_can_be_filtered(tmp_path, tensor
     names = tab.frame.get_by_role("navigation").locator(".name")
     expect(names).to_have_count(500)
     assert names.all_inner_texts()[:4] == ["trial321", "trial0", "trial1", "trial2"]
-    tab.frame.get_by_label("Filter runs").fill("l4[89]$")
+    tab.frame.get_by_label("Filter trainings").fill("l4[89]$")
     expect(names).to_have_text(["trial48", "trial49"])
     for key in ("Tab", "ArrowDown", "Enter"):
         tab.page.keyboard.press(key)
     expect(tab.panel("Verdict")).to_contain_text("trial49 is healthy")
-    tab.frame.get_by_label("Filter runs").fill("trial(")
-    expect(tab.frame.get_by_text("No run matches")).to_be_visible()
+    tab.frame.get_by_label("Filter trainings").fill("trial(")
+    expect(tab.frame.get_by_text("No training matches")).to_be_visible()
 
 
 def test_runs_overlay_and_keep_their_colours(tab):

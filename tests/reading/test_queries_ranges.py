@@ -118,8 +118,48 @@ def test_a_file_that_vanished_since_it_was_read_gives_no_steps(tmp_path):
 def test_counts_leave_out_totals_that_repeat_their_variables(tmp_path):
     stories.failing(tmp_path)
     counts = queries.trouble(read(tmp_path), View(719, 720))["counts"]
-    # The loss, two gradients and a weight of ten values each. The mask has four -Inf.
-    assert (counts["nan"], counts["neginf"]) == ([0, 31], [4, 4])
+    # The loss, then ten values each in two gradients, the clipped total and a weight.
+    # The mask has four -Inf.
+    assert (counts["nan"], counts["neginf"]) == ([0, 41], [4, 4])
+
+
+@pytest.mark.parametrize("phase", ["input", "activation", "weight"])
+def test_a_nest_counts_once_and_hides_no_other_tensor(tmp_path, phase):
+    tensors = [Tensor(name, phase) for name in ("nest/a", "nest/b/c", "nested")]
+    tensors += [Tensor("nest", phase, "total"), Tensor("gradients", "gradient", "total")]
+    values = logs.steady(tensors, 1)
+    values[stats.NAN, :, 0] = 1, 2, 10, 3, 100
+    logs.write_blocks(tmp_path, tensors, values)
+    assert queries.trouble(read(tmp_path), View())["counts"]["nan"] == [113]
+
+
+def test_steps_between_two_records_are_not_called_finite(tmp_path):
+    logs.append(
+        logs.new_file(tmp_path), b"".join(logs.scalar_record("loss", s, 1) for s in (0, 50))
+    )
+    views = View(1, 49), View(1, 50), View(60, 70)
+    assert [queries.trouble(read(tmp_path), v)["recorded"] for v in views] == [False, True, False]
+
+
+def test_a_view_of_one_attempt_has_nothing_of_the_other(tmp_path):
+    loss_run(tmp_path, [1, 2, np.nan])
+    log = loss_run(tmp_path, [7, 8], first=1)
+    assert [spans(queries.trouble(log, View(restart=n))["failing"]) for n in (0, 1)] == [
+        [(2, 2)],
+        [],
+    ]
+    assert not grids(queries.heat_map(log, View(restart=1)))[1].any()
+
+
+def test_a_bin_is_narrowed_down_to_the_step_that_stands_out(tmp_path):
+    values = stories.training(1000)
+    values[stats.NAN, stories.MASK, 444] = values[stats.NAN, stories.LOSS, 444] = 1
+    values[stats.MIN, stories.MASK, 333], values[stats.NORM, stories.MASK, 777] = -9, 9
+    logs.write_blocks(tmp_path, stories.TENSORS, values)
+    log, mask = read(tmp_path), stories.TENSORS[stories.MASK].key
+    found = [queries.pinpoint(log, [mask], View(), extreme)["step"] for extreme in ("min", "norm")]
+    assert found == [333, 777]
+    assert queries.pinpoint(log, [mask], View(), "non_finite")["step"] == 444
 
 
 def test_a_mask_marks_no_step_as_failing(tmp_path):

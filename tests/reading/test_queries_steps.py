@@ -1,11 +1,15 @@
 """The step table, the search for failures, clipping statistics and headroom."""
 
+import csv
+import io
+
 import numpy as np
 import pytest
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading import queries
+from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.queries import View
 from tests import logs
@@ -25,7 +29,7 @@ def states(table):
 def test_the_failing_step_has_an_origin_victims_and_an_expected_mask(tmp_path):
     stories.failing(tmp_path)
     table = queries.step_table(read(tmp_path), 720)
-    assert (table["status"], table["previous"]) == ("failed", 719)
+    assert (table["status"], set(table["before_steps"])) == ("failed", {719})
     assert table["states"][:6] == ["finite", "expected", "finite", "finite", "origin", "victim"]
     assert table["before"][stories.TOTAL][stats.NORM] == 4
 
@@ -51,6 +55,37 @@ def test_a_skipped_step_blames_nothing(tmp_path):
     stories.loss_scaled(tmp_path)
     table = queries.step_table(read(tmp_path), 100)
     assert (table["status"], states(table)["gradient:gradients"]) == ("skipped", "expected")
+
+
+def test_a_skip_excuses_no_gradient_of_a_step_that_fails(tmp_path):
+    stories.loss_scaled(tmp_path, skips=range(100, 110), failure=slice(100, None))
+    for step in (100, 105):
+        assert states(queries.step_table(read(tmp_path), step))["gradient:gradients"] == "victim"
+
+
+def test_each_tensor_is_compared_with_its_own_last_record(tmp_path):
+    stories.now_and_then(tmp_path)
+    table = queries.step_table(read(tmp_path), 50)
+    assert (table["before_steps"], table["before"][1][stats.NORM]) == ([49, 40], 41)
+    assert queries.step_table(read(tmp_path), 0)["before_steps"] == [None, None]
+
+
+def test_a_failing_evaluation_has_a_table_of_its_own(tmp_path):
+    stories.bad_validation(tmp_path)
+    log = read(tmp_path)
+    table = queries.step_table(log, 49, 0, "validation")
+    assert states(table) == {"input:x": "finite", "input:y": "origin", "loss:loss": "victim"}
+    assert (table["before_steps"], table["back"]) == ([49, None, 49], 49)
+    assert queries.step_table(log, 49)["status"] == "healthy"
+    assert queries.next_failure(log, 0) == {"step": 49, "restart": 0, "failure": 0}
+
+
+def test_an_ordinary_validation_loss_fails_in_a_step_of_the_run(tmp_path):
+    logs.write_scalars(tmp_path, {"loss": [3, 2, 1], "val_loss": [3, np.nan, np.nan]})
+    log = read(tmp_path)
+    table = queries.step_table(log, 1, 0, log.verdict.failure.during)
+    assert (table["status"], states(table)["loss.plain:val_loss"]) == ("failed", "origin")
+    assert queries.trouble(log, View())["failing"]["first"] == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +130,32 @@ def test_clipping_by_value_clips_two_of_five_steps(tmp_path):
     logs.write_blocks(tmp_path, tensors, values)
     found = queries.clipping(read(tmp_path), tensors[0].key, View())
     assert (found["clipped"], found["compared"]) == (2, 5)
-    assert dict(found["percentiles"]) == pytest.approx({50: 2.8, 90: 4, 99: 4, 100: 4})
+    assert dict(found["percentiles"]) == pytest.approx({50: 2.8, 90: 3.76, 99: 3.976, 100: 4})
+
+
+def test_percentiles_are_numpys_of_the_finite_rows_of_the_csv(tmp_path):
+    values = stories.training(37)
+    values[stats.NORM, stories.TOTAL] = np.random.default_rng(0).lognormal(size=37)
+    values[stats.POSINF, stories.TOTAL, 5] = 1
+    logs.write_blocks(tmp_path, stories.TENSORS, values)
+    log = read(tmp_path)
+    rows = csv.DictReader(io.StringIO("".join(csv_pieces([log], lambda t: t.key == TOTAL))))
+    norms = [float(row["norm"]) for row in rows if row["posinf"] == "0"]
+    ranks, found = zip(*queries.clipping(log, TOTAL, View())["percentiles"], strict=True)
+    assert list(found) == np.percentile(norms, ranks).tolist()
+
+
+@pytest.mark.parametrize("first", [90, 100], ids=["going back", "carrying on"])
+def test_the_threshold_is_the_last_in_view(tmp_path, first):
+    stories.attempt(tmp_path, 100, threshold=3)
+    stories.attempt(tmp_path, 100, first=first, threshold=2)
+
+    def thresholds(view):
+        found = queries.clipping(read(tmp_path), TOTAL, view)
+        return [one["value"] for one in found["earlier_thresholds"] + found["thresholds"]]
+
+    assert thresholds(View()) == [3, 2]
+    assert thresholds(View(0, 50)) == [3, 3]
 
 
 def test_clipping_keeps_to_the_view_and_sets_non_finite_steps_aside(tmp_path):

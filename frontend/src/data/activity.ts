@@ -10,7 +10,7 @@ export function report(owner: object, state?: "busy" | Error): void {
   for (const listener of listeners) listener();
 }
 
-export function useActivity(): { busy: boolean; error?: string } {
+export function useActivity(): { busy: boolean; error?: Error } {
   const [, setCount] = useState(0);
   useEffect(() => {
     const listener = () => setCount((count) => count + 1);
@@ -19,5 +19,5 @@ export function useActivity(): { busy: boolean; error?: string } {
     return () => void listeners.delete(listener);
   }, []);
   const all = [...states.values()];
-  return { busy: all.includes("busy"), error: all.find((state) => state !== "busy")?.message };
+  return { busy: all.includes("busy"), error: all.find((state) => state !== "busy") };
 }

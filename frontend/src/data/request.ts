@@ -9,9 +9,11 @@ export function url(route: string, parameters: Parameters): string {
   return `./${route}?${query}`;
 }
 
+export class Unreachable extends Error {}
+
 export async function get<T>(address: string, signal?: AbortSignal): Promise<T> {
   const response = await fetch(address, { signal }).catch(() => {
-    throw new Error("TensorBoard does not answer. Is it still running?");
+    throw new Unreachable("TensorBoard does not answer. Is it still running?");
   });
   if (response.ok) return response.json();
   const reason = (await response.text()).slice(0, 300);

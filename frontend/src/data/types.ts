@@ -1,19 +1,37 @@
 // The replies of tb_nan_plugin/reading/queries. null stands for "no such value".
 
-export type Status = "failed" | "warning" | "healthy";
 export type Maybe = number | null;
+export type Range = readonly [first: number, last: number];
+export type During = "training" | "validation" | "prediction";
+
+/** How a run or an attempt stands now, the most urgent first. */
+export const STATES = ["failing", "incomplete", "recovered", "warning", "healthy"] as const;
+export type State = (typeof STATES)[number];
 
 export interface Run {
   name: string;
-  status: Status;
-  step: Maybe;
+  /** It changes whenever a run of the same training does. */
   stamp: number;
+}
+
+export interface Training {
+  name: string;
+  /** The one with the best-informed verdict comes first. */
+  runs: string[];
+  state: State;
+  /** Of the failure or the warning that gives it that state. */
+  step: Maybe;
+  about: string;
+  /** The time of its last record. */
+  updated: number;
 }
 
 export interface Listing {
   loading: { done: number; total: number } | null;
   error: string | null;
+  logdir: string;
   runs: Run[];
+  trainings: Training[];
 }
 
 export interface Failure {
@@ -31,16 +49,59 @@ export interface Failure {
   fix: string;
   op: { type: string; file: string | null; line: Maybe; source: string | null } | null;
   rows: number[] | null;
+  during: During;
+  batch: Maybe;
+  examples: number[] | null;
+  index: number[] | null;
+  /** As the trainer's progress bar counts. */
+  epoch: Maybe;
+  /** Such as "at step 63". */
+  when: string;
+  /** The layer or loss that made the op, where its line is only the call to `fit`. */
+  made_by: string | null;
+  /** The weights are finite, but spoilt. */
+  ruined: boolean;
 }
 
-export interface Verdict {
-  run: string;
-  status: Status;
-  first_step: Maybe;
-  last_step: Maybe;
+export interface Warning {
+  kind: string;
+  step: number;
+  tensor: string | null;
+  message: string;
+  rows: number[] | null;
+  /** Such as "Step 63". */
+  at: string;
+}
+
+export interface Damage {
+  file: string;
+  offset: number;
+  length: number;
+  reason: string;
+}
+
+export interface Attempt {
+  span: Range | null;
+  state: State;
+  /** Such as "finished", or "failed at step 63". */
+  summary: string;
+}
+
+/** The verdict on the attempt that is open, and on one of its failures. */
+export interface Open {
+  restart: number;
+  /** It is the one that speaks for the run, and `state` is the run's. */
+  leads: boolean;
+  state: State;
+  /** It is still going, or was killed. */
+  unclosed: boolean;
   failure: Failure | null;
-  warnings: { kind: string; step: number; tensor: string | null; message: string }[];
-  gaps: { file: string; offset: number; length: number; reason: string }[];
+  /** That failure's place in `Overview.failures`. */
+  place: Maybe;
+  /** The tensors that are non-finite in its step, and not expected to be. */
+  harmed: string[];
+  warnings: Warning[];
+  spikes: number[];
   notes: string[];
 }
 
@@ -53,7 +114,7 @@ export interface Tensor {
   group: string | null;
   replica: number;
   traits: string[];
-  clipped: string | null;
+  clipped?: string | null;
   limits?: { underflow: number; slope: number; saturation: number };
 }
 
@@ -67,8 +128,14 @@ export interface Headroom {
 }
 
 export interface Overview {
-  verdict: Verdict;
-  attempts: [number, number][];
+  /** How the latest attempt went, and those before it. */
+  lead: string;
+  attempts: Attempt[];
+  failures: Pick<Failure, "step" | "restart" | "during" | "when" | "message">[];
+  gaps: Damage[];
+  open: Open;
+  /** The rest is of the open attempt. */
+  framework: string;
   tensors: Tensor[];
   headroom: Headroom[];
 }
@@ -95,10 +162,46 @@ export interface Series extends Counts {
   gap: Maybe[];
 }
 
+/** The ordinary curves of a run's siblings, on that run's axis of steps. */
+export interface Siblings {
+  curves: { run: string; tensor: Tensor; series: Series[] }[];
+  /** Those that count in a unit of unknown length. */
+  unplaced: { run: string; tensor: Tensor }[];
+}
+
+/** What makes one step of a bin stand out. */
+export type Extreme = "non_finite" | "min" | "max" | "norm" | "norm_low" | "gap";
+
+export interface Pinpoint {
+  step: number;
+  series: Series[];
+}
+
 export interface Trouble {
+  /** Whether any step in view was recorded. */
+  recorded: boolean;
   counts: Counts;
   failing: Spans;
   skipped: Spans;
+  undone: Spans;
+}
+
+export interface Mover {
+  id: string;
+  step: number;
+  usual: number;
+  size: number;
+  /** At each of `MovedFirst.steps`. */
+  sizes: Maybe[];
+}
+
+export interface MovedFirst {
+  step: number;
+  count: number;
+  steps: number[];
+  /** Whether any tensor has enough records to have a usual range. */
+  judged: boolean;
+  movers: Mover[];
 }
 
 export interface Heat extends Spans {
@@ -116,6 +219,8 @@ export type Clipping =
       compared: number;
       clipped: number;
       percentiles: [number, number][];
+      thresholds: { id: string; value: number }[];
+      earlier_thresholds: { id: string; value: number }[];
       examples: { step: number; restart: number }[];
       variables: { id: string; shares: Maybe[] }[];
     };
@@ -126,14 +231,18 @@ export interface StepReply {
   step: number;
   restart: number;
   restarts: number[];
-  status: "healthy" | "skipped" | "failed" | "poisoned";
-  previous: Maybe;
+  during: During;
+  status: "healthy" | "skipped" | "failed" | "undone" | "poisoned";
   back: Maybe;
   forward: Maybe;
   ids: string[];
   states: RowState[];
   values: Maybe[][];
+  /** Each tensor's last record, and the step of it. */
   before: Maybe[][];
+  before_steps: Maybe[];
+  /** Only for an evaluation, which has tensors of its own. */
+  tensors: Tensor[] | null;
 }
 
 /** Places in a row of `StepReply.values`. */

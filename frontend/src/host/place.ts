@@ -1,13 +1,15 @@
 // What the user is looking at. It lives in TensorBoard's URL, so a link shows the same thing.
 import { useCallback, useEffect, useState } from "preact/hooks";
-
-export type Range = readonly [first: number, last: number];
+import type { Range } from "../data/types";
 
 export interface Place {
   run?: string;
   compare?: string[];
   step?: number;
+  /** The open attempt. Without it, the latest. */
   restart?: number;
+  /** A place in the run's list of failures. Without it, the open attempt's first. */
+  failure?: number;
   /** Without it, the tab chooses. */
   zoom?: Range | "all";
   tensor?: string;
@@ -30,6 +32,7 @@ function read(): Place {
     compare: text("compare")?.split("\n"),
     step: whole(text("step")),
     restart: whole(text("restart")),
+    failure: whole(text("failure")),
     zoom: text("zoom") === "all" ? "all" : range,
     tensor: text("tensor"),
   };

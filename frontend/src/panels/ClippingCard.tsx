@@ -1,41 +1,55 @@
 // What clipping did in the steps in view, and the numbers for choosing a threshold.
+import { useMemo } from "preact/hooks";
 import type { Clipping } from "../data/types";
-import { useReply } from "../data/useReplies";
+import { MISSING, useAnswer } from "../data/useAnswers";
 import { count, number, percent, plural } from "../format";
+import { cutter, Name } from "../names";
 import { type Scene, visit } from "../scene";
 import { thresholdName } from "./GradientChart";
 
 type Known = Exclude<Clipping, { steps: null }>;
 
 export function ClippingCard({ scene }: { scene: Scene }) {
-  const { run, features } = scene.main;
-  const tensor = features.gradients?.id;
-  const reply = useReply<Clipping>("clipping", run, tensor ? { ...scene.view, tensor } : null);
+  const { run, features, overview } = scene.main;
+  const [tensor, { restart }] = [features.gradients?.id, overview.open];
+  const parameters = tensor ? { ...scene.view, tensor, restart } : null;
+  const { load, reply, asked } = useAnswer<Clipping>("clipping", run, parameters);
   if (!tensor) return null;
+  // While a zoom loads, the figures before it stay, dimmed. Those of another subject never do.
+  const known = asked?.tensor === tensor && asked.restart === restart && reply?.steps && reply;
+  const absent = reply?.steps === 0 ? "Not recorded in these steps" : "Reading every step…";
   return (
-    <section class="card clipping" aria-label="Clipping">
+    <section class="card clipping" aria-label="Clipping" aria-busy={load === "loading"}>
       <header>
         <h3>Clipping</h3>
-        <span class="subject">{features.gradients?.name}, over the steps in view</span>
+        <span class="subject whole">
+          {features.gradients?.name}, over the steps in view
+          {overview.attempts.length > 1 && ` of attempt ${restart + 1}`}
+        </span>
       </header>
-      {reply?.steps ? (
+      {known ? (
         <div class="parts">
-          <Share scene={scene} known={reply} />
-          <Percentiles known={reply} />
-          <Variables scene={scene} known={reply} />
+          <Share scene={scene} known={known} />
+          <Percentiles known={known} />
+          <Variables scene={scene} known={known} />
         </div>
       ) : (
-        <p class="muted">
-          {reply?.steps === 0 ? "Not recorded in these steps" : "Reading every step…"}
-        </p>
+        <p class="muted">{load === "ready" ? absent : MISSING[load]}</p>
       )}
     </section>
   );
 }
 
 function Share({ scene, known }: { scene: Scene; known: Known }) {
-  const { features, series } = scene.main;
   const { clipped, compared, non_finite } = known;
+  const named = (thresholds: Known["thresholds"]) =>
+    thresholds
+      .flatMap(({ id, value }) => {
+        const tensor = scene.tensors.get(id);
+        return tensor ? `${number(value)} (${thresholdName(tensor, scene.main.overview)})` : [];
+      })
+      .join(", ");
+  const [latest, earlier] = [known.thresholds, known.earlier_thresholds].map(named);
   return (
     <div>
       {compared ? (
@@ -48,12 +62,10 @@ function Share({ scene, known }: { scene: Scene; known: Known }) {
       ) : (
         <p>No clipping was recorded.</p>
       )}
-      {features.thresholds.map((tensor) => (
-        <p class="muted" key={tensor.id}>
-          Threshold {number(series.find(({ id }) => id === tensor.id)?.max.at(-1))} (
-          {thresholdName(tensor)})
-        </p>
-      ))}
+      {(latest || earlier) && (
+        <p class="muted">{latest ? `Threshold ${latest}` : "No threshold"}</p>
+      )}
+      {earlier && earlier !== latest && <p class="muted">At first it was {earlier}.</p>}
       {non_finite > 0 && (
         <p class="muted">The gradient is non-finite in {plural(non_finite, "step")}.</p>
       )}
@@ -84,9 +96,13 @@ function Percentiles({ known }: { known: Known }) {
 }
 
 function Variables({ scene, known }: { scene: Scene; known: Known }) {
-  if (!known.variables.length) return null;
   const prefix = `${scene.main.features.gradients?.name}/`;
   const short = (name = "") => (name.startsWith(prefix) ? name.slice(prefix.length) : name);
+  const cut = useMemo(
+    () => cutter(scene.main.overview.tensors.map(({ name }) => short(name))),
+    [scene.main.overview, prefix],
+  );
+  if (!known.variables.length) return null;
   return (
     <table class="variables">
       <thead>
@@ -113,10 +129,10 @@ function Variables({ scene, known }: { scene: Scene; known: Known }) {
               <button
                 type="button"
                 class="link quiet"
-                title={scene.main.tensors.get(id)?.name}
+                title={scene.tensors.get(id)?.name}
                 onClick={() => scene.go({ tensor: id })}
               >
-                <bdi>{short(scene.main.tensors.get(id)?.name)}</bdi>
+                <Name text={short(scene.tensors.get(id)?.name)} cut={cut} />
               </button>
             </td>
             {shares.map((share, n) => (

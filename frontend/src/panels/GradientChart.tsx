@@ -1,26 +1,39 @@
-import type { Tensor } from "../data/types";
-import type { Featured } from "../featured";
+import type { Overview, Tensor } from "../data/types";
+import { BELONGS } from "../featured";
 import { label } from "../format";
 import { Chart } from "../plot/Chart";
-import type { Scene } from "../scene";
+import type { Scene, Shown } from "../scene";
 import { Picker } from "../widgets";
-import { overlay, type Wanted } from "./overlay";
+import { lacking, overlay, type Wanted } from "./overlay";
 
-const THRESHOLDS: Record<string, string> = {
-  global_clipnorm: "global_clipnorm",
-  clipnorm: "clipnorm, for each variable",
-  clipvalue: "clipvalue, for each value",
+/** What each framework calls a kind of threshold. */
+const THRESHOLDS: Record<string, Record<string, string>> = {
+  tensorflow: {
+    global_clipnorm: "global_clipnorm",
+    clipnorm: "clipnorm, for each variable",
+    clipvalue: "clipvalue, for each value",
+  },
+  pytorch: {
+    global_clipnorm: "max_norm",
+    clipvalue: "clip_value, for each value",
+  },
 };
 
-export const thresholdName = ({ traits, name }: Tensor) =>
-  THRESHOLDS[traits.find((trait) => trait in THRESHOLDS) ?? ""] ?? name;
+export const thresholdName = ({ traits, name }: Tensor, { framework }: Overview) =>
+  traits.map((trait) => THRESHOLDS[framework]?.[trait]).find(Boolean) ?? name;
 
-function norms({ gradients, clipped, thresholds }: Featured): Wanted[] {
+function norms({ features, overview }: Shown): Wanted[] {
+  const { gradients, clipped, thresholds } = features;
   return [
     { tensor: gradients, measure: "norm", name: clipped ? "before clipping" : "norm" },
     { tensor: clipped, measure: "norm", name: "after clipping" },
     ...thresholds.map(
-      (tensor): Wanted => ({ tensor, measure: "value", name: thresholdName(tensor), dash: [2, 3] }),
+      (tensor): Wanted => ({
+        tensor,
+        measure: "value",
+        name: thresholdName(tensor, overview),
+        dash: [2, 3],
+      }),
     ),
   ];
 }
@@ -33,19 +46,21 @@ export function GradientChart({
   onChoose: (id: string) => void;
 }) {
   const owner = scene.shown.find(({ features }) => features.gradients);
-  if (!owner) return null;
-  const { gradients, allGradients } = owner.features;
+  const gradients = owner?.features.gradients;
+  if (!gradients) return null;
+  const allGradients = owner.overview.tensors.filter(BELONGS.gradients);
   return (
     <Chart
       scene={scene}
       title="Gradient norm"
       log
-      lines={overlay(scene, ({ features }) => norms(features))}
+      lines={overlay(scene, norms)}
+      notes={lacking(scene, "gradients", gradients)}
       controls={
         <Picker
           label="Which gradients"
           options={allGradients.map((tensor) => [tensor.id, label(tensor, owner.replicas)])}
-          chosen={gradients?.id}
+          chosen={gradients.id}
           onChoose={onChoose}
         />
       }

@@ -20,7 +20,8 @@ function share({ kind, value, limit }: Headroom): number {
 }
 
 export function HeadroomMeters({ scene }: { scene: Scene }) {
-  const { overview, tensors } = scene.main;
+  const { tensors } = scene;
+  const { overview } = scene.main;
   if (!overview.headroom.length) return null;
   return (
     <ul class="headroom" aria-label="Headroom">

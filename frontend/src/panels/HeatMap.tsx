@@ -1,11 +1,13 @@
 // Every tensor in execution order, over steps. Only the rows in sight are drawn.
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Heat } from "../data/types";
-import { useReply } from "../data/useReplies";
+import type { Heat, Pinpoint } from "../data/types";
+import { MISSING, useAnswer } from "../data/useAnswers";
 import { originOf } from "../featured";
 import { count, label, matcher, number, phaseOf, px, steps } from "../format";
+import { cutter, Name } from "../names";
+import { type Aim, aimOf, follow, onsetNear, peakNear, pinpointing } from "../plot/aim";
 import { nearest } from "../plot/lines";
-import { drawMarks, marksAt } from "../plot/marks";
+import { drawMarks } from "../plot/marks";
 import { AXIS_HEIGHT, type Canvas, Plot, type Pointer } from "../plot/Plot";
 import type { Scene } from "../scene";
 import { useRows } from "../useRows";
@@ -17,11 +19,15 @@ import {
   decode,
   drawCells,
   type HeatRow,
+  heldBins,
+  levelOf,
   ROW,
   rampOf,
+  stepText,
 } from "./heat";
 
 const MOST_ROWS = 32;
+const SPIKE_LEVELS = 50; // a factor of 3, which is about the least that shows as a colour
 
 /** A phase's heading, or a tensor. */
 type Entry = string | HeatRow;
@@ -33,12 +39,16 @@ function grouped(rows: HeatRow[]): Entry[] {
 }
 
 export function HeatMap({ scene }: { scene: Scene }) {
-  const { run, tensors, replicas, overview, trouble, features } = scene.main;
+  const { tensors } = scene;
+  const { run, replicas, overview, trouble, features } = scene.main;
+  const { restart } = overview.open;
   const [filter, setFilter] = useState("");
   const [phase, setPhase] = useState("");
   const [change, setChange] = useState(false);
   const [onlyBad, setOnlyBad] = useState(false);
-  const heat = useReply<Heat>("heat_map", run, { ...scene.view, width: scene.width });
+  const answer = useAnswer<Heat>("heat_map", run, { ...scene.view, width: scene.width, restart });
+  const heat = answer.asked?.restart === restart ? answer.reply : undefined;
+  const cut = useMemo(() => cutter(overview.tensors.map((t) => label(t, replicas))), [overview]);
   const decoded = useMemo(() => heat && decode(heat, tensors), [heat, tensors]);
   const listed = useMemo(() => {
     const { test } = matcher(filter);
@@ -65,12 +75,14 @@ export function HeatMap({ scene }: { scene: Scene }) {
   const [from, to] = change ? [-CHANGE_DECADES, CHANGE_DECADES] : decades;
   const ramp = rampOf(scene.dark, change);
 
+  const failing = useMemo(() => {
+    const { first = [], last = [] } = trouble.reply?.failing ?? {};
+    const fails = (from: number, to: number) => first.some((f, n) => f <= to && last[n] >= from);
+    return heat?.first.map((step, bin) => fails(step, heat.last[bin])) ?? [];
+  }, [heat, trouble.reply]);
+
   function draw(canvas: Canvas): void {
     if (!heat) return;
-    const { first = [], last = [] } = trouble?.failing ?? {};
-    const failing = heat.first.map((step, bin) =>
-      first.some((f, n) => f <= heat.last[bin] && last[n] >= step),
-    );
     const rows = visible.filter((pair): pair is [HeatRow, number] => typeof pair[0] !== "string");
     const place = (level: number, row: HeatRow) =>
       ((level - (change ? row.usual : 0)) / 100 - from) / (to - from);
@@ -78,40 +90,34 @@ export function HeatMap({ scene }: { scene: Scene }) {
     canvas.pen.clip(new Path2D(`M0 0h${canvas.width}v${canvas.height}H0z`));
     drawCells(canvas, heat, rows, { ramp, place }, failing);
     canvas.pen.restore();
-    drawMarks(canvas, scene, { failure: false });
+    drawMarks(canvas, scene, { failures: false });
   }
 
-  function cellAt({ step, reach, y }: Pointer) {
-    const row = entries[Math.floor((y + offset) / ROW)];
+  function cellAt(pointer: Pointer) {
+    const row = entries[Math.floor((pointer.y + offset) / ROW)];
     if (!heat?.first.length || typeof row !== "object") return undefined;
-    const { bin } = nearest(heat, step);
-    const close = (n: number) => heat.first[n] - reach <= step && step <= heat.last[n] + reach;
-    const bad = row.kinds[bin] ? bin : row.kinds.findIndex((kind, n) => kind > 0 && close(n));
-    const chosen = bad < 0 ? bin : bad;
-    return { row, bin: chosen, first: heat.first[chosen], last: heat.last[chosen] };
+    const onset = onsetNear(heat, (n) => row.kinds[n] & ~row.expected, pointer);
+    const odd = onset ?? peakNear(heat, (n) => levelOf(row, n), SPIKE_LEVELS, pointer)?.bin;
+    const extreme = onset === undefined ? ("norm" as const) : ("non_finite" as const);
+    const source = { run, id: row.tensor.id, restart, extreme };
+    const spanOf = (bin: number) => ({ first: heat.first[bin], last: heat.last[bin] });
+    const aim = aimOf(scene, pointer, odd === undefined ? undefined : { ...spanOf(odd), source });
+    const under = nearest(heat, aim?.first ?? pointer.step).bin;
+    const bin = heldBins(row, heat, failing)[under];
+    return { row, bin, aim, ...spanOf(bin) };
   }
 
   function tooltip(pointer: Pointer) {
     const cell = cellAt(pointer);
-    if (!cell) return null;
-    const [text, bad] = cellText(cell.row, cell.bin);
-    return (
-      <>
-        <b>{steps(cell.first, cell.last)}</b>
-        <div>{label(cell.row.tensor, replicas)}</div>
-        <div>
-          {text} <b class="bad">{bad}</b>
-        </div>
-      </>
-    );
+    return cell && <CellReading scene={scene} {...cell} />;
   }
 
   function pick(pointer: Pointer): void {
     const cell = cellAt(pointer);
     if (!cell) return;
-    const within = Math.max(cell.first, Math.min(cell.last, pointer.step));
-    const step = marksAt(scene, pointer).at(0)?.step ?? within;
-    scene.go({ step, restart: undefined, tensor: cell.row.tensor.id });
+    const step = Math.max(cell.first, Math.min(cell.last, pointer.step));
+    follow(scene, cell.aim ?? { first: step, last: step });
+    scene.go({ tensor: cell.row.tensor.id });
   }
 
   const topmost = entries[Math.floor(offset / ROW)];
@@ -125,6 +131,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
         <span class="subject">
           {listed.length < total && `${count(listed.length)} of `}
           {decoded && count(total)}
+          {overview.attempts.length > 1 && ` in attempt ${restart + 1}`}
           {ordered && <span class="roomy">, in execution order</span>}
         </span>
         <label>
@@ -172,7 +179,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
                     aria-pressed={entry.tensor === features.opened}
                     onClick={() => scene.go({ tensor: entry.tensor.id })}
                   >
-                    <bdi>{label(entry.tensor, replicas)}</bdi>
+                    <Name text={label(entry.tensor, replicas)} cut={cut} />
                   </button>
                 ),
               )}
@@ -185,7 +192,13 @@ export function HeatMap({ scene }: { scene: Scene }) {
               top={0}
               onPick={pick}
             />
-            {!entries.length && <p class="blank">{decoded ? "No tensor matches" : "Loading…"}</p>}
+            {!entries.length && (
+              <p class="blank">
+                {decoded
+                  ? "No tensor matches"
+                  : MISSING[answer.load === "failed" ? "failed" : "loading"]}
+              </p>
+            )}
           </div>
         </div>
       </div>
@@ -207,5 +220,30 @@ export function HeatMap({ scene }: { scene: Scene }) {
         <li class="calm">non-finite, but expected</li>
       </ul>
     </section>
+  );
+}
+
+interface Cell {
+  row: HeatRow;
+  bin: number;
+  first: number;
+  last: number;
+  aim?: Aim;
+}
+
+function CellReading({ scene, row, bin, first, last, aim }: Cell & { scene: Scene }) {
+  const { run, replicas, overview } = scene.main;
+  const asked = aim && first < last ? pinpointing(aim, [row.tensor.id]) : null;
+  const { load, reply } = useAnswer<Pinpoint>("pinpoint", run, asked);
+  const own = load === "ready" && reply?.series.find((s) => s.restart === overview.open.restart);
+  const [text, bad] = own ? stepText(own) : cellText(row, bin);
+  return (
+    <>
+      <b>{own ? steps(own.first[0], own.last[0]) : steps(first, last)}</b>
+      <div>{label(row.tensor, replicas)}</div>
+      <div>
+        {text} <b class="bad">{bad}</b>
+      </div>
+    </>
   );
 }

@@ -1,11 +1,12 @@
 // The chart of whichever tensor was opened last.
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Tensor } from "../data/types";
-import { label } from "../format";
-import { Chart } from "../plot/Chart";
+import { label, number } from "../format";
+import { Chart, type Limit } from "../plot/Chart";
 import type { Scene, Shown } from "../scene";
+import { Toggle } from "../widgets";
 import { limitsOf, logitLines } from "./LogitsChart";
-import { asValue, overlay, type Wanted } from "./overlay";
+import { asValue, lacking, overlay, type Wanted } from "./overlay";
 
 const SCALARS = ["learning_rate", "loss_scale", "threshold", "accuracy"];
 
@@ -19,14 +20,24 @@ function linesOf({ features: { opened: tensor }, series }: Shown): Wanted[] {
   if (isScalar(tensor)) return [asValue(tensor)];
   if (tensor.role === "logits") return logitLines(tensor);
   const norm: Wanted = { tensor, measure: "norm", name: "norm" };
-  const hasRange = series.some(({ id, max }) => id === tensor.id && max.some((v) => v !== null));
+  const hasRange = series.reply?.series.some(
+    ({ id, max }) => id === tensor.id && max.some((v) => v !== null),
+  );
   return hasRange ? [norm, { tensor, measure: "range", name: "min to max" }] : [norm];
 }
 
-const FLOAT16 = { value: 65504, label: "the largest float16 value, 65504", danger: false };
+const FLOAT16 = [65504, -65504].map(
+  (value): Limit => ({
+    value,
+    label: `float16 ends at ${number(value)}`,
+    danger: false,
+    of: "range",
+  }),
+);
 
 /** `asked` is the tensor that the user chose, if any. */
 export function History({ scene, asked }: { scene: Scene; asked?: string }) {
+  const [showsNorm, setShowsNorm] = useState(false);
   const seen = useRef(asked);
   useEffect(() => {
     if (asked && asked !== seen.current) {
@@ -37,7 +48,10 @@ export function History({ scene, asked }: { scene: Scene; asked?: string }) {
   const { features, replicas } = scene.main;
   const tensor = features.opened;
   if (!tensor) return null;
-  const lines = overlay(scene, linesOf);
+  const all = overlay(scene, linesOf);
+  // A norm may pass float16's limit harmlessly, so it never shares a chart with that limit.
+  const apart = tensor.dtype === "float16" && !tensor.limits && all.some((line) => line.shape);
+  const lines = apart ? all.filter((line) => !line.shape === showsNorm) : all;
   const hasBand = lines.some((line) => line.shape);
   const about = [tensor.phase, !tensor.traits.includes("plain") && tensor.dtype].filter(Boolean);
   return (
@@ -45,13 +59,22 @@ export function History({ scene, asked }: { scene: Scene; asked?: string }) {
       {...{ scene, lines }}
       title="History"
       log={!isScalar(tensor) && !hasBand}
-      limits={
-        tensor.dtype === "float16" && !tensor.limits && hasBand ? [FLOAT16] : limitsOf(tensor)
-      }
+      limits={apart ? FLOAT16 : limitsOf(tensor)}
+      notes={lacking(scene, "opened", tensor)}
       controls={
-        <span class="subject">
-          <b>{label(tensor, replicas)}</b> {about.map((part) => ` · ${part}`)}
-        </span>
+        <>
+          <span class="subject whole">
+            <b>{label(tensor, replicas)}</b> {about.map((part) => ` · ${part}`)}
+          </span>
+          {apart && (
+            <Toggle
+              label="Measure"
+              options={["Values", "Norm"]}
+              chosen={+showsNorm}
+              onChoose={(n) => setShowsNorm(!!n)}
+            />
+          )}
+        </>
       }
     />
   );

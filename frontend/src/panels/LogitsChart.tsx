@@ -1,25 +1,28 @@
 import type { Tensor } from "../data/types";
+import { BELONGS } from "../featured";
 import { label, number } from "../format";
 import { Chart, type Limit } from "../plot/Chart";
 import type { Scene } from "../scene";
 import { Picker } from "../widgets";
-import { overlay, type Wanted } from "./overlay";
+import { lacking, overlay, type Wanted } from "./overlay";
 
 export function limitsOf(tensor?: Tensor): Limit[] {
   if (!tensor?.limits) return [];
   const { underflow, slope, saturation } = tensor.limits;
   const danger = !tensor.traits.includes("stable");
-  const line = (value: number, what: string) => ({
+  const sigmoid = tensor.traits.includes("sigmoid");
+  const line = (value: number, what: string): Limit => ({
     value,
     danger,
-    label: `${what} at ${number(value, 3)}${danger ? "" : " (harmless with this loss)"}`,
+    of: sigmoid ? "range" : "gap",
+    label: `${what} ${number(value, 3)}${danger ? "" : " (harmless with this loss)"}`,
   });
-  if (tensor.traits.includes("sigmoid")) {
-    const zero = { ...line(-underflow, "and exactly 0"), danger: false };
-    return [line(saturation, `${tensor.dtype} sigmoid is exactly 1`), zero];
+  if (sigmoid) {
+    const zero = { ...line(-underflow, "and exactly 0 at"), danger: false };
+    return [line(saturation, `${tensor.dtype} sigmoid is exactly 1 at`), zero];
   }
-  const overflow = slope < underflow ? [line(slope, "the slope of its log overflows")] : [];
-  return [line(underflow, `${tensor.dtype} softmax underflows`), ...overflow];
+  const overflow = slope < underflow ? [line(slope, "the slope of its log overflows at")] : [];
+  return [line(underflow, `${tensor.dtype} softmax underflows at a gap of`), ...overflow];
 }
 
 export function logitLines(tensor?: Tensor): Wanted[] {
@@ -30,19 +33,21 @@ export function logitLines(tensor?: Tensor): Wanted[] {
 
 export function LogitsChart({ scene, onChoose }: { scene: Scene; onChoose: (id: string) => void }) {
   const owner = scene.shown.find(({ features }) => features.logits);
-  if (!owner) return null;
-  const { logits, allLogits } = owner.features;
+  const logits = owner?.features.logits;
+  if (!logits) return null;
+  const allLogits = owner.overview.tensors.filter(BELONGS.logits);
   return (
     <Chart
       scene={scene}
       title="Logits"
       lines={overlay(scene, ({ features }) => logitLines(features.logits))}
       limits={limitsOf(logits)}
+      notes={lacking(scene, "logits", logits)}
       controls={
         <Picker
           label="Which logits"
           options={allLogits.map((tensor) => [tensor.id, label(tensor, owner.replicas)])}
-          chosen={logits?.id}
+          chosen={logits.id}
           onChoose={onChoose}
         />
       }

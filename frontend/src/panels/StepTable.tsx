@@ -1,11 +1,21 @@
-// Every tensor of one step, beside the step before.
+// Every tensor of one step, beside its last record.
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { StepReply } from "../data/types";
 import { matcher, px } from "../format";
-import type { Scene } from "../scene";
+import { type Cutter, cutter, Name } from "../names";
+import { type Scene, visit } from "../scene";
 import { useRows } from "../useRows";
 import { Filter, Picker } from "../widgets";
-import { BEFORE, type Column, extras, IDENTITY, NOW, type Row, sorted } from "./stepColumns";
+import {
+  BEFORE,
+  BEFORE_STEP,
+  type Column,
+  extras,
+  IDENTITY,
+  NOW,
+  type Row,
+  sorted,
+} from "./stepColumns";
 
 const ROW = 26;
 const HEAD = 2 * ROW;
@@ -15,11 +25,17 @@ const STATUS = {
   healthy: "did not fail",
   skipped: "skipped its update for a non-finite gradient",
   failed: "failed",
+  undone: "failed, and was left out of training",
   poisoned: "failed: the weights were non-finite before it",
 };
 
 export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) {
-  const { tensors, replicas, features } = scene.main;
+  const { replicas, features, overview } = scene.main;
+  const tensors = useMemo(
+    () => (table.tensors ? new Map(table.tensors.map((t) => [t.id, t])) : scene.tensors),
+    [table.tensors, scene.tensors],
+  );
+  const cut = useMemo(() => cutter([...tensors.values()].map(({ name }) => name)), [tensors]);
   const [filter, setFilter] = useState("");
   const [sort, setSort] = useState({ column: IDENTITY[0], reversed: false });
   const rows = useMemo(() => {
@@ -34,6 +50,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
           state: table.states[order],
           now: table.values[order],
           before: table.before[order],
+          beforeStep: table.before_steps[order],
         },
       ];
     });
@@ -49,7 +66,12 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
   useEffect(() => revealId(opened), [opened]);
 
   const identity = IDENTITY.filter((column) => replicas || column.key !== "replica");
-  const columns = [...identity, ...NOW, ...BEFORE];
+  const earlier = [...new Set(table.before_steps)].filter((step) => step !== null);
+  const before = earlier.length > 1 ? [BEFORE_STEP, ...BEFORE] : BEFORE;
+  const columns = [...identity, ...NOW, ...before];
+  const evaluation = table.during !== "training";
+  const title = evaluation ? `The failing ${table.during} batch` : `Step ${table.step}`;
+  const titles = ["No step before", `Step ${earlier[0]}`, "Each tensor's last record"];
 
   function sortBy(column: Column): void {
     setSort({ column, reversed: column === sort.column && !sort.reversed });
@@ -60,14 +82,16 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
   return (
     <section class="card step-table" aria-label="Step table">
       <header>
-        <h3>Step {table.step}</h3>
-        <span class={`subject ${table.status}`}>{STATUS[table.status]}</span>
+        <h3>{title}</h3>
+        <span class={`subject ${table.status}`}>
+          {evaluation ? overview.open.failure?.when : STATUS[table.status]}
+        </span>
         {table.restarts.length > 1 && (
           <Picker
             label="Attempt"
             options={table.restarts.map((restart) => [String(restart), `Attempt ${restart + 1}`])}
             chosen={String(table.restart)}
-            onChoose={(restart) => scene.go({ step: table.step, restart: Number(restart) })}
+            onChoose={(restart) => visit(scene, table.step, Number(restart))}
           />
         )}
         <Filter label="Filter rows" text={filter} onChange={setFilter} />
@@ -79,10 +103,8 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
               {identity.map(({ key }) => (
                 <td key={key} class={key} />
               ))}
-              <th colSpan={NOW.length}>Step {table.step}</th>
-              <th colSpan={BEFORE.length}>
-                {table.previous === null ? "No step before" : `Step ${table.previous}`}
-              </th>
+              <th colSpan={NOW.length}>{title}</th>
+              <th colSpan={before.length}>{titles[Math.min(earlier.length, 2)]}</th>
             </tr>
             <tr>
               {columns.map((column) => (
@@ -111,7 +133,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
                 {columns.map((column) => (
                   <td key={column.key} class={column.key}>
                     {column.key === "tensor" ? (
-                      <Name row={row} scene={scene} />
+                      <Identity {...{ row, scene, cut }} />
                     ) : column.key === "bad" ? (
                       <div title={column.text(row)}>{column.text(row)}</div>
                     ) : (
@@ -130,7 +152,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
   );
 }
 
-function Name({ row, scene }: { row: Row; scene: Scene }) {
+function Identity({ row, scene, cut }: { row: Row; scene: Scene; cut: Cutter }) {
   const { tensor, state } = row;
   const backflow = tensor.role === "backflow";
   const what = backflow ? `The gradient that reaches ${tensor.name}` : tensor.name;
@@ -141,9 +163,10 @@ function Name({ row, scene }: { row: Row; scene: Scene }) {
         type="button"
         class="link quiet"
         title={`${what} (${tensor.dtype})`}
+        disabled={!scene.tensors.has(tensor.id)}
         onClick={() => scene.go({ tensor: tensor.id })}
       >
-        <bdi>{tensor.name}</bdi>
+        <Name text={tensor.name} cut={cut} />
       </button>
       {state !== "finite" && <span class="tag">{state}</span>}
       <span class="extras" title={extras(row)}>

@@ -1,88 +1,29 @@
 // Zoom and step controls, and the keys that do the same.
-import { useLayoutEffect, useState } from "preact/hooks";
-import { get, url } from "../data/request";
-import type { Maybe, StepReply } from "../data/types";
+import { useState } from "preact/hooks";
+import { url } from "../data/request";
+import type { StepReply } from "../data/types";
 import { steps } from "../format";
-import { around, type Scene, visit } from "../scene";
+import { type Look, MARKS, marksOf } from "../plot/marks";
+import { type Scene, visit } from "../scene";
+import { type Actions, actionsOf, useKeys } from "./keys";
 
-const LEAD_UP = 100;
-const AFTERMATH = 10;
-
-function actionsOf(scene: Scene, table: StepReply | undefined, say: (text: string) => void) {
-  const { go, range, whole, step, main } = scene;
-  const { failure, warnings } = main.overview.verdict;
-  const length = range[1] - range[0] + 1;
-  const centre = step >= range[0] && step <= range[1] ? step : (range[0] + range[1]) / 2;
-  const move = (to: Maybe | undefined) =>
-    typeof to === "number" ? () => visit(scene, to, table?.restart) : undefined;
-  const search = (backwards: number) => async () => {
-    try {
-      const found = await get<{ step: Maybe; restart: number }>(
-        url("next_failure", { run: main.run.name, step, backwards }),
-      );
-      if (found.step === null) say(`No ${backwards ? "earlier" : "later"} step fails`);
-      else visit(scene, found.step, found.restart);
-    } catch (error) {
-      say((error as Error).message);
-    }
-  };
-  const event = failure ?? warnings.at(0);
-  function leadUp(to: number): void {
-    // From the last warning before it, if that is near enough to leave single steps visible.
-    const warned = warnings.map((w) => w.step).filter((s) => s < to && s >= to - 4 * LEAD_UP);
-    const first = Math.min(to - LEAD_UP, (warned.at(-1) ?? to) - AFTERMATH);
-    const zoom = [Math.max(whole[0], first), Math.min(whole[1], to + AFTERMATH)] as const;
-    go({ zoom, step: to, restart: failure?.restart });
-  }
-  return {
-    ArrowLeft: move(table?.back),
-    ArrowRight: move(table?.forward),
-    n: failure ? search(0) : undefined,
-    p: failure ? search(1) : undefined,
-    f: event && (() => leadUp(event.step)),
-    "+": length > 1 ? () => go({ zoom: around(centre, Math.floor(length / 2), whole) }) : undefined,
-    "-":
-      scene.view.first === undefined
-        ? undefined
-        : () => go({ zoom: around(centre, length * 2, whole) }),
-    "0": scene.view.first === undefined ? undefined : () => go({ zoom: "all" }),
-  };
+interface Props {
+  scene: Scene;
+  table?: StepReply;
+  /** The open step is still on its way. */
+  loading: boolean;
 }
 
-type Actions = ReturnType<typeof actionsOf>;
-
-function useKeys(actions: Actions): void {
-  useLayoutEffect(() => {
-    function press(event: KeyboardEvent): void {
-      const typing = (event.target as Element).matches?.("input:not([type=checkbox]), select");
-      if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-      const action = actions[(event.key === "=" ? "+" : event.key) as keyof Actions];
-      if (!action) return;
-      event.preventDefault();
-      action();
-    }
-    // Until the first click in our frame, keys go to TensorBoard's page.
-    const outside = (event: KeyboardEvent) =>
-      event.target === parent.document.body && innerHeight > 0 && press(event);
-    addEventListener("keydown", press);
-    if (parent !== window) parent.addEventListener("keydown", outside);
-    return () => {
-      removeEventListener("keydown", press);
-      parent.removeEventListener("keydown", outside);
-    };
-  });
-}
-
-export function Toolbar({ scene, table }: { scene: Scene; table?: StepReply }) {
+export function Toolbar({ scene, table, loading }: Props) {
   const [message, setMessage] = useState("");
   const [typed, setTyped] = useState<string>();
   const actions = actionsOf(scene, table, (text) => {
     setMessage(text);
     setTimeout(() => setMessage(""), 3000);
   });
-  useKeys(actions);
-  const { run, overview, trouble } = scene.main;
-  const { failure, warnings } = overview.verdict;
+  const press = useKeys(actions, loading);
+  const { run, overview } = scene.main;
+  const { failure } = overview.open;
 
   const button = (key: keyof Actions, name: string, text = name) => (
     <button
@@ -91,8 +32,8 @@ export function Toolbar({ scene, table }: { scene: Scene; table?: StepReply }) {
       aria-label={name}
       aria-keyshortcuts={key}
       title={`${name} (${key.startsWith("Arrow") ? `${key.slice(5).toLowerCase()} arrow` : key})`}
-      disabled={!actions[key]}
-      onClick={actions[key]}
+      disabled={!actions[key] && !loading}
+      onClick={() => press(key)}
     >
       {text}
     </button>
@@ -130,7 +71,7 @@ export function Toolbar({ scene, table }: { scene: Scene; table?: StepReply }) {
           />
           {button("ArrowRight", "Next step", "›")}
         </div>
-        {failure && button("n", "Next failure")}
+        {actions.n && button("n", "Next failure")}
         <a
           class="button"
           title="Download every tensor of this run, for the steps in view"
@@ -140,14 +81,35 @@ export function Toolbar({ scene, table }: { scene: Scene; table?: StepReply }) {
           CSV
         </a>
       </div>
-      <ul class="key" aria-label="Marks">
-        {failure && <li class="failing">failing steps</li>}
-        {!!trouble?.counts.first.length && <li class="cross">non-finite</li>}
-        {warnings.length > 0 && <li class="warned">warning</li>}
-        {!!trouble?.skipped.first.length && <li class="skipped">update skipped</li>}
-        {overview.attempts.length > 1 && <li class="restart">restart</li>}
-        <li class="hint">Drag to zoom, click to open a step, double-click to zoom out</li>
-      </ul>
+      <MarksKey scene={scene} />
     </>
+  );
+}
+
+function MarksKey({ scene }: { scene: Scene }) {
+  const trouble = scene.main.trouble.reply;
+  const kinds = new Set(marksOf(scene).map(({ kind }) => kind));
+  const failing = kinds.delete("failure") || !!trouble?.failing.first.length;
+  return (
+    <ul class="key" aria-label="Marks">
+      {failing && <li class="failing">failing steps</li>}
+      {!!trouble?.counts.first.length && <li class="cross">non-finite</li>}
+      {[...kinds].map((kind) => {
+        const { name, ink, line, sign }: Look = MARKS[kind];
+        return (
+          <li key={kind} style={{ "--ink": `var(--${ink})` }}>
+            <svg viewBox="-7 -7 14 14" aria-hidden="true">
+              <path
+                d={sign ?? "M0 -7v14"}
+                class={sign ? "sign" : "line"}
+                stroke-dasharray={line?.join(" ")}
+              />
+            </svg>
+            {name.toLowerCase()}
+          </li>
+        );
+      })}
+      <li class="hint">Drag to zoom, click to open a step, double-click to zoom out</li>
+    </ul>
   );
 }

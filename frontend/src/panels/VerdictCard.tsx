@@ -1,67 +1,83 @@
-import type { Failure, Overview } from "../data/types";
+import type { Failure } from "../data/types";
 import { originOf } from "../featured";
 import { label, steps } from "../format";
-import { type Scene, visit } from "../scene";
-import { CopyButton, StatusIcon } from "../widgets";
+import { openFailure, type Scene, visit } from "../scene";
+import { CopyButton, StateIcon } from "../widgets";
 import { HeadroomMeters } from "./HeadroomMeters";
-import { gapText, markdown, OUTCOMES, sourceLine, state, whereabouts } from "./verdictText";
+import { AttemptList, FailureList, RunLinks } from "./VerdictLists";
+import {
+  damageText,
+  headline,
+  inTheData,
+  markdown,
+  outcomeText,
+  sourceLine,
+  warningText,
+  whereabouts,
+} from "./verdictText";
 
-const MOST_GAPS = 5;
+const MOST_DAMAGE = 5;
 
-/** A run that cannot be read has no `scene`. */
-export function VerdictCard({ overview, scene }: { overview: Overview; scene?: Scene }) {
-  const { verdict } = overview;
-  const { failure, warnings, gaps, notes, first_step, last_step } = verdict;
+export function VerdictCard({ scene }: { scene: Scene }) {
+  const { overview, name } = scene.main;
+  const { attempts, gaps, lead } = overview;
+  const { failure, warnings, notes, state, restart, leads } = overview.open;
+  const span = attempts.at(restart)?.span;
   return (
-    <section class={`card verdict ${verdict.status}`} aria-label="Verdict">
+    <section class="card verdict" aria-label="Verdict">
       <header>
-        <StatusIcon status={verdict.status} />
+        <StateIcon state={state} />
         <h2>
-          <span class="run">{verdict.run}</span> {state(verdict)}
+          <span class="run">{name}</span>
+          {headline(overview)}
         </h2>
-        <CopyButton label="Copy as Markdown" text={() => markdown(verdict)} />
+        <CopyButton label="Copy as Markdown" text={() => markdown(name, overview)} />
       </header>
-      {failure && scene && <Explanation failure={failure} scene={scene} />}
-      {!failure && first_step !== null && last_step !== null && (
-        <p class="message">{steps(first_step, last_step)}: no recorded step failed.</p>
+      {lead && leads && <p class={failure ? "lead" : "lead message"}>{lead}</p>}
+      <AttemptList scene={scene} />
+      <FailureList scene={scene} />
+      {failure && <Explanation failure={failure} scene={scene} />}
+      {!failure && span && (
+        <p class={lead && leads ? "" : "message"}>{steps(...span)}: no recorded step failed.</p>
       )}
       {warnings.length > 0 && (
         <ul class="warnings" aria-label="Warnings">
-          {warnings.map(({ kind, step, message }) => (
-            <li key={kind}>
-              <StatusIcon status="warning" />
+          {warnings.map((warning) => (
+            <li key={warning.kind}>
+              <StateIcon state="warning" />
               <span>
-                {scene && (
-                  <button type="button" class="link" onClick={() => visit(scene, step)}>
-                    Step {step}:
+                {span && (
+                  <button type="button" class="link" onClick={() => visit(scene, warning.step)}>
+                    {warning.at}:
                   </button>
                 )}{" "}
-                {withCode(message)}
+                {withCode(warningText(warning))}
               </span>
             </li>
           ))}
         </ul>
       )}
-      {scene && <HeadroomMeters scene={scene} />}
+      <HeadroomMeters scene={scene} />
       {gaps.length + notes.length > 0 && (
         <ul class="notes" aria-label="Notes">
-          {gaps.slice(0, MOST_GAPS).map((gap) => (
-            <li key={gapText(gap)}>Unreadable: {gapText(gap)}.</li>
+          {gaps.slice(0, MOST_DAMAGE).map((damage) => (
+            <li key={damageText(damage)}>Unreadable: {damageText(damage)}.</li>
           ))}
-          {gaps.length > MOST_GAPS && (
-            <li>And {gaps.length - MOST_GAPS} more unreadable stretches.</li>
+          {gaps.length > MOST_DAMAGE && (
+            <li>And {gaps.length - MOST_DAMAGE} more unreadable stretches.</li>
           )}
           {notes.map((note) => (
             <li key={note}>{withCode(note)}</li>
           ))}
         </ul>
       )}
+      <RunLinks scene={scene} />
     </section>
   );
 }
 
 const CODE =
-  /(\b(?:(?:tf|keras|summary|tb_nan_plugin)(?:\.\w+)+(?:\((?:[^()]|\([^()]*\))*\))?|\w+=(?:\[.*?\]|"\w*"|[\w.+-]*\w)))/;
+  /(\b(?:(?:tf|keras|torch|nn|F|summary|tb_nan_plugin)(?:\.\w+)+(?:\((?:[^()]|\([^()]*\))*\))?|\w+=(?:\[.*?\]|"\w*"|[\w.+-]*\w)))/;
 
 /** Sets the calls and keyword arguments in a sentence as code. */
 const withCode = (text: string) =>
@@ -70,8 +86,10 @@ const withCode = (text: string) =>
 function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
   const { op } = failure;
   const origin = originOf(scene.main.overview);
+  const data = inTheData(failure);
   function openOrigin(): void {
-    visit(scene, failure.step, failure.restart);
+    const { place } = scene.main.overview.open;
+    if (place !== null) openFailure(scene, place);
     scene.go({ tensor: undefined });
     document.querySelector(".step-table")?.scrollIntoView({ block: "nearest" });
   }
@@ -87,18 +105,25 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
             </button>
             {whereabouts(failure).map((part) => ` · ${part}`)}
           </dd>
+          {data.length > 0 && (
+            <>
+              <dt>Data</dt>
+              <dd>{data.join(" · ")}</dd>
+            </>
+          )}
           {op && (
             <>
               <dt>Op</dt>
               <dd>
                 <b>{op.type}</b>
+                {failure.made_by && ` in ${failure.made_by}`}
                 {op.file && (
                   <span title={op.file}>
-                    {" "}
-                    at {sourceLine(op)?.replace(/^.*[\\/](?=.*[\\/])/, "…/")}
+                    {failure.made_by ? ", run from " : " at "}
+                    {sourceLine(op)?.replace(/^.*[\\/](?=.*[\\/])/, "…/")}
                   </span>
                 )}
-                {op.source && <pre>{op.source}</pre>}
+                {op.source && !failure.made_by && <pre>{op.source}</pre>}
               </dd>
             </>
           )}
@@ -111,7 +136,7 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
             </ul>
           </dd>
           <dt>Outcome</dt>
-          <dd>{OUTCOMES[failure.outcome]}</dd>
+          <dd>{outcomeText(failure)}</dd>
         </dl>
         <div class="fix">
           <header>

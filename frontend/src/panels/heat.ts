@@ -1,7 +1,7 @@
 // The heat map's numbers, colours and cells.
 import { themed } from "../colours";
-import type { Heat, Tensor } from "../data/types";
-import { KINDS, number } from "../format";
+import type { Heat, Series, Tensor } from "../data/types";
+import { KINDS, nonFinite, number } from "../format";
 import type { Canvas } from "../plot/Plot";
 
 // A level is 100 * log10(norm), or one of these.
@@ -68,6 +68,9 @@ export function decadesOf(rows: HeatRow[]): [number, number] {
   return [from, Math.max(to, from + 1)];
 }
 
+export const levelOf = ({ levels }: HeatRow, bin: number) =>
+  levels[bin] > ZERO ? levels[bin] : null;
+
 export function cellText({ levels, kinds, usual }: HeatRow, bin: number): [string, string] {
   const bad = KINDS.filter((_, bit) => kinds[bin] & (1 << bit)).join(", ");
   const level = levels[bin];
@@ -75,6 +78,30 @@ export function cellText({ levels, kinds, usual }: HeatRow, bin: number): [strin
   if (level === ZERO) return [bad ? "" : "norm 0", bad];
   const [norm, factor] = [level, level - usual].map((n) => number(10 ** (n / 100), 2));
   return [`norm ≈ ${norm}, ${factor}× its median`, bad];
+}
+
+/** The same for the series of one step. */
+export function stepText({ norm: [norm], nan, posinf, neginf }: Series): [string, string] {
+  const bad = nonFinite([nan[0], posinf[0], neginf[0]], true);
+  return [bad && !norm ? "" : `norm ${number(norm)}`, bad];
+}
+
+/**
+ * For each bin, the one whose record it shows. A tensor that is recorded now and then holds its
+ * last record until the next is due, and a non-finite one only while the steps fail.
+ */
+export function heldBins({ levels, kinds, expected }: HeatRow, heat: Heat, failing: boolean[]) {
+  const bins = [...levels.keys()];
+  const recorded = bins.filter((bin) => levels[bin] !== NOT_RECORDED);
+  const pauses = recorded.slice(1).map((bin, n) => bin - recorded[n]);
+  const usual = pauses.sort((a, b) => a - b)[pauses.length >> 1] ?? 1;
+  // Bins of several steps do not divide the interval evenly.
+  const due = usual + +heat.first.some((first, bin) => first < heat.last[bin]);
+  let last = -Infinity;
+  return bins.map((bin) => {
+    if (levels[bin] !== NOT_RECORDED) last = bin;
+    return bin - last < due && (failing[bin] || !(kinds[last] & ~expected)) ? last : bin;
+  });
 }
 
 // Neither ramp has any red in it.
@@ -134,13 +161,15 @@ export function drawCells(
   };
   for (const [row, y] of rows) {
     const marks: { from: number; onset: number; to: number; nan: boolean; fails: boolean }[] = [];
+    const held = heldBins(row, heat, failing);
     edges.forEach(([from, to], bin) => {
-      if (row.levels[bin] === NOT_RECORDED) return;
-      const place = Math.max(0, Math.min(1, look.place(row.levels[bin], row)));
+      const [level, kinds] = [row.levels[held[bin]], row.kinds[held[bin]]];
+      if (level === NOT_RECORDED) return;
+      const place = Math.max(0, Math.min(1, look.place(level, row)));
       pen.fillStyle = colours[Math.round(64 * place)];
       pen.fillRect(from, y, to - from, ROW - 1);
-      if (!row.kinds[bin]) return;
-      const harm = failing[bin] ? row.kinds[bin] & ~row.expected : 0;
+      if (!kinds) return;
+      const harm = failing[bin] ? kinds & ~row.expected : 0;
       const [nan, fails, last] = [!!(harm & 1), harm > 0, marks.at(-1)];
       if (last && last.to >= from && last.nan === nan && last.fails === fails) last.to = to;
       else marks.push({ from, onset: to, to, nan, fails });

@@ -8,6 +8,7 @@ export interface Row {
   state: RowState;
   now: Maybe[];
   before: Maybe[];
+  beforeStep: Maybe;
 }
 
 export interface Column {
@@ -84,6 +85,14 @@ export const NOW: Column[] = [
   measure("norm", "Norm", (r) => norm(r.now)),
 ];
 
+/** For when the tensors were last recorded in different steps. */
+export const BEFORE_STEP = measure(
+  "step-before",
+  "Step",
+  (r) => r.beforeStep,
+  (step) => String(step ?? "–"),
+);
+
 export const BEFORE: Column[] = [
   measure("min-before", "Min", (r) => r.before[FIELD.min]),
   measure("max-before", "Max", (r) => r.before[FIELD.max]),
@@ -103,7 +112,7 @@ export const BEFORE: Column[] = [
     ...measure("change", "Change", change, (factor) =>
       factor === null ? "" : `${number(factor, 3)}×`,
     ),
-    hint: "This step's norm over the norm before",
+    hint: "This step's norm over the norm in its last record",
   },
 ];
 

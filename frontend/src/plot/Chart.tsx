@@ -2,12 +2,14 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { themed } from "../colours";
-import { steps } from "../format";
-import type { Scene } from "../scene";
+import { type Answer, MISSING } from "../data/useAnswers";
+import { type Scene, visit } from "../scene";
 import { Toggle } from "../widgets";
-import { drawLine, type Line, nearest, reading } from "./lines";
-import { bars, drawMarks, marksAt, shadeFailing } from "./marks";
+import { aimOf, follow, standoutOf } from "./aim";
+import { drawLine, FADED, type Line, type Measure, type Trace } from "./lines";
+import { bars, drawMarks, shadeFailing } from "./marks";
 import { type Canvas, Plot, type Pointer } from "./Plot";
+import { Readings, Swatch } from "./Readings";
 import { scaleOf } from "./scale";
 
 /** A horizontal line, such as a dtype's limit. */
@@ -15,6 +17,8 @@ export interface Limit {
   value: number;
   label: string;
   danger: boolean;
+  /** It is drawn only with a line of this measure. */
+  of: Measure;
 }
 
 interface Props {
@@ -25,23 +29,49 @@ interface Props {
   log?: boolean;
   /** Values that the scale must reach, whatever the lines do. */
   include?: number[];
+  /** What to say if no line has a value, and the answers that the lines come from. */
   empty?: string;
+  answers?: Answer<unknown>[];
+  /** What the chart leaves out. */
+  notes?: string[];
   controls?: ComponentChildren;
 }
 
 const RAIL = 14; // above the lines, for non-finite steps
-const MOST_READINGS = 14;
 
-export function Chart({ scene, title, lines, limits = [], include = [], ...props }: Props) {
+const hasValues = ({ traces }: Line) =>
+  traces.some(({ high, bad }) => high.some((value) => value !== null) || bad.some(Boolean));
+
+/** Another attempt sets the scale only up to where the open one takes over from it. */
+function valuesToFit(traces: Trace[]): number[] {
+  const start = Math.min(...traces.map(({ faded, first }) => (faded ? Infinity : first[0])));
+  return traces.flatMap(({ faded, last, low, high }) =>
+    [low, high].flatMap((values) =>
+      values.filter((value, n): value is number => value !== null && (!faded || last[n] < start)),
+    ),
+  );
+}
+
+export function Chart({ scene, title, lines, include = [], notes = [], ...props }: Props) {
   const [chosen, setLog] = useState<boolean>();
   const [hidden, setHidden] = useState<string[]>([]);
   const log = chosen ?? props.log ?? false;
-  const drawn = lines.filter((line) => !hidden.includes(line.label));
-  const traces = drawn.flatMap((line) => line.traces);
-  const values = traces.flatMap((trace) => [...trace.low, ...trace.high]).filter((v) => v !== null);
+  const drawn = lines.filter((line) => !hidden.includes(line.key));
+  const limits = (props.limits ?? []).filter(({ of }) =>
+    drawn.some((l) => l.source?.measure === of),
+  );
+  const values = valuesToFit(drawn.flatMap((line) => line.traces));
   const dangers = limits.filter((limit) => limit.danger).map((limit) => limit.value);
   const scale = scaleOf([...values, ...dangers, ...include], log);
-  const blank = !values.length && !traces.some((trace) => trace.bad.some(Boolean));
+  const aimAt = (pointer: Pointer) =>
+    aimOf(scene, pointer, standoutOf(drawn, scale.place, pointer));
+
+  function whyBlank(): string {
+    if (lines.some(hasValues)) return "The lines that have values here are hidden";
+    const answers = props.answers ?? scene.shown.map(({ series }) => series);
+    for (const { load } of answers) if (load !== "ready") return MISSING[load];
+    return props.empty ?? "Not recorded in these steps";
+  }
 
   function draw(canvas: Canvas): void {
     const y = (value: number) => canvas.height * (1 - scale.place(value));
@@ -50,16 +80,17 @@ export function Chart({ scene, title, lines, limits = [], include = [], ...props
     const stacked = [...drawn].reverse().sort((a, b) => (a.layer ?? 0) - (b.layer ?? 0));
     for (const line of stacked) drawLine(canvas, line, y);
     limits.forEach((limit, n) => void drawLimit(canvas, limit, y(limit.value), n));
-    for (const line of drawn) drawRail(canvas, line, scene.shown.length > 1);
+    const inkOf = (line: Line) => (scene.shown.length > 1 ? line.colour : themed("bad"));
+    for (const ink of new Set(drawn.map(inkOf))) {
+      const traces = drawn.flatMap((line) => (inkOf(line) === ink ? line.traces : []));
+      for (const faded of [true, false]) drawRail(canvas, traces, ink, faded);
+    }
   }
 
   function pick(pointer: Pointer): void {
-    // A lone non-finite step is narrower than a pixel, so a click near it means it.
-    const bad = hits(drawn, pointer).find(({ trace, bin }) => trace.bad[bin]);
-    const step = marksAt(scene, pointer).at(0)?.step;
-    const within =
-      bad && Math.max(bad.trace.first[bad.bin], Math.min(bad.trace.last[bad.bin], pointer.step));
-    scene.go({ step: step ?? within ?? pointer.step, restart: undefined });
+    const aim = aimAt(pointer);
+    if (aim) follow(scene, aim);
+    else visit(scene, pointer.step);
   }
 
   return (
@@ -83,87 +114,35 @@ export function Chart({ scene, title, lines, limits = [], include = [], ...props
           ticks={values.length ? scale.ticks : []}
           draw={draw}
           onPick={pick}
-          tooltip={(pointer) => readings(scene, drawn, pointer)}
+          tooltip={(pointer) => (
+            <Readings {...{ scene, pointer }} lines={drawn} aim={aimAt(pointer)} />
+          )}
         />
-        {blank && scene.main.trouble && (
-          <p class="blank">{props.empty ?? "Not recorded in these steps"}</p>
-        )}
+        {!drawn.some(hasValues) && <p class="blank">{whyBlank()}</p>}
       </div>
       <div class="legend">
-        {lines.map(({ label }, n) => (
-          <button
-            type="button"
-            key={label}
-            title={label}
-            aria-pressed={!hidden.includes(label)}
-            onClick={() =>
-              setHidden(
-                hidden.includes(label) ? hidden.filter((l) => l !== label) : [...hidden, label],
-              )
-            }
-          >
-            <Swatch line={lines[n]} />
-            <span>{label}</span>
-          </button>
-        ))}
+        {lines.map((line) => {
+          const others = hidden.filter((key) => key !== line.key);
+          const isShown = drawn.includes(line);
+          return (
+            <button
+              type="button"
+              key={line.key}
+              aria-pressed={isShown}
+              onClick={() => setHidden(isShown ? [...others, line.key] : others)}
+            >
+              <Swatch line={line} />
+              <span>{line.label}</span>
+            </button>
+          );
+        })}
       </div>
+      {notes.map((note) => (
+        <p class="left-out" key={note}>
+          {note}
+        </p>
+      ))}
     </section>
-  );
-}
-
-function Swatch({ line }: { line: Line }) {
-  return (
-    <svg width="18" height="10" aria-hidden="true" fill={line.colour} stroke={line.colour}>
-      {line.shape === "band" ? (
-        <rect x="0.5" y="0.5" width="17" height="9" fill-opacity="0.16" stroke-opacity="0.65" />
-      ) : line.shape === "stems" ? (
-        <circle cx="9" cy="5" r="3" />
-      ) : (
-        <path d="M0 5H18" stroke-width="2" stroke-dasharray={line.dash?.join(" ")} />
-      )}
-    </svg>
-  );
-}
-
-/** Each trace's bin at the pointer. A non-finite one wins if it is within reach. */
-function hits(lines: Line[], { step, reach }: Pointer) {
-  return lines.flatMap((line) =>
-    line.traces.flatMap((trace) => {
-      const { first, last } = trace;
-      const near = nearest(trace, step);
-      const close = (n: number) =>
-        trace.bad[n] && first[n] - reach <= step && step <= last[n] + reach;
-      const bad = trace.bad[near.bin] ? -1 : first.findIndex((_, n) => close(n));
-      const between = line.shape !== "stems" && first[0] <= step && step <= last[last.length - 1];
-      return near.away <= reach || between ? [{ line, trace, bin: bad < 0 ? near.bin : bad }] : [];
-    }),
-  );
-}
-
-function readings(scene: Scene, lines: Line[], pointer: Pointer) {
-  const found = hits(lines, pointer).slice(0, MOST_READINGS);
-  const spans = found.map(({ trace, bin }) => steps(trace.first[bin], trace.last[bin]));
-  return (
-    <>
-      <b>{spans.at(0) ?? `Step ${pointer.step}`}</b>
-      {found.map(({ line, trace, bin }, n) => (
-        <div class="reading" key={`${line.label} ${trace.restart}`}>
-          <Swatch line={line} />
-          <span>
-            {line.label}
-            {line.traces.length > 1 && `, attempt ${trace.restart + 1}`}
-            {spans[n] !== spans[0] && ` (${spans[n].toLowerCase()})`}
-          </span>
-          <b>{reading(trace, bin)}</b>
-          {trace.bad[bin] && <b class="bad">{trace.bad[bin]}</b>}
-        </div>
-      ))}
-      {marksAt(scene, pointer).map(({ step, text }) => (
-        <div class="muted" key={`${text} ${step}`}>
-          {text} at step {step}
-        </div>
-      ))}
-    </>
   );
 }
 
@@ -179,24 +158,29 @@ function drawLimit({ pen, width, height }: Canvas, limit: Limit, y: number, orde
   pen.lineWidth = 3;
   pen.lineJoin = "round";
   pen.textAlign = "left";
-  const baseline = y + (y + RAIL < 14 || (order && y < height - 16) ? 9 : -7);
+  const baseline = y + (y < RAIL || (order && y < height - 16) ? 9 : -7);
   pen.strokeText(limit.label, 4, baseline);
   pen.fillText(limit.label, 4, baseline);
   pen.restore();
 }
 
-/** Crosses above the steps in which a line is non-finite. */
-function drawRail(canvas: Canvas, line: Line, ownColour: boolean): void {
+/** Crosses above the steps in which any of the faded traces, or of the others, is non-finite. */
+function drawRail(canvas: Canvas, traces: Trace[], ink: string, faded: boolean): void {
   const { pen } = canvas;
-  pen.strokeStyle = ownColour ? line.colour : themed("bad");
+  const bins = traces
+    .filter((trace) => trace.faded === faded)
+    .flatMap(({ first, last, bad }) => bad.flatMap((is, n) => (is ? [[first[n], last[n]]] : [])))
+    .sort(([a], [b]) => a - b);
+  const spans = { first: bins.map(([first]) => first), last: bins.map(([, last]) => last) };
+  pen.save();
+  pen.strokeStyle = ink;
   pen.lineWidth = 1.5;
-  for (const { first, last, bad } of line.traces) {
-    const spans = { first: first.filter((_, n) => bad[n]), last: last.filter((_, n) => bad[n]) };
-    for (const [from, to] of bars(canvas, spans, 7)) {
-      const crosses = Math.max(1, Math.floor((to - from) / 9));
-      for (let n = 0.5; n < crosses; n++) {
-        pen.stroke(new Path2D(`M${from + (n * (to - from)) / crosses - 3} -10l6 6m0 -6l-6 6`));
-      }
+  pen.globalAlpha = faded ? FADED : 1;
+  for (const [from, to] of bars(canvas, spans, 7)) {
+    const crosses = Math.max(1, Math.floor((to - from) / 9));
+    for (let n = 0.5; n < crosses; n++) {
+      pen.stroke(new Path2D(`M${from + (n * (to - from)) / crosses - 3} -10l6 6m0 -6l-6 6`));
     }
   }
+  pen.restore();
 }

@@ -37,6 +37,7 @@ interface Props {
 export const AXIS_HEIGHT = 26;
 export const FONT = "11px Roboto, system-ui, sans-serif";
 const DRAG_PIXELS = 4;
+const REACH_PIXELS = 6;
 const WHOLE_STEPS = Array.from({ length: 19 }, (_, n) => [1, 2, 5].map((f) => f * 10 ** n)).flat();
 
 export function Plot(props: Props) {
@@ -94,7 +95,7 @@ function pointerAt(plot: uPlot, at: { left: number; top: number }, { scene }: Pr
   const [first, last] = scene.range;
   const perPixel = (last - first + 1) / plot.over.clientWidth;
   const step = Math.max(first, Math.min(last, first + Math.floor(at.left * perPixel)));
-  return { step, reach: 4 * perPixel, y: at.top };
+  return { step, reach: REACH_PIXELS * perPixel, y: at.top };
 }
 
 function beside(plot: uPlot, at: { left: number; top: number }) {

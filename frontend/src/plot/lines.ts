@@ -1,5 +1,5 @@
 // A tensor's series as lines to draw. Nothing is drawn across a non-finite step.
-import type { Maybe, Series, Spans, Tensor } from "../data/types";
+import type { Maybe, Run, Series, Spans, Tensor } from "../data/types";
 import { nonFinite, number } from "../format";
 import type { Canvas } from "./Plot";
 
@@ -8,6 +8,8 @@ export type Measure = "value" | "range" | "norm" | "gap";
 /** One attempt's bins. */
 export interface Trace extends Spans {
   restart: number;
+  /** It is not the open attempt. */
+  faded: boolean;
   low: Maybe[];
   high: Maybe[];
   /** The non-finite values in a bin, in words. */
@@ -17,6 +19,8 @@ export interface Trace extends Spans {
 }
 
 export interface Line {
+  /** Tells it from every other line, of any chart. */
+  key: string;
   label: string;
   colour: string;
   dash?: number[];
@@ -24,9 +28,11 @@ export interface Line {
   /** Higher lines are drawn over lower ones. */
   layer?: number;
   traces: Trace[];
+  /** Where to ask for its single steps. */
+  source?: { run: Run; tensor: Tensor; measure: Measure };
 }
 
-export function tracesOf(all: Series[], tensor: Tensor, measure: Measure): Trace[] {
+export function tracesOf(all: Series[], tensor: Tensor, measure: Measure, open?: number): Trace[] {
   // A mask leaves the other values meaningful. In a scalar or a gradient, -Inf is no mask.
   const masks = measure !== "value" && (tensor.phase === "activation" || tensor.phase === "input");
   return all
@@ -45,7 +51,17 @@ export function tracesOf(all: Series[], tensor: Tensor, measure: Measure): Trace
           : measure === "gap"
             ? [real(series.gap), real(series.gap)]
             : [series.min, series.max];
-      return { first, last, restart, alone, bad, high, low: low.map((v, n) => v ?? high[n]) };
+      const faded = open !== undefined && restart !== open;
+      return {
+        first,
+        last,
+        restart,
+        faded,
+        alone,
+        bad,
+        high,
+        low: low.map((v, n) => v ?? high[n]),
+      };
     });
 }
 
@@ -64,6 +80,8 @@ export function nearest({ first, last }: Spans, step: number): { bin: number; aw
   }
   return best;
 }
+
+export const FADED = 0.3;
 
 type Point = [x: number, low: number, high: number];
 
@@ -86,18 +104,19 @@ export function drawLine(canvas: Canvas, line: Line, y: (value: number) => numbe
   pen.lineJoin = "round";
   pen.lineWidth = line.shape ? 1 : 1.4;
   for (const trace of line.traces) {
+    const strength = trace.faded ? FADED : 1;
     const reach = canvas.x(trace.last.at(-1) ?? 0) - canvas.x(trace.first[0]);
     const sparse = reach > 12 * (trace.first.length - 1);
     for (const points of stretches(trace, canvas, y)) {
       const alone = points.length === 1;
       if (line.shape === "stems") {
-        pen.globalAlpha = 0.3;
+        pen.globalAlpha = 0.3 * strength;
         for (const [x, , high] of points) pen.fillRect(x - 0.5, high, 1, height - high);
       } else if (alone) {
-        pen.globalAlpha = 0.6;
+        pen.globalAlpha = 0.6 * strength;
         pen.fillRect(points[0][0] - 0.7, points[0][2], 1.4, points[0][1] - points[0][2]);
-      } else drawStretch(pen, points, line);
-      pen.globalAlpha = 1;
+      } else drawStretch(pen, points, line, strength);
+      pen.globalAlpha = strength;
       if (alone || sparse || line.shape === "stems") {
         pen.beginPath();
         for (const [x, ...ends] of points) {
@@ -114,7 +133,12 @@ export function drawLine(canvas: Canvas, line: Line, y: (value: number) => numbe
 }
 
 /** Both extremes are outlined, so a spike of one step is as plain in a bin of thousands. */
-function drawStretch(pen: CanvasRenderingContext2D, points: Point[], line: Line): void {
+function drawStretch(
+  pen: CanvasRenderingContext2D,
+  points: Point[],
+  line: Line,
+  strength: number,
+): void {
   const [lows, highs, area] = [new Path2D(), new Path2D(), new Path2D()];
   for (const [x, low, high] of points) {
     lows.lineTo(x, low);
@@ -122,9 +146,9 @@ function drawStretch(pen: CanvasRenderingContext2D, points: Point[], line: Line)
     area.lineTo(x, high);
   }
   for (const [x, low] of [...points].reverse()) area.lineTo(x, low);
-  pen.globalAlpha = line.shape === "band" ? 0.14 : 0.4;
+  pen.globalAlpha = strength * (line.shape === "band" ? 0.14 : 0.4);
   pen.fill(area);
-  pen.globalAlpha = line.shape === "band" ? 0.65 : 1;
+  pen.globalAlpha = strength * (line.shape === "band" ? 0.65 : 1);
   pen.setLineDash(line.dash ?? []);
   if (points.some(([, low, high]) => low !== high)) {
     pen.lineWidth = 1;

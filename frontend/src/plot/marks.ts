@@ -1,8 +1,7 @@
-// What every chart marks: failing steps, skipped updates, restarts, warnings and the open step.
+// What every chart marks: failures, skipped steps, restarts, spikes, warnings and the open step.
 import { themed } from "../colours";
 import type { Spans } from "../data/types";
 import type { Scene } from "../scene";
-import { nearest } from "./lines";
 import type { Canvas, Pointer } from "./Plot";
 
 /** Spans as pixel ranges, at least `least` wide, with those that touch joined. */
@@ -30,48 +29,95 @@ function upright({ pen, x, height }: Canvas, step: number, colour: string, dash:
 }
 
 export function shadeFailing(canvas: Canvas, { main }: Scene): void {
+  const failing = main.trouble.reply?.failing;
   canvas.pen.fillStyle = themed("bad-wash");
-  for (const [from, to] of main.trouble ? bars(canvas, main.trouble.failing, 2) : []) {
+  for (const [from, to] of failing ? bars(canvas, failing, 2) : []) {
     canvas.pen.fillRect(from, 0, to - from, canvas.height);
   }
 }
 
-export function drawMarks(canvas: Canvas, { main, step }: Scene, { failure = true } = {}): void {
-  const { pen, x, height } = canvas;
-  const { verdict, attempts } = main.overview;
-  const shape = (colour: string, at: number, corners: number[][]) => {
-    pen.fillStyle = themed(colour);
-    pen.beginPath();
-    for (const [dx, dy] of corners) pen.lineTo(at + dx, height + dy);
-    pen.fill();
-  };
-  for (const [first] of attempts.slice(1)) upright(canvas, first, "muted", [5, 4]);
-  main.trouble?.skipped.first.forEach((first, bin) => {
-    const middle = (first + (main.trouble?.skipped.last[bin] ?? first)) / 2;
-    shape("skip", x(middle), DIAMOND);
-  });
-  for (const warning of verdict.warnings) shape("warn-mark", x(warning.step), TRIANGLE);
-  if (verdict.failure && failure) upright(canvas, verdict.failure.step, "bad");
-  if (step !== verdict.failure?.step) upright(canvas, step, "text", [1, 2]);
+/** Each kind has its name, and an upright line or a sign on the axis, or both. */
+export const MARKS = {
+  failure: { name: "Failure", ink: "bad", line: [] },
+  validation: { name: "Validation failure", ink: "bad", line: [2, 3], sign: "M-4 -4h8v8h-8z" },
+  prediction: { name: "Prediction failure", ink: "bad", line: [2, 3], sign: "M-4 -4h8v8h-8z" },
+  elsewhere: { name: "Failure of another attempt", ink: "bad-faded", line: [] },
+  undone: {
+    name: "Step skipped",
+    ink: "bad",
+    sign: "M0 -5l5 5l-5 5l-5 -5zM0 -2.5l-2.5 2.5l2.5 2.5l2.5 -2.5z",
+  },
+  spike: {
+    name: "Spike",
+    ink: "warn-mark",
+    sign: "M0 -7l1.7 5.3l5.3 1.7l-5.3 1.7l-1.7 5.3l-1.7 -5.3l-5.3 -1.7l5.3 -1.7z",
+  },
+  warning: { name: "Warning", ink: "warn-mark", sign: "M0 -5l5 9h-10z" },
+  skipped: { name: "Update skipped", ink: "skip", sign: "M0 -4l4 4l-4 4l-4 -4z" },
+  restart: { name: "Restart", ink: "muted", line: [5, 4] },
+} satisfies Record<string, Look>;
+
+export interface Look {
+  name: string;
+  ink: string;
+  line?: number[];
+  sign?: string;
 }
 
-// biome-ignore format: a list of corners
-const DIAMOND = [[0, -4], [4, 0], [0, 4], [-4, 0]];
-// biome-ignore format: a list of corners
-const TRIANGLE = [[0, -5], [5, 4], [-5, 4]];
+export interface Mark {
+  kind: keyof typeof MARKS;
+  step: number;
+  /** Its place in `Overview.failures`. */
+  failure?: number;
+}
 
-/** The marks under the pointer, in words, each with the step that a click would open. */
-export function marksAt({ main }: Scene, { step, reach }: Pointer) {
-  const { verdict, attempts } = main.overview;
-  const found = [
-    ...(verdict.failure ? [{ step: verdict.failure.step, text: "First failure" }] : []),
-    ...verdict.warnings.map((warning) => ({ step: warning.step, text: "Warning" })),
-    ...attempts.slice(1).map(([first]) => ({ step: first, text: "Restart" })),
-  ].filter((mark) => Math.abs(mark.step - step) <= reach);
-  const skipped = main.trouble?.skipped;
-  const skip = skipped && nearest(skipped, step);
-  if (skipped && skip && skip.away <= reach) {
-    found.push({ step: skipped.first[skip.bin], text: "Update skipped" });
+/** In the order in which they answer to a click. */
+export function marksOf({ main }: Scene): Mark[] {
+  const { open, attempts, failures } = main.overview;
+  const { undone, skipped } = main.trouble.reply ?? {};
+  const at = (kind: Mark["kind"], steps: number[] = []) => steps.map((step) => ({ kind, step }));
+  const failed = failures.map(({ step, restart, during }, failure): Mark => {
+    const own = during === "training" ? "failure" : during;
+    return { kind: restart === open.restart ? own : "elsewhere", step, failure };
+  });
+  const warned = open.warnings.filter(({ kind }) => kind !== "spike").map(({ step }) => step);
+  const restarts = attempts.slice(1).flatMap(({ span }) => span?.[0] ?? []);
+  return [
+    ...failed.filter(({ kind }) => kind !== "elsewhere"),
+    ...at("undone", undone?.first),
+    ...at("spike", open.spikes),
+    ...at("warning", warned),
+    ...at("skipped", skipped?.first),
+    ...failed.filter(({ kind }) => kind === "elsewhere"),
+    ...at("restart", [...new Set(restarts)]),
+  ];
+}
+
+/** The heat map shows failing steps in its cells, and so has no `failures`. */
+export function drawMarks(canvas: Canvas, scene: Scene, { failures = true } = {}): void {
+  const { pen, x, height } = canvas;
+  for (const { kind, step } of marksOf(scene).reverse()) {
+    const { ink, line, sign }: Look = MARKS[kind];
+    if (line && (failures || kind !== "failure")) upright(canvas, step, ink, line);
+    if (!sign) continue;
+    pen.save();
+    pen.translate(x(step), height);
+    pen.fillStyle = themed(ink);
+    pen.fill(new Path2D(sign));
+    pen.restore();
   }
-  return found;
+  if (scene.step !== scene.main.overview.open.failure?.step) {
+    upright(canvas, scene.step, "text", [1, 2]);
+  }
+}
+
+/** The nearest mark of each kind that is within the pointer's reach. */
+export function marksAt(scene: Scene, { step, reach }: Pointer): Mark[] {
+  const away = (mark: Mark) => Math.abs(mark.step - step);
+  const found = new Map<string, Mark>();
+  for (const mark of marksOf(scene)) {
+    const rival = found.get(mark.kind);
+    if (rival ? away(mark) < away(rival) : away(mark) <= reach) found.set(mark.kind, mark);
+  }
+  return [...found.values()];
 }

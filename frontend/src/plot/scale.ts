@@ -41,11 +41,14 @@ function tickTexts(ticks: number[]): string[] {
   return new Set(texts).size < ticks.length ? ticks.map((tick) => tick.toPrecision(6)) : texts;
 }
 
+/** What lies beyond the scale is drawn on its bottom edge, or out of sight above it. */
+const within = (place: number) => (place > 0 ? Math.min(place, 2) : 0);
+
 function build(warp: (value: number) => number, low: number, high: number, ticks: number[]): Scale {
   // Halved, so that the distance between the extremes of float64 does not overflow.
   const [from, to] = [warp(low) / 2, warp(high) / 2];
   const place = (value: number) =>
-    Math.max(0, MARGIN + ((1 - 2 * MARGIN) * (warp(value) / 2 - from)) / (to - from));
+    within(MARGIN + ((1 - 2 * MARGIN) * (warp(value) / 2 - from)) / (to - from));
   const texts = tickTexts(ticks);
   return { place, ticks: ticks.map((tick, n) => ({ at: place(tick), text: texts[n] })) };
 }

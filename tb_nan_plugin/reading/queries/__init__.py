@@ -2,9 +2,12 @@
 
 from tb_nan_plugin.reading.queries.clipping import clipping
 from tb_nan_plugin.reading.queries.heat_map import heat_map
+from tb_nan_plugin.reading.queries.moved_first import moved_first
 from tb_nan_plugin.reading.queries.overview import overview
+from tb_nan_plugin.reading.queries.pinpoint import EXTREMES, pinpoint
 from tb_nan_plugin.reading.queries.scan import View
 from tb_nan_plugin.reading.queries.series import series
+from tb_nan_plugin.reading.queries.siblings import siblings
 from tb_nan_plugin.reading.queries.step_table import NoStepsError, next_failure, step_table
 from tb_nan_plugin.reading.queries.trouble import trouble
 
@@ -16,6 +19,10 @@ __all__ = [
     "next_failure",
     "overview",
     "series",
+    "siblings",
+    "moved_first",
+    "pinpoint",
+    "EXTREMES",
     "step_table",
     "trouble",
 ]

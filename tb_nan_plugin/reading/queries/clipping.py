@@ -36,7 +36,7 @@ def clipping(log: RunLog, key: Key, view: View) -> Json:
         timelines = list(log.timelines)
         sources = [
             (restart, track, own, sides, track.overlapping(view.first, view.last).tolist())
-            for restart, timeline in enumerate(timelines)
+            for restart, timeline in view.attempts(timelines).items()
             for track, own, sides in timeline.touching(_columns(timeline, key))
         ]
         missing = [
@@ -101,7 +101,9 @@ def _join(pieces: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
         return steps, norms
     order = np.argsort(steps, kind="stable")
     starts = stats.run_starts(steps[order])
-    return steps[order][starts], np.maximum.reduceat(norms[order], starts)
+    return steps[order][starts], np.hypot.reduceat(
+        norms[order], starts
+    )  # as repeats of a step merge
 
 
 def _statistics(
@@ -126,14 +128,22 @@ def _statistics(
         "percentiles": [],
         "examples": [],
         "variables": [],
+        "thresholds": [],
+        "earlier_thresholds": [],
     }
+    filled = [(timelines[restart], steps) for restart, (steps, _) in before.items() if len(steps)]
+    if filled:
+        (timeline, steps), (first_timeline, first_steps) = filled[-1], filled[0]
+        result["thresholds"] = _thresholds(timeline, key, int(steps[0]), int(steps[-1]))
+        start = int(first_steps[0])
+        result["earlier_thresholds"] = _thresholds(first_timeline, key, start, start)
     if not len(finite):
         return result
-    # Each percentile is the norm of a real step, which can then be looked into.
-    levels = np.percentile(finite, PERCENTILES, method="inverted_cdf")
+    levels = np.percentile(finite, PERCENTILES)
     result["percentiles"] = [list(pair) for pair in zip(PERCENTILES, levels.tolist(), strict=True)]
     shares = []
-    for level in (levels[0], levels[-1]):
+    # The median may lie between two steps, and only a real one can be looked into.
+    for level in np.percentile(finite, (50, 100), method="lower"):
         restart = next(restart for restart, (_, pre) in before.items() if (pre == level).any())
         steps, pre = before[restart]
         step = int(steps[np.argmax(pre == level)])
@@ -146,6 +156,24 @@ def _statistics(
         for k in ranked[:_MOST_VARIABLES]
     ]
     return result
+
+
+def _thresholds(timeline: Timeline, key: Key, first: int, last: int) -> list[Json]:
+    """Those of the last step from `first` to `last` that has any. A skipped step has none."""
+    total = next(tensor for tensor in timeline.tensors if tensor.key == key)
+    family = ("threshold", total.group, total.replica)
+    columns = timeline.select(lambda t: (t.role, t.group, t.replica) == family)
+    for frame in timeline.frames(
+        columns, first, last, where=lambda values, _: stats.recorded(values), backwards=True
+    ):
+        for position in np.flatnonzero(stats.recorded(frame.values).any(axis=0))[-1:]:
+            values = frame.values[stats.MAX, :, position].tolist()
+            return [
+                {"id": tensor_id(timeline.tensors[column].key), "value": value}
+                for column, value in zip(columns, values, strict=True)
+                if np.isfinite(value)
+            ]
+    return []
 
 
 def _shares(timeline: Timeline, key: Key, step: int, norm: float) -> dict[Key, float]:

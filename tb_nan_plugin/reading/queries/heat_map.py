@@ -19,14 +19,16 @@ NOT_RECORDED, ZERO = -32768, -32767
 def heat_map(log: RunLog, view: View) -> Json:
     """`levels` and `kinds` are base64, row by row, of int16 and of the bits NaN, +Inf and -Inf.
 
-    `expected` has each row's harmless bits. Attempts are laid over each other, so that a restart
-    hides nothing.
+    `expected` has each row's harmless bits. Unless the view names an attempt, all are laid over
+    each other.
     """
     with log.lock:
-        keys = [tensor.key for tensor in tensors_of(log.timelines) if tensor.role != "update"]
+        attempts = view.attempts(judged(log)).values()
+        tensors = tensors_of([attempt.timeline for attempt in attempts])
+        keys = [tensor.key for tensor in tensors if tensor.role != "update"]
         width = min(view.width, max(MOST_CELLS // max(len(keys), 1), 1))
         scan = Scan(log, keys, dataclasses.replace(view, width=width))
-        expected = {key: bits for one in judged(log) for key, bits in one.expected.items()}
+        expected = {key: bits for one in attempts for key, bits in one.expected.items()}
     norms = np.full((len(keys), scan.grid.count), np.nan)
     kinds = np.zeros(norms.shape, np.uint8)
     extents = Extents(scan.grid.count)

@@ -1,13 +1,21 @@
-"""Each attempt's judge and first failure, worked out once for each revision of a run."""
+"""What the diagnosis makes of each attempt, worked out once for each revision of a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.diagnose import resumed_from
+from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evaluations
+from tb_nan_plugin.diagnosis.expected import expected_kinds
 from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, judge_of
-from tb_nan_plugin.format import stats
+from tb_nan_plugin.diagnosis.findings import Attempt
+from tb_nan_plugin.diagnosis.ordinary import Curve
+from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.warnings.spikes import spike_steps
+from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.reading.run_log import RunLog
@@ -16,28 +24,59 @@ from tb_nan_plugin.reading.run_log import RunLog
 @dataclass
 class Judged:
     timeline: Timeline
-    run_failed: bool
+    findings: Attempt
+    earlier: Sequence[Timeline]  # what it resumed from
+    siblings: Sequence[Curve]
 
     @cached_property
     def judge(self) -> Judge:
-        return judge_of(self.timeline)
+        return judge_of(self.timeline, self.siblings)
 
     @cached_property
     def found(self) -> Found | None:
-        return first_failure(self.timeline, self.judge) if self.run_failed else None
+        """Its first failing step."""
+        return first_failure(self.timeline, self.judge) if self.findings.step_failed else None
+
+    @cached_property
+    def evaluations(self) -> dict[tuple[int, During], FailingEvaluation]:
+        """The failing ones that have a bad batch. An ordinary `val_loss` is part of its step."""
+        return {(one.note.step, one.note.during): one for one in failing_evaluations(self.timeline)}
 
     @cached_property
     def expected(self) -> dict[Key, int]:
-        """The bits NaN, +Inf and -Inf that forward tensors had before any failure."""
+        """The bits NaN, +Inf and -Inf that are harmless in a tensor even where a step fails."""
         timeline = self.timeline
-        columns = timeline.select(lambda tensor: tensor.phase in ("input", "activation"))
-        outline = timeline.outline(columns, self.found.step - 1 if self.found else FOREVER)
-        bits = np.array([1, 2, 4]) @ (outline[stats.NON_FINITE] > 0)
+        # An overflow that was skipped or clipped away excuses no later one.
+        columns = timeline.select(lambda tensor: tensor.phase not in ("gradient", "clip"))
+        kinds = expected_kinds(timeline, self.judge, columns, earlier=self.earlier)
+        bits = np.array([1, 2, 4]) @ kinds
         return {timeline.tensors[c].key: int(b) for c, b in zip(columns, bits, strict=True) if b}
 
     @cached_property
     def may_skip(self) -> bool:
         return any(tensor.role in ("update", "loss_scale") for tensor in self.timeline.tensors)
+
+    @cached_property
+    def undone(self) -> list[int]:
+        """The failing steps that were left out of training."""
+        return sorted({note.step for note in self.timeline.notes_of(Rescue)})
+
+    @cached_property
+    def spikes(self) -> list[int]:
+        """The step at which each begins. They end with a failure that was not undone."""
+        stops = [
+            f.step for f in self.findings.failures if (f.step, f.during) not in self.evaluations
+        ]
+        last = min(set(stops) - set(self.undone), default=FOREVER) - 1
+        steps = set(spike_steps(self.timeline, last))
+        return sorted(step for step in steps if step - 1 not in steps)
+
+    def step(self, number: int, during: During = "training") -> Step:
+        """A training step, or the bad batch of the evaluation that followed it, if it has one."""
+        if evaluation := self.evaluations.get((number, during)):
+            return evaluation.step()
+        found = self.found if self.found and self.found.step == number else Found(number)
+        return Step(self.timeline, self.judge, found, self.earlier)
 
 
 _known: WeakKeyDictionary[RunLog, tuple[object, list[Judged]]] = WeakKeyDictionary()
@@ -48,6 +87,12 @@ def judged(log: RunLog) -> list[Judged]:
     # Tensors appear while a file is being read, ahead of the next revision.
     state = (log.revision, [len(timeline.tensors) for timeline in log.timelines])
     if log not in _known or _known[log][0] != state:
-        failed = log.verdict.failure is not None
-        _known[log] = (state, [Judged(timeline, failed) for timeline in log.timelines])
+        attempts: list[Judged] = []
+        healthy: list[Timeline] = []
+        for timeline, attempt in zip(log.timelines, log.verdict.attempts, strict=False):
+            earlier = resumed_from(timeline, healthy)
+            attempts.append(Judged(timeline, attempt, earlier, log.siblings))
+            if timeline.span and not attempt.step_failed:
+                healthy.append(timeline)
+        _known[log] = (state, attempts)
     return _known[log][1]

@@ -7,7 +7,7 @@ unless that costs too much: then they too stand as one entry each, and the scan 
 import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
-from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.format.track import Frame, Part, Track
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -23,6 +23,8 @@ from tb_nan_plugin.reading.run_log import RunLog
 _QUICK, _THOROUGH = 0.12, 4.0
 _PER_PART, _PER_PART_COLUMN, _PER_STORED_CELL, _PER_DECODED_CELL = 2e-4, 4e-7, 1.5e-8, 1e-7
 _CELLS_AT_ONCE = 1 << 16  # tensors x steps, or tensors x pages
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,15 @@ class View:
     last: int = FOREVER
     width: int = 600
     thorough: bool = False
+    restart: int | None = None  # the attempt to show, or all
 
     @property
     def budget(self) -> float:
         return _THOROUGH if self.thorough else _QUICK
+
+    def attempts(self, each: Sequence[T]) -> dict[int, T]:
+        """Of a list with an entry for each attempt, those on show, by their number."""
+        return {restart: one for restart, one in enumerate(each) if self.restart in (None, restart)}
 
 
 class Grid:
@@ -114,6 +121,27 @@ def parts_from(parts: Sequence[Part], step: int) -> Sequence[Part]:
     return parts[bisect.bisect_left(parts, step, key=end) :] if len(parts) > 4 else parts
 
 
+def seek(timeline: Timeline, step: int, direction: int) -> int | None:
+    """The nearest recorded step from `step` on, going up (1) or down (-1)."""
+    found: list[int] = []
+    for track in timeline.tracks:
+        ends = np.array(track.firsts + track.lasts, np.int64)
+        candidates = [ends]
+        for page in track.overlapping(step, step):
+            parts = track.pages[page]
+            # The answer is in the first part that reaches `step`, or in the one before it.
+            start = max(len(parts) - len(parts_from(parts, step)) - 1, 0)
+            opened = filter(None, (part.open() for part in parts[start : start + 4]))
+            candidates += [part.steps for part in opened]
+        steps = np.concatenate(candidates)
+        steps = steps[steps >= step] if direction > 0 else steps[steps <= step]
+        if len(steps):
+            found.append(int(steps.min() if direction > 0 else steps.max()))
+            if found[-1] == step:
+                break
+    return (min if direction > 0 else max)(found, default=None)
+
+
 class Scan:
     """Make it with the run's lock held. Iterating takes the lock only for moments."""
 
@@ -122,7 +150,7 @@ class Scan:
     ) -> None:
         self.grid = grid = Grid(log, view)
         self._log, self._sources = log, []
-        for restart, timeline in enumerate(log.timelines):
+        for restart, timeline in view.attempts(log.timelines).items():
             known = {p: c for p, key in enumerate(keys) if (c := timeline.column(key)) is not None}
             present = np.array(list(known), np.int64)
             for track, own, places in timeline.touching(list(known.values())):

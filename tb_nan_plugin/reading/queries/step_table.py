@@ -1,131 +1,173 @@
-"""Every tensor of one step beside the step before, and the way to the next failing step."""
-
-import dataclasses
+"""Every tensor of one step beside its last record, and the way to the next failing step."""
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.diagnose import resumed_from
-from tb_nan_plugin.diagnosis.failing import Found, suspects
+from tb_nan_plugin.diagnosis.failing import suspects
 from tb_nan_plugin.diagnosis.origin import find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
-from tb_nan_plugin.diagnosis.verdict import Failure
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.reading.queries.judged import Judged, judged
-from tb_nan_plugin.reading.queries.scan import parts_from
-from tb_nan_plugin.reading.queries.wire import Json, numbers, tensor_id
+from tb_nan_plugin.reading.queries.scan import seek
+from tb_nan_plugin.reading.queries.wire import Json, describe, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
+
+Span = tuple[int, int]
 
 
 class NoStepsError(LookupError):
     """The run has no step to show."""
 
 
-def step_table(log: RunLog, step: int, restart: int | None = None) -> Json:
+def step_table(
+    log: RunLog, step: int, restart: int | None = None, during: During = "training"
+) -> Json:
     """The recorded step nearest to `step`. Values come in the order of `stats.NAMES`.
 
-    Of the attempts that cover it, `restart` is preferred, then the failing one, then the latest.
+    Of the attempts that cover it, `restart` is preferred, then a failing one, then the latest.
+    With `during`, it is the bad batch of the evaluation that followed the step in that attempt.
     """
     with log.lock:
         attempts = judged(log)
-        spans = [attempt.timeline.span or (0, 0) for attempt in attempts]
-        failure = log.verdict.failure
-        chosen = min(
-            range(len(attempts)),
-            key=lambda n: (
-                max(spans[n][0] - step, step - spans[n][1], 0),
-                n != restart,
-                not failure or n != failure.restart,
-                -n,
-            ),
-            default=None,
+        spans = {n: span for n, one in enumerate(attempts) if (span := one.timeline.span)}
+        evaluation = any(
+            (step, during) in one.evaluations for n, one in enumerate(attempts) if n == restart
         )
-        if chosen is None:
-            raise NoStepsError("it has no steps that can be read")
-        attempt, timeline = attempts[chosen], attempts[chosen].timeline
-        near = [s for s in (_seek(timeline, step, -1), _seek(timeline, step, 1)) if s is not None]
-        number = min(near, key=lambda other: abs(other - step))
-        previous, following = _seek(timeline, number - 1, -1), _seek(timeline, number + 1, 1)
-        before = stats.blank(len(timeline.tensors)) if previous is None else timeline.at(previous)
-        healthy = [other.timeline for other in attempts[:chosen] if not other.found]
-        known = failure if failure and (failure.restart, failure.step) == (chosen, number) else None
-        status, rows, origin = _examine(attempt, number, before, healthy, known)
-        if not rows:
+        if restart is None or not evaluation:
+            restart, step = _nearest(attempts, spans, step, restart)
+        attempt, timeline = attempts[restart], attempts[restart].timeline
+        examined = attempt.step(step, during)
+        if not examined.rows:
             raise NoStepsError("its files have changed since they were read, so reload")
-        rows = [row for row in rows if row.tensor.role != "update"]
-        columns = [row.column for row in rows]
+        rows = [row for row in examined.rows if row.tensor.role != "update"]
+        last = step if evaluation else step - 1
+        before, before_steps = _last_records(timeline, [row.tensor.key for row in rows], last)
+        status = _status(attempt, examined, rows, before)
+        origin = _origin(attempt, examined, during) if status in ("failed", "undone") else None
+        back, forward = seek(timeline, last, -1), seek(timeline, step + 1, 1)
+        covering = [n for n, (low, high) in spans.items() if low <= step <= high]
         return {
-            "step": number,
-            "restart": chosen,
-            "restarts": [n for n, (low, high) in enumerate(spans) if low <= number <= high],
+            "step": step,
+            "restart": restart,
+            "restarts": [restart] if evaluation else covering,
+            "during": during if evaluation else "training",
             "status": status,
-            "previous": previous,
-            "back": _across(spans, number, -1) if previous is None else previous,
-            "forward": _across(spans, number, 1) if following is None else following,
+            "back": _across(spans, step, -1) if back is None else back,
+            "forward": _across(spans, step, 1) if forward is None else forward,
             "ids": [tensor_id(row.tensor.key) for row in rows],
             "states": [_state(row, origin, status) for row in rows],
             "values": numbers([row.values for row in rows]),
-            "before": numbers(before[:, columns].T),
+            "before": numbers(before.T),
+            "before_steps": before_steps,
+            "tensors": [describe(row.tensor) for row in rows] if evaluation else None,
         }
 
 
-def next_failure(log: RunLog, step: int, *, backwards: bool = False) -> Json:
-    """The nearest failing step after `step`, or before it. Its `step` is None if there is none."""
+def next_failure(
+    log: RunLog, step: int, *, backwards: bool = False, restart: int | None = None
+) -> Json:
+    """The nearest failing step or evaluation after `step`, or before it, best in `restart`.
+
+    Its `step` is None if there is none. `failure` is its place among the verdict's, if it has one.
+    """
     first, last = (-FOREVER, step - 1) if backwards else (step + 1, FOREVER)
-    found = []
     with log.lock:
-        for restart, attempt in enumerate(judged(log)):
+        # These include a loss scaler's collapse, at a step that is by itself only a skip.
+        found: list[tuple[int, int, int | None]] = [
+            (failure.step, failure.restart, place)
+            for place, failure in enumerate(log.verdict.failures)
+            if first <= failure.step <= last
+        ]
+        for number, attempt in enumerate(judged(log)):
             if not attempt.found:
                 continue
-            # A loss scaler that never recovers fails at a step that is, by itself, only a skip.
-            found += [(attempt.found.step, restart)] * (first <= attempt.found.step <= last)
             start = max(first, attempt.found.step)
             for steps, _, failing, _ in suspects(
                 attempt.timeline, attempt.judge, start, last, backwards=backwards
             ):
                 if len(failed := steps[failing.any(axis=0)]):
-                    found.append((int(failed[-1 if backwards else 0]), restart))
+                    found.append((int(failed[-1 if backwards else 0]), number, None))
                     break
-    nearest = (max if backwards else min)(found) if found else (None, None)
-    return {"step": nearest[0], "restart": nearest[1]}
+    nearest = min(found, key=lambda one: (one[1] != restart, abs(one[0] - step)), default=None)
+    return dict(zip(("step", "restart", "failure"), nearest or (None, None, None), strict=True))
 
 
-def _examine(
-    attempt: Judged, number: int, before: Floats, healthy: list[Timeline], known: Failure | None
-) -> tuple[str, list[Row], Row | None]:
-    timeline, first = attempt.timeline, attempt.found
-    found = first if first and first.step == number else Found(number)
-    step = Step(timeline, attempt.judge, found, resumed_from(timeline, healthy))
-    if not step.rows or (not step.failing and found.collapse is None):
-        return "skipped" if step.skipped else "healthy", step.rows, None
-    if first and first.step < number:
-        step.rows = _unexcused(step, first.step)
-        weights = timeline.select(lambda tensor: tensor.phase == "weight")
-        if stats.non_finite(before[:, weights]).any():
-            return "poisoned", step.rows, None  # The harm was born in an earlier step.
-    name = known and (known.tensor, known.phase, known.replica)
-    named = (row for row in step.rows if row.tensor.key[:3] == name and not row.finite)
-    return "failed", step.rows, next(named, None) or find_origin(step).row
+def _nearest(
+    attempts: list[Judged], spans: dict[int, Span], step: int, restart: int | None
+) -> tuple[int, int]:
+    """The attempt to show, and its recorded step that is nearest to `step`."""
+
+    def distance(n: int) -> tuple[int, bool, bool, int]:
+        low, high = spans[n]
+        return max(low - step, step - high, 0), n != restart, not attempts[n].found, -n
+
+    if not spans:
+        raise NoStepsError("it has no steps that can be read")
+    chosen = min(spans, key=distance)
+    near = (seek(attempts[chosen].timeline, step, direction) for direction in (-1, 1))
+    return chosen, min((s for s in near if s is not None), key=lambda other: abs(other - step))
 
 
-def _unexcused(step: Step, first_failure: int) -> list[Row]:
-    """Only steps that did not fail can show a value to be expected."""
-    doubted = [
-        row.column
-        for row in step.rows
-        if row.expected
-        and row.phase not in ("gradient", "clip")
-        and "mask" not in row.tensor.traits
-    ]
-    seen = step.timeline.outline(doubted, first_failure - 1)[stats.NON_FINITE] > 0
-    known = dict(zip(doubted, seen.T, strict=True))
-    return [
-        dataclasses.replace(row, expected=False)
-        if row.column in known and (row.values[stats.NON_FINITE] > 0)[~known[row.column]].any()
-        else row
-        for row in step.rows
-    ]
+def _last_records(
+    timeline: Timeline, keys: list[Key], last: int
+) -> tuple[Floats, list[int | None]]:
+    """Each tensor's last record up to step `last`, as `values[field, tensor]`, and its step."""
+    values = stats.blank(len(keys))
+    steps: list[int | None] = [None] * len(keys)
+    missing = {p: c for p, key in enumerate(keys) if (c := timeline.column(key)) is not None}
+    # Most are in the step before, and then no more than that step is read.
+    previous = seek(timeline, last, -1)
+    first = last if previous is None else previous
+    while missing:
+        frames = timeline.frames(
+            list(missing.values()),
+            first,
+            last,
+            where=lambda v, _: stats.recorded(v),
+            backwards=True,
+        )
+        frame = next(frames, None)
+        if frame is None and first == -FOREVER:
+            break
+        if frame is not None:
+            for own, place in enumerate(list(missing)):
+                for position in np.flatnonzero(stats.recorded(frame.values[:, own]))[-1:]:
+                    values[:, place] = frame.values[:, own, position]
+                    steps[place] = int(frame.steps[position])
+                    del missing[place]
+            last = int(frame.steps[0]) - 1
+        first = -FOREVER
+    return values, steps
+
+
+def _status(attempt: Judged, step: Step, rows: list[Row], before: Floats) -> str:
+    if step.timeline is not attempt.timeline:
+        return "failed"  # an evaluation's bad batch
+    first = attempt.found
+    if not first or step.number < first.step or (not step.failing and step.found.collapse is None):
+        return "skipped" if step.skipped else "healthy"
+    if step.number in attempt.undone:
+        return "undone"
+    harmed_weights = [row.phase == "weight" and row.harmed for row in rows]
+    # Weights that were non-finite already were harmed in an earlier step, unless that was undone.
+    inherited = first.step < step.number and step.number - 1 not in attempt.undone
+    return (
+        "poisoned" if inherited and stats.non_finite(before[:, harmed_weights]).any() else "failed"
+    )
+
+
+def _origin(attempt: Judged, step: Step, during: During) -> Row:
+    """The row that the verdict names, if it speaks of this step."""
+    names = {
+        (failure.tensor, failure.phase, failure.replica)
+        for failure in attempt.findings.failures
+        if (failure.step, failure.during) == (step.number, during)
+    }
+    named = (row for row in step.rows if row.tensor.key[:3] in names and not row.finite)
+    return next(named, None) or find_origin(step).row
 
 
 def _state(row: Row, origin: Row | None, status: str) -> str:
@@ -136,29 +178,9 @@ def _state(row: Row, origin: Row | None, status: str) -> str:
     return "expected" if row.expected or status in ("healthy", "skipped") else "victim"
 
 
-def _seek(timeline: Timeline, step: int, direction: int) -> int | None:
-    """The nearest recorded step from `step` on, going up (1) or down (-1)."""
-    found: list[int] = []
-    for track in timeline.tracks:
-        ends = np.array(track.firsts + track.lasts, np.int64)
-        candidates = [ends]
-        for page in track.overlapping(step, step):
-            parts = track.pages[page]
-            # The answer is in the first part that reaches `step`, or in the one before it.
-            start = max(len(parts) - len(parts_from(parts, step)) - 1, 0)
-            opened = filter(None, (part.open() for part in parts[start : start + 4]))
-            candidates += [part.steps for part in opened]
-        steps = np.concatenate(candidates)
-        steps = steps[steps >= step] if direction > 0 else steps[steps <= step]
-        if len(steps):
-            found.append(int(steps.min() if direction > 0 else steps.max()))
-            if found[-1] == step:
-                break
-    return (min if direction > 0 else max)(found, default=None)
-
-
-def _across(spans: list[tuple[int, int]], step: int, direction: int) -> int | None:
+def _across(spans: dict[int, Span], step: int, direction: int) -> int | None:
     """Where to go from the end of an attempt: into the nearest one that reaches further."""
+    ends = spans.values()
     if direction > 0:
-        return min((max(low, step + 1) for low, high in spans if high > step), default=None)
-    return max((min(high, step - 1) for low, high in spans if low < step), default=None)
+        return min((max(low, step + 1) for low, high in ends if high > step), default=None)
+    return max((min(high, step - 1) for low, high in ends if low < step), default=None)

@@ -1,0 +1,140 @@
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { colour, MOST_SHOWN } from "../colours";
+import { STATES, type Training } from "../data/types";
+import { count, matcher } from "../format";
+import type { Go } from "../host/place";
+import { AFRESH, type Picked } from "../scene";
+import { ORDERS } from "../trainings";
+import { Filter, StateIcon, Toggle } from "../widgets";
+
+interface Props {
+  trainings: Training[];
+  shown: Picked[];
+  dark: boolean;
+  go: Go;
+}
+
+const hasFailed = ({ state }: Training) => state === "failing" || state === "recovered";
+
+export function TrainingList({ trainings, shown, dark, go }: Props) {
+  const [filter, setFilter] = useState("");
+  const [onlyFailed, setOnlyFailed] = useState(false);
+  const [order, setOrder] = useState(0);
+  const [focused, setFocused] = useState<string>();
+  const list = useRef<HTMLUListElement>(null);
+  const matching = useMemo(() => {
+    const { test } = matcher(filter);
+    return trainings.filter(({ name }) => test(name)).sort(Object.values(ORDERS)[order]);
+  }, [trainings, filter, order]);
+  const listed = onlyFailed ? matching.filter(hasFailed) : matching;
+  const main = shown.at(0)?.training;
+  // Only one row is a tab stop. The arrow keys reach the rest, however many there are.
+  const stop = listed.find((training) => training === main) ?? listed.at(0);
+  const runsOf = (some: Picked[]) => some.map(({ run }) => run.name);
+  const apartFrom = (training: Training) => shown.filter((one) => one.training !== training);
+
+  useEffect(() => {
+    list.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  }, [main?.name]);
+
+  function open(training: Training, place: number): void {
+    const [run] = training.runs;
+    if (place > 0) {
+      // Opening a training of the comparison swaps the two, and keeps the view.
+      const { step, restart, failure } = AFRESH;
+      go({ run, compare: runsOf(apartFrom(training)), step, restart, failure });
+    } else if (run !== shown.at(0)?.run.name) go({ run, ...AFRESH });
+  }
+
+  function toggle(training: Training, place: number): void {
+    const compare = runsOf(apartFrom(training)).slice(1);
+    go({ compare: place < 0 ? [...compare, training.runs[0]] : compare });
+  }
+
+  function move(event: KeyboardEvent): void {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!by) return;
+    const column = event.target instanceof HTMLInputElement ? "input:enabled" : "button";
+    const all = [...(list.current?.querySelectorAll<HTMLElement>(column) ?? [])];
+    all[all.indexOf(event.target as HTMLElement) + by]?.focus();
+    event.preventDefault();
+  }
+
+  return (
+    <nav class="runs" aria-label="Trainings">
+      <header>
+        <h2>Trainings</h2>
+        <button
+          type="button"
+          class="button tally"
+          title="Show only failures"
+          aria-pressed={onlyFailed}
+          onClick={() => setOnlyFailed(!onlyFailed)}
+        >
+          {count(matching.filter(hasFailed).length).replace(/^0$/, "none")} of{" "}
+          {count(matching.length)} failed
+        </button>
+      </header>
+      <Toggle label="Sort by" options={Object.keys(ORDERS)} chosen={order} onChoose={setOrder} />
+      <Filter label="Filter trainings" text={filter} onChange={setFilter} />
+      <ul ref={list} onKeyDown={move}>
+        {listed.map((training) => {
+          const { name, state } = training;
+          const place = shown.findIndex((one) => one.training === training);
+          const tabIndex = training === stop || name === focused ? 0 : -1;
+          return (
+            <li key={name} class={place ? "" : "current"} onFocusIn={() => setFocused(name)}>
+              <button
+                type="button"
+                aria-current={!place}
+                title={name}
+                tabIndex={tabIndex}
+                onClick={() => open(training, place)}
+              >
+                <StateIcon state={state} />
+                <span class="name">{breakable(name)}</span>
+                <span class={`step ${state}`} title={training.about}>
+                  {training.step}
+                </span>
+              </button>
+              <input
+                type="checkbox"
+                aria-label={`Overlay ${name}`}
+                title={place ? `Overlay on the charts, up to ${MOST_SHOWN} trainings` : undefined}
+                tabIndex={tabIndex}
+                style={place < 0 ? undefined : { "--run": colour(shown[place].slot, dark) }}
+                checked={place >= 0}
+                disabled={place === 0 || (place < 0 && (!main || shown.length >= MOST_SHOWN))}
+                onChange={() => toggle(training, place)}
+              />
+            </li>
+          );
+        })}
+      </ul>
+      {!listed.length && <p class="muted">No training matches.</p>}
+      <Tally trainings={matching} />
+    </nav>
+  );
+}
+
+/** How many are in each state, which also tells what the icons mean. */
+function Tally({ trainings }: { trainings: Training[] }) {
+  return (
+    <footer>
+      {STATES.map((state) => {
+        const many = trainings.filter((training) => training.state === state).length;
+        return (
+          many > 0 && (
+            <span key={state}>
+              <StateIcon state={state} />
+              {count(many)} {state === "warning" ? "warned" : state}
+            </span>
+          )
+        );
+      })}
+    </footer>
+  );
+}
+
+/** Lets a long name wrap between its words. */
+const breakable = (name: string) => name.split(/(?<=[/_,])/).map((part) => [part, <wbr />]);
