@@ -1,6 +1,8 @@
 """Whatever goes wrong, the user's training goes on, and Keras is left as it was."""
 
+import gc
 import signal
+import weakref
 
 import keras
 import pytest
@@ -10,8 +12,11 @@ from keras import layers
 from tb_nan_plugin import Monitor, NumericsCallback, summary
 from tb_nan_plugin.recording import log_file
 from tb_nan_plugin.recording.tensorflow import keras_private, kernel, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.replay import interpreter
+from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
 from tb_nan_plugin.recording.tensorflow.tracing import hooks
 from tests.recording.training import (
+    assert_same,
     batches,
     data,
     finish,
@@ -20,6 +25,7 @@ from tests.recording.training import (
     only_run,
     regressor,
     start_script,
+    state,
     step_of,
     where,
 )
@@ -32,6 +38,9 @@ def hookable(model):
         *keras_private.attention_masking(),
         *keras_private.optimizer_updates(),
         *keras_private.loss_scalings(),
+        *keras_private.loss_calls(),
+        *tensorflow_private.TAPE_ENTRIES,
+        *tensorflow_private.variable_writes(),
         (tf.GradientTape, "gradient"),
         (tensorflow_private.Function, "__call__"),
         tensorflow_private.REGISTRY_LOOKUP,
@@ -134,6 +143,118 @@ def test_a_fault_in_the_kernel_warns_once(tmp_path, monkeypatch):
     monkeypatch.setattr(kernel, "measure", lambda _: 1 / 0)
     (message,) = complaints(regressor(), tmp_path)
     assert "Not recorded: anything in this step" in message
+
+
+def test_a_missing_private_name_of_tensorflow_warns_once(tmp_path, monkeypatch):
+    monkeypatch.delattr(tensorflow_private.polymorphic_function, "OptionalXlaContext")
+    with pytest.warns(RuntimeWarning, match="has no OptionalXlaContext"):
+        monitor = Monitor(tmp_path)
+    with pytest.warns(RuntimeWarning, match="has no OptionalXlaContext"):
+        callback = NumericsCallback(tmp_path)
+        callback.set_model(model := regressor())
+        callback.on_train_begin()
+    monkeypatch.undo()  # TensorFlow itself needs the name.
+    with monitor, monitor.step():
+        monitor.function(step_of(model))(*data(1))
+    assert int(model.optimizer.iterations) == 1
+
+
+def test_a_keras_module_that_has_moved_warns_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(keras_private, "_NN_MODULES", ("keras.moved",))
+    assert any("Not recorded: logits" in text for text in complaints(regressor(), tmp_path))
+
+
+def test_a_device_with_no_room_for_the_recording_trains_on(tmp_path, monkeypatch):
+    original, calls = StepFunction._execute, iter(range(6))
+
+    def execute(*args):
+        if next(calls) == 2:
+            raise tf.errors.ResourceExhaustedError(None, None, "OOM")
+        return original(*args)
+
+    monkeypatch.setattr(StepFunction, "_execute", execute)
+    (message,) = complaints(regressor(), tmp_path)
+    assert "no memory" in message
+    assert [warning.kind for warning in only_run(tmp_path).verdict.warnings] == ["incomplete"]
+
+
+def test_a_tpu_is_declined(tmp_path):
+    model = regressor()
+    tpu = type("TPU", (tf.distribute.TPUStrategy,), {"num_replicas_in_sync": 8})
+    vars(model)["_distribute_strategy"] = object.__new__(tpu)
+    with pytest.warns(RuntimeWarning, match="TPUStrategy"):
+        Monitor(tmp_path, model).close()
+
+
+def test_several_optimizers_in_one_under_loss_scaling_are_healthy(tmp_path):
+    if not hasattr(keras.optimizers, "MultiOptimizer"):
+        pytest.skip("Keras 3.3 has no MultiOptimizer")
+    first, second = keras.optimizers.SGD(0.01), keras.optimizers.Adam(0.02)
+    several = keras.optimizers.MultiOptimizer(lambda v: first if v.ndim == 1 else second)
+    model = regressor(optimizer=keras.optimizers.LossScaleOptimizer(several))
+    run = fit(model, *data(), tmp_path, on_failure="raise")
+    assert (run.verdict.status, run.verdict.last_step, run.verdict.notes) == ("healthy", 5, [])
+
+
+@pytest.mark.parametrize("on_failure", ["warn", "stop"])
+def test_an_interrupted_replay_changes_nothing(tmp_path, monkeypatch, on_failure):
+    model, seen = regressor(), []
+
+    def execute(self, op, *args, original=interpreter.Interpreter._execute):
+        if op.type == "AssignAddVariableOp":
+            seen.append(state(model))
+        if len(seen) == 2:
+            raise KeyboardInterrupt
+        return original(self, op, *args)
+
+    monkeypatch.setattr(interpreter.Interpreter, "_execute", execute)
+    with pytest.raises(KeyboardInterrupt):
+        fit(model, *data(bad=(4, 0)), tmp_path, on_failure=on_failure)
+    assert_same(state(model), seen[0])
+    assert int(model.optimizer.iterations) == (5 if on_failure == "warn" else 4)
+    verdict = only_run(tmp_path).verdict
+    assert (verdict.failure.step, verdict.attempts[0].ended) == (4, "error")
+
+
+def test_after_an_interrupted_trace_the_users_own_error_is_raised_once(tmp_path):
+    model, runs = regressor(), tf.Variable(0)
+    with Monitor(tmp_path, model, model.optimizer) as monitor:
+
+        @monitor.function
+        def train(x, y):
+            if x.shape[0] == 3:
+                raise KeyboardInterrupt
+            with tf.control_dependencies([runs.assign_add(1)]):
+                tf.debugging.assert_positive(tf.reduce_sum(tf.abs(y)))
+            step_of(model)(x, y)
+
+        x, y = data(1)
+        train(x, y)
+        with pytest.raises(KeyboardInterrupt):
+            train(x[:3], y[:3])
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            train(x, 0 * y)
+    assert int(runs) == 2
+
+
+def test_a_monitored_method_does_not_keep_its_instance_alive(tmp_path):
+    with Monitor(tmp_path) as monitor:
+
+        class Fold:
+            def __init__(self):
+                self.model = regressor()
+
+            @monitor.function
+            def train(self, x, y):
+                return step_of(self.model)(x, y)
+
+        models = []
+        for _ in range(3):
+            fold = Fold()
+            fold.train(*data(1))
+            models.append(weakref.ref(fold.model))
+        gc.collect()
+        assert [model() is None for model in models] == [True, True, False]
 
 
 def test_a_closed_monitor_leaves_a_working_function(tmp_path):
