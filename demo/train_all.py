@@ -3,6 +3,7 @@
 import sys
 
 import clipping
+import corrupt_rows
 import digits
 import keras_fit
 import relu_output
@@ -19,6 +20,8 @@ def main(logs: str) -> None:
     clipping.train(f"{logs}/clipping")
     print("\n== keras_fit: too high a learning rate, with the callback")
     keras_fit.train(f"{logs}/keras_fit")
+    print("\n== corrupt_rows: a fit that skips the batches with a NaN pixel")
+    corrupt_rows.train(f"{logs}/corrupt_rows")
 
 
 if __name__ == "__main__":

@@ -88,6 +88,17 @@ def test_the_fit_diverges_and_stops(runs):
     assert (verdict.failure.cause, verdict.failure.step) == ("divergence", verdict.last_step)
 
 
+def test_the_fit_with_corrupt_rows_names_them_and_learns_as_well_as_without(runs, tmp_path):
+    verdict = runs["corrupt_rows/numerics"].verdict
+    named = {example for failure in verdict.failures for example in failure.examples}
+    assert (named, verdict.attempts[0].ended) == ({97, 640, 1203}, "finished")
+    program = (
+        "import sys, corrupt_rows; [corrupt_rows.train(sys.argv[1], c) for c in (True, False)]"
+    )
+    skipping, clean = map(int, re.findall(r"(\d+)%", python("-c", program, tmp_path).stdout))
+    assert skipping >= max(88, clean - 3)
+
+
 def test_the_tab_shows_the_step_and_the_cause(runs, logs, tensorboard, new_tab):
     failure = runs["digits/numerics"].verdict.failure
     tab = new_tab(tensorboard(logs, tensorflow=True)).open(run="digits/numerics")

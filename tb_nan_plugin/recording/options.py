@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 OnFailure = Literal["warn", "skip", "stop", "raise"]
 Detail = Literal["full", "light"]
@@ -58,14 +58,14 @@ def check_options(
     )
 
 
-def _folder(name: str, path: Any) -> str:
+def _folder(name: str, path: object) -> str:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f'{name} must be a folder\'s path, such as "logs/run", not {path!r:.60}.')
     text = os.fspath(path)
     return str(text if "://" in text else os.path.abspath(os.path.expanduser(text)))
 
 
-def _patterns(name: str, patterns: Any) -> tuple[re.Pattern[str], ...]:
+def _patterns(name: str, patterns: object) -> tuple[re.Pattern[str], ...]:
     if patterns is None:
         return ()
     found = []

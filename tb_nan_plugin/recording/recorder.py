@@ -24,6 +24,10 @@ from tb_nan_plugin.recording.reporter import Reporter
 MOST_SKIPS_IN_A_ROW = 50
 
 
+class Unfinished(Exception):
+    """Stands for an exception that ended training where we could not see it."""
+
+
 class State(enum.Enum):
     """How the latest step fared."""
 
@@ -183,7 +187,9 @@ class Recorder:
     def _end(self, error: BaseException | None) -> End:
         step = max(self.next_step - 1, 0)
         if error is not None and not isinstance(error, NumericsError):
-            return End(step, "error", type(error).__name__)
+            return End(
+                step, "error", None if isinstance(error, Unfinished) else type(error).__name__
+            )
         # A loop that catches the error, or ignores should_stop, has trained on.
         obeyed = self.options.on_failure != "raise" and self.state is not State.HEALTHY
         if self.stop_reason and (error is not None or obeyed):

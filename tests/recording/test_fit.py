@@ -6,6 +6,8 @@ import pytest
 import tensorflow as tf
 
 from tb_nan_plugin import Monitor, NumericsCallback, load
+from tb_nan_plugin.recording.journal import Journal
+from tb_nan_plugin.recording.tensorflow.kernel import devices
 from tests.recording.training import (
     BATCH,
     assert_same,
@@ -159,3 +161,16 @@ def test_a_monitored_function_inside_an_outer_loop_records_every_step(tmp_path):
         epoch(tf.data.Dataset.from_tensor_slices(data(bad=(3, 0))).batch(BATCH))
     run = only_run(tmp_path)
     assert (run.verdict.failure.step, run.verdict.last_step) == (3, 5)
+
+
+def test_on_an_accelerator_with_no_replay_the_host_reads_one_step_late(tmp_path, monkeypatch):
+    monkeypatch.setattr(devices, "is_accelerator", lambda _: True)
+    added, add = [], Journal.add
+    monkeypatch.setattr(Journal, "add", lambda *args: added.append(args[1]) or add(*args))
+    seen = []
+    watcher = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda *_, **__: seen.append(len(added))
+    )
+    verdict = fit(regressor(), *data(4, bad=(2, 0)), tmp_path, watcher, replay=False).verdict
+    assert seen == [0, 1, 2, 3]
+    assert (verdict.failure.step, verdict.failure.batch, verdict.last_step) == (2, 2, 3)

@@ -55,6 +55,7 @@ def replays(monkeypatch):
 
 
 SETUPS = {
+    "no slots": lambda: build(optimizers.SGD()),
     "xla": lambda: build(optimizers.AdamW(global_clipnorm=1.0), jit_compile=True),
     "accumulation and ema": lambda: build(
         optimizers.Adam(gradient_accumulation_steps=3, use_ema=True, clipvalue=0.5)

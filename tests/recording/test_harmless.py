@@ -12,8 +12,8 @@ from keras import layers
 from tb_nan_plugin import Monitor, NumericsCallback, summary
 from tb_nan_plugin.recording import log_file
 from tb_nan_plugin.recording.tensorflow import keras_private, kernel, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.dispatch import Dispatch
 from tb_nan_plugin.recording.tensorflow.replay import interpreter
-from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
 from tb_nan_plugin.recording.tensorflow.tracing import hooks
 from tests.recording.training import (
     assert_same,
@@ -139,10 +139,11 @@ def test_a_missing_hook_costs_only_its_own_rows(tmp_path, monkeypatch):
     assert where(only_run(tmp_path)) == (3, "input", None, "bad_input", [0])
 
 
-def test_a_fault_in_the_kernel_warns_once(tmp_path, monkeypatch):
+def test_a_fault_in_the_kernel_says_what_it_costs(tmp_path, monkeypatch):
     monkeypatch.setattr(kernel, "measure", lambda _: 1 / 0)
-    (message,) = complaints(regressor(), tmp_path)
-    assert "Not recorded: anything in this step" in message
+    about_holding, about_rows = complaints(regressor(), tmp_path)
+    assert "hold an update back" in about_holding
+    assert "Not recorded: anything in this step" in about_rows
 
 
 def test_a_missing_private_name_of_tensorflow_warns_once(tmp_path, monkeypatch):
@@ -165,14 +166,14 @@ def test_a_keras_module_that_has_moved_warns_once(tmp_path, monkeypatch):
 
 
 def test_a_device_with_no_room_for_the_recording_trains_on(tmp_path, monkeypatch):
-    original, calls = StepFunction._execute, iter(range(6))
+    original, calls = Dispatch.__call__, iter(range(6))
 
     def execute(*args):
         if next(calls) == 2:
             raise tf.errors.ResourceExhaustedError(None, None, "OOM")
         return original(*args)
 
-    monkeypatch.setattr(StepFunction, "_execute", execute)
+    monkeypatch.setattr(Dispatch, "__call__", execute)
     (message,) = complaints(regressor(), tmp_path)
     assert "no memory" in message
     assert [warning.kind for warning in only_run(tmp_path).verdict.warnings] == ["incomplete"]

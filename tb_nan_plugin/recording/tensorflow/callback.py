@@ -5,6 +5,7 @@ import functools
 import itertools
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
-from tb_nan_plugin.recording.recorder import State
+from tb_nan_plugin.recording.recorder import State, Unfinished
 from tb_nan_plugin.recording.tensorflow import keras_private
 from tb_nan_plugin.recording.tensorflow.keras_data import position_in
 from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep, Model, Optimizer
@@ -29,8 +30,13 @@ _METHODS: dict[KerasStep, tuple[str, During]] = {
 }
 
 
-class Unfinished(Exception):
-    """Keras tells a callback nothing when an exception ends `fit` outside the step."""
+@dataclass
+class _Method:
+    """What we have for one of `fit`, `evaluate` and `predict`."""
+
+    original: Callable[[Any], Any]  # Keras's own function, which lasts until a recompile
+    step: StepFunction
+    slot: tuple[dict[str, Any], str]  # where Keras looks for that function
 
 
 class NumericsCallback(keras_private.EitherCallback):
@@ -56,10 +62,9 @@ class NumericsCallback(keras_private.EitherCallback):
             log_dir, on_failure, detail, replay, capture_dir, include, exclude
         )
         self._session: Session | None = None
-        self._owner: KerasStep = "train"  # the method that opened the session, and will close it
+        self._owner: KerasStep | None = None  # the method that opened the session
         self._abandoned: weakref.finalize[[], NumericsCallback] | None = None
-        # Each with Keras's own function, which lasts until the model is compiled again.
-        self._steps: dict[KerasStep, tuple[object, StepFunction | None]] = {}
+        self._methods: dict[KerasStep, _Method] = {}
         self._logs: Logs = None  # of the last training step that stands
 
     def on_train_begin(self, logs: Logs = None) -> None:
@@ -87,6 +92,7 @@ class NumericsCallback(keras_private.EitherCallback):
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if session := self._session:
+            session.catch_up()
             last = session.recorder.position.batch
             session.recorder.end_epoch(epoch, 0 if last is None else last + 1)
             self._note_metrics({k: v for k, v in (logs or {}).items() if not k.startswith("val_")})
@@ -102,31 +108,31 @@ class NumericsCallback(keras_private.EitherCallback):
         self._end("predict")
 
     def _begin(self, kind: KerasStep) -> None:
-        model, (method, during) = self.model, _METHODS[kind]
-        within_fit = kind != "train" and bool(keras_private.arguments_of(model, "fit"))
-        if within_fit and (self._session is None and self._owner == "train" and self._steps):
+        model, (name, during) = self.model, _METHODS[kind]
+        # Another callback may evaluate or predict in the middle of a fit, as Keras itself does.
+        if (
+            kind == "train"
+            or self._owner != "train"
+            or not keras_private.arguments_of(model, "fit")
+        ):
+            self._close(Unfinished())
+            self._owner, self._logs = kind, None
+        elif self._session is None:
             return  # The fit is not being recorded, and has said so.
         try:
-            if not (within_fit and self._session):
-                self._close(Unfinished())
-                self._owner, self._logs = kind, None
-            compiled_as = _keras_function(model, kind)
-            if kind not in self._steps or self._steps[kind][0] is not compiled_as:
-                self._steps[kind] = (compiled_as, None)
             if self._session is None:
                 self._open(model, kind, during)
-            if self._steps[kind][1] is None:
-                self._steps[kind] = (compiled_as, self._step_for(model, kind))
+            self._methods[kind] = self._method_for(model, kind)
         except Exception as error:
+            self._methods.pop(kind, None)
             what = "Nothing is recorded" if self._owner == kind else "Evaluation is not watched"
             complain(f"{what}, as {error}. Training goes on.")
-            if self._owner == kind:
-                self._close(None)
+            self._end(kind)
             return
         assert self._session is not None
         position = Position()
         with contextlib.suppress(Exception):  # Batch rows are named all the same.
-            position = position_in(model, method)
+            position = position_in(model, name)
         if kind == "train":
             self._session.recorder.position = position
         else:
@@ -139,11 +145,16 @@ class NumericsCallback(keras_private.EitherCallback):
         self._session = Session(self._options, [model], _optimizers_of(model), during)
         self._abandoned = weakref.finalize(self, self._session.recorder.close, Unfinished())
 
-    def _step_for(self, model: Model, kind: KerasStep) -> StepFunction:
+    def _method_for(self, model: Model, kind: KerasStep) -> _Method:
+        holder, key = slot = keras_private.function_slot(model, kind)
+        original = getattr(holder[key], "numerics_original", holder[key])
+        if (known := self._methods.pop(kind, None)) and known.original is original:
+            return _Method(original, known.step, slot)
         function, options = keras_private.step_of(model, kind)
-        return StepFunction(
+        step = StepFunction(
             function, options, lambda: self._session, eager=model.run_eagerly, keras_step=kind
         )
+        return _Method(original, step, slot)
 
     def _end(self, kind: KerasStep) -> None:
         if kind == self._owner:
@@ -159,16 +170,16 @@ class NumericsCallback(keras_private.EitherCallback):
 
     def _lend(self, kind: KerasStep, batch: int) -> None:
         """Lends the model our function for one call, so that none is left if Keras raises."""
-        if self._session and kind in self._steps and self._steps[kind][1]:
-            model, original = self.model, _keras_function(self.model, kind)
-            history = getattr(model, "history", None)
-            lent = functools.partial(self._execute, model, kind, original, history, batch)
-            lent.numerics_original = original  # type: ignore[attr-defined]
-            vars(model)[f"{kind}_function"] = lent
+        if self._session and (method := self._methods.get(kind)):
+            holder, key = method.slot
+            original = getattr(holder[key], "numerics_original", holder[key])
+            history = getattr(self.model, "history", None)
+            holder[key] = functools.partial(self._execute, method, kind, original, history, batch)
+            holder[key].numerics_original = original
 
     def _execute(
         self,
-        model: Model,
+        method: _Method,
         kind: KerasStep,
         original: Callable[[Any], Any],
         history: object,
@@ -176,9 +187,10 @@ class NumericsCallback(keras_private.EitherCallback):
         source: Iterable[object],
     ) -> Any:
         """One call for each step, so that the failing one can be stopped at and run again."""
-        vars(model)[f"{kind}_function"] = original
-        session, step = self._session, self._steps[kind][1]
-        if not session or not step or getattr(model, "history", None) is not history:
+        (holder, key), step, session, model = method.slot, method.step, self._session, self.model
+        holder[key] = original
+        # A later fit has another history. It finds us here if an exception ended this one.
+        if not session or getattr(model, "history", None) is not history:
             return original(source)
         batches, outputs = itertools.islice(source, keras_private.steps_per_execution(model)), []
         position = session.recorder.position if kind == "train" else session.evaluation_position
@@ -221,11 +233,6 @@ class NumericsCallback(keras_private.EitherCallback):
                     f"The metric {name} is not finite{where}, while the loss is. A metric does "
                     "not affect the weights: look for 0/0 in it."
                 )
-
-
-def _keras_function(model: Model, kind: KerasStep) -> Any:
-    function = getattr(model, f"{kind}_function")
-    return getattr(function, "numerics_original", function)
 
 
 def _optimizers_of(model: Model) -> list[Optimizer]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from tb_nan_plugin.recording.tensorflow.keras_private import Variable, storage
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 T = TypeVar("T")
-Content = tf.Tensor | np.ndarray  # of a variable, on its device or on the host
+Content: TypeAlias = tf.Tensor | np.ndarray  # of a variable, on its device or on the host
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import converted, tf
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:  # Each stands for a class of either Keras, and a Variable also for TensorFlow's own.
     Layer = Model = Optimizer = Variable = object
 
-Gradient = tf.Tensor | tf.IndexedSlices
+Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 KerasStep = Literal["train", "test", "predict"]  # Keras's `train_step` and its siblings
 Target = tuple[object, str]  # an attribute to patch, with its owner
 
@@ -179,7 +179,9 @@ def parts(optimizer: Optimizer) -> list[Optimizer]:
 def is_built(optimizer: Optimizer) -> bool:
     """Whether its next update makes no variables."""
     if not is_legacy(optimizer):
-        return bool(optimizer.built)
+        extras = ("momentum", "use_ema", "gradient_accumulation_steps")
+        plain = type(optimizer).__name__ == "SGD" and not any(getattr(optimizer, e) for e in extras)
+        return bool(optimizer.built) or plain
     optimizer = inner(optimizer)
     if hasattr(optimizer, "_built"):
         return bool(optimizer._built)
@@ -300,6 +302,12 @@ def step_of(model: Model, kind: KerasStep) -> tuple[Callable[[object], Any], dic
 
     step.__name__ = f"{kind}_step"
     return step, {"jit_compile": jit_compile, "reduce_retracing": True, "autograph": False}
+
+
+def function_slot(model: Model, kind: KerasStep) -> tuple[dict[str, Any], str]:
+    """Where the running method looks up its function for each batch."""
+    runner = arguments_of(model, "evaluate").get("test_function_runner") if kind == "test" else None
+    return (vars(runner), "_function") if runner else (vars(model), f"{kind}_function")
 
 
 def concatenate(model: Model, outputs: list[Any]) -> Any:

@@ -46,8 +46,9 @@ class Ran:
     def hand_over(self, function: object, name: str, keras_step: KerasStep | None = None) -> bool:
         """Gives itself to the recorder, and returns whether it was healthy."""
         recorder, plan = self._session.recorder, self._report.plan
+        self._session.catch_up()
         if not plan.trains:
-            fails = plan.evaluation_fails(self.measured)
+            fails = self.layout.fails(self.measured)
             during: During = "prediction" if keras_step == "predict" else "validation"
             recorder.evaluated(during, self if fails else None, self._session.evaluation_position)
             return not fails

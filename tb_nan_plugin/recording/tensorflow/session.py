@@ -1,7 +1,8 @@
 """Ties the models and optimizers of one Monitor, or of one `fit`, to a recorder."""
 
+import atexit
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
@@ -14,6 +15,7 @@ from tb_nan_plugin.recording.tensorflow.cells import Cells
 from tb_nan_plugin.recording.tensorflow.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.initial_state import InitialState
 from tb_nan_plugin.recording.tensorflow.keras_private import Model, Optimizer, Variable
+from tb_nan_plugin.recording.tensorflow.kernel import devices
 from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope
 
@@ -40,6 +42,11 @@ class Session:
         self.bad_optimizer_state = False
         self._during = during
         self._initial: InitialState | None = None
+        self._late: tuple[Callable[[], object], int | None, int | None] | None = None
+        # Unless the state before a failing step is needed, nothing has to wait for its statistics.
+        self.reads_late = not options.needs_state and devices.is_accelerator("")
+        if self.reads_late:
+            atexit.register(self.catch_up)
         self._plans = weakref.WeakSet[Plan]()
         self._stages: set[int] = set()  # the first of each function that trains
 
@@ -65,9 +72,9 @@ class Session:
 
     def begin(self, weights: Mapping[str, Variable], seen: Mapping[str, Optimizer]) -> None:
         """Looks at the state before the first step. `seen` are the optimizers that it calls."""
-        self.optimizers += [o for o in seen.values() if o not in self.optimizers]
         if self._initial:
             return
+        self.optimizers += [o for o in seen.values() if o not in self.optimizers]
         # A GAN is compiled with a default optimizer that it never uses.
         used = [o for o in self.optimizers if keras_private.batches_seen(o)] or self.optimizers
         optimizers = seen or dict(zip(distinct("gradients" for _ in used), used, strict=True))
@@ -95,6 +102,24 @@ class Session:
             for kind, (tensor, message) in plan.hazards.items():
                 self.recorder.hazard(kind, tensor, message)
 
+    def record_late(self, hand_over: Callable[[], object]) -> None:
+        """Records the step before this one. The host waits for it while the device runs this."""
+        position = self.recorder.position
+        self.catch_up()
+        self._late = (hand_over, position.epoch, position.batch)
+
+    def catch_up(self) -> None:
+        """Records the step that was put off, if there is one."""
+        if self._late:
+            position, (hand_over, epoch, batch), self._late = (
+                self.recorder.position,
+                self._late,
+                None,
+            )
+            now, position.epoch, position.batch = (position.epoch, position.batch), epoch, batch
+            hand_over()
+            position.epoch, position.batch = now
+
     def check_optimizer_state(self) -> None:
         """No step can foresee what a non-finite slot will do to its update."""
         if self._initial and self.recorder.options.rescue:
@@ -108,7 +133,9 @@ class Session:
 
     def close(self, error: BaseException | None = None) -> None:
         recorder, poisoned = self.recorder, None
+        atexit.unregister(self.catch_up)
         try:
+            self.catch_up()
             if self._initial:
                 next_step = recorder.next_step - (recorder.state is State.UNDONE)
                 poisoned = self._initial.close(next_step, well=recorder.state is State.HEALTHY)

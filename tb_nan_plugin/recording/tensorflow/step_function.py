@@ -16,7 +16,7 @@ from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.replay.replayer import Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, unconverted, view
-from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Progress, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Outputs, Progress, Report, Tracer
 from tb_nan_plugin.recording.tensorflow.tracing.trace import active
 
 _XLA_REFUSALS = (
@@ -24,6 +24,7 @@ _XLA_REFUSALS = (
     tf.errors.UnimplementedError,
     tf.errors.InternalError,
 )
+_GONE = "the state before the step was not kept"
 _NESTED = "the monitored function is called inside another tf.function"
 
 
@@ -111,33 +112,55 @@ class StepFunction:
             if self._prepared_for is not session:
                 self._prepare(session, arguments)
             before = self._guard.before_step(session, arguments)
-            result, report = self._execute(arguments)
+            outputs = self._run(*arguments.args, **arguments.kwargs)
         except tensorflow_private.UnliftableError:
-            session.recorder.problem(
-                "The first step is not recorded, as it gives variables their initial values. "
-                "Build model and optimizer before it."
-            )
-            first_trace = tensorflow_private.first_trace(tracer.function)
-            return first_trace(*arguments.args, **arguments.kwargs)[0]
+            return self._call_unrecorded_once(session, arguments)
         except Exception as error:
             if not (fault := self._fault_of_ours(error)):
                 raise
         else:
-            session.prepare(report.plan)
-            if before:
-                self._guard.after_step(session, report, before)
-            if before and report.held:
-                result, report = self._settle(session, arguments, result, report, before)
-            self._hand_over(session, arguments, report, before)
-            return result
+            return self._finish(session, arguments, outputs, before)
         finally:
             tracer.progress = Progress.RUNNING
         if before:
             before.put_back()
             del before
-        # If the fault is the step's own, this raises it again, without us.
-        result, self._mode = self._plain(*arguments.args, **arguments.kwargs), _Mode.UNHOOKED
-        self._give_up(session, fault)
+        return self._call_unhooked(session, arguments, fault)
+
+    def _finish(
+        self, session: Session, arguments: Arguments, outputs: Outputs, before: Before | None
+    ) -> Any:
+        result, vector, outside = outputs
+        if session.reads_late and all(plan.trains for plan in self._tracer.plans):
+            session.record_late(functools.partial(self._hand_over_alone, session, vector, _GONE))
+            return result
+        report = self._tracer.read(view(vector), outside)
+        session.prepare(report.plan)
+        if before:
+            self._guard.after_step(session, report, before)
+            if report.held:
+                result, report = self._settle(session, arguments, result, report, before)
+        self._hand_over(session, arguments, report, before)
+        return result
+
+    def _call_unrecorded_once(self, session: Session, arguments: Arguments) -> Any:
+        session.recorder.problem(
+            "The first step is not recorded, as it gives variables their initial values. "
+            "Build model and optimizer before it."
+        )
+        first_trace = tensorflow_private.first_trace(self._tracer.function)
+        return first_trace(*arguments.args, **arguments.kwargs)[0]
+
+    def _call_unhooked(self, session: Session, arguments: Arguments, fault: str) -> Any:
+        """If the fault is the step's own, this raises it again, without us."""
+        result = self._plain(*arguments.args, **arguments.kwargs)
+        self._mode = _Mode.UNHOOKED
+        session.begin({}, {})
+        session.catch_up()
+        if self._tracer.keras_step in (None, "train"):
+            session.recorder.broke_off(fault)
+        else:
+            session.recorder.problem(f"Evaluation is not watched: {fault}.")
         return result
 
     def _call_eagerly(self, session: Session, arguments: Arguments) -> Any:
@@ -170,8 +193,7 @@ class StepFunction:
 
         def hand_over(vector: tf.Tensor) -> None:
             if current := self._session():
-                report = self._tracer.read(vector.numpy(), [])
-                Ran(current, report, list, None, _NESTED).hand_over(self, self._name)
+                self._hand_over_alone(current, vector, _NESTED)
 
         tf.py_function(hand_over, [vector], [])
         return result
@@ -185,10 +207,6 @@ class StepFunction:
         self._run = Dispatch(tracer.function, xla) if tracer.keras_step else tracer.function
         session.prepare(tracer.plans[-1])
 
-    def _execute(self, arguments: Arguments) -> tuple[Any, Report]:
-        result, vector, outside = self._run(*arguments.args, **arguments.kwargs)
-        return result, self._tracer.read(view(vector), outside)
-
     def _fault_of_ours(self, error: Exception) -> str | None:
         """Why the step might work without us, if it might."""
         if isinstance(error, tf.errors.ResourceExhaustedError):
@@ -198,13 +216,6 @@ class StepFunction:
         if progress is Progress.TRACING or refused:
             return f"the step cannot be hooked ({type(error).__name__}: {error!s:.300})"
         return None
-
-    def _give_up(self, session: Session, fault: str) -> None:
-        session.begin({}, {})
-        if self._tracer.keras_step in (None, "train"):
-            session.recorder.broke_off(fault)
-        else:
-            session.recorder.problem(f"Evaluation is not watched: {fault}.")
 
     def _settle(
         self, session: Session, arguments: Arguments, result: Any, report: Report, before: Before
@@ -225,7 +236,8 @@ class StepFunction:
             else:
                 before.put_back()
                 self._guard.set_gate(closed=False)
-                result, report = self._execute(arguments)
+                result, vector, outside = self._run(*arguments.args, **arguments.kwargs)
+                report = self._tracer.read(view(vector), outside)
             self._guard.after_step(session, report, before)
         except Exception as error:
             session.recorder.problem(f"An update was held back, and is lost ({error!r:.300}).")
@@ -237,9 +249,15 @@ class StepFunction:
         batch = functools.partial(self._tracer.batch, arguments)
         replay = functools.partial(self._replayer.explain, arguments, report, before)
         lost = report.plan.trains and before is None
-        ran = Ran(session, report, batch, before, "its starting state is gone" if lost else replay)
+        ran = Ran(session, report, batch, before, _GONE if lost else replay)
         if (
             ran.hand_over(self, self._name, self._tracer.keras_step)
             and report.plan.scope.replayable
         ):
             self._replayer.was_healthy(arguments, report)
+
+    def _hand_over_alone(self, session: Session, vector: tf.Tensor, why_no_replay: str) -> None:
+        """The statistics, where the batch and the state are out of reach."""
+        report = self._tracer.read(view(vector), [])
+        session.prepare(report.plan)
+        Ran(session, report, list, None, why_no_replay).hand_over(self, self._name)

@@ -7,7 +7,7 @@ A name that has moved must not stop training. So importing this module never fai
 import importlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 try:
     import tensorflow as tf
@@ -71,7 +71,7 @@ if TYPE_CHECKING:
 else:
     Function = getattr(polymorphic_function, "Function", _Missing)
     EagerTensor = getattr(ops, "EagerTensor", _Missing)
-ConcreteFunction = tf.types.experimental.ConcreteFunction
+ConcreteFunction: TypeAlias = tf.types.experimental.ConcreteFunction
 UnliftableError: Any = getattr(lift_to_graph, "UnliftableError", ())
 GRADIENT_REGISTRY = getattr(ops, "_gradient_registry", None)
 _needed += [

@@ -17,6 +17,9 @@ from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch, Hooks
 from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, Trace
 
+# The step's own result, the vector that `Tracer.read` takes apart, and `Program.outside`.
+Outputs = tuple[Any, tf.Tensor, list[tf.Tensor]]
+
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
@@ -57,7 +60,7 @@ class Tracer:
         self._options = options
 
         @functools.wraps(step, updated=())
-        def recorded(*args: Any, **kwargs: Any) -> tuple[Any, tf.Tensor, list[tf.Tensor]]:
+        def recorded(*args: Any, **kwargs: Any) -> Outputs:
             self.progress = Progress.TRACING
             outputs = self._trace(Arguments(args, kwargs))
             self.progress = Progress.COMPILING
@@ -84,7 +87,7 @@ class Tracer:
         measured = vector[2:].reshape(-1, stats.FIELDS)
         return Report(self.plans[int(vector[0])], measured, int(vector[1]), outside)
 
-    def _trace(self, arguments: Arguments) -> tuple[Any, tf.Tensor, list[tf.Tensor]]:
+    def _trace(self, arguments: Arguments) -> Outputs:
         assert self.scope is not None
         step, program = self._step, None
         if self._options.get("autograph", True):

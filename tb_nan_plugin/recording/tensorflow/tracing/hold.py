@@ -55,6 +55,7 @@ class Holds:
     def __init__(self, trace: Trace, weights: Weights, gate: tf.Variable | None) -> None:
         self._trace, self._weights, self._gate = trace, weights, gate
         self._applies: dict[int | None, Callable[[], object]] = {}
+        self._built: dict[int, bool] = {}  # by optimizer, when this trace first met it
         self.made: list[Hold] = []
         self.checked: set[Probe] = set()
 
@@ -65,7 +66,8 @@ class Holds:
             and current_graph() is self._trace.graph
             and tf.distribute.get_replica_context() is not None
             and all(map(keras_private.is_stock, [optimizer, *keras_private.parts(optimizer)]))
-            and keras_private.is_built(optimizer)
+            # The first replica may build it, and the others must then do as that one did.
+            and self._built.setdefault(id(optimizer), keras_private.is_built(optimizer))
         )
 
     def around(self, apply: Callable[[], object], update: Update) -> bool:

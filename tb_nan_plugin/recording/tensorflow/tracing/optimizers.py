@@ -185,7 +185,7 @@ class OptimizerHooks:
                     f"{group}/{weight.name}", phase, "variable", layer=weight.layer, group=group
                 )
                 probes.append(Probe(tensor, value, "norm", scale=scale))
-        dtype = probes[0].value.dtype.name if probes else "float32"
+        dtype = next((p.value.dtype.name for p in probes if p.value is not None), "float32")
         total = Probe(Tensor(group, phase, "total", dtype, group=group), members=probes, light=True)
         self._trace.add([*probes, total], replica)
 
@@ -214,11 +214,12 @@ def _paired(gradients: Sequence[Any], variables: list[Variable]) -> Pairs:
 
 def _clipped_by_hand(taped: list[Taped], pairs: Pairs, *, guess: bool) -> bool:
     """Whether the step clipped between tape and optimizer. An eager step shows only a change."""
-    if current_graph() is None:
+    graph = current_graph()
+    if graph is None:
         return guess
     sources = {components(one.gradient)[0].op for one in taped}
     between = ancestors(components([gradient for gradient, _ in pairs]), sources)
-    if taped[0].graph is not current_graph():  # A branch sees outer tensors as placeholders.
-        captured = [outer for outer, inner in current_graph().captures if inner.op in between]
+    if taped[0].graph is not graph:  # A branch sees outer tensors as placeholders.
+        captured = [outer for outer, inner in graph.captures if inner.op in between]
         between |= ancestors(captured, sources)
     return bool(between & sources) and any(op.type in _CLIPPING_OPS for op in between - sources)

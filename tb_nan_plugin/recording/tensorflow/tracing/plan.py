@@ -3,8 +3,6 @@
 import numpy as np
 
 from tb_nan_plugin.diagnosis.failing import Judge
-from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.tensorflow.cells import Cells, cells_of, written_by
 from tb_nan_plugin.recording.tensorflow.keras_private import is_foreseeable
 from tb_nan_plugin.recording.tensorflow.replay.program import Program
@@ -36,14 +34,6 @@ class Plan:
             self.loose = program.variables_of([op for op in ops if op not in branches])
             self.updated = [program.variables_of([branch]) for branch in branches]
             self.foreseeable = bool(self.holds) and self._is_foreseeable(hooks, program)
-
-    def evaluation_fails(self, measured: Floats) -> bool:
-        """-Inf among the scores of several classes is a mask."""
-        if not np.count_nonzero(measured[:, stats.NON_FINITE]):
-            return False
-        rows = self.layout.rows(measured)
-        rows[stats.NEGINF, ["scores" in tensor.traits for tensor in self.layout.tensors]] = 0
-        return bool(stats.non_finite(rows).any())
 
     def _is_foreseeable(self, hooks: Hooks, program: Program) -> bool:
         probes, last = hooks.trace.probes, self.holds[-1]

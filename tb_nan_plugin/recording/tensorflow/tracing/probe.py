@@ -2,24 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import Extras
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import Extras, Measurable
+from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 
 @dataclass(eq=False)
 class Probe:
     tensor: Tensor
-    value: Any = None  # None for a total, and for a row that is absent from this step
+    value: Measurable | None = None  # None for a total, and for a row that is absent from this step
     extras: Extras = "extremes"
     axis: int = -1
     members: list["Probe"] = field(default_factory=list)  # of a total
     scale: "Probe | None" = None  # the loss scale to divide by
     light: bool = False  # whether detail="light" records it
     shown: bool = True  # False if the user excluded its layer: it still counts in its total
-    graph: Any = None
+    graph: tf.Graph | None = None
     taped: bool = False
 
 
