@@ -183,8 +183,8 @@ def is_built(optimizer: Optimizer) -> bool:
         plain = type(optimizer).__name__ == "SGD" and not any(getattr(optimizer, e) for e in extras)
         return bool(optimizer.built) or plain
     optimizer = inner(optimizer)
-    if hasattr(optimizer, "_built"):
-        return bool(optimizer._built)
+    if not hasattr(optimizer, "_slots"):
+        return bool(getattr(optimizer, "_built", False))
     needs_no_slots = getattr(optimizer, "_momentum", None) is False
     return bool(optimizer._slots) or (needs_no_slots and optimizer._hypers_created)
 

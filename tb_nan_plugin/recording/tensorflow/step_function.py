@@ -56,6 +56,7 @@ class StepFunction:
         functools.update_wrapper(self, function, updated=())
         self._python, self._options, self._session = function, dict(options), session
         self._name = getattr(function, "__name__", "step")
+        self._token = object()  # stands for it with the recorder, which must keep no model alive
         self._mode = _Mode.EAGER if eager else _Mode.TRACED
         self._plain = function if eager else tf.function(function, **options)
         self._tracer = Tracer(function, options, keras_step)
@@ -251,7 +252,7 @@ class StepFunction:
         lost = report.plan.trains and before is None
         ran = Ran(session, report, batch, before, _GONE if lost else replay)
         if (
-            ran.hand_over(self, self._name, self._tracer.keras_step)
+            ran.hand_over(self._token, self._name, self._tracer.keras_step)
             and report.plan.scope.replayable
         ):
             self._replayer.was_healthy(arguments, report)
@@ -260,4 +261,4 @@ class StepFunction:
         """The statistics, where the batch and the state are out of reach."""
         report = self._tracer.read(view(vector), [])
         session.prepare(report.plan)
-        Ran(session, report, list, None, why_no_replay).hand_over(self, self._name)
+        Ran(session, report, list, None, why_no_replay).hand_over(self._token, self._name)
