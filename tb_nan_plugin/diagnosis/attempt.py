@@ -112,7 +112,7 @@ class Examination:
         if missing := coverage.incomplete(self.timeline, self.damage, self.following):
             warnings[missing.kind] = missing
         try:
-            for warning in find_warnings(self.timeline, self._last_to_warn_of()):
+            for warning in find_warnings(self.timeline, self._last_to_warn_of(), self.siblings):
                 warnings.setdefault(warning.kind, warning)
         except Exception as error:  # A fault in one rule must not cost the failures.
             message = f"The search for warnings broke off ({error!r:.200}). Please report this."

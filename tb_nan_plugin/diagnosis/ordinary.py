@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.wording import kinds
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
@@ -99,17 +100,18 @@ def excused_before(timeline: Timeline, siblings: Sequence[Curve] = ()) -> dict[i
 def skip_notes(timeline: Timeline, excused: Mapping[int, int]) -> Iterator[str]:
     """Tells of the non-finite gradients that `excused_before` took for a scaler's skips."""
     steps: set[int] = set()
-    names = []
+    holders = []
     for column, before in excused.items():
-        if timeline.tensors[column].phase in ("gradient", "clip"):
+        tensor = timeline.tensors[column]
+        if tensor.phase in ("gradient", "clip"):
             frame = timeline.window([column], last=before - 1)
             if found := frame.steps[stats.non_finite(frame.values)[0]].tolist():
                 steps.update(found)
-                names.append(timeline.tensors[column].name)
+                holders.append(f"{tensor.name} holds {kinds(frame.values[:, 0].sum(axis=1))}")
     if steps:
         yield (
-            f"{names[0]} holds NaN or Inf in steps that did not fail ({len(steps)}, from step "
-            f"{min(steps)}). The loss went on finite, as it does when a loss scaler skips a step."
+            f"{holders[0]} in steps that did not fail ({len(steps)}, from step {min(steps)}). "
+            "The loss went on finite, as it does when a loss scaler skips a step."
         )
 
 

@@ -3,22 +3,28 @@
 import numpy as np
 import pytest
 
-from tb_nan_plugin.diagnosis.diagnose import diagnose
+from tb_nan_plugin.diagnosis.ordinary import curves_of
+from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.format.track import Frame
 from tb_nan_plugin.reading.tags import describe
 
 SEEDS = range(20)
 
 
-def warnings(curves):
-    """The (kind, step) of each warning. `curves` maps tags to their values at steps 0, 1, ..."""
+def timeline_of(curves):
+    """`curves` maps tags to their values at steps 0, 1, ..."""
     timeline = Timeline()
     for tag, values in curves.items():
         frame = Frame(np.arange(len(values)), stats.of_scalars(np.array([values], float)))
         timeline.track([describe(tag, histogram=False)]).append(frame, frame)
-    return [(warning.kind, warning.step) for warning in diagnose([timeline]).warnings]
+    return timeline
+
+
+def warnings(curves, siblings=None):
+    found = find_warnings(timeline_of(curves), FOREVER, curves_of(timeline_of(siblings or {})))
+    return [(warning.kind, warning.step) for warning in found]
 
 
 def for_seeds(tag, make):
@@ -214,3 +220,48 @@ def test_a_loss_that_rises_by_design_gets_a_warning_only_when_it_explodes(tag):
     rising = then([0.1] * 5, learning(0.01, 300, 200))
     assert warnings({tag: rising}) == []
     assert [kind for kind, _ in warnings({tag: then(rising, [1e8] * 9)})] == ["loss_divergence"]
+
+
+def finding_reward(random):
+    loss = jitter(random, then(learning(0.02, 2e-5, 40), learning(1, 300, 160, speed=3)), 0.3)
+    return loss, then(np.zeros(40), learning(0, 9, 160, speed=3)) + random.normal(0, 1, 200)
+
+
+@pytest.mark.parametrize("tag", ["rollout/ep_rew_mean", "charts/episodic_return", "Reward"])
+def test_a_loss_that_rises_with_the_reward_is_healthy(tag):
+    for seed in SEEDS:
+        loss, reward = finding_reward(np.random.default_rng(seed))
+        assert warnings({"loss": loss}) == [("loss_divergence", 40)]
+        assert warnings({"loss": loss, tag: reward}) == []
+        assert warnings({"loss": loss}, siblings={tag: reward[::10]}) == []
+
+
+def test_a_loss_that_runs_away_as_the_reward_is_lost_is_not():
+    loss = then(learning(1, 0.1, 100), np.geomspace(5, 1e5, 100))
+    reward = then(learning(0, 200, 100), [9] * 100)
+    assert warnings({"loss": loss, "reward": reward}) == [("loss_divergence", 100)]
+
+
+def test_a_validation_loss_that_grows_while_the_accuracy_gains_is_overconfidence():
+    curves = {"val_loss": then(learning(0.7, 0.3, 10), np.linspace(0.3, 15, 90))}
+    assert [kind for kind, _ in warnings(curves)] == ["loss_divergence"]
+    assert warnings(curves | {"val_acc": learning(0.5, 0.9, 100)}) == []
+
+
+@pytest.mark.parametrize(
+    "other", [{"acc_top1": learning(0.2, 0.95, 300)}, {"loss": learning(4, 0.3, 300)}]
+)
+def test_a_rank_that_falls_while_the_run_gains_is_no_collapse(other):
+    rank = {"acc_mean_pos": 1.5 + 45 / np.arange(1, 301) ** 2}
+    assert warnings(rank | other) == warnings(rank, siblings=other) == []
+
+
+def test_one_class_may_be_lost_but_not_along_with_the_loss():
+    curves = {
+        "acc/rare_class": then(learning(0.1, 0.8, 50), [0.0] * 50),
+        "acc/all": learning(0.1, 0.9, 100),
+        "loss": learning(2.3, 0.3, 100),
+    }
+    assert warnings(curves) == []
+    worse = {"val_loss": then(learning(2.3, 0.5, 50), [5.0] * 50)}
+    assert warnings(curves, siblings=worse) == [("collapse", 50)]

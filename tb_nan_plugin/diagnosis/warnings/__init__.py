@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, spikes
@@ -35,4 +36,13 @@ def find_warnings(
     """
     course = Course(timeline, last, siblings)
     hazards = [RunWarning(h.kind, h.step, h.tensor, h.message) for h in timeline.notes_of(Hazard)]
-    return hazards + [warning for rule in _RULES if (warning := rule(course))]
+    found = [warning for rule in _RULES if (warning := rule(course))]
+    targets = target_warning(timeline, last)
+    if targets and targets.step not in course.undone:
+        found = [targets, *(w for w in found if not _follows_from(targets, w))]
+    return hazards + found
+
+
+def _follows_from(targets: RunWarning, warning: RunWarning) -> bool:
+    """A loss with no floor drives the gradients up. Advice on those would hide the root."""
+    return warning.kind in ("spike", "gradient_explosion") and warning.step > targets.step

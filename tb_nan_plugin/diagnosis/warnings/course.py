@@ -55,6 +55,15 @@ class Course:
                 return int(frame.steps[position]), columns[place], frame.values[:, place, position]
         return None
 
+    def after_the_last(self, column: int, test: Test) -> int:
+        """The step after the last at which `test` holds. There must be a step at which it fails."""
+        first = -FOREVER
+        for frame in self.frames([column], where=test, backwards=True):
+            if len(hits := frame.steps[test(frame.values, np.arange(1))[0]]):
+                first = int(hits[-1]) + 1
+                break
+        return int(self.head([column], 1, first).steps[0])
+
     def outline(self, columns: Columns) -> Floats:
         """It covers undone steps too, so it serves only to rule columns out."""
         return self.timeline.outline(columns, self.last)
@@ -73,6 +82,10 @@ def finite_values(frame: Frame, field: int) -> Floats:
     usable = stats.recorded(frame.values)[0] & ~stats.non_finite(frame.values)[0]
     values: Floats = frame.values[field, 0, usable]
     return values
+
+
+def norm_above(limit: float) -> Test:
+    return lambda values, _: values[stats.NORM] > limit
 
 
 def _enough(frames: Iterator[Frame], count: int) -> list[Frame]:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
+from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.stats import Bools, Floats, Ints
 
 DEAD_STEPS = 20  # in a row, up to the last: momentum may revive a unit that is off for fewer
 _OPENING_POINTS = 3
@@ -22,6 +22,7 @@ _SOLVED = 1e-3  # a loss below this, and below this share of its start, has noth
 _LITTLE_PROGRESS, _NO_PROGRESS = 0.25, 0.95  # times the opening loss
 _FLAT = 1e-3  # the most by which a stuck output moves; a sigmoid is this near 0 at a logit of -7
 _BLOCKED = 1e-4  # of the gradient that reaches a layer, the most that it passes on
+_CREEPING = 0.01  # both of those, for an output that is pushed towards 1 and never gets there
 _GONE = 1e-9  # of the opening gradient: well below the rounding noise at a true minimum
 _VARIES = 0.01  # of its size: a loss that moves by more depends on the batch
 
@@ -54,15 +55,34 @@ class _Output:
     backflow: float  # the median norm of the gradient that reaches it, or NaN if none is recorded
 
     @property
+    def ends(self) -> Floats:
+        """`[min or max, step]`"""
+        return self.values[[stats.MIN, stats.MAX]]
+
+    @property
     def constant(self) -> bool:
         """It is one number, for every example and in every step."""
-        return bool(self.values[stats.MAX].max() - self.values[stats.MIN].min() <= _FLAT)
+        # Small values of both signs are a signal, however faint.
+        return bool(np.ptp(self.ends) <= _FLAT and not self.ends.min() < 0 < self.ends.max())
 
     @property
     def saturated(self) -> bool:
-        """In every step its extremes are whole numbers, where a sigmoid, a tanh or a clip ends."""
-        ends = self.values[[stats.MIN, stats.MAX]]
-        return bool((np.abs(ends - np.round(ends)) <= _FLAT).all())
+        """It spans the whole numbers at which a sigmoid, a tanh or a clip ends, in every step."""
+        whole = np.round(self.ends)
+        return bool(np.abs(self.ends - whole).max() <= _FLAT and np.ptp(whole))
+
+    def blocks(self, passed: list[float], loss: _Loss) -> bool:
+        """Whether it is stuck, and keeps its gradient from what has the norms `passed`."""
+        if not passed:
+            return False
+        if self.constant:
+            # A weight penalty gives some of a layer's weights a gradient of their own.
+            return bool(np.min(passed) <= _BLOCKED * self.backflow)
+        if np.abs(np.abs(self.ends) - 1).max() <= _CREEPING and np.ptp(self.ends) <= _CREEPING:
+            return bool(np.min(passed) < _CREEPING * self.backflow)
+        # A classifier that has learnt its task is saturated too.
+        unlearnt = self.saturated and loss.kept(_LITTLE_PROGRESS)
+        return unlearnt and bool(np.min(passed) < _BLOCKED * self.backflow)
 
 
 def dead_run(course: Course) -> RunWarning | None:
@@ -93,27 +113,23 @@ def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | No
     """A layer is stuck and passes on none of its gradient, and no path leads around it."""
     outputs, weights = _latest(course, columns)
     by_name = {output.tensor.name: output for output in outputs}
-    blockers: dict[str, _Output] = {}  # for each tensor that is cut off, the layer that does it
-    by_norms: dict[bytes, _Output] = {}  # a container or a reshape hands on the same values
+    # For each tensor that is cut off from the inputs, the layers that do it.
+    blockers: dict[str, list[_Output]] = {}
+    by_norms: dict[bytes, list[_Output]] = {}  # a container or a reshape hands on the same values
     for position, output in enumerate(outputs):
-        sources = output.tensor.inputs or ()
-        behind = [by_name[name] for name in sources if name in by_name]
-        passed = [o.backflow for o in behind or outputs[:position][-1:]]
-        passed += weights[output.tensor.layer]
-        # A classifier that has learnt its task is saturated too.
-        stuck = output.constant or (output.saturated and loss.kept(_LITTLE_PROGRESS))
-        norms = output.values[stats.NORM].tobytes()
+        sources, norms = output.tensor.inputs or (), output.values[stats.NORM].tobytes()
         if sources and all(name in blockers for name in sources):
-            blocker = blockers[sources[0]]
-        elif norms in by_norms:
-            blocker = by_norms[norms]
-        elif stuck and any(size < _BLOCKED * output.backflow for size in passed):
-            blocker = output
+            found = blockers[sources[0]]
         else:
-            continue
-        blockers[output.tensor.name] = by_norms[norms] = blocker
-        if "output" in output.tensor.traits and output.backflow > 0:
-            return _blocked(course, blocker, loss)
+            found = by_norms.get(norms, [])
+        behind = [by_name[name] for name in sources if name in by_name]
+        behind = behind or outputs[max(position - 1, 0) : position]
+        if output.blocks(weights.get(output.tensor.layer) or [o.backflow for o in behind], loss):
+            found = [*found, output]
+        if found:
+            blockers[output.tensor.name] = by_norms[norms] = found
+            if "output" in output.tensor.traits and output.backflow > 0:
+                return _blocked(course, found, loss)
     return None
 
 
@@ -145,32 +161,47 @@ def _latest(
     return outputs, weights
 
 
-def _blocked(course: Course, blocker: _Output, loss: _Loss) -> RunWarning:
-    low, high = blocker.values[stats.MIN].min(), blocker.values[stats.MAX].max()
-    if low == high == 0:
-        state = "outputs only 0"
-        cure = "If it is a ReLU, use a leaky one, or no activation at the model's end."
+def _blocked(course: Course, blockers: list[_Output], loss: _Loss) -> RunWarning:
+    """The layer that got stuck first is to blame. Others may have followed it."""
+    since, blocker = min(((_stuck_since(course, b), b) for b in blockers), key=lambda p: p[0])
+    tensor = blocker.tensor
+    others = listing(one.tensor.name for one in blockers if one is not blocker)
+    at_the_end = "output" in tensor.traits
+    if not blocker.ends.any() and "sigmoid" not in tensor.traits:
+        state = "is 0 for every example"
+        cure = "leave it out" if at_the_end else "use a leaky one"
+        cure = f"If it is a ReLU, {cure}."
     else:
-        ends = dict.fromkeys(number(round(end, 2)) for end in (low, high))
-        state = f"is saturated at {' and '.join(ends)}"
-        cure = (
-            "At the model's end, leave out the squashing or the clip, and take the loss on logits."
-        )
+        ends = (number(round(end, 1)) for end in (blocker.ends.min(), blocker.ends.max()))
+        state = f"is saturated at {' and '.join(dict.fromkeys(ends))}"
+        cure = "Normalise its input."
+        if at_the_end:
+            cure = "Leave out its squashing or clip, and if the loss needs that, take it on logits."
     message = (
-        f"{blocker.tensor.name} {state} and passes no gradient any more, while the loss stays at "
-        f"{number(loss.level)}. {cure} Scale the inputs to about 1, and lower the learning rate."
+        f"{capital(title(tensor))} {state} and passes no gradient any more, while the loss stays "
+        f"at {number(loss.level)}. {cure} {_prevention(course, since)}"
     )
-    return RunWarning("dead_run", _stuck_since(course, blocker), blocker.tensor.name, message)
+    if others:
+        message += f" Stuck too: {others}."
+    return RunWarning("dead_run", since, tensor.name, message)
+
+
+def _prevention(course: Course, since: int) -> str:
+    """An update cannot be to blame for what was dead before the first one."""
+    if course.timeline.span and since == course.timeline.span[0]:
+        return "It began so: scale the inputs to about 1, and check the initial weights."
+    return "Then start again, with inputs scaled to about 1 and a lower learning rate."
 
 
 def _stuck_since(course: Course, blocker: _Output) -> int:
     """The step after the last in which the layer was not as it is now."""
-    for frame in course.frames([blocker.column], backwards=True):
-        ends = frame.values[[stats.MIN, stats.MAX], 0]
-        now = blocker.values[[stats.MIN, stats.MAX], -1:] if blocker.constant else np.round(ends)
-        for step in frame.steps[(np.abs(ends - now) > _FLAT).any(axis=0)][-1:]:
-            return int(course.head([blocker.column], 1, step + 1).steps[0])
-    return int(course.head([blocker.column], 1).steps[0])
+    low, high = (pick(blocker.ends, axis=1)[:, None, None] for pick in (np.min, np.max))
+
+    def moves(values: Floats, _: Ints) -> Bools:
+        ends = values[[stats.MIN, stats.MAX]]
+        return np.asarray(((ends < low - _CREEPING) | (ends > high + _CREEPING)).any(axis=0))
+
+    return course.after_the_last(blocker.column, moves)
 
 
 def _no_gradient(course: Course, columns: list[int], loss: _Loss) -> RunWarning | None:
@@ -188,20 +219,12 @@ def _no_gradient(course: Course, columns: list[int], loss: _Loss) -> RunWarning 
         placeholder = tensors[column].plain and not opening
         if placeholder or len(latest) < DEAD_STEPS or latest.max() > _GONE * opening:
             return None
-        since.append(_gone_since(course, column, _GONE * opening))
+        since.append(course.after_the_last(column, norm_above(_GONE * opening)))
     message = (
         f"No gradient reaches any weight, while the loss stays at {number(loss.level)}. "
-        f"{_suspect(course, columns)} Scale the inputs to about 1, and lower the learning rate."
+        f"{_suspect(course, columns)} {_prevention(course, max(since))}"
     )
     return RunWarning("dead_run", max(since), tensors[totals[0]].name, message)
-
-
-def _gone_since(course: Course, column: int, limit: float) -> int:
-    alive = course.frames([column], where=lambda v, _: v[stats.NORM] > limit, backwards=True)
-    for frame in alive:
-        for step in frame.steps[frame.values[stats.NORM, 0] > limit][-1:]:
-            return int(course.head([column], 1, step + 1).steps[0])
-    return int(course.head([column], 1).steps[0])
 
 
 def _suspect(course: Course, columns: list[int]) -> str:
@@ -209,7 +232,7 @@ def _suspect(course: Course, columns: list[int]) -> str:
     outputs, _ = _latest(course, columns)
     for output in outputs:
         if "output" in output.tensor.traits and output.backflow == 0:
-            low, high = output.values[stats.MIN].min(), output.values[stats.MAX].max()
+            low, high = output.ends.min(), output.ends.max()
             return (
                 f"The loss passes none to {output.tensor.name}, which lies from {number(low)} "
                 f"to {number(high)}. If it clips them, take it before the clip, or on logits."

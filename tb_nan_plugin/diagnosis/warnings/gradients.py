@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values
+from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
 from tb_nan_plugin.diagnosis.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
@@ -23,7 +23,7 @@ def gradient_explosion(course: Course) -> RunWarning | None:
     totals = _totals(course)
     for column in totals[course.outline(totals)[stats.NORM] > _LARGE].tolist():
         usual, first = _usual(course, column)
-        hit = course.first_where([column], _norm_above(max(_EXPLOSION * usual, _LARGE)), first)
+        hit = course.first_where([column], norm_above(max(_EXPLOSION * usual, _LARGE)), first)
         if hit and usual > 0 and not _sharpening(course, hit[0]):
             tensor = course.tensors[column]
             message = (
@@ -119,10 +119,6 @@ def _sharpening(course: Course, step: int) -> bool:
     return bool(len(lately) and np.median(lately) < opening.min(initial=0))
 
 
-def _norm_above(limit: float) -> Test:
-    return lambda values, _: values[stats.NORM] > limit
-
-
 def _norm_within(limit: float) -> Test:
     return lambda v, _: v[stats.NORM if len(v) == stats.FIELDS else stats.NORM_LOW] <= limit
 
@@ -158,7 +154,7 @@ def clipping_hid_inf(course: Course) -> RunWarning | None:
 def clipping_zeroed(course: Course) -> RunWarning | None:
     """Clipping divided by a norm that overflowed. A tiny gradient may underflow harmlessly."""
     before, after = _pairs(course)
-    for frame in course.frames(before + after, where=_norm_above(_LARGE)):
+    for frame in course.frames(before + after, where=norm_above(_LARGE)):
         pre, post = np.split(frame.values, 2, axis=1)
         zeroed = (pre[stats.NORM] > _LARGE) & (post[stats.NORM] == 0) & ~stats.non_finite(post)
         for position, place in np.argwhere(zeroed.T)[:1]:

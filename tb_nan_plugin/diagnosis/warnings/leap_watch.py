@@ -6,12 +6,14 @@ from itertools import islice
 
 _LEVEL_STEPS = 15  # their median is a series' level
 _SPREAD_STEPS = 200  # their highest rise over the level is its spread
+_LEAST_SPREAD = 1.1  # of a series that has no noise
 _RISING_STEPS = 2  # a leap may take this long, so the spread leaves the latest steps out
 HISTORY = _LEVEL_STEPS + _SPREAD_STEPS + 5  # the values that a judgement rests on, and the opening
 
-# A leap passes the level by this factor times the cube of the spread. Cubed, because the heavier
+# A leap passes the level by this factor times a power of the spread. A power, because the heavier
 # the tails of the data, the further a new record passes the old one.
 _LOSS_FACTOR, _GRADIENT_FACTOR = 10.0, 30.0
+LIKELY, CERTAIN = 2, 3  # heavy tails reach the first power now and then, and hardly ever the second
 # It also reaches this size. A task that is solved, or an agent that has yet to find a reward, has
 # so small a loss that any ordinary batch would be a leap.
 _LOSS_FLOOR, _GRADIENT_FLOOR = 1.0, 10.0
@@ -21,9 +23,9 @@ _FEW_STEPS = 40  # fewer say little about the tails, so the factor grows
 
 
 class Series:
-    """A loss or a gradient norm, as far as it has come."""
+    """A loss, a gradient norm or the size of an input, as far as it has come."""
 
-    def __init__(self, factor: float, floor: float) -> None:
+    def __init__(self, factor: float = _LOSS_FACTOR, floor: float = _LOSS_FLOOR) -> None:
         self.opening = 0.0
         self.level = 0.0  # before the latest value
         self._factor, self._floor = factor, floor
@@ -31,38 +33,37 @@ class Series:
         self._rises: deque[float] = deque(maxlen=_SPREAD_STEPS)
 
     @classmethod
-    def of_loss(cls) -> "Series":
-        return cls(_LOSS_FACTOR, _LOSS_FLOOR)
-
-    @classmethod
     def of_gradient(cls) -> "Series":
         return cls(_GRADIENT_FACTOR, _GRADIENT_FLOOR)
 
-    def leaps(self, value: float) -> bool:
-        """Takes the next value. One that is not finite is passed over."""
+    def add(self, value: float) -> float:
+        """Returns the power of the spread that the value reaches, or 0 if it is no leap at all.
+
+        One that is not finite is passed over.
+        """
         if not math.isfinite(value):
-            return False
+            return 0.0
         size, sizes, rises = abs(value), self._sizes, self._rises
         self.level = sorted(sizes)[len(sizes) // 2] if sizes else size
         rise = value / (self.level or math.ulp(0))
-        leapt = False
+        power = 0.0
         if len(rises) < OPENING_VALUES:
             self.opening = max(self.opening, size)
-        elif rise >= self._factor and 0 < min(self._floor, _SMALL_SCALE * self.opening) <= value:
-            spread = max(1.0, *islice(rises, len(rises) - _RISING_STEPS))
+        elif rise > self._factor and 0 < min(self._floor, _SMALL_SCALE * self.opening) <= value:
+            spread = max(_LEAST_SPREAD, *islice(rises, len(rises) - _RISING_STEPS))
             doubt = 1 + (_FEW_STEPS / len(rises)) ** 2
-            leapt = (rise / self._factor / doubt) ** (1 / 3) > spread
+            power = math.log(rise / self._factor / doubt, spread) if spread < math.inf else 0.0
         sizes.append(size)
         rises.append(rise)
-        return leapt
+        return power
 
 
 class LeapWatch:
     """Tells the recorder which steps the verdict may later call a spike."""
 
     def __init__(self) -> None:
-        self._loss, self._gradient = Series.of_loss(), Series.of_gradient()
+        self._loss, self._gradient = Series(), Series.of_gradient()
 
     def leaps(self, loss: float, gradient_norm: float) -> bool:
         """Call it once for each step that did not fail, with NaN for what was not recorded."""
-        return self._loss.leaps(loss) | self._gradient.leaps(gradient_norm)
+        return max(self._loss.add(loss), self._gradient.add(gradient_norm)) >= LIKELY

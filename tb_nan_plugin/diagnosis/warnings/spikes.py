@@ -9,7 +9,14 @@ from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.leaps import Leap, what_moved_first
 from tb_nan_plugin.diagnosis.ordinary import is_reward
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values
-from tb_nan_plugin.diagnosis.warnings.leap_watch import HISTORY, OPENING_VALUES, LeapWatch, Series
+from tb_nan_plugin.diagnosis.warnings.leap_watch import (
+    CERTAIN,
+    HISTORY,
+    LIKELY,
+    OPENING_VALUES,
+    LeapWatch,
+    Series,
+)
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Place
@@ -19,13 +26,13 @@ from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 __all__ = ["HISTORY", "LeapWatch", "spike", "spike_steps"]
 
-_PAST_THE_START = 3  # times the opening value: a new task or a new target network stays below it
+_PAST_THE_START = 10  # times the opening value: a new task or a new target network stays below it
 _FAR_PAST_THE_START = 100  # and a warm restart, or a batch of a few examples, below this
 _FALLS_BACK = 5  # times smaller in the next step: the batch did it, and not a lasting change
 _RESTART, _RESTART_STEPS = 2, 10  # a learning rate that rose so many times, within so many steps
 _SMALL_BATCH = 0.5  # of the usual size
 _NEW_HIGH = 2  # times the peak of an earlier page
-_HOLE = 2  # times the usual distance between recorded steps
+_HOLE = 20  # times the usual distance between recorded steps
 
 
 @dataclass(frozen=True)
@@ -68,16 +75,20 @@ def _spikes(course: Course, column: int) -> Iterator[_Spike]:
         steps = np.concatenate([before.steps, page.steps, after.steps])
         rows = np.concatenate([before.values, page.values, after.values], axis=-1)[:, 0]
         values = np.where(stats.non_finite(rows), np.nan, rows[field]).tolist() + [np.inf]
-        series = Series.of_loss() if tensor.phase == "loss" else Series.of_gradient()
+        series = Series() if tensor.phase == "loss" else Series.of_gradient()
         for value in opening if len(before.steps) == HISTORY else []:
-            series.leaps(value)
+            series.add(value)
         for position, value in enumerate(values[: len(before.steps) + len(page.steps)]):
-            if series.leaps(value) and position >= len(before.steps):
-                step = int(steps[position])
-                if _unbroken(course, steps[: position + 1]) and _unplanned(
-                    course, step, value / series.opening, values[position + 1] / value
-                ):
-                    yield _Spike(step, tensor, series.level, value)
+            power = series.add(value)
+            if power < LIKELY or position < len(before.steps):
+                continue
+            step = int(steps[position])
+            if (
+                _unbroken(steps[: position + 1])
+                and (power >= CERTAIN or _input_leapt(course, step))
+                and _unplanned(course, step, value / series.opening, values[position + 1] / value)
+            ):
+                yield _Spike(step, tensor, series.level, value)
 
 
 def _reaches_a_new_high(outlines: Floats, _: Ints) -> Bools:
@@ -89,12 +100,20 @@ def _reaches_a_new_high(outlines: Floats, _: Ints) -> Bools:
     return np.asarray((peaks / _NEW_HIGH > earlier) | (peaks < padded[:, :-2] / _NEW_HIGH))
 
 
-def _unbroken(course: Course, steps: Ints) -> bool:
+def _unbroken(steps: Ints) -> bool:
     """The training process forgets old steps, and what it lacks may have been just as high."""
-    steps = steps[-HISTORY:]
-    undone = course.undone[(course.undone > steps[0]) & (course.undone < steps[-1])]
-    distances = np.diff(np.union1d(steps, undone))
-    return len(steps) == HISTORY or bool(distances.max() <= _HOLE * np.median(distances))
+    distances = np.diff(steps[-HISTORY:])
+    return bool(distances.max() <= _HOLE * np.median(distances))
+
+
+def _input_leapt(course: Course, step: int) -> bool:
+    """Whether an input or a target is certain to be an outlier, and no tail of its own data."""
+    frame = course.tail(course.select(lambda t: t.phase == "input"), HISTORY, step)
+    for sizes in stats.magnitude(frame.values).tolist() if step in frame.steps else []:
+        series = Series()
+        if [series.add(size) for size in sizes][-1] >= CERTAIN:
+            return True
+    return False
 
 
 def _unplanned(course: Course, step: int, times_opening: float, next_share: float) -> bool:
