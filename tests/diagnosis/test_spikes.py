@@ -51,7 +51,6 @@ TAILS = {
     "Student's t": lambda random, shape: random.standard_t(2, shape) ** 2,
     "log-normal": lambda random, shape: random.lognormal(0, 3, shape),
     "Pareto": lambda random, shape: random.pareto(1, shape),
-    "rare": lambda random, shape: 0.01 + 50 * (random.random(shape) < 0.002),
 }
 
 

@@ -1,15 +1,17 @@
 """Signs of trouble in a run that has not failed yet. One that cries wolf is a defect."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.ordinary import Curve
+from tb_nan_plugin.diagnosis.ordinary import Curve, named
 from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, spikes
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.timeline import Timeline
 
+_OTHER_UNITS = "samples|tokens|examples|flops|time"  # that a tag may count in place of steps
 _RULES = (
     headroom.softmax_headroom,
     headroom.float16_headroom,
@@ -40,7 +42,8 @@ def find_warnings(
     targets = target_warning(timeline, last)
     if targets and targets.step not in course.undone:
         found = [targets, *(w for w in found if not _follows_from(targets, w))]
-    return hazards + found
+    epochs = {t.name for t in timeline.tensors if t.by_epoch and not named(t, _OTHER_UNITS)}
+    return hazards + [replace(w, unit="epoch") if w.tensor in epochs else w for w in found]
 
 
 def _follows_from(targets: RunWarning, warning: RunWarning) -> bool:

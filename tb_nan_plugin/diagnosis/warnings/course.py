@@ -58,7 +58,7 @@ class Course:
     def after_the_last(self, column: int, test: Test) -> int:
         """The step after the last at which `test` holds. There must be a step at which it fails."""
         first = -FOREVER
-        for frame in self.frames([column], where=test, backwards=True):
+        for frame in self.frames([column], backwards=True):
             if len(hits := frame.steps[test(frame.values, np.arange(1))[0]]):
                 first = int(hits[-1]) + 1
                 break

@@ -51,7 +51,7 @@ def collapse(course: Course) -> RunWarning | None:
     """An accuracy falls to chance and stays there, unless the other curves show no harm."""
     found = []
     for curve in course.curves:
-        if not _is_accuracy(curve) or ("epoch" in curve.tensor.traits and course.last != FOREVER):
+        if not _is_accuracy(curve) or (curve.tensor.by_epoch and course.last != FOREVER):
             continue  # Epochs do not tell whether it fell before the failure or because of it.
         scale = _PERCENT if curve.values.max() > _ROUNDING else 1
         fall = lasting_fall(shares := curve.values / scale)
@@ -61,7 +61,7 @@ def collapse(course: Course) -> RunWarning | None:
                 "there. That is how weights that went NaN look, even when no NaN is logged."
             )
             found.append((curve, fall.first, change))
-    return _earliest("collapse", found)
+    return RunWarning("collapse", *_earliest(found)) if found else None
 
 
 def loss_divergence(course: Course) -> RunWarning | None:
@@ -92,7 +92,7 @@ def loss_divergence(course: Course) -> RunWarning | None:
         goals = (c for c in _others(course, curve) if is_reward(c.tensor) or _is_accuracy(c))
         if not any(_trend(goal, curve, first) > 0 for goal in goals):
             found.append((curve, first, change))
-    return _earliest("loss_divergence", found)
+    return RunWarning("loss_divergence", *_earliest(found)) if found else None
 
 
 def hidden_nan(course: Course) -> RunWarning | None:
@@ -107,7 +107,7 @@ def hidden_nan(course: Course) -> RunWarning | None:
                 "logging_nan_inf_filter=False to see it, and check that not every label is masked."
             )
             found.append((curve, first, change))
-    return _earliest("dead_run", found)
+    return RunWarning("dead_run", *_earliest(found)) if found else None
 
 
 def _is_accuracy(curve: Curve) -> bool:
@@ -196,13 +196,10 @@ def _trend(other: Curve, curve: Curve, position: int) -> int:
     return int(np.sign(change)) if abs(change) > error and np.ptp(other.values) else 0
 
 
-def _earliest(kind: str, found: list[tuple[Curve, int, str]]) -> RunWarning | None:
-    """Takes curves, each with a position and what it did there. Steps are preferred to epochs."""
-    if not found:
-        return None
-    curve, position, change = min(
-        found, key=lambda f: ("epoch" in f[0].tensor.traits, f[0].steps[f[1]])
-    )
-    return RunWarning(
-        kind, int(curve.steps[position]), curve.tensor.name, f"{curve.tensor.name} {change}"
-    )
+def _earliest(found: list[tuple[Curve, int, str]]) -> tuple[int, str, str]:
+    """Takes curves, each with a position and what it did there. Steps are preferred to epochs.
+
+    Returns a warning's step, tensor and message.
+    """
+    curve, position, change = min(found, key=lambda f: (f[0].tensor.by_epoch, f[0].steps[f[1]]))
+    return int(curve.steps[position]), curve.tensor.name, f"{curve.tensor.name} {change}"

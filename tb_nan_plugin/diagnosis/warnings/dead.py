@@ -52,7 +52,11 @@ class _Output:
     tensor: Tensor
     column: int
     values: Floats  # [field, step]
-    backflow: float  # the median norm of the gradient that reaches it, or NaN if none is recorded
+    reached: Floats  # [step]: the norm of the gradient that reaches it, or NaN if none is recorded
+
+    @property
+    def backflow(self) -> float:
+        return float(np.median(self.reached))
 
     @property
     def ends(self) -> Floats:
@@ -72,17 +76,19 @@ class _Output:
         return bool(np.abs(self.ends - whole).max() <= _FLAT and np.ptp(whole))
 
     def blocks(self, passed: list[float], loss: _Loss) -> bool:
-        """Whether it is stuck, and keeps its gradient from what has the norms `passed`."""
-        if not passed:
+        """Whether it is stuck, and keeps its gradient from what has the peak norms `passed`."""
+        if not passed or np.ptp(self.ends, axis=1).max() > _CREEPING:
             return False
+        # A weight penalty gives some of a layer's weights a gradient of their own.
+        least = float(np.min(passed))
+        # A log in the loss makes the gradient of a tiny probability huge, for the layer to undo.
+        offered = np.minimum(self.backflow, max(abs(loss.level), 1))
         if self.constant:
-            # A weight penalty gives some of a layer's weights a gradient of their own.
-            return bool(np.min(passed) <= _BLOCKED * self.backflow)
+            return bool(least <= _BLOCKED * offered)
         if np.abs(np.abs(self.ends) - 1).max() <= _CREEPING and np.ptp(self.ends) <= _CREEPING:
-            return bool(np.min(passed) < _CREEPING * self.backflow)
+            return bool(least < _CREEPING * offered)
         # A classifier that has learnt its task is saturated too.
-        unlearnt = self.saturated and loss.kept(_LITTLE_PROGRESS)
-        return unlearnt and bool(np.min(passed) < _BLOCKED * self.backflow)
+        return self.saturated and loss.kept(_LITTLE_PROGRESS) and bool(least < _BLOCKED * offered)
 
 
 def dead_run(course: Course) -> RunWarning | None:
@@ -124,7 +130,9 @@ def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | No
             found = by_norms.get(norms, [])
         behind = [by_name[name] for name in sources if name in by_name]
         behind = behind or outputs[max(position - 1, 0) : position]
-        if output.blocks(weights.get(output.tensor.layer) or [o.backflow for o in behind], loss):
+        if output.blocks(
+            weights.get(output.tensor.layer) or [float(o.reached.max()) for o in behind], loss
+        ):
             found = [*found, output]
         if found:
             blockers[output.tensor.name] = by_norms[norms] = found
@@ -136,27 +144,27 @@ def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | No
 def _latest(
     course: Course, columns: list[int]
 ) -> tuple[list[_Output], dict[str | None, list[float]]]:
-    """The layers' outputs in order, and for each layer the gradient norms of its weights."""
+    """The layers' outputs in order, and for each layer the peak gradient of each weight."""
     tensors = course.tensors
     wanted = [c for c in columns if tensors[c].phase in ("activation", "gradient")]
     wanted = [c for c in wanted if not tensors[c].plain and tensors[c].role != "attention"]
     frame = course.tail(wanted, DEAD_STEPS)
     if len(frame.steps) < DEAD_STEPS:
         return [], {}
-    # NaN for a tensor that some of the steps lack.
-    norms = np.median(frame.values[stats.NORM], axis=1).tolist()
+    norms = frame.values[stats.NORM]  # NaN for a tensor that a step lacks, and so is its peak
     backflows = {}
     weights: dict[str | None, list[float]] = defaultdict(list)
-    for column, norm in zip(wanted, norms, strict=True):
+    for column, row in zip(wanted, norms, strict=True):
         tensor = tensors[column]
         if tensor.role == "backflow":
-            backflows[tensor.name] = norm
+            backflows[tensor.name] = row
         elif tensor.role == "variable" and tensor.layer:
-            weights[tensor.layer].append(norm)
+            weights[tensor.layer].append(float(row.max()))
+    unknown = np.full(DEAD_STEPS, np.nan)
     outputs = [
-        _Output(tensors[c], c, frame.values[:, place], backflows.get(tensors[c].name, np.nan))
+        _Output(tensors[c], c, frame.values[:, place], backflows.get(tensors[c].name, unknown))
         for place, c in enumerate(wanted)
-        if tensors[c].phase == "activation" and not np.isnan(norms[place])
+        if tensors[c].phase == "activation" and not np.isnan(norms[place]).any()
     ]
     return outputs, weights
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from itertools import islice
 
 _LEVEL_STEPS = 15  # their median is a series' level
 _SPREAD_STEPS = 200  # their highest rise over the level is its spread
@@ -50,12 +49,18 @@ class Series:
         if len(rises) < OPENING_VALUES:
             self.opening = max(self.opening, size)
         elif rise > self._factor and 0 < min(self._floor, _SMALL_SCALE * self.opening) <= value:
-            spread = max(_LEAST_SPREAD, *islice(rises, len(rises) - _RISING_STEPS))
-            doubt = 1 + (_FEW_STEPS / len(rises)) ** 2
-            power = math.log(rise / self._factor / doubt, spread) if spread < math.inf else 0.0
+            power = self._power(rise)
         sizes.append(size)
         rises.append(rise)
         return power
+
+    def _power(self, rise: float) -> float:
+        rises = list(self._rises)
+        spread = max(_LEAST_SPREAD, *rises[:-_RISING_STEPS])
+        if rise <= max(spread, *rises[-_RISING_STEPS:]):
+            return 0.0  # The steps that follow a leap are no new one.
+        doubt = 1 + (_FEW_STEPS / len(rises)) ** 2
+        return math.log(rise / self._factor / doubt, spread)
 
 
 class LeapWatch:

@@ -94,7 +94,7 @@ def _spikes(course: Course, column: int) -> Iterator[_Spike]:
 def _reaches_a_new_high(outlines: Floats, _: Ints) -> Bools:
     """Spares the reading of pages whose peak is like those of both the pages before them."""
     peaks = np.nan_to_num(outlines[stats.NORM])
-    padded = np.pad(peaks, ((0, 0), (2, 0)))
+    padded = np.concatenate([np.zeros((len(peaks), 2)), peaks], axis=1)
     earlier = np.minimum(padded[:, :-2], padded[:, 1:-1])
     # Where the series is still coming down, an old peak says nothing about the recent steps.
     return np.asarray((peaks / _NEW_HIGH > earlier) | (peaks < padded[:, :-2] / _NEW_HIGH))
