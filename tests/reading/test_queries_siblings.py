@@ -46,6 +46,20 @@ def test_each_attempt_has_its_own_length_of_epoch(tmp_path):
     assert [(s["restart"], s["first"]) for s in curve["series"]] == [(0, [9, 19]), (1, [24, 49])]
 
 
+def test_a_short_attempt_keeps_its_curves_though_it_was_flushed_after_them(tmp_path):
+    for length in (10, 25):
+        stories.attempt(tmp_path / "numerics", 2 * length, notes=[Epoch(length - 1, 0, length)])
+    logs.write_scalars(tmp_path / "train", {"epoch_loss": [1, 1]})
+    runs = read_all(tmp_path).runs
+    (train,) = runs["train"].timelines
+    for timeline, time in zip(runs["numerics"].timelines, (100, 200), strict=True):
+        timeline.began = timeline.ended = time
+    for time, expected in ((99.9, [9, 19]), (199.9, [24, 49])):
+        train.ended = time
+        reply = queries.siblings(runs["numerics"], [runs["train"]], View())
+        assert steps(reply) == {"train/epoch_loss": [expected]}
+
+
 def test_without_notes_the_validation_run_tells_where_epochs_end(tmp_path):
     stories.healthy(tmp_path / "numerics", 21)
     stories.keras_curves(tmp_path, 3, length=7)

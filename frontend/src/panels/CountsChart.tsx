@@ -18,9 +18,10 @@ function stems(
 }
 
 export function CountsChart({ scene }: { scene: Scene }) {
-  const { attempts, open } = scene.main.overview;
+  const { attempts, open, failures } = scene.main.overview;
   const counts = scene.main.trouble.reply?.counts;
   const answers = scene.shown.map(({ trouble }) => trouble);
+  const evaluated = failures.some(({ during }) => during !== "training");
   const recorded = answers.some(({ reply }) => reply?.recorded);
   const lines =
     scene.shown.length > 1
@@ -43,7 +44,9 @@ export function CountsChart({ scene }: { scene: Scene }) {
           all tensors{attempts.length > 1 && ` of attempt ${open.restart + 1}`}
         </span>
       }
-      empty={recorded ? "Every value in these steps is finite" : undefined}
+      empty={
+        recorded ? `Every value in these ${evaluated ? "training " : ""}steps is finite` : undefined
+      }
     />
   );
 }

@@ -30,7 +30,7 @@ const STATUS = {
 };
 
 export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) {
-  const { replicas, features, overview } = scene.main;
+  const { replicas, features } = scene.main;
   const tensors = useMemo(
     () => (table.tensors ? new Map(table.tensors.map((t) => [t.id, t])) : scene.tensors),
     [table.tensors, scene.tensors],
@@ -84,7 +84,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
       <header>
         <h3>{title}</h3>
         <span class={`subject ${table.status}`}>
-          {evaluation ? overview.open.failure?.when : STATUS[table.status]}
+          {evaluation ? `after step ${table.step}` : STATUS[table.status]}
         </span>
         {table.restarts.length > 1 && (
           <Picker

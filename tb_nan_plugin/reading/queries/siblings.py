@@ -19,13 +19,14 @@ _MOST_CURVES = 16  # of one sibling
 # Keras logs each validation result twice: as epoch_<name>, and under this tag.
 _BY_ITERATIONS = re.compile(r"evaluation_(.+)_vs_iterations")
 
+_Times = list[tuple[float, float]]  # of each attempt's first and last record
+
 
 @dataclass(frozen=True)
 class _Ruler:
     """The steps at which some epochs of one attempt ended. Those between are evenly spaced."""
 
     restart: int
-    began: float
     epochs: list[int]
     steps: list[int]
 
@@ -42,7 +43,7 @@ class _Ruler:
 def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
     """Losses and accuracies. A series' `restart` is the attempt of `log` that it belongs to."""
     with log.lock:
-        began = [timeline.began for timeline in log.timelines]
+        times = [(timeline.began, timeline.ended) for timeline in log.timelines]
         own = [tensor for tensor in tensors_of(log.timelines) if _is_curve(tensor)]
         axis_is_epochs = bool(own) and all(tensor.plain and tensor.by_epoch for tensor in own)
         # An epoch has at least two steps, or else the two axes are the same.
@@ -51,13 +52,13 @@ def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
         rulers = [r for n, line in enumerate(log.timelines) for r in _noted_rulers(n, line)]
     for one in [] if rulers else [log, *others]:
         with one.lock:
-            rulers += _keras_rulers(one.timelines, began)
+            rulers += _keras_rulers(one.timelines, times)
 
     curves, unplaced, coarse = [], [], False
     for other in others:
         with other.lock:
             tensors = _curves_of(other.timelines)
-            ends = [timeline.ended for timeline in other.timelines]
+            owners = _owners(other.timelines, times)
             # On an axis of epochs, it is the curves that count steps that are out of place.
             foreign = [
                 tensor
@@ -65,9 +66,8 @@ def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
                 if _counts_epochs(tensor, other.timelines, most_epochs) != axis_is_epochs
             ]
         reply = series(other, [t.key for t in tensors if t not in foreign], view)
-        owners = _owners(ends, began)
         found = [{**one, "restart": owners[one["restart"]]} for one in reply["series"]]
-        paired = [] if axis_is_epochs else _paired(ends, rulers)
+        paired = [] if axis_is_epochs else _paired(owners, rulers)
         found += _by_epoch(other, foreign, paired, view)
         coarse |= reply["coarse"]
         for tensor in tensors:
@@ -115,7 +115,7 @@ def _noted_rulers(restart: int, timeline: Timeline) -> list[_Ruler]:
     ends = [note.step - note.steps for note in notes[1:]] + [(timeline.span or (0, 0))[1]]
     for note, end in zip(notes, ends, strict=False):
         if not rulers or note.epoch <= rulers[-1].epochs[-1] or note.step <= rulers[-1].steps[-1]:
-            rulers.append(_Ruler(restart, timeline.began, [], []))
+            rulers.append(_Ruler(restart, [], []))
         more = max(end - note.step, 0) // max(note.steps, 1)
         for count in sorted({0, more}):
             rulers[-1].epochs.append(note.epoch + count)
@@ -123,35 +123,34 @@ def _noted_rulers(restart: int, timeline: Timeline) -> list[_Ruler]:
     return rulers
 
 
-def _keras_rulers(timelines: Sequence[Timeline], began: list[float]) -> Iterator[_Ruler]:
+def _keras_rulers(timelines: Sequence[Timeline], times: _Times) -> Iterator[_Ruler]:
     """For a log with no notes of epochs: Keras's validation run has each result by both units."""
-    owners = _owners([timeline.ended for timeline in timelines], began)
-    for timeline, owner in zip(timelines, owners, strict=True):
+    for timeline, owner in zip(timelines, _owners(timelines, times), strict=True):
         columns = {tensor.name: c for c, tensor in enumerate(timeline.tensors) if tensor.plain}
         for name, column in columns.items():
             if (twin := columns.get(_epoch_tag(name) or "")) is not None:
                 epochs, updates = (timeline.window([c]).steps.tolist() for c in (twin, column))
                 if count := min(len(epochs), len(updates)):
                     steps = [update - 1 for update in updates[:count]]
-                    yield _Ruler(owner, -math.inf, epochs[:count], steps)
+                    yield _Ruler(owner, epochs[:count], steps)
                 break
 
 
-def _owners(ends: list[float], began: list[float]) -> list[int]:
-    """For each attempt of a sibling, the last of ours that had begun when it ended."""
-    owners, latest = [], len(began) - 1
-    for end in reversed(ends):
-        while latest > 0 and began[latest] > end:
-            latest -= 1
-        owners.append(latest)
-    return owners[::-1]
+def _owners(timelines: Sequence[Timeline], times: _Times) -> list[int]:
+    """For each attempt of a sibling, the one of ours that was nearest in time when it ended."""
+
+    def owner(end: float) -> int:
+        away = [max(began - end, end - ended, 0) for began, ended in times]
+        return min(reversed(range(len(times))), key=away.__getitem__, default=0)
+
+    return [owner(timeline.ended) for timeline in timelines]
 
 
-def _paired(ends: list[float], rulers: list[_Ruler]) -> list[tuple[int, _Ruler]]:
+def _paired(owners: list[int], rulers: list[_Ruler]) -> list[tuple[int, _Ruler]]:
     """Gives each attempt of a sibling its rulers. It lasts for as long as their epochs rise."""
     pairs, waiting = [], list(rulers)
-    for restart, end in reversed(list(enumerate(ends))):
-        while waiting and waiting[-1].began > end:
+    for restart, owner in reversed(list(enumerate(owners))):
+        while waiting and waiting[-1].restart > owner:
             waiting.pop()
         later = math.inf
         while waiting and waiting[-1].epochs[-1] < later:
