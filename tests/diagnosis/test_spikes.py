@@ -119,3 +119,9 @@ def test_the_advice_is_the_frameworks_and_not_an_option_that_is_on():
     assert "clip_grad_norm_" in warning_of("spike", rows, [Start(0, framework="pytorch")]).message
     clipped = {Tensor("gradients", "clip", "total"): np.ones(600)}
     assert "Clipping" not in warning_of("spike", rows | clipped).message
+
+
+def test_a_leap_that_builds_up_is_not_blamed_on_its_batch():
+    found = warning_of("spike", {LOSS: changed(LEARNING, slice(300, 303), [0.04, 0.2, 1e4])})
+    assert found.step == 302
+    assert "lower the learning rate" in found.message

@@ -35,6 +35,13 @@ class Series:
     def of_gradient(cls) -> "Series":
         return cls(_GRADIENT_FACTOR, _GRADIENT_FLOOR)
 
+    def could_leap(self, level: float, value: float) -> bool:
+        """Whether `value` would be a leap from `level` in a series with no spread."""
+        return (
+            value > self._factor * level
+            and 0 < min(self._floor, _SMALL_SCALE * self.opening) <= value
+        )
+
     def add(self, value: float) -> float:
         """Returns the power of the spread that the value reaches, or 0 if it is no leap at all.
 
@@ -48,7 +55,7 @@ class Series:
         power = 0.0
         if len(rises) < OPENING_VALUES:
             self.opening = max(self.opening, size)
-        elif rise > self._factor and 0 < min(self._floor, _SMALL_SCALE * self.opening) <= value:
+        elif self.could_leap(self.level, value):
             power = self._power(rise)
         sizes.append(size)
         rises.append(rise)

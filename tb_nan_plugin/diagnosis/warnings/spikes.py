@@ -29,7 +29,9 @@ __all__ = ["HISTORY", "LeapWatch", "spike", "spike_steps"]
 _PAST_THE_START = 10  # times the opening value: a new task or a new target network stays below it
 _FAR_PAST_THE_START = 100  # and a warm restart, or a batch of a few examples, below this
 _FALLS_BACK = 5  # times smaller in the next step: the batch did it, and not a lasting change
-_RESTART, _RESTART_STEPS = 2, 10  # a learning rate that rose so many times, within so many steps
+_LATELY = 10  # steps, in which the cause of a leap is looked for
+_RESTART = 2  # times its lowest value lately: a learning rate has risen
+_BUILDS_UP = 2  # times larger in each of two steps, or for the weights lately
 _SMALL_BATCH = 0.5  # of the usual size
 _NEW_HIGH = 2  # times the peak of an earlier page
 _HOLE = 20  # times the usual distance between recorded steps
@@ -70,23 +72,35 @@ def _spikes(course: Course, column: int) -> Iterator[_Spike]:
     field = stats.MAX if tensor.phase == "loss" else stats.NORM
     opening = finite_values(course.head([column], HISTORY), field)[:OPENING_VALUES].tolist()
     for page in course.frames([column], where=_reaches_a_new_high):
-        before = course.tail([column], HISTORY, page.steps[0] - 1)
-        after = course.head([column], 1, page.steps[-1] + 1)
-        steps = np.concatenate([before.steps, page.steps, after.steps])
-        rows = np.concatenate([before.values, page.values, after.values], axis=-1)[:, 0]
-        values = np.where(stats.non_finite(rows), np.nan, rows[field]).tolist() + [np.inf]
         series = Series() if tensor.phase == "loss" else Series.of_gradient()
-        for value in opening if len(before.steps) == HISTORY else []:
+        for value in opening:
             series.add(value)
-        for position, value in enumerate(values[: len(before.steps) + len(page.steps)]):
+        before = course.tail([column], HISTORY, page.steps[0] - 1)
+        steps = np.concatenate([before.steps, page.steps])
+        rows = np.concatenate([before.values, page.values], axis=-1)[:, 0]
+        values = np.where(stats.non_finite(rows), np.nan, rows[field])
+        lowest, peak = np.fmin.reduce(np.abs(values)), np.fmax.reduce(values[len(before.steps) :])
+        if not series.could_leap(float(lowest), float(peak)):
+            continue
+        # Near the start of the run, the opening values are among these, and are in already.
+        seen = np.flatnonzero(np.isfinite(values))[
+            len(opening) if len(before.steps) < HISTORY else 0 :
+        ]
+        for position, value in zip(seen.tolist(), values[seen].tolist(), strict=True):
             power = series.add(value)
             if power < LIKELY or position < len(before.steps):
                 continue
             step = int(steps[position])
+            following = finite_values(course.head([column], 1, step + 1), field)
             if (
                 _unbroken(steps[: position + 1])
                 and (power >= CERTAIN or _input_leapt(course, step))
-                and _unplanned(course, step, value / series.opening, values[position + 1] / value)
+                and _unplanned(
+                    course,
+                    step,
+                    value / series.opening,
+                    bool((following <= value / _FALLS_BACK).any()),
+                )
             ):
                 yield _Spike(step, tensor, series.level, value)
 
@@ -116,13 +130,13 @@ def _input_leapt(course: Course, step: int) -> bool:
     return False
 
 
-def _unplanned(course: Course, step: int, times_opening: float, next_share: float) -> bool:
+def _unplanned(course: Course, step: int, times_opening: float, falls_back: bool) -> bool:
     """Whether a leap is more than a healthy training's changes of task, rate or batch bring."""
     if _first_reward(course, step):
         return False
     if _rate_rose(course, step) or _small_batch(course, step):
         return times_opening >= _FAR_PAST_THE_START
-    return times_opening >= _PAST_THE_START or next_share <= 1 / _FALLS_BACK
+    return times_opening >= _PAST_THE_START or falls_back
 
 
 def _first_reward(course: Course, step: int) -> bool:
@@ -135,7 +149,7 @@ def _first_reward(course: Course, step: int) -> bool:
 
 def _rate_rose(course: Course, step: int) -> bool:
     for column in course.select(lambda tensor: tensor.role == "learning_rate"):
-        rates = finite_values(course.tail([column], _RESTART_STEPS + 1, step), stats.MAX)
+        rates = finite_values(course.tail([column], _LATELY + 1, step), stats.MAX)
         if len(rates) and rates[-1] > _RESTART * rates.min():
             return True
     return False
@@ -144,7 +158,7 @@ def _rate_rose(course: Course, step: int) -> bool:
 def _small_batch(course: Course, step: int) -> bool:
     """The rest of an epoch may be a single example."""
     for column in course.select(lambda t: t.phase in ("input", "activation") and not t.plain)[:1]:
-        sizes = course.tail([column], _RESTART_STEPS, step).values[stats.SIZE, 0]
+        sizes = course.tail([column], _LATELY, step).values[stats.SIZE, 0]
         return bool(len(sizes) and sizes[-1] < _SMALL_BATCH * np.median(sizes))
     return False
 
@@ -192,8 +206,21 @@ def _advice(course: Course, step: int, first: Leap | None, rows: list[int]) -> s
     clip = "" if clips else f" Clipping limits the harm: {course.advice.clip_by_norm}."
     if first and first.tensor.phase == "weight":
         return f"Lower the learning rate, unless something else changed that weight.{clip}"
-    if first and first.step < step and first.tensor.phase != "activation":
+    if _built_up(course, step):
         return f"It built up over several steps, so lower the learning rate.{clip}"
     if first and first.tensor.phase == "activation":
         return "Look in that layer for a division by almost 0, or an exponential, and bound it."
     return f"Look at that batch for a wrong label, or a value at which the loss is steep.{clip}"
+
+
+def _built_up(course: Course, step: int) -> bool:
+    """Whether the loss or the weights were growing before this step's batch came."""
+    for column in course.select(lambda t: t.phase == "loss" and not t.plain):
+        lately = finite_values(course.tail([column], 3, step - 1), stats.NORM)
+        if len(lately) == 3 and (lately[1:] / _BUILDS_UP > lately[:-1]).all():
+            return True
+    for column in course.select(lambda t: (t.phase, t.role) == ("weight", "total")):
+        lately = finite_values(course.tail([column], _LATELY, step - 1), stats.NORM)
+        if len(lately) and lately[-1] / _BUILDS_UP > lately[0] > 0:
+            return True
+    return False
