@@ -248,9 +248,10 @@ class Recorder:
         if not new and self.options.on_failure in ("skip", "warn"):
             self._journal.hurry()
             return None
-        self._journal.flush(sync=True)
+        self._journal.flush(sync=new)
         verdict = self._reporter.verdict(since)
-        self._reporter.say_warnings()
+        if new:
+            self._reporter.say_warnings()
         self._reporter.say_verdict(verdict)
         return verdict
 

@@ -1,5 +1,7 @@
 """A failing step costs that step alone, whatever the optimizer, the loop and the model's size."""
 
+import contextlib
+
 import keras
 import numpy as np
 import pytest
@@ -42,6 +44,7 @@ def each_state(model):
 def large_model(monkeypatch):
     """There is room to keep moving statistics, seeds and metrics, but not weights and slots."""
     monkeypatch.setattr(before, "MOST_KEPT_BYTES", 150)
+    monkeypatch.setattr(guard, "_LITTLE_BYTES", 0)
     monkeypatch.setattr(before.Snapshot, "renew_if_due", lambda *_: None)
 
 
@@ -302,6 +305,40 @@ def test_weights_that_were_nan_already_are_not_called_recovered(tmp_path):
                 train(*data(1))
     failure = only_run(tmp_path).verdict.failure
     assert (failure.cause, failure.outcome) == ("changed_outside", "poisoned")
+
+
+def test_a_nan_that_was_put_into_the_optimizer_does_not_reach_the_weights(tmp_path):
+    model = build()
+
+    def bad():
+        slot = model.optimizer.variables[-1]
+        slot.assign(slot * np.nan)
+        return data(1)
+
+    assert fail_once(tmp_path, model, step_of(model), data(1), bad).phase == "weight"
+
+
+@pytest.mark.parametrize("on_failure", ["skip", "raise"])
+def test_a_step_inside_an_outer_graph_loop_is_undone_there(tmp_path, no_grappler, on_failure):
+    x, y = data(4, bad=(2, 0))
+    twin = build()
+    for number in (0, 1, 3) if on_failure == "skip" else (0, 1):
+        tf.function(step_of(twin))(*list(batches(x, y))[number])
+    model = build()
+    model.optimizer.build(model.trainable_weights)
+    raising = pytest.raises(NumericsError) if on_failure == "raise" else contextlib.nullcontext()
+    with raising, Monitor(tmp_path, model, model.optimizer, on_failure=on_failure) as monitor:
+        train = monitor.function(step_of(model))
+
+        @tf.function
+        def epoch(dataset):
+            for batch in dataset:
+                train(*batch)
+
+        epoch(tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH))
+    for actual, expected in zip(state(model), state(twin), strict=True):
+        np.testing.assert_allclose(actual, expected, 1e-4, 1e-6)
+    assert only_run(tmp_path).verdict.failure.outcome == "recovered"
 
 
 def test_an_eager_block_puts_back_its_own_metrics_and_a_new_optimizer(tmp_path):

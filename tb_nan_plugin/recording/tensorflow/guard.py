@@ -53,8 +53,10 @@ class Guard:
             before = Before(self._everything.read())
         else:
             self.set_gate(closed=may_hold)
+            # What is so little is kept too, against a NaN that someone has put into the optimizer.
+            tiny = recorder.options.rescue and self._everything.size <= _LITTLE_BYTES
             fits = self._but_last_update.size <= kept.MOST_KEPT_BYTES
-            before = Before((self._but_last_update if fits else self._little).read())
+            before = Before((self._but_last_update if fits and not tiny else self._little).read())
             at_risk = not (relies_on_hold and fits) and recorder.state is not State.FAILING
             if at_risk and recorder.options.rescue:
                 session.renew_snapshot(self._everything)
@@ -70,6 +72,13 @@ class Guard:
         before.changed = [plan.loose, *made] if plan.program else None
         if np.fmax.reduce(report.measured[plan.weight_slots, stats.NORM], initial=0) > _HUGE_WEIGHT:
             self.be_wary(session)
+
+    def to_keep_in_graph(self) -> Cells | None:
+        """For a call inside another tf.function, where no update is held. None if too much."""
+        self._learn()
+        with tf.init_scope():
+            self.set_gate(closed=False)
+        return self._everything if self._everything.size <= kept.MOST_KEPT_BYTES else None
 
     def be_wary(self, session: Session) -> None:
         self._wary_until = session.recorder.next_step + _WARY_STEPS

@@ -128,7 +128,11 @@ class Monitor:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        self._close(error)
+        wrapped = isinstance(error, tf.errors.OpError)
+        ours = self._session.raised_in_graph if self._session and wrapped else None
+        self._close(ours or error)
+        if ours:
+            raise ours from None
 
 
 def _is_model(thing: object) -> bool:

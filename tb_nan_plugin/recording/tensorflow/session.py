@@ -4,6 +4,7 @@ import atexit
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 
+from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.names import distinct
@@ -40,6 +41,7 @@ class Session:
         self.snapshot = Snapshot()
         self.evaluation_position = Position()
         self.bad_optimizer_state = False
+        self.raised_in_graph: NumericsError | None = None  # TensorFlow hands on only its text
         self._during = during
         self._initial: InitialState | None = None
         self._late: tuple[Callable[[], object], int | None, int | None] | None = None
@@ -137,8 +139,10 @@ class Session:
         try:
             self.catch_up()
             if self._initial:
-                next_step = recorder.next_step - (recorder.state is State.UNDONE)
-                poisoned = self._initial.close(next_step, well=recorder.state is State.HEALTHY)
+                # A step that stopped training is the next to be tried, and a skipped one is not.
+                stopped = recorder.state is State.UNDONE and recorder.should_stop
+                well = not stopped and recorder.state is not State.FAILING
+                poisoned = self._initial.close(recorder.next_step - stopped, well=well)
         except Exception as fault:
             recorder.problem(f"Not recorded: the state after the last step ({fault!r:.200}).")
         recorder.close(error, poisoned=poisoned)

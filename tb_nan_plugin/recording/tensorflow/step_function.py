@@ -12,6 +12,7 @@ from tb_nan_plugin.recording.tensorflow.dispatch import Dispatch
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
 from tb_nan_plugin.recording.tensorflow.guard import Guard
 from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.nested_step import call_nested
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.replay.replayer import Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
@@ -25,7 +26,6 @@ _XLA_REFUSALS = (
     tf.errors.InternalError,
 )
 _GONE = "the state before the step was not kept"
-_NESTED = "the monitored function is called inside another tf.function"
 
 
 class _Mode(enum.Enum):
@@ -133,7 +133,7 @@ class StepFunction:
     ) -> Any:
         result, vector, outside = outputs
         if session.reads_late and all(plan.trains for plan in self._tracer.plans):
-            session.record_late(functools.partial(self._hand_over_alone, session, vector, _GONE))
+            session.record_late(functools.partial(self._hand_over_late, session, vector))
             return result
         report = self._tracer.read(view(vector), outside)
         session.prepare(report.plan)
@@ -175,33 +175,19 @@ class StepFunction:
         return step.result
 
     def _call_nested(self, session: Session, arguments: Arguments) -> Any:
-        """Inside another tf.function, where the host hears of a step only through an op."""
         if tensorflow_private.in_xla() or not tf.compat.v1.executing_eagerly_outside_functions():
             session.recorder.problem(
                 "Nothing is recorded inside an outer XLA function or a Session's graph. Decorate "
                 "the outermost function with monitor.function."
             )
             return self._plain(*arguments.args, **arguments.kwargs)
-        try:
-            result, vector, _ = self._tracer.function(*arguments.args, **arguments.kwargs)
-        finally:
-            self._tracer.progress = Progress.RUNNING
-        with tf.init_scope():
-            self._guard.set_gate(closed=False)
-            session.prepare(self._tracer.plans[-1])
-            if session.recorder.options.needs_state:
-                session.recorder.problem(f"Replay, rescue and capture are off: {_NESTED}.")
-
-        def hand_over(vector: tf.Tensor) -> None:
-            if current := self._session():
-                self._hand_over_alone(current, vector, _NESTED)
-
-        tf.py_function(hand_over, [vector], [])
-        return result
+        return call_nested(
+            self._tracer, self._guard, arguments, self._session, self._token, self._name
+        )
 
     def _prepare(self, session: Session, arguments: Arguments) -> None:
         """Tracing makes the variables, so they can be looked at before the first update."""
-        tracer, xla = self._tracer, bool(self._options.get("jit_compile"))
+        tracer, xla = self._tracer, self._tracer.compiles
         with tensorflow_private.xla_context(xla):
             tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
         self._prepared_for = session
@@ -212,7 +198,7 @@ class StepFunction:
         """Why the step might work without us, if it might."""
         if isinstance(error, tf.errors.ResourceExhaustedError):
             return "the device has no memory for it, and part of one update may be made twice"
-        progress, xla = self._tracer.progress, self._options.get("jit_compile")
+        progress, xla = self._tracer.progress, self._tracer.compiles
         refused = progress is Progress.COMPILING and xla and isinstance(error, _XLA_REFUSALS)
         if progress is Progress.TRACING or refused:
             return f"the step cannot be hooked ({type(error).__name__}: {error!s:.300})"
@@ -257,8 +243,7 @@ class StepFunction:
         ):
             self._replayer.was_healthy(arguments, report)
 
-    def _hand_over_alone(self, session: Session, vector: tf.Tensor, why_no_replay: str) -> None:
-        """The statistics, where the batch and the state are out of reach."""
+    def _hand_over_late(self, session: Session, vector: tf.Tensor) -> None:
         report = self._tracer.read(view(vector), [])
         session.prepare(report.plan)
-        Ran(session, report, list, None, why_no_replay).hand_over(self._token, self._name)
+        Ran(session, report, list, None, _GONE).hand_over(self._token, self._name)

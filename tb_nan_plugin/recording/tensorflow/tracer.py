@@ -54,7 +54,7 @@ class Tracer:
         self.scope: Scope | None = None
         self.plans: list[Plan] = []
         self.progress = Progress.RUNNING
-        self.keras_step = keras_step
+        self.keras_step, self.compiles = keras_step, bool(options.get("jit_compile"))
         self.gate = tensorflow_private.scratch_variable(False)  # see tracing/hold.py
         self._step, self._signature = step, inspect.signature(step)
         self._options = options

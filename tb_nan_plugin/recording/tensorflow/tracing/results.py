@@ -1,6 +1,5 @@
 """Tells an evaluation from a training step, and finds the values by which it is judged."""
 
-import dataclasses
 from collections.abc import Callable, Collection
 
 from tb_nan_plugin.format.schema import Tensor
@@ -16,13 +15,14 @@ from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 class Results:
     def __init__(self, trace: Trace, layers: LayerHooks, outputs: Outputs) -> None:
         self._trace, self._layers, self._outputs = trace, layers, outputs
-        self._losses: list[tf.Tensor] = []
+        self._losses: list[tuple[tf.Tensor, int]] = []  # each with its replica
 
     def loss(
         self, original: Callable[..., tf.Tensor], *args: object, **kwargs: object
     ) -> tf.Tensor:
         """A Keras loss is called. With no tape, nothing else shows that its value is a loss."""
-        self._losses.append(loss := original(*args, **kwargs))
+        loss = original(*args, **kwargs)
+        self._losses.append((loss, self._trace.replica().number))
         return loss
 
     def record(self, returned: object, only: Collection[str] | None) -> list[Probe]:
@@ -30,36 +30,37 @@ class Results:
 
         Of a returned dictionary, `only` has the keys that count.
         """
-        outputs = list(self._layers.outputs)
-        found = [("loss", loss) for loss in self._losses]
-        for path, value in calls.leaves(returned):
-            if only is None or path[1:] in only:
-                found.append((f"result{path}" if only is None else path[1:], value))
-        probes = [probe for name, value in found for probe in self._add(name, value)]
-        return probes or [probe for value in outputs for probe in self._add("result", value)]
+        outputs, first = list(self._layers.outputs), self._trace.scope.first_replica
+        found = [("loss", loss, replica) for loss, replica in self._losses]
+        found += [
+            (f"result{path}", part, first + number)
+            for path, value in calls.leaves(returned)
+            if only is None or path[1:] in only
+            for number, part in enumerate(local_values(value))
+        ]
+        # A generator, so that a loss which is returned too gets one row.
+        new = (entry for entry in found if self._is_new_result(entry[1]))
+        return [self._add(*entry) for entry in new] or [
+            self._add("result", output, first) for output in outputs if self._is_new_result(output)
+        ]
 
-    def _add(self, name: str, value: tf.Tensor) -> list[Probe]:
-        trace, probes = self._trace, []
-        for number, part in enumerate(local_values(value)):
-            if not self._is_new_result(part):
-                continue
-            is_loss = name == "loss" or part.shape.rank == 0
-            if is_loss:
-                with trace.guard("the logits"):
-                    self._outputs.loss(part)
-            scores = not is_loss and (part.shape.rank or 0) > 1 and part.shape[-1] != 1
-            replica = trace.scope.first_replica + number
-            tensor = Tensor(name, "loss" if is_loss else "activation")
-            if not is_loss and (rows := self._layers.rows_of(part)):
-                tensor = dataclasses.replace(tensor, inputs=(rows[-1].tensor.name,))
-            tensor = dataclasses.replace(
-                tensor,
-                name=trace.name(name, tensor.phase or "loss", replica),
-                traits=("result", "scores") if scores else ("result",),
+    def _add(self, name: str, value: tf.Tensor, replica: int) -> Probe:
+        trace = self._trace
+        if name == "loss" or value.shape.rank == 0:
+            with trace.guard("the logits"):
+                self._outputs.loss(value)
+            tensor = Tensor(trace.name(name, "loss", replica), "loss", traits=("result",))
+        else:
+            has_classes = (value.shape.rank or 0) > 1 and value.shape[-1] != 1
+            tensor = Tensor(
+                trace.name(name, "activation", replica),
+                "activation",
+                inputs=tuple(row.tensor.name for row in self._layers.rows_of(value)[-1:]) or None,
+                traits=("result", "scores") if has_classes else ("result",),
             )
-            probes.append(Probe(tensor, part, light=True))
-            trace.add(probes[-1:], replica)
-        return probes
+        probe = Probe(tensor, value, light=True)
+        trace.add([probe], replica)
+        return probe
 
     def _is_new_result(self, value: object) -> bool:
         trace = self._trace
