@@ -12,10 +12,10 @@ export function Charts({ scene, choose }: { scene: Scene; choose: (change: Choic
   return (
     <div class="charts">
       <ScalarChart scene={scene} title="Loss" which="losses" log />
-      <MovedFirst scene={scene} />
+      <CountsChart scene={scene} />
       <LogitsChart scene={scene} onChoose={(logits) => choose({ logits })} />
       <GradientChart scene={scene} onChoose={(gradients) => choose({ gradients })} />
-      <CountsChart scene={scene} />
+      <MovedFirst scene={scene} />
       <ScalarChart scene={scene} title="Accuracy" which="accuracy" />
       <ScalarChart scene={scene} title="Loss scale" which="lossScale" log />
       <ClippingCard scene={scene} />

@@ -20,7 +20,7 @@ export function MovedFirst({ scene }: { scene: Scene }) {
     <section class="card moved" aria-label="What moved first" aria-busy={answer.load === "loading"}>
       <header>
         <h3>What moved first</h3>
-        <span class="subject">
+        <span class="subject whole">
           up to {step === failure?.step ? `the failure ${failure.when}` : `step ${step}`}
         </span>
       </header>

@@ -41,8 +41,8 @@ function tickTexts(ticks: number[]): string[] {
   return new Set(texts).size < ticks.length ? ticks.map((tick) => tick.toPrecision(6)) : texts;
 }
 
-/** What lies beyond the scale is drawn on its bottom edge, or out of sight above it. */
-const within = (place: number) => (place > 0 ? Math.min(place, 2) : 0);
+/** What lies beyond the scale stays just out of sight. What has no logarithm is on the edge. */
+const within = (place: number) => (place > -Infinity ? Math.max(-1, Math.min(place, 2)) : 0);
 
 function build(warp: (value: number) => number, low: number, high: number, ticks: number[]): Scale {
   // Halved, so that the distance between the extremes of float64 does not overflow.
