@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin.diagnosis.ordinary import curves_of
+from tb_nan_plugin.diagnosis.warnings import curves as rules
 from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -265,3 +266,13 @@ def test_one_class_may_be_lost_but_not_along_with_the_loss():
     assert warnings(curves) == []
     worse = {"val_loss": then(learning(2.3, 0.5, 50), [5.0] * 50)}
     assert warnings(curves, siblings=worse) == [("collapse", 50)]
+
+
+def test_the_work_for_each_tag_does_not_grow_with_the_number_of_tags(monkeypatch):
+    def comparisons(tags):
+        calls = []
+        monkeypatch.setattr(rules, "_trend", lambda *args: calls.append(args) or 0)
+        warnings({f"acc/class_{n}": [0.9] * 9 + [0.0] * 9 for n in range(tags)})
+        return len(calls)
+
+    assert 0 < comparisons(200) <= 11 * comparisons(20)

@@ -126,3 +126,12 @@ def test_a_likelihood_that_gets_steeper_as_it_gets_better_is_no_explosion():
     steeper = {TOTAL: np.geomspace(1, 1e5, STEPS)}
     assert warning_of("gradient_explosion", steeper | {LOSS: LIVE})
     assert not warning_of("gradient_explosion", steeper | {LOSS: np.linspace(1, -9, STEPS)})
+
+
+def test_an_activation_that_is_no_layer_is_placed_by_the_layer_before_it():
+    between = {
+        Tensor("head:input", "activation"): from_death(0),
+        Tensor("head:input", "gradient", "backflow"): LIVE,
+    }
+    rows = {LOSS: LIVE} | layer("fc1", reached=from_death(0)) | between | head("head:input")
+    assert "head:input, after fc1, is 0" in warning_of("dead_run", rows).message

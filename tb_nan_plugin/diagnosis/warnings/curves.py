@@ -1,6 +1,6 @@
 """Warnings from the shape of ordinary curves, each judged with the training's other curves."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,17 +45,26 @@ _PROGRESS = 0.7  # of its start: a loss has fallen once it is below this
 _RELAPSE = 1.8  # times its level before
 _TINY = 0.05  # of its start: changes below this are nothing beside the progress made
 _NOT_ROUNDED = 0.01  # a loss does not get from here to 0.0000 between two points
+_MOST_COMPANY = 10  # other curves of each sort that one is judged with
+
+
+class _Company(NamedTuple):
+    """The curves of the run and of its siblings."""
+
+    losses: list[Curve]
+    accuracies: list[Curve]
+    rewards: list[Curve]
 
 
 def collapse(course: Course) -> RunWarning | None:
     """An accuracy falls to chance and stays there, unless the other curves show no harm."""
-    found = []
+    company, found = _company(course), []
     for curve in course.curves:
         if not _is_accuracy(curve) or (curve.tensor.by_epoch and course.last != FOREVER):
             continue  # Epochs do not tell whether it fell before the failure or because of it.
         scale = _PERCENT if curve.values.max() > _ROUNDING else 1
         fall = lasting_fall(shares := curve.values / scale)
-        if fall and _to_chance(fall, shares) and not _unharmed(course, curve, fall, shares):
+        if fall and _to_chance(fall, shares) and not _unharmed(company, curve, fall, shares):
             change = (
                 f"fell from {number(fall.high * scale)} to {number(fall.low * scale)} and stayed "
                 "there. That is how weights that went NaN look, even when no NaN is logged."
@@ -66,9 +75,9 @@ def collapse(course: Course) -> RunWarning | None:
 
 def loss_divergence(course: Course) -> RunWarning | None:
     """A loss runs away, has no floor or relapses, unless a reward or an accuracy gains by it."""
-    rewarded = any(is_reward(curve.tensor) for curve in (*course.curves, *course.siblings))
+    company = _company(course)
     # A loss that bootstraps goes back to its start in a healthy run. One event needs one warning.
-    relapses_count = not rewarded and not collapse(course)
+    relapses_count = not company.rewards and not collapse(course)
     lower_the_rate = "Lower the learning rate, or clip the gradients."
     found = []
     for curve in course.curves:
@@ -89,7 +98,7 @@ def loss_divergence(course: Course) -> RunWarning | None:
             change += f" {lower_the_rate}"
         else:
             continue
-        goals = (c for c in _others(course, curve) if is_reward(c.tensor) or _is_accuracy(c))
+        goals = company.rewards + company.accuracies
         if not any(_trend(goal, curve, first) > 0 for goal in goals):
             found.append((curve, first, change))
     return RunWarning("loss_divergence", *_earliest(found)) if found else None
@@ -129,14 +138,13 @@ def _to_chance(fall: Fall, shares: Floats) -> bool:
     return fall.high - fall.low >= _POINTS and (lost or back_at_start)
 
 
-def _unharmed(course: Course, curve: Curve, fall: Fall, shares: Floats) -> bool:
+def _unharmed(company: _Company, curve: Curve, fall: Fall, shares: Floats) -> bool:
     """No loss rose, and a loss and another accuracy both gained: it is one class among many.
 
     For a curve that fell from its first point, such as a rank, either gain is enough.
     """
-    others = list(_others(course, curve))
-    losses = {_trend(c, curve, fall.first) for c in others if c.tensor.phase == "loss"}
-    accuracies = {_trend(c, curve, fall.first) for c in others if _is_accuracy(c)}
+    losses = {_trend(other, curve, fall.first) for other in company.losses}
+    accuracies = {_trend(c, curve, fall.first) for c in company.accuracies if c is not curve}
     gains = (-1 in losses, 1 in accuracies)
     only_fell = fall.high <= shares[0] and fall.first <= level_points(shares)
     return 1 not in losses and (any(gains) if only_fell else all(gains))
@@ -179,8 +187,15 @@ def _relapse(values: Floats) -> tuple[int, float, float] | None:
     return (fall.first, before, after) if lost and before <= _PROGRESS * opening else None
 
 
-def _others(course: Course, curve: Curve) -> Iterator[Curve]:
-    return (c for c in (*course.curves, *course.siblings) if c is not curve and len(c.steps) > 1)
+def _company(course: Course) -> _Company:
+    """Of a tag for each class or task, a few will do. The main tags have the shortest names."""
+    curves = [curve for curve in (*course.curves, *course.siblings) if len(curve.steps) > 1]
+    curves.sort(key=lambda curve: len(curve.tensor.name))
+    return _Company(
+        [curve for curve in curves if curve.tensor.phase == "loss"][:_MOST_COMPANY],
+        [curve for curve in curves if _is_accuracy(curve)][:_MOST_COMPANY],
+        [curve for curve in curves if is_reward(curve.tensor)][:_MOST_COMPANY],
+    )
 
 
 def _trend(other: Curve, curve: Curve, position: int) -> int:

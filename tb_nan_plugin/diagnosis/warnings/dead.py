@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
@@ -17,7 +18,8 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 
 DEAD_STEPS = 20  # in a row, up to the last: momentum may revive a unit that is off for fewer
-_OPENING_POINTS = 3
+_OPENING_POINTS = 3  # their median is the opening loss
+_HELD_OUT = "val|valid|validation|eval|test"
 _SOLVED = 1e-3  # a loss below this, and below this share of its start, has nothing left to learn
 _LITTLE_PROGRESS, _NO_PROGRESS = 0.25, 0.95  # times the opening loss
 _FLAT = 1e-3  # the most by which a stuck output moves; a sigmoid is this near 0 at a logit of -7
@@ -52,6 +54,8 @@ class _Output:
     tensor: Tensor
     column: int
     values: Floats  # [field, step]
+    weights: list[float]  # the peak gradient norm of each of its layer's weights
+    follows: str | None  # the latest layer with weights
     reached: Floats  # [step]: the norm of the gradient that reaches it, or NaN if none is recorded
 
     @property
@@ -106,8 +110,10 @@ def dead_run(course: Course) -> RunWarning | None:
 
 
 def _loss(course: Course, columns: list[int]) -> _Loss | None:
+    """The training loss, if enough steps have run."""
     losses = [c for c in columns if course.tensors[c].phase == "loss"]
-    for column in sorted(losses, key=lambda c: course.tensors[c].plain):
+    tensors = course.tensors
+    for column in sorted(losses, key=lambda c: (tensors[c].plain, named(tensors[c], _HELD_OUT))):
         latest = finite_values(course.tail([column], DEAD_STEPS), stats.MAX)
         opening = finite_values(course.head([column], _OPENING_POINTS), stats.MAX)
         if len(latest) == DEAD_STEPS and len(opening):
@@ -117,7 +123,7 @@ def _loss(course: Course, columns: list[int]) -> _Loss | None:
 
 def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | None:
     """A layer is stuck and passes on none of its gradient, and no path leads around it."""
-    outputs, weights = _latest(course, columns)
+    outputs = _latest(course, columns)
     by_name = {output.tensor.name: output for output in outputs}
     # For each tensor that is cut off from the inputs, the layers that do it.
     blockers: dict[str, list[_Output]] = {}
@@ -130,9 +136,7 @@ def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | No
             found = by_norms.get(norms, [])
         behind = [by_name[name] for name in sources if name in by_name]
         behind = behind or outputs[max(position - 1, 0) : position]
-        if output.blocks(
-            weights.get(output.tensor.layer) or [float(o.reached.max()) for o in behind], loss
-        ):
+        if output.blocks(output.weights or [float(o.reached.max()) for o in behind], loss):
             found = [*found, output]
         if found:
             blockers[output.tensor.name] = by_norms[norms] = found
@@ -141,16 +145,14 @@ def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | No
     return None
 
 
-def _latest(
-    course: Course, columns: list[int]
-) -> tuple[list[_Output], dict[str | None, list[float]]]:
-    """The layers' outputs in order, and for each layer the peak gradient of each weight."""
+def _latest(course: Course, columns: list[int]) -> list[_Output]:
+    """The layers' outputs, in execution order."""
     tensors = course.tensors
     wanted = [c for c in columns if tensors[c].phase in ("activation", "gradient")]
     wanted = [c for c in wanted if not tensors[c].plain and tensors[c].role != "attention"]
     frame = course.tail(wanted, DEAD_STEPS)
     if len(frame.steps) < DEAD_STEPS:
-        return [], {}
+        return []
     norms = frame.values[stats.NORM]  # NaN for a tensor that a step lacks, and so is its peak
     backflows = {}
     weights: dict[str | None, list[float]] = defaultdict(list)
@@ -160,13 +162,15 @@ def _latest(
             backflows[tensor.name] = row
         elif tensor.role == "variable" and tensor.layer:
             weights[tensor.layer].append(float(row.max()))
-    unknown = np.full(DEAD_STEPS, np.nan)
-    outputs = [
-        _Output(tensors[c], c, frame.values[:, place], backflows.get(tensors[c].name, unknown))
-        for place, c in enumerate(wanted)
-        if tensors[c].phase == "activation" and not np.isnan(norms[place]).any()
-    ]
-    return outputs, weights
+    outputs, follows = [], None
+    for place, column in enumerate(wanted):
+        tensor = tensors[column]
+        if tensor.phase == "activation" and not np.isnan(norms[place]).any():
+            own = weights[tensor.layer]
+            reached = backflows.get(tensor.name, np.full(DEAD_STEPS, np.nan))
+            outputs.append(_Output(tensor, column, frame.values[:, place], own, follows, reached))
+            follows = tensor.layer if own else follows
+    return outputs
 
 
 def _blocked(course: Course, blockers: list[_Output], loss: _Loss) -> RunWarning:
@@ -185,9 +189,10 @@ def _blocked(course: Course, blockers: list[_Output], loss: _Loss) -> RunWarning
         cure = "Normalise its input."
         if at_the_end:
             cure = "Leave out its squashing or clip, and if the loss needs that, take it on logits."
+    where = f", after {blocker.follows}," if blocker.follows and not blocker.weights else ""
     message = (
-        f"{capital(title(tensor))} {state} and passes no gradient any more, while the loss stays "
-        f"at {number(loss.level)}. {cure} {_prevention(course, since)}"
+        f"{capital(title(tensor))}{where} {state} and passes no gradient any more, while the "
+        f"loss stays at {number(loss.level)}. {cure} {_prevention(course, since)}"
     )
     if others:
         message += f" Stuck too: {others}."
@@ -237,7 +242,7 @@ def _no_gradient(course: Course, columns: list[int], loss: _Loss) -> RunWarning 
 
 def _suspect(course: Course, columns: list[int]) -> str:
     """Where the gradient ends, as far as the rows show it."""
-    outputs, _ = _latest(course, columns)
+    outputs = _latest(course, columns)
     for output in outputs:
         if "output" in output.tensor.traits and output.backflow == 0:
             low, high = output.ends.min(), output.ends.max()

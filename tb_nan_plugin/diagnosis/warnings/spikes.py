@@ -40,9 +40,12 @@ _HOLE = 20  # times the usual distance between recorded steps
 @dataclass(frozen=True)
 class _Spike:
     step: int
+    column: int
     tensor: Tensor
+    opening: float
     level: float
     value: float
+    power: float  # of the recent spread
 
 
 def spike(course: Course) -> RunWarning | None:
@@ -68,41 +71,41 @@ def _watched(course: Course) -> list[int]:
 
 
 def _spikes(course: Course, column: int) -> Iterator[_Spike]:
+    return (leap for leap in _leaps(course, column) if _is_spike(course, leap))
+
+
+def _leaps(course: Course, column: int) -> Iterator[_Spike]:
+    """Puts the pages that may hold a leap through the test that the training thread ran."""
     tensor = course.tensors[column]
-    field = stats.MAX if tensor.phase == "loss" else stats.NORM
-    opening = finite_values(course.head([column], HISTORY), field)[:OPENING_VALUES].tolist()
+    opening = finite_values(course.head([column], HISTORY), _field(tensor))[:OPENING_VALUES]
     for page in course.frames([column], where=_reaches_a_new_high):
         series = Series() if tensor.phase == "loss" else Series.of_gradient()
-        for value in opening:
+        for value in opening.tolist():
             series.add(value)
         before = course.tail([column], HISTORY, page.steps[0] - 1)
         steps = np.concatenate([before.steps, page.steps])
         rows = np.concatenate([before.values, page.values], axis=-1)[:, 0]
-        values = np.where(stats.non_finite(rows), np.nan, rows[field])
+        values = np.where(stats.non_finite(rows), np.nan, rows[_field(tensor)])
         lowest, peak = np.fmin.reduce(np.abs(values)), np.fmax.reduce(values[len(before.steps) :])
         if not series.could_leap(float(lowest), float(peak)):
             continue
-        # Near the start of the run, the opening values are among these, and are in already.
-        seen = np.flatnonzero(np.isfinite(values))[
-            len(opening) if len(before.steps) < HISTORY else 0 :
-        ]
-        for position, value in zip(seen.tolist(), values[seen].tolist(), strict=True):
+        positions = np.flatnonzero(np.isfinite(values))
+        if len(before.steps) < HISTORY:  # They begin with the opening, which is in already.
+            positions = positions[len(opening) :]
+        for position, value in zip(positions.tolist(), values[positions].tolist(), strict=True):
             power = series.add(value)
-            if power < LIKELY or position < len(before.steps):
-                continue
-            step = int(steps[position])
-            following = finite_values(course.head([column], 1, step + 1), field)
             if (
-                _unbroken(steps[: position + 1])
-                and (power >= CERTAIN or _input_leapt(course, step))
-                and _unplanned(
-                    course,
-                    step,
-                    value / series.opening,
-                    bool((following <= value / _FALLS_BACK).any()),
-                )
+                power >= LIKELY
+                and position >= len(before.steps)
+                and _unbroken(steps[: position + 1])
             ):
-                yield _Spike(step, tensor, series.level, value)
+                step = int(steps[position])
+                yield _Spike(step, column, tensor, series.opening, series.level, value, power)
+
+
+def _field(tensor: Tensor) -> int:
+    """A loss has a sign."""
+    return stats.MAX if tensor.phase == "loss" else stats.NORM
 
 
 def _reaches_a_new_high(outlines: Floats, _: Ints) -> Bools:
@@ -130,13 +133,16 @@ def _input_leapt(course: Course, step: int) -> bool:
     return False
 
 
-def _unplanned(course: Course, step: int, times_opening: float, falls_back: bool) -> bool:
-    """Whether a leap is more than a healthy training's changes of task, rate or batch bring."""
-    if _first_reward(course, step):
+def _is_spike(course: Course, leap: _Spike) -> bool:
+    """Whether a leap is more than the tails of the data, or a change of task, rate or batch."""
+    step = leap.step
+    if (leap.power < CERTAIN and not _input_leapt(course, step)) or _first_reward(course, step):
         return False
     if _rate_rose(course, step) or _small_batch(course, step):
-        return times_opening >= _FAR_PAST_THE_START
-    return times_opening >= _PAST_THE_START or falls_back
+        return leap.value >= _FAR_PAST_THE_START * leap.opening
+    following = finite_values(course.head([leap.column], 1, step + 1), _field(leap.tensor))
+    falls_back = bool((following <= leap.value / _FALLS_BACK).any())
+    return falls_back or leap.value >= _PAST_THE_START * leap.opening
 
 
 def _first_reward(course: Course, step: int) -> bool:
