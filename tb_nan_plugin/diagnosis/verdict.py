@@ -7,7 +7,6 @@ from typing import Any
 
 from tb_nan_plugin.diagnosis.findings import (
     Attempt,
-    Damage,
     Failure,
     Findings,
     RunWarning,
@@ -15,8 +14,6 @@ from tb_nan_plugin.diagnosis.findings import (
     status_of,
 )
 from tb_nan_plugin.diagnosis.report import report
-
-__all__ = ["Damage", "Failure", "NumericsError", "RunWarning", "Verdict"]
 
 
 @dataclass(frozen=True)
