@@ -59,6 +59,10 @@ class RanBatch(Protocol):
     def measured(self) -> Floats:
         """`[slot, field]`."""
 
+    @property
+    def no_replay(self) -> str | None:
+        """Why `replay` cannot work, if that is known beforehand. It is then not called."""
+
     def inputs(self) -> Arrays:
         """The batch, by the names of its rows, in types that NumPy saves without pickle."""
 

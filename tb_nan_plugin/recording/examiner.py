@@ -84,8 +84,8 @@ class Examiner:
 
     def _replay(self, step: int, ran: RanBatch, subject: str) -> Findings:
         self._replays += 1
-        if not self._options.replay:
-            return Findings(Replay(step, "replay is off (replay=False)"))
+        if reason := ran.no_replay if self._options.replay else "replay is off (replay=False)":
+            return Findings(Replay(step, reason))
         say(f"{subject} failed. Replaying it to find the op, which takes a moment.")
         try:
             return ran.replay(step)

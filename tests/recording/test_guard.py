@@ -320,10 +320,11 @@ def test_a_nan_that_was_put_into_the_optimizer_does_not_reach_the_weights(tmp_pa
 
 @pytest.mark.parametrize("on_failure", ["skip", "raise"])
 def test_a_step_inside_an_outer_graph_loop_is_undone_there(tmp_path, no_grappler, on_failure):
-    x, y = data(4, bad=(2, 0))
+    steps = 4 if on_failure == "skip" else 3
+    x, y = data(steps, bad=(2, 0))
     twin = build()
-    for number in (0, 1, 3) if on_failure == "skip" else (0, 1):
-        tf.function(step_of(twin))(*list(batches(x, y))[number])
+    for number in {*range(steps)} - {2}:
+        step_of(twin)(*list(batches(x, y))[number])
     model = build()
     model.optimizer.build(model.trainable_weights)
     raising = pytest.raises(NumericsError) if on_failure == "raise" else contextlib.nullcontext()

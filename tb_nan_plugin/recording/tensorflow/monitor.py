@@ -128,7 +128,7 @@ class Monitor:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        wrapped = isinstance(error, tf.errors.OpError)
+        wrapped = isinstance(error, tf.errors.OpError) and "NumericsError" in str(error)
         ours = self._session.raised_in_graph if self._session and wrapped else None
         self._close(ours or error)
         if ours:

@@ -53,7 +53,7 @@ def call_nested(
     def hand_over(vector: tf.Tensor) -> bool:
         if (session := current()) is None:
             return False
-        report, session.raised_in_graph = tracer.read(vector.numpy(), []), None
+        report = tracer.read(vector.numpy(), [])
         before = Before() if undoable else None  # It has nothing to put back: the graph does that.
         try:
             _Nested(session, report, list, before, _NO_REPLAY).hand_over(function, name)
@@ -67,7 +67,6 @@ def call_nested(
             raise session.raised_in_graph
 
     def undo() -> None:
-        """The next step waits for this branch, so it never begins if the branch raises."""
         for cell, value in kept:
             cell.write(value)
         with tf.control_dependencies(tf.compat.v1.get_default_graph().get_operations()):

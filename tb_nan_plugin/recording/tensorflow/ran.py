@@ -9,7 +9,7 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.adapter import Arrays, Findings, NotReplayable
+from tb_nan_plugin.recording.adapter import Arrays, Findings
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow import keras_private
@@ -67,11 +67,15 @@ class Ran:
             arrays.update((f"iterator/{i}", _array(value)) for i, value in enumerate(fetched))
         return arrays
 
-    def replay(self, step: int) -> Findings:
+    @property
+    def no_replay(self) -> str | None:
         if isinstance(self._replayer, str):
-            raise NotReplayable(self._replayer)
-        if self._before and not self._before.whole:
-            raise NotReplayable("the state before the step was too large to keep")
+            return self._replayer
+        lost = self._before and not self._before.whole
+        return "the state before the step was not kept" if lost else None
+
+    def replay(self, step: int) -> Findings:
+        assert callable(self._replayer)
         return self._replayer(step)
 
     def undo(self, step: int) -> Rescue | None:
