@@ -3,9 +3,13 @@
 from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
 
 _OPS = {
-    **each("mm bmm addmm baddbmm convolution add sub mul sum prod", OpFacts(OpKind.ARITHMETIC)),
-    "_to_copy": OpFacts(OpKind.CAST),
-    **each("div remainder fmod", OpFacts(OpKind.DIVISION, argument=1)),
+    **each("mm bmm addmm baddbmm mv addmv dot convolution", OpFacts(OpKind.ARITHMETIC)),
+    **each("add sub rsub mul addcmul lerp sum prod cumsum cumprod", OpFacts(OpKind.ARITHMETIC)),
+    **each("_embedding_bag mkldnn_rnn_layer _cudnn_rnn", OpFacts(OpKind.ARITHMETIC)),
+    **each("_scaled_dot_product_* linalg_vector_norm _cdist_forward", OpFacts(OpKind.ARITHMETIC)),
+    **each("_to_copy copy", OpFacts(OpKind.CAST)),
+    **each("div floor_divide remainder fmod", OpFacts(OpKind.DIVISION, argument=1)),
+    "addcdiv": OpFacts(OpKind.DIVISION, argument=2),
     "reciprocal": OpFacts(OpKind.DIVISION),
     "rsqrt": OpFacts(OpKind.DIVISION, Domain.POSITIVE),
     **each("exp exp2 expm1 sinh cosh", OpFacts(OpKind.EXPONENTIAL)),
@@ -16,14 +20,18 @@ _OPS = {
     "pow": OpFacts(OpKind.POWER, Domain.POSITIVE),
     **each("lgamma digamma", OpFacts(OpKind.OTHER, Domain.POSITIVE)),
     **each("acos asin atanh erfinv", OpFacts(OpKind.OTHER, Domain.WITHIN_ONE)),
+    **each("logit special_ndtri", OpFacts(OpKind.OTHER, Domain.PROBABILITY)),
     "acosh": OpFacts(OpKind.OTHER, Domain.ABOVE_ONE),
-    **each("atan2 angle", OpFacts(OpKind.NORM)),
-    "mean": OpFacts(OpKind.MEAN),
-    **each("max min amax amin", OpFacts(OpKind.EXTREME)),
+    **each("atan2 angle hypot", OpFacts(OpKind.NORM)),
+    # The stock losses and the variances take their mean within one op.
+    **each("mean nanmean nll_loss_forward nll_loss2d_forward", OpFacts(OpKind.MEAN)),
+    **each("mse_loss smooth_l1_loss huber_loss binary_cross_entropy*", OpFacts(OpKind.MEAN)),
+    **each("std var std_mean var_mean", OpFacts(OpKind.DIVISION, argument=1)),
+    **each("max min amax amin logsumexp", OpFacts(OpKind.EXTREME)),
     **each("_softmax _log_softmax", OpFacts(OpKind.SOFTMAX)),
-    "_ctc_loss": OpFacts(OpKind.ALIGNMENT),
+    **each("_ctc_loss _cudnn_ctc_loss", OpFacts(OpKind.ALIGNMENT)),
     "linalg_cholesky_ex": OpFacts(OpKind.CHOLESKY),
-    "native_*_norm": OpFacts(OpKind.NORMALIZATION),
+    **each("native_*_norm *_batch_norm* _fused_rms_norm", OpFacts(OpKind.NORMALIZATION)),
 }
 
 _ADVICE = Advice(

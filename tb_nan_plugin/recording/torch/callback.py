@@ -1,0 +1,43 @@
+"""What the callbacks for Lightning and for the Hugging Face Trainer share."""
+
+from torch import nn
+
+from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
+from tb_nan_plugin.recording.torch.monitor import Watch
+
+
+class TrainerCallback:
+    def __init__(
+        self,
+        log_dir: Path,
+        *,
+        on_failure: OnFailure = "warn",
+        detail: Detail = "full",
+        replay: bool = True,
+        capture_dir: Path | None = None,
+        include: Patterns = None,
+        exclude: Patterns = None,
+    ) -> None:
+        """The options are those of `tb_nan_plugin.torch.Monitor`."""
+        self._options = check_options(
+            log_dir, on_failure, detail, replay, capture_dir, include, exclude
+        )
+        self._watch: Watch | None = None
+
+    def _open(self, model: nn.Module, optimizers: object) -> Watch:
+        self._close()
+        self._watch = Watch(self._options, model, optimizers)
+        return self._watch
+
+    def _close(self, error: BaseException | None = None) -> None:
+        watch, self._watch = self._watch, None
+        if watch:
+            watch.close(error)
+
+    @property
+    def _should_stop(self) -> bool:
+        return self._watch is not None and self._watch.ledger.recorder.should_stop
+
+    def __getstate__(self) -> dict[str, object]:
+        """A trainer may be pickled for its workers, or along with the model."""
+        return vars(self) | {"_watch": None}

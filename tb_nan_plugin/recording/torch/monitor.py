@@ -1,0 +1,130 @@
+"""`tb_nan_plugin.torch.Monitor`: one line records every layer of an unchanged training loop."""
+
+import atexit
+import sys
+from collections.abc import Iterable, Mapping
+from types import TracebackType
+from typing import Any
+
+import torch
+from torch import nn
+from torch.optim import Optimizer
+
+from tb_nan_plugin.recording.options import (
+    Detail,
+    OnFailure,
+    Options,
+    Path,
+    Patterns,
+    check_options,
+)
+from tb_nan_plugin.recording.torch.models import Models, named_models
+from tb_nan_plugin.recording.torch.session import Session
+
+Model = nn.Module | torch.Tensor | Iterable[nn.Module | torch.Tensor] | Mapping[str, nn.Module]
+
+
+class Monitor:
+    """Records each attempted update of `model`, to `<log_dir>/numerics`, until it is closed.
+
+    Args:
+        log_dir: The run's folder.
+        model: A module, parameters, a list of these, or a dict of modules by name.
+        optimizer: An optimizer, or a list of them. Others that update `model` are found too.
+        on_failure: At the first failing step the verdict is printed. "warn" trains on. The
+            others hold the update back: "skip" trains on, "stop" sets `should_stop`, and "raise"
+            raises `NumericsError` from `optimizer.step()`.
+        detail: "full" records every layer. "light" records the loss, the logits and the global
+            norms, and leaves the layers to the replay.
+        replay: Whether to run a failing step again, to name the op, its line and the batch rows.
+        capture_dir: Where to save the failing batch and the state before it.
+        include: Regular expressions. Only the layers whose paths match get rows of their own.
+        exclude: Regular expressions. The layers whose paths match get no rows of their own.
+    """
+
+    def __init__(
+        self,
+        log_dir: Path,
+        model: Model,
+        optimizer: Optimizer | Iterable[Optimizer] | None = None,
+        *,
+        on_failure: OnFailure = "warn",
+        detail: Detail = "full",
+        replay: bool = True,
+        capture_dir: Path | None = None,
+        include: Patterns = None,
+        exclude: Patterns = None,
+    ) -> None:
+        options = check_options(log_dir, on_failure, detail, replay, capture_dir, include, exclude)
+        self._watch = Watch(options, model, optimizer)
+
+    @property
+    def should_stop(self) -> bool:
+        """True once a step has failed under "stop" or "raise", or skipping cannot help."""
+        return self._watch.ledger.recorder.should_stop
+
+    def close(self) -> None:
+        """Writes what is left, and takes every hook and patch away."""
+        self._watch.close()
+
+    def __enter__(self) -> "Monitor":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self._watch.close(error)
+
+
+class Watch:
+    """A session that is closed once, at the latest when the process ends."""
+
+    def __init__(self, options: Options, model: object, optimizer: object) -> None:
+        models = _models(model, options)
+        optimizers = _listed("optimizer", optimizer, Optimizer, "a torch.optim.Optimizer")
+        self.session = Session(options, models, optimizers)
+        self.ledger = self.session.ledger
+        self.is_open = True
+        atexit.register(self.close_after_crash)
+
+    def close(self, error: BaseException | None = None) -> None:
+        if self.is_open:
+            self.is_open = False
+            atexit.unregister(self.close_after_crash)
+            self.session.close(error)
+
+    def close_after_crash(self) -> None:
+        """Python keeps an exception that nothing caught."""
+        self.close(getattr(sys, "last_value", None))
+
+
+def _models(model: object, options: Options) -> Models:
+    wanted = "a torch.nn.Module or parameters"
+    parts = model.values() if isinstance(model, Mapping) else model
+    found = _listed("model", parts, nn.Module | torch.Tensor, wanted)
+    if not found:
+        raise ValueError(f"Monitor: model must be {wanted}, or a list of them, not {model!r:.80}.")
+    modules = [part for part in found if isinstance(part, nn.Module)]
+    if any(kind.__module__.startswith("keras.") for m in modules for kind in type(m).__mro__):
+        raise TypeError(
+            "Monitor: a Keras model cannot be recorded on the torch backend. Set "
+            "KERAS_BACKEND=tensorflow, and use tb_nan_plugin.NumericsCallback."
+        )
+    named = named_models(modules)
+    if isinstance(model, Mapping):
+        named = {str(name): part for name, part in model.items() if isinstance(part, nn.Module)}
+    return Models(named, [part for part in found if isinstance(part, torch.Tensor)], options)
+
+
+def _listed(name: str, things: object, kind: Any, wanted: str) -> list[Any]:
+    several = isinstance(things, Iterable) and not isinstance(things, kind | str)
+    found = list(things) if several and isinstance(things, Iterable) else [things]
+    for thing in found:
+        if thing is not None and not isinstance(thing, kind):
+            raise TypeError(
+                f"Monitor: {name} must be {wanted}, or a list of them, not {thing!r:.80}."
+            )
+    return [thing for thing in found if thing is not None]

@@ -1,0 +1,58 @@
+"""`Trainer(..., callbacks=[NumericsCallback("logs/run")])`, for the Hugging Face Trainer."""
+
+import sys
+import traceback
+from types import FrameType
+from typing import Any
+
+import transformers
+from transformers import TrainerControl, TrainerState, TrainingArguments
+
+from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.torch.callback import TrainerCallback
+from tb_nan_plugin.recording.torch.source_lines import is_running
+
+__all__ = ["NumericsCallback"]
+
+
+class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
+    """Records `train`, with the evaluations within it, to `<log_dir>/numerics`."""
+
+    def on_train_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        watch = self._open(kwargs["model"], kwargs.get("optimizer"))
+        watch.ledger.start |= {"step": state.global_step, "epochs_from": 0}
+        watch.session.on_raise = self._close
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
+        if training:
+            watch.session.on_call = lambda: self._close_if_ended(training)
+
+    def on_step_begin(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        if self._watch:
+            self._watch.ledger.position = Position(int(state.epoch or 0), streamed=True)
+
+    def on_step_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        if self._should_stop:
+            control.should_training_stop = True
+
+    def on_evaluate(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        if self._watch:
+            self._watch.session.end_evaluation()
+
+    def on_train_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        self._close()
+
+    def _close_if_ended(self, training: FrameType) -> None:
+        """The Trainer tells no callback of an exception, so it shows at the model's next call."""
+        if not is_running(training):
+            self._close(getattr(sys, "last_value", None) or Exception())
