@@ -14,6 +14,7 @@ setup(
     install_requires=["tensorboard>=2.16", "werkzeug>=2.0", "numpy>=1.23", "google-crc32c>=1.5"],
     extras_require={
         "tensorflow": ["tensorflow>=2.16"],
+        "torch": ["torch>=2.13"],
         "demo": ["tensorflow>=2.16", "scikit-learn>=1.3"],
     },
     entry_points={

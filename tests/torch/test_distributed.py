@@ -1,0 +1,45 @@
+"""Two real processes on loopback. Rank 1 has a NaN in row 5 of step 3."""
+
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.torch.training import assert_same, run_in
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranks")
+    where = {"cwd": Path(__file__).parents[2], "env": os.environ | {"GLOO_SOCKET_IFNAME": "lo"}}
+    command = [sys.executable, "-m", "tests.torch.ranks"]
+    ranks = [subprocess.Popen([*command, str(rank), folder], **where) for rank in range(2)]
+    try:
+        assert [rank.wait(300) for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    return folder
+
+
+@pytest.mark.parametrize(("name", "cause"), [("input", "bad_input"), ("loss", "empty_reduction")])
+def test_the_rank_is_named_and_both_skip_in_step(name, cause, folder):
+    found = run_in(folder / name).verdict.failure
+    assert (found.step, found.worker, found.cause, found.outcome) == (3, 1, cause, "recovered")
+    assert found.rows == ([5] if name == "input" else None)
+    first, second = (torch.load(folder / f"{name}{rank}") for rank in range(2))
+    assert_same(first, second)
+    assert first[1][0]["step"] == 5
+
+
+def test_a_sharded_model_is_recorded_shard_by_shard(folder):
+    run = run_in(folder / "sharded")
+    shards = [run.series("head/weight", "weight", rank).norm[2] for rank in range(2)]
+    assert math.hypot(*shards) == pytest.approx(torch.load(folder / "head0").norm().item())
+    found = run.verdict.failure
+    assert (found.step, found.worker, found.cause) == (3, 1, "bad_input")
+    assert any("sharded" in note for note in run.verdict.notes)
