@@ -72,6 +72,22 @@ def test_minus_inf_among_predicted_scores_is_a_mask(tmp_path):
     assert only_run(tmp_path).verdict.failure is None
 
 
+def test_a_prediction_that_is_no_real_number_passes(tmp_path):
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Lambda(lambda x: tf.argmax(x, 1))])
+    classes = model.predict(x := data()[0], verbose=0, callbacks=[NumericsCallback(tmp_path)])
+    assert classes.tolist() == x.argmax(axis=1).tolist()
+
+
+def test_evaluation_under_a_strategy_names_the_row_in_the_whole_batch(tmp_path, mirrored):
+    with mirrored.scope():
+        model = build(keras)
+    x, y = data(2, bad=(1, 6))
+    model.evaluate(x, y, BATCH, verbose=0, callbacks=[NumericsCallback(tmp_path / "evaluate")])
+    model.predict(x, BATCH, verbose=0, callbacks=[NumericsCallback(tmp_path / "predict")])
+    failures = [only_run(tmp_path / name).verdict.failure for name in ("evaluate", "predict")]
+    assert [(f.cause, f.rows, f.examples) for f in failures] == [("bad_input", [6], [14])] * 2
+
+
 @pytest.mark.parametrize("returns", [True, False], ids=["returns a loss", "updates a metric"])
 def test_a_function_that_takes_no_gradient_is_no_step(tmp_path, returns):
     model, mean = regressor(), keras.metrics.Mean()

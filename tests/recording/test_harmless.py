@@ -1,5 +1,6 @@
 """Whatever goes wrong, the user's training goes on, and Keras is left as it was."""
 
+import copy
 import gc
 import signal
 import weakref
@@ -236,6 +237,28 @@ def test_after_an_interrupted_trace_the_users_own_error_is_raised_once(tmp_path)
         with pytest.raises(tf.errors.InvalidArgumentError):
             train(x, 0 * y)
     assert int(runs) == 2
+
+
+def test_a_module_with_monitored_methods_still_lists_and_copies_itself(tmp_path):
+    with Monitor(tmp_path) as monitor:
+
+        class Counter(tf.Module):
+            def __init__(self):
+                self.total = tf.Variable(0.0)
+
+            @monitor.function
+            def up(self):
+                self.total.assign_add(2.0)
+
+            @monitor.function
+            def down(self):
+                self.total.assign_sub(1.0)
+
+        counter = Counter()
+        counter.up(), counter.down()
+        twin = copy.deepcopy(counter)
+        twin.up()
+    assert [float(module.variables[0]) for module in (counter, twin)] == [1, 3]
 
 
 def test_a_monitored_method_does_not_keep_its_instance_alive(tmp_path):

@@ -110,11 +110,8 @@ class NumericsCallback(keras_private.EitherCallback):
     def _begin(self, kind: KerasStep) -> None:
         model, (name, during) = self.model, _METHODS[kind]
         # Another callback may evaluate or predict in the middle of a fit, as Keras itself does.
-        if (
-            kind == "train"
-            or self._owner != "train"
-            or not keras_private.arguments_of(model, "fit")
-        ):
+        within_fit = self._owner == "train" and keras_private.arguments_of(model, "fit")
+        if kind == "train" or not within_fit:
             self._close(Unfinished())
             self._owner, self._logs = kind, None
         elif self._session is None:
@@ -223,7 +220,8 @@ class NumericsCallback(keras_private.EitherCallback):
 
     def _note_metrics(self, logs: Mapping[str, Any], where: str = "") -> None:
         def finite(value: object) -> bool:
-            array = np.asarray(value)
+            is_number = isinstance(value, float | np.floating | np.ndarray | tf.Tensor)
+            array = np.asarray(value if is_number else 0)
             return array.dtype.kind != "f" or bool(np.isfinite(array).all())
 
         session = self._session

@@ -124,7 +124,7 @@ class Session:
 
     def check_optimizer_state(self) -> None:
         """No step can foresee what a non-finite slot will do to its update."""
-        if self._initial and self.recorder.options.rescue:
+        if self._initial and self._initial.start.optimizers and self.recorder.options.rescue:
             self.bad_optimizer_state = bool(initial_state.bad_slots(self.optimizers))
 
     def renew_snapshot(self, cells: Cells) -> None:
@@ -146,3 +146,4 @@ class Session:
         except Exception as fault:
             recorder.problem(f"Not recorded: the state after the last step ({fault!r:.200}).")
         recorder.close(error, poisoned=poisoned)
+        recorder.position = self.evaluation_position = Position()  # lets go of the user's data

@@ -1,5 +1,6 @@
 """A stand-in for tf.function that hands each call to its session's recorder."""
 
+import contextlib
 import enum
 import functools
 import types
@@ -34,8 +35,11 @@ class _Mode(enum.Enum):
     UNHOOKED = enum.auto()  # the step works without us, and not with us
 
 
-class _Methods(dict["StepFunction", "StepFunction"]):
+class _Methods:
     """Lies in an instance's dictionary, and dies with it. A copy of the instance begins afresh."""
+
+    def __init__(self) -> None:
+        self.bound: dict[StepFunction, StepFunction] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Methods, ()
@@ -68,7 +72,7 @@ class StepFunction:
         """As with tf.function, each instance gets a method with traces of its own."""
         if instance is None:
             return self
-        methods = vars(instance).setdefault("_numerics_methods", _Methods())
+        methods = vars(instance).setdefault("_numerics_methods", _Methods()).bound
         if self not in methods or methods[self]._python.__self__ is not instance:
             method = types.MethodType(self._python, instance)
             methods[self] = StepFunction(method, self._options, self._session)
@@ -214,20 +218,21 @@ class StepFunction:
             return result, report
         if not fails:
             self._guard.be_wary(session)
-        try:
+        with contextlib.suppress(MemoryError):  # The update matters more than the replay.
             for cells in plan.updated[-report.held :]:
                 before.keep(cells.values(), on_host=True)
-            program = plan.program
-            if program and program.interpretable and not program.pure and plan.scope.workers == 1:
+        program = plan.program
+        if program and program.interpretable and not program.pure and plan.scope.workers == 1:
+            try:
                 result, report = self._replayer.release(arguments, report, before)
-            else:
-                before.put_back()
-                self._guard.set_gate(closed=False)
-                result, vector, outside = self._run(*arguments.args, **arguments.kwargs)
-                report = self._tracer.read(view(vector), outside)
-            self._guard.after_step(session, report, before)
-        except Exception as error:
-            session.recorder.problem(f"An update was held back, and is lost ({error!r:.300}).")
+            except Exception as error:
+                session.recorder.problem(f"An update was held back, and is lost ({error!r:.300}).")
+        else:
+            before.put_back()
+            self._guard.set_gate(closed=False)
+            result, vector, outside = self._run(*arguments.args, **arguments.kwargs)
+            report = self._tracer.read(view(vector), outside)
+        self._guard.after_step(session, report, before)
         return result, report
 
     def _hand_over(
@@ -237,10 +242,8 @@ class StepFunction:
         replay = functools.partial(self._replayer.explain, arguments, report, before)
         lost = report.plan.trains and before is None
         ran = Ran(session, report, batch, before, _GONE if lost else replay)
-        if (
-            ran.hand_over(self._token, self._name, self._tracer.keras_step)
-            and report.plan.scope.replayable
-        ):
+        healthy = ran.hand_over(self._token, self._name, self._tracer.keras_step)
+        if healthy and report.plan.scope.replayable:
             self._replayer.was_healthy(arguments, report)
 
     def _hand_over_late(self, session: Session, vector: tf.Tensor) -> None:
