@@ -127,7 +127,7 @@ class LogWriter:
                 schema = self._schemas[0] if self._schemas else self.new_schema(())
                 needed[schema.id] = (schema, entries[0].first)
             records.append(events.file_header(now))
-            entries = [entry for entry in self._preamble if entry not in entries] + entries
+            entries = list(dict.fromkeys(self._preamble + entries))
         for schema, step in needed.values():
             records.append(events.record(events.SCHEMA, documents.dump(schema), step, now))
         return records + [entry.data for entry in entries], set(needed)
