@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch.amp import GradScaler
@@ -16,11 +16,9 @@ from torch.optim.optimizer import (
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.torch import private
 from tb_nan_plugin.recording.torch.patches import Function, Patch
+from tb_nan_plugin.recording.torch.session import Session
 from tb_nan_plugin.recording.torch.source_lines import is_running
 from tb_nan_plugin.recording.torch.step import Step
-
-if TYPE_CHECKING:
-    from tb_nan_plugin.recording.torch.session import Session
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -34,7 +32,7 @@ class _Stepping:
 
 
 class BackwardHooks:
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session, self._safely = session, session.safely
         self._scaler: GradScaler | None = None  # the last one that scaled a loss
         self._scaling: Optimizer | None = None  # which that scaler may be about to step

@@ -8,7 +8,7 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch.models import Models
 from tb_nan_plugin.recording.torch.passes import Pass
-from tb_nan_plugin.recording.torch.replay.inspection import inspect_evaluation
+from tb_nan_plugin.recording.torch.replay.inspection import inspect_evaluation, obstacle
 from tb_nan_plugin.recording.torch.sheet import Seat, layout_of
 from tb_nan_plugin.recording.torch.snapshot import Buffers, as_array
 
@@ -40,6 +40,10 @@ class Evaluation:
 
     def inputs(self) -> Arrays:
         return {name: as_array(tensor) for name, tensor in self.passed.layers.batches[0].items()}
+
+    @property
+    def no_replay(self) -> str | None:
+        return obstacle(self._models, self.passed)
 
     def replay(self, step: int) -> Findings:
         buffers = Buffers(layer.module for layer in self._models.layers.values())

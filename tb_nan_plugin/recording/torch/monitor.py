@@ -18,6 +18,7 @@ from tb_nan_plugin.recording.options import (
     Patterns,
     check_options,
 )
+from tb_nan_plugin.recording.torch.backward import BackwardHooks
 from tb_nan_plugin.recording.torch.models import Models, named_models
 from tb_nan_plugin.recording.torch.session import Session
 
@@ -86,6 +87,7 @@ class Watch:
         models = _models(model, options)
         optimizers = _listed("optimizer", optimizer, Optimizer, "a torch.optim.Optimizer")
         self.session = Session(options, models, optimizers)
+        self.session.safely(self.session.open, lambda: BackwardHooks(self.session).remove)
         self.ledger = self.session.ledger
         self.is_open = True
         atexit.register(self.close_after_crash)

@@ -12,7 +12,6 @@ from torch.optim import Optimizer
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch import private
-from tb_nan_plugin.recording.torch.backward import BackwardHooks
 from tb_nan_plugin.recording.torch.evaluation import Evaluation
 from tb_nan_plugin.recording.torch.forward import ForwardHooks
 from tb_nan_plugin.recording.torch.layers import Backflow
@@ -56,13 +55,13 @@ class Session:
         self.on_raise: Callable[[NumericsError], None] | None = None
         self._removers: list[Callable[[], None]] = []
         self._forward: ForwardHooks | None = None
-        self.safely(self._hook)
 
-    def _hook(self) -> None:
+    def open(self, hook_backward: Callable[[], Callable[[], None]]) -> None:
+        """`hook_backward` sets the other hooks, and returns what removes them."""
         private.require_names()
         self._forward = ForwardHooks(self._models, self)
         self._removers = [self._forward.remove]
-        self._removers.append(BackwardHooks(self).remove)
+        self._removers.append(hook_backward())
         self.listen_early()
 
     def close(self, error: BaseException | None = None) -> None:

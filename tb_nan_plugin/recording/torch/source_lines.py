@@ -10,11 +10,8 @@ from typing import NamedTuple
 
 import torch
 
-import tb_nan_plugin
-
-_TORCH, _OURS = (
-    os.path.dirname(package.__file__ or "") + os.sep for package in (torch, tb_nan_plugin)
-)
+_TORCH = os.path.dirname(torch.__file__) + os.sep
+_OURS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _REPLAY = os.path.join(os.path.dirname(__file__), "replay", "player.py")
 # Elsewhere, PyTorch's frames only hand a call on.
 _TELLING = tuple(os.path.join(_TORCH, *part) for part in (["nn", "functional"], ["distributions"]))

@@ -21,7 +21,7 @@ from tb_nan_plugin.recording.torch.meter import Counting, Meter
 from tb_nan_plugin.recording.torch.models import Models, Weight
 from tb_nan_plugin.recording.torch.optimizers import may_go_wrong, parameters_of
 from tb_nan_plugin.recording.torch.passes import Depth, Pass
-from tb_nan_plugin.recording.torch.replay.inspection import inspect_step
+from tb_nan_plugin.recording.torch.replay.inspection import inspect_step, obstacle
 from tb_nan_plugin.recording.torch.sheet import Probe, Seat, layout_of
 from tb_nan_plugin.recording.torch.snapshot import Buffers, OptimizerState, Snapshot, as_array
 
@@ -160,6 +160,10 @@ class Step:
     def inputs(self) -> Arrays:
         batch = self.replayed.layers.batches.get(self.worst_batch, {})
         return {self.seat.prefix + name: as_array(tensor) for name, tensor in batch.items()}
+
+    @property
+    def no_replay(self) -> str | None:
+        return obstacle(self._models, self.replayed)
 
     def replay(self, step: int) -> Findings:
         if not self.fails:  # The batch is innocent: the harm came with the update.

@@ -35,7 +35,7 @@ def inspect_step(
     models: Models, first: Pass, parameters: Sequence[torch.Tensor], seat: Seat, step: int
 ) -> Findings:
     """The weights and buffers must be those that `first` began with."""
-    player = _player(models, first)
+    player = Player(models, first)
     with player.playing():
         victim = next(_victims(player, models, first, parameters), None)
     unseen = not first.backwards or any(backward.calls & UNSEEN for backward in first.backwards)
@@ -50,7 +50,7 @@ def inspect_step(
 
 
 def inspect_evaluation(models: Models, first: Pass, seat: Seat, step: int) -> Findings:
-    player, results = _player(models, first), []
+    player, results = Player(models, first), []
     sheet = player.again.sheet
 
     def recorded(probe: Probe, tensor: torch.Tensor) -> None:
@@ -67,12 +67,13 @@ def inspect_evaluation(models: Models, first: Pass, seat: Seat, step: int) -> Fi
     return Findings(_replay(step, player, first, victim, seat), _rows(sheet, sheet.entries, seat))
 
 
-def _player(models: Models, first: Pass) -> Player:
+def obstacle(models: Models, first: Pass) -> str | None:
+    """Why a replay cannot work, if that is known beforehand."""
     if any(private.is_sharded(weight.tensor) for weight in models.weights().values()):
-        raise NotReplayable("one process cannot run a sharded model again by itself")
+        return "one process cannot run a sharded model again by itself"
     if first.tape.overflowed:
-        raise NotReplayable("too many forward passes led up to this step to keep them all")
-    return Player(models, first)
+        return "too many forward passes led up to this step to keep them all"
+    return None
 
 
 def _victims(
