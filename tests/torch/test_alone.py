@@ -1,0 +1,54 @@
+"""Each framework is recorded where the other cannot be imported."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tb_nan_plugin import load
+
+ROOT = Path(__file__).parents[2]
+WITHOUT = """
+import sys
+
+sys.modules.update(dict.fromkeys({names!r}))
+sys.path.append("demo")
+"""
+
+
+def python(missing, program, *arguments):
+    command = [sys.executable, "-B", "-c", WITHOUT.format(names=missing) + program, *arguments]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_demo_fails_and_its_fix_learns_with_no_tensorflow(tmp_path):
+    program = """
+import torch_digits
+torch_digits.train(sys.argv[1] + "/plain")
+torch_digits.train(sys.argv[1] + "/fixed", fixed=True)
+"""
+    printed = python(("tensorflow", "keras"), program, tmp_path)
+    runs = load(tmp_path)
+    found = runs["plain/numerics"].verdict.failure
+    assert found.cause == "log_of_zero" and "torch.log(" in found.op.source
+    assert runs["fixed/numerics"].verdict.failure is None
+    assert int(printed.split()[-1].rstrip("%")) >= 90
+
+
+def test_recording_pytorch_leaves_tensorflow_unimported(tmp_path):
+    program = """
+from tests.torch.training import adam, batches, net, recorded
+model = net()
+print(recorded(sys.argv[1], model, adam(model), batches(bad=(2, 1))).verdict.failure.cause)
+print("tensorflow" in sys.modules)
+"""
+    assert python((), program, tmp_path).split() == ["bad_input", "False"]
+
+
+def test_tensorflow_is_recorded_with_no_pytorch(tmp_path):
+    program = """
+from tests.recording.training import data, fit, regressor
+print(fit(regressor(), *data(bad=(2, 1)), sys.argv[1]).verdict.failure.cause)
+"""
+    assert python(("torch",), program, tmp_path).split() == ["bad_input"]
