@@ -94,6 +94,12 @@ def test_the_first_reward_is_no_spike():
     assert steps_of({LOSS: changed(LEARNING, 300, 300)} | reward) == []
 
 
+@pytest.mark.parametrize(("peak", "expected"), [(300, []), (1e6, [300])])
+def test_a_rare_class_may_weigh_much(peak, expected):
+    labels = changed(np.zeros(600), 300, 1)
+    assert steps_of({LOSS: changed(LEARNING, 300, peak), Y: labels}) == expected
+
+
 def test_a_step_that_was_undone_is_no_spike_and_hides_none():
     loss = changed(LEARNING, [280, 300], 1e6)
     assert steps_of({LOSS: loss}, [Rescue(280)]) == [300]

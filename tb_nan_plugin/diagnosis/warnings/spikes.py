@@ -28,6 +28,7 @@ __all__ = ["HISTORY", "LeapWatch", "spike", "spike_steps"]
 
 _PAST_THE_START = 10  # times the opening value: a new task or a new target network stays below it
 _FAR_PAST_THE_START = 100  # and a warm restart, or a batch of a few examples, below this
+_CLASS_WEIGHT = 1e4  # and the weight that is given to a rare class, below this
 _FALLS_BACK = 5  # times smaller in the next step: the batch did it, and not a lasting change
 _LATELY = 10  # steps, in which the cause of a leap is looked for
 _RESTART = 2  # times its lowest value lately: a learning rate has risen
@@ -136,8 +137,12 @@ def _input_leapt(course: Course, step: int) -> bool:
 def _is_spike(course: Course, leap: _Spike) -> bool:
     """Whether a leap is more than the tails of the data, or a change of task, rate or batch."""
     step = leap.step
-    if (leap.power < CERTAIN and not _input_leapt(course, step)) or _first_reward(course, step):
+    if leap.power < CERTAIN and not _input_leapt(course, step):
         return False
+    if _first_reward(course, step):
+        return False
+    if _rare_class(course, step):
+        return leap.value >= _CLASS_WEIGHT * leap.opening
     if _rate_rose(course, step) or _small_batch(course, step):
         return leap.value >= _FAR_PAST_THE_START * leap.opening
     following = finite_values(course.head([leap.column], 1, step + 1), _field(leap.tensor))
@@ -149,6 +154,15 @@ def _first_reward(course: Course, step: int) -> bool:
     for column in course.select(lambda t: is_reward(t) and not t.plain):
         peaks = finite_values(course.tail([column], HISTORY, step), stats.MAX)
         if len(peaks) > 1 and np.ptp(peaks[:-1]) == 0 and peaks[-1] != peaks[0]:
+            return True
+    return False
+
+
+def _rare_class(course: Course, step: int) -> bool:
+    """Most batches have only labels of 0, and this one has a 1."""
+    for column in course.select(lambda tensor: tensor.role == "target"):
+        peaks = finite_values(course.tail([column], HISTORY, step), stats.MAX)
+        if len(peaks) and peaks[-1] == 1 and np.median(peaks) == 0:
             return True
     return False
 
