@@ -75,6 +75,13 @@ def test_epochs_of_unknown_length_are_not_drawn_as_steps(tmp_path):
     assert [one["run"] for one in reply["unplaced"]] == ["validation"]
 
 
+def test_a_sibling_with_too_many_curves_is_named(tmp_path):
+    stories.healthy(tmp_path / "numerics", 3)
+    logs.write_scalars(tmp_path / "train", {f"loss_{n}": [1, 1, 1] for n in range(17)})
+    reply = ask(tmp_path)
+    assert (len(reply["curves"]), reply["surplus"]) == (16, ["train"])
+
+
 def test_beside_a_run_that_counts_epochs_only_epochs_are_drawn(tmp_path):
     stories.keras_curves(tmp_path, 3)
     logs.write_scalars(tmp_path, {"batch_loss": [1] * 30})

@@ -167,6 +167,8 @@ export interface Siblings {
   curves: { run: string; tensor: Tensor; series: Series[] }[];
   /** Those that count in a unit of unknown length. */
   unplaced: { run: string; tensor: Tensor }[];
+  /** The runs that have more curves than these. */
+  surplus: string[];
 }
 
 /** What makes one step of a bin stand out. */

@@ -16,6 +16,7 @@ const siblingName = ({ run, tensor }: { run: string; tensor: Tensor }) =>
 function remarksOn({ overview, features, siblings, replicas }: Shown, which: Which): string[] {
   const undrawn = overview.tensors.filter((t) => BELONGS[which](t) && !features[which].includes(t));
   const unplaced = siblings?.unplaced.filter(({ tensor }) => BELONGS[which](tensor)) ?? [];
+  const surplus = siblings?.surplus.map((run) => `further curves of ${run}`) ?? [];
   const say = (names: string[], why: string) =>
     names.length ? `Not drawn: ${some(names, MOST_NAMED)}. ${why}` : [];
   const epochs = features[which].some(({ traits }) => traits.includes("epoch"));
@@ -26,6 +27,7 @@ function remarksOn({ overview, features, siblings, replicas }: Shown, which: Whi
       "Open any tensor from the heat map.",
     ),
     say(unplaced.map(siblingName), "Their steps count another unit, of unknown length."),
+    which === "lossScale" ? [] : say(surplus, "Open that run for them."),
   ].flat();
 }
 

@@ -54,10 +54,12 @@ def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
         with one.lock:
             rulers += _keras_rulers(one.timelines, times)
 
-    curves, unplaced, coarse = [], [], False
+    curves, unplaced, surplus, coarse = [], [], list[str](), False
     for other in others:
         with other.lock:
             tensors = _curves_of(other.timelines)
+            surplus += [other.name] if len(tensors) > _MOST_CURVES else []
+            del tensors[_MOST_CURVES:]
             owners = _owners(other.timelines, times)
             # On an axis of epochs, it is the curves that count steps that are out of place.
             foreign = [
@@ -77,7 +79,7 @@ def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
             else:
                 own_series = [one for one in found if one["id"] == tensor_id(tensor.key)]
                 curves.append({**entry, "series": own_series})
-    return {"coarse": coarse, "curves": curves, "unplaced": unplaced}
+    return {"coarse": coarse, "curves": curves, "unplaced": unplaced, "surplus": surplus}
 
 
 def _is_curve(tensor: Tensor) -> bool:
@@ -88,7 +90,7 @@ def _curves_of(timelines: Sequence[Timeline]) -> list[Tensor]:
     tensors = [tensor for tensor in tensors_of(timelines) if tensor.plain and _is_curve(tensor)]
     names = {tensor.name for tensor in tensors}
     twins = {name for name in names if _epoch_tag(name) in names}
-    return [tensor for tensor in tensors if tensor.name not in twins][:_MOST_CURVES]
+    return [tensor for tensor in tensors if tensor.name not in twins]
 
 
 def _epoch_tag(name: str) -> str | None:
