@@ -63,7 +63,7 @@ def read(folder):
     """The one attempt in the folder, its steps, and the verdict."""
     (run,) = read_all(str(folder)).runs.values()
     (timeline,) = run.timelines
-    assert run.gaps == []
+    assert run.verdict.gaps == []
     return timeline, timeline.window(range(len(timeline.tensors))).steps.tolist(), run.verdict
 
 

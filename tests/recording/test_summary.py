@@ -325,3 +325,26 @@ def test_a_private_name_that_has_moved_costs_the_record_and_nothing_else(
     monkeypatch.setattr(tensorflow_private, "record", object())
     with pytest.warns(RuntimeWarning, match="lacks python.eager.record"):
         assert not wrap(lambda: summary.tensor("x", 1.0, 0))()
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "function"])
+def test_under_a_strategy_the_first_replica_writes_and_flushes(tmp_path, mirrored, wrap):
+    with mirrored.scope():
+        step = tf.Variable(3, dtype=tf.int64)
+    with tf.summary.create_file_writer(str(tmp_path)).as_default():
+        wrap(lambda: mirrored.run(lambda: summary.tensor("x", tf.constant([NAN]), step)))()
+        series = only_run(tmp_path).series("x")
+    assert (series.step.tolist(), series.nan.tolist()) == ([3], [1])
+
+
+def test_a_gradient_passes_a_traced_call_unchanged(written):
+    @tf.function
+    def square(x):
+        summary.tensor("x", [x] * 20, 0)
+        return x * x
+
+    with tf.GradientTape() as tape:
+        tape.watch(x := tf.constant(3.0))
+        y = square(x)
+    assert tape.gradient(y, x) == 6
+    assert written().series("x").size.tolist() == [20]

@@ -78,7 +78,8 @@ def _write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
         # A tag of our own, so that tf.summary.scalar can go on using the same name.
         tag = f"{tag}/{PLUGIN_NAME}"
         if tf.executing_eagerly():
-            return _write_now(tag, call, int(step), flusher_of(writer))
+            number = step if isinstance(step, int) else int(tf.convert_to_tensor(step))
+            return _write_now(tag, call, number, flusher_of(writer))
         step = tf.cast(step, tf.int64) if tf.is_tensor(step) else tf.constant(step, tf.int64)
         if not tf.inside_function():  # A Session would run the write alone, and no flush.
             return tf.summary.write(

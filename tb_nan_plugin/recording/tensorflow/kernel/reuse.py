@@ -20,7 +20,7 @@ def sum_of_squares(values: tf.Tensor) -> tf.Tensor | None:
     if factor is None or (known := _computed(base)) is None:
         return None
     # A sum so small that squares were lost would pass for a good one once it is scaled up.
-    return tf.where(tf.abs(factor) <= 1, known * factor * factor, 0.0)
+    return known * tf.where(tf.abs(factor) <= 1, factor * factor, 0.0)
 
 
 def factors(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
