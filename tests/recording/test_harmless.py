@@ -308,6 +308,13 @@ def test_monitor_function_takes_what_tf_function_takes(tmp_path):
     assert where(only_run(tmp_path)) == (2, "input", None, "bad_input", [4])
 
 
+def test_a_default_that_is_a_tensor_is_passed_at_every_call(tmp_path):
+    model, (x, y), shift = regressor(), map(tf.constant, data(1)), tf.constant(100.0)
+    with Monitor(tmp_path, model, model.optimizer) as monitor:
+        train = monitor.function(lambda x, y, shift=shift: step_of(model)(x, y + shift))
+        assert min(float(train(x, y)) for _ in range(3)) > 5000
+
+
 def test_a_variable_that_starts_from_the_first_batch_still_does(tmp_path):
     totals = []
 

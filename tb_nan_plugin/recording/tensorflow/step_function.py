@@ -66,7 +66,7 @@ class StepFunction:
         self._tracer = Tracer(function, options, keras_step)
         self._guard, self._replayer = Guard(self._tracer), Replayer(self._tracer)
         self._prepared_for: Session | None = None
-        self._run = self._tracer.function
+        self._run = Dispatch(self._tracer.function, self._tracer.compiles)
 
     def __get__(self, instance: object, owner: type | None = None) -> "StepFunction":
         """As with tf.function, each instance gets a method with traces of its own."""
@@ -191,11 +191,10 @@ class StepFunction:
 
     def _prepare(self, session: Session, arguments: Arguments) -> None:
         """Tracing makes the variables, so they can be looked at before the first update."""
-        tracer, xla = self._tracer, self._tracer.compiles
-        with tensorflow_private.xla_context(xla):
+        tracer = self._tracer
+        with tensorflow_private.xla_context(tracer.compiles):
             tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
         self._prepared_for = session
-        self._run = Dispatch(tracer.function, xla) if tracer.keras_step else tracer.function
         session.prepare(tracer.plans[-1])
 
     def _fault_of_ours(self, error: Exception) -> str | None:

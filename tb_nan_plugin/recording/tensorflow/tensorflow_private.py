@@ -166,6 +166,17 @@ def call_flat(trace: ConcreteFunction, tensors: list[tf.Tensor]) -> Any:
     return trace._call_flat(tensors, trace.captured_inputs)
 
 
+def takes_just(trace: ConcreteFunction, tensors: list[tf.Tensor]) -> bool:
+    """False where a default argument or an input signature adds a tensor or converts one."""
+    own = trace.inputs[: len(trace.inputs) - len(trace.captured_inputs)]
+    return [tensor.dtype for tensor in own] == [tensor.dtype for tensor in tensors]
+
+
+def scopes() -> tuple[object, ...]:
+    """What, beside its arguments, makes a tf.function pick another trace."""
+    return ops.context.context().device_name, tf.distribute.get_strategy()
+
+
 def signature_of(tensor: tf.Tensor) -> tuple[int, tuple[int, ...]]:
     """An eager tensor's type and shape, several times faster than its properties give them."""
     return tensor._datatype_enum(), tensor._shape_tuple()
