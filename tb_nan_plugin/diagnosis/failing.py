@@ -61,7 +61,9 @@ class Judge:
         if context:
             context += [c for c, t in enumerate(tensors) if t.phase == "gradient" and _is_data(t)]
         # An update that we held back was never clipped, so there the unclipped gradients decide.
-        context += [c for c, t in enumerate(tensors) if _has_clipped_twin(t, clipped)]
+        clipping = {t.group for t in tensors if t.role == "threshold"}
+        by_optimizer = {(t.name, t.replica) for t in tensors if t.group in clipping} & clipped
+        context += [c for c, t in enumerate(tensors) if _has_clipped_twin(t, by_optimizer)]
         self.columns = list(dict.fromkeys(self.decisive + context))
         self._tensors = [tensors[column] for column in self.columns]
         self._judged_from = np.array(
@@ -70,7 +72,7 @@ class Judge:
         self._masks = self._places(lambda t: "mask" in t.traits)
         self._scores = self._places(lambda t: "scores" in t.traits)  # among them, -Inf is a mask
         self._gradients = self._places(lambda t: t.phase in ("gradient", "clip") and _is_data(t))
-        self._unclipped = self._places(lambda t: _has_clipped_twin(t, clipped))
+        self._unclipped = self._places(lambda t: _has_clipped_twin(t, by_optimizer))
         clips = {(t.name, t.replica): p for p, t in enumerate(self._tensors) if t.phase == "clip"}
         self._twins = [
             clips[self._tensors[p].name, self._tensors[p].replica] for p in self._unclipped

@@ -358,3 +358,14 @@ def test_a_monitor_that_saw_no_step_says_so(tmp_path):
     model = build()
     with pytest.warns(RuntimeWarning, match=r"monitor\.step"), Monitor(tmp_path, model):
         step_of(model)(*data(1))
+
+
+def test_a_nan_gradient_under_a_finite_loss_fails_though_it_was_never_clipped(
+    tmp_path, large_model
+):
+    model = keras.Sequential([keras.Input((4,)), layers.Dense(16, use_bias=False)])
+    model.add(layers.Lambda(lambda x: tf.sqrt(tf.abs(x))))
+    model.compile(optimizers.Adam(clipnorm=1.0), "mse")
+    x, y = data(1)
+    failure = fail_once(tmp_path, model, step_of(model), (x, y), lambda: (0 * x, y))
+    assert (failure.phase, failure.cause) == ("gradient", "infinite_slope")
