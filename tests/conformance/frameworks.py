@@ -66,6 +66,7 @@ class PyTorch:
 
         from tests.torch.training import net
 
+        torch.set_num_threads(1)
         self.model = net((lambda h: h + (h * h).sum(1, keepdim=True).sqrt()) if lengths else None)
         for layer, kernel in ((self.model.hidden, HIDDEN), (self.model.head, HEAD)):
             layer.weight.data, layer.bias = torch.tensor(kernel.T.copy()), None

@@ -1,5 +1,6 @@
 """Each framework is recorded where the other cannot be imported."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,8 @@ sys.path.append("demo")
 
 def python(missing, program, *arguments):
     command = [sys.executable, "-B", "-c", WITHOUT.format(names=missing) + program, *arguments]
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # Two would spin against the other tests.
+    result = subprocess.run(command, cwd=ROOT, env=one_thread, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout
 

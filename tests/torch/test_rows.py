@@ -243,3 +243,13 @@ def test_steps_carry_on_from_a_loaded_optimizer_and_over_a_new_one(tmp_path):
 def test_a_wrong_argument_is_named(arguments, message, tmp_path):
     with pytest.raises(TypeError, match=message):
         Monitor(tmp_path, *arguments)
+
+
+def test_a_constant_minus_inf_in_a_parameter_or_a_buffer_is_a_mask(tmp_path):
+    model = net(outputs=3)
+    model.head.bias.data[2] = -torch.inf
+    model.register_buffer("lowest", torch.tensor(torch.inf))
+    verdict = recorded(
+        tmp_path, model, adam(model), batches(), classify, on_failure="raise"
+    ).verdict
+    assert (verdict.status, verdict.last_step) == ("healthy", 5)

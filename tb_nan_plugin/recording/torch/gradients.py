@@ -111,11 +111,15 @@ class Gradients:
             layer = weight.layer
             name, title = f"{GROUP}/{weight.name}", layer.title if layer else None
             shown = full and (layer is None or layer.shown)
-            rest = ("variable", weight.tensor.dtype, title, GROUP, None, (), shown)
+            rest = (weight.tensor.dtype, title, GROUP, None, (), shown)
             first = before if clipped else after
-            self._sheet.add(Probe(name, "gradient", *rest), first.slot, scale=first.scale)
+            self._sheet.add(
+                Probe(name, "gradient", "variable", *rest), first.slot, scale=first.scale
+            )
             if clipped:
-                self._sheet.add(Probe(name, "clip", *rest), after.slot, scale=after.scale)
+                self._sheet.add(
+                    Probe(name, "clip", "variable", *rest), after.slot, scale=after.scale
+                )
 
     def largest_norm(self) -> float:
         """Of those that are applied."""

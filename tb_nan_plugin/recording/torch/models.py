@@ -113,8 +113,8 @@ class Models:
                     if tensor is not None and id(tensor) not in found and _is_weight(tensor):
                         name = f"{layer.path}/{key}" if layer.path else key
                         found[id(tensor)] = Weight(tensor, name, layer, is_buffer)
-        for number, (key, tensor) in enumerate(self._loose.items()):
-            found.setdefault(key, Weight(tensor, f"parameter_{number}", None))
+        for number, tensor in enumerate(self._loose.values()):
+            found.setdefault(id(tensor), Weight(tensor, f"parameter_{number}", None))
         return found
 
     def traits(self, weight: Weight) -> tuple[str, ...]:

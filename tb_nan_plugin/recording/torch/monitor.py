@@ -4,7 +4,7 @@ import atexit
 import sys
 from collections.abc import Iterable, Mapping
 from types import TracebackType
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import nn
@@ -22,7 +22,7 @@ from tb_nan_plugin.recording.torch.backward import BackwardHooks
 from tb_nan_plugin.recording.torch.models import Models, named_models
 from tb_nan_plugin.recording.torch.session import Session
 
-Model = nn.Module | torch.Tensor | Iterable[nn.Module | torch.Tensor] | Mapping[str, nn.Module]
+Part: TypeAlias = nn.Module | torch.Tensor
 
 
 class Monitor:
@@ -46,7 +46,7 @@ class Monitor:
     def __init__(
         self,
         log_dir: Path,
-        model: Model,
+        model: Part | Iterable[Part] | Mapping[str, nn.Module],
         optimizer: Optimizer | Iterable[Optimizer] | None = None,
         *,
         on_failure: OnFailure = "warn",
@@ -106,7 +106,7 @@ class Watch:
 def _models(model: object, options: Options) -> Models:
     wanted = "a torch.nn.Module or parameters"
     parts = model.values() if isinstance(model, Mapping) else model
-    found = _listed("model", parts, nn.Module | torch.Tensor, wanted)
+    found = _listed("model", parts, Part, wanted)
     if not found:
         raise ValueError(f"Monitor: model must be {wanted}, or a list of them, not {model!r:.80}.")
     modules = [part for part in found if isinstance(part, nn.Module)]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch import nn
@@ -15,7 +15,7 @@ from torch.utils import checkpoint
 from torch.utils._python_dispatch import TorchDispatchMode
 
 DispatchMode = TorchDispatchMode
-Op = torch._ops.OpOverload
+Op: TypeAlias = torch._ops.OpOverload
 
 # What is patched, as (owner, name). PyTorch looks these up at each call, so unlike their public
 # callers they are seen whenever the user imported those.

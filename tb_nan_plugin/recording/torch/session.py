@@ -1,7 +1,6 @@
 """Follows a training loop that was not written for us, and cuts it into steps and evaluations."""
 
 import contextlib
-import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch import private
 from tb_nan_plugin.recording.torch.evaluation import Evaluation
 from tb_nan_plugin.recording.torch.forward import ForwardHooks
+from tb_nan_plugin.recording.torch.habits import Habits
 from tb_nan_plugin.recording.torch.layers import Backflow
 from tb_nan_plugin.recording.torch.ledger import Ledger
 from tb_nan_plugin.recording.torch.losses import Lessons
@@ -27,25 +27,13 @@ from tb_nan_plugin.recording.torch.tape import UNSEEN, Tape
 T = TypeVar("T")
 
 
-@dataclasses.dataclass
-class _Habits:
-    """What the loop has been seen to do."""
-
-    computes_early: bool | None = None  # parts of its loss before it calls a model
-    compiles_functions: bool = False
-    micro_batches: int = 0  # in the last step
-    clips_by_call: bool = False  # so its gradients need no measuring after backward
-    # For each outermost layer, the values of `training` under which it was differentiated.
-    modes: dict[Layer, set[bool]] = dataclasses.field(default_factory=dict)
-
-
 class Session:
     """The hooks call these methods. Those that they do not wrap in `safely` do so themselves."""
 
     def __init__(self, options: Options, models: Models, optimizers: Sequence[Optimizer]) -> None:
         self._options, self._models = options, models
         self._optimizers = Optimizers(models, optimizers)
-        self._lessons, self._backflow, self._habits = Lessons(), Backflow(), _Habits()
+        self._lessons, self._backflow, self._habits = Lessons(), Backflow(), Habits()
         self.ledger = Ledger(options, models, self._optimizers, self._lessons)
         self.on_call: Callable[[], None] | None = None  # before each outermost call
         self._step: Step | None = None
@@ -286,7 +274,12 @@ class Session:
         step, self._step, self._witness = self.open_step(), None, None
         step.release()
         self._previous = step if self.ledger.expects_more() else None
-        self._learn(step)
+        self._habits.learn(step)
+        if step.passed.backwards and not self._habits.modes and self._models.roots:
+            self.ledger.remark(
+                "No call of the model was seen, so its layers have no rows. If it is called inside "
+                "a compiled function, compile the model instead."
+            )
         try:
             with self.paused():
                 self.safely(self.ledger.updated, step)
@@ -295,20 +288,6 @@ class Session:
                 self.on_raise(error)
             raise
         self.listen_early()
-
-    def _learn(self, step: Step) -> None:
-        habits, passed = self._habits, step.passed
-        habits.micro_batches = len(passed.backwards)
-        habits.clips_by_call = step.gradients.threshold is not None
-        own = passed.tape.entries[passed.first_entry :]
-        early = bool(own) and own[0].call is None
-        unseen = any(backward.calls & UNSEEN for backward in passed.backwards)
-        habits.computes_early = bool(habits.computes_early or early or unseen)
-        if passed.backwards and not habits.modes and self._models.roots:
-            self.ledger.remark(
-                "No module of the model was called where it could be seen, so its layers have no "
-                "rows. Inside a compiled function they are not: compile the model instead."
-            )
 
 
 def _versions(parameter: torch.Tensor) -> tuple[int, int]:

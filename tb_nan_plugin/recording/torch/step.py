@@ -178,8 +178,9 @@ class Step:
     def undo(self, step: int) -> Rescue | None:
         if not self.held and self._optimizer_state is None:
             return None
-        for saved in filter(None, (self._snapshot, self._optimizer_state, self.buffers)):
-            saved.restore()
+        for saved in (self._snapshot, self._optimizer_state, self.buffers):
+            if saved:
+                saved.restore()
         return Rescue(step)
 
     def bad_weights(self) -> tuple[str, ...]:

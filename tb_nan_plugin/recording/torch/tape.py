@@ -101,7 +101,7 @@ class Tape:
     ) -> Entry:
         """Call it before the function runs, and `end` after."""
         entry = Entry(function, (args, kwargs), line, torch.is_grad_enabled(), _autocast())
-        changed = args[0] if args and call is None and changes_in_place(function) else None
+        changed = id(args[0]) if args and call is None and changes_in_place(function) else None
 
         def noted(tensor: torch.Tensor) -> object:
             entry.calls |= self.calls_behind([tensor])
@@ -109,7 +109,11 @@ class Tape:
                 if origin.calls > UNSEEN:
                     entry.parents.append(origin)
                 return Ref(origin.number)
-            if tensor is changed and not tensor.requires_grad and tensor.numel() <= _LARGEST_COPY:
+            if (
+                id(tensor) == changed
+                and not tensor.requires_grad
+                and tensor.numel() <= _LARGEST_COPY
+            ):
                 tensor = tensor.clone()
             return self._hold(tensor)
 
@@ -131,7 +135,7 @@ class Tape:
         for place, tensor in enumerate(outputs):
             self._numbers += 1
             entry.outputs.append(self._numbers)
-            recipes = (hash((made_by, place, tensor.ndim == 0)),)
+            recipes: tuple[int, ...] = (hash((made_by, place, tensor.ndim == 0)),)
             if tensor.ndim == 0:
                 recipes = (*rescaled, *recipes)[-_LOSS_STAGES:]
             if not isinstance(tensor, torch.nn.Parameter):
