@@ -1,6 +1,6 @@
 """What recording PyTorch costs, beside its peers: python -m tests.benchmarks.torch_overhead
 
-Run it on an idle machine. Every figure is a ratio within this run. `--share 0.5` takes half as long.
+Run it on an idle machine. Every figure is a ratio within this run. `--share 0.5` halves the time.
 """
 
 import argparse

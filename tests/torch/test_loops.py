@@ -9,6 +9,7 @@ from torch.utils.checkpoint import checkpoint
 from tb_nan_plugin.torch import Monitor
 from tests.torch.failures import spoiled, unbiased
 from tests.torch.training import (
+    Apply,
     adam,
     assert_same,
     batches,
@@ -233,3 +234,18 @@ def test_a_metric_and_a_masked_class_do_not_fail_an_evaluation(tmp_path):
 def test_a_monitor_that_sees_nothing_says_so(tmp_path):
     with pytest.warns(RuntimeWarning, match="without having seen a step"):
         Monitor(tmp_path, net()).close()
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_a_nan_that_pytorch_itself_raises_on_is_explained(inside, tmp_path):
+    def loss(model, x, y):
+        return -torch.distributions.Normal(model(x), 1.0).log_prob(y).mean()
+
+    model = unbiased(lambda h: h / h.norm(dim=1, keepdim=True))
+    if inside:
+        model.append(Apply(lambda mean: torch.distributions.Normal(mean, 1.0).rsample()))
+    with pytest.raises(ValueError, match="constraint"):
+        recorded(tmp_path, model, adam(model), spoiled(x=0.0), loss)
+    found = run_in(tmp_path).verdict.failure
+    assert (found.step, found.layer) == (3, "middle")
+    assert inside or (found.cause, found.rows) == ("division_by_zero", [5])

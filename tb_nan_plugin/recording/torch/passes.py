@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.torch import nests, private, random_state
 from tb_nan_plugin.recording.torch.layers import RESULT, Backflow, LayerRows
 from tb_nan_plugin.recording.torch.losses import STOCK_LOSSES, Function, Lessons, LossRows
@@ -161,6 +162,28 @@ class Pass:
         """The loop saw that its loss was non-finite, and went no further."""
         self.add_loss(loss.value)
         self.backwards.append(Backward(len(self.tape.entries), [loss.number], None, loss.calls))
+
+    def end_in_error(self) -> bool:
+        """BCELoss and the distributions raise on NaN. Whether the model had just computed one."""
+        measured, entries = self.sheet.meter.read(), self.sheet.entries
+        places = [
+            place
+            for place, (probe, slot, batch, _) in enumerate(entries)
+            if batch == self.sheet.batch
+            and probe.phase == "activation"
+            and measured[slot, stats.NAN]
+        ]
+        if not places:
+            return False
+        last = entries[places[-1]]
+        entries[places[-1]] = last._replace(
+            probe=last.probe._replace(traits=(*last.probe.traits, RESULT))
+        )
+        calls = [entry for entry in self.tape.entries[self.first_entry :] if entry.call]
+        for call in calls[-1:] if "output" in last.probe.traits else ():
+            outputs: list[Ref | None] = [Ref(number) for number in call.outputs]
+            self.backwards.append(Backward(len(self.tape.entries), outputs, None, call.calls))
+        return True
 
     def add_loss(self, loss: torch.Tensor, scale: int | None = None) -> None:
         traits = (RESULT,) if self.evaluates else ()

@@ -57,6 +57,8 @@ class Session:
             with contextlib.suppress(NumericsError):
                 self.safely(self._close_evaluation)
                 self.safely(self._close_abandoned, True)
+                if error is not None:
+                    self.safely(self._close_interrupted)
                 self.safely(self.ledger.flush)
         finally:
             while self._removers:
@@ -248,6 +250,12 @@ class Session:
         self._step = self._witness = None
         with self.paused():
             self.ledger.abandoned(step, by_hand=by_hand)
+
+    def _close_interrupted(self) -> None:
+        step, self._step = self._step, None
+        if step and step.passed.called and step.passed.end_in_error():
+            with self.paused():
+                self.ledger.abandoned(step, by_hand=False)
 
     # The update
 

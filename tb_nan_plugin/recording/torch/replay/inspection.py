@@ -71,6 +71,8 @@ def obstacle(models: Models, first: Pass) -> str | None:
     """Why a replay cannot work, if that is known beforehand."""
     if any(private.is_sharded(weight.tensor) for weight in models.weights().values()):
         return "one process cannot run a sharded model again by itself"
+    if first.called and not first.backwards and not first.evaluates:
+        return "the forward pass did not get as far as a loss"
     if first.tape.overflowed:
         return "too many forward passes led up to this step to keep them all"
     return None
