@@ -256,7 +256,7 @@ def zero_times_a_masked_class(fixed):
     return model, x, y
 
 
-@failure("overflow", "loss", advice="drop the outlier", rows=[ROW])
+@failure("outlier", "loss", advice="drop the outlier", rows=[ROW])
 def a_sentinel_among_the_targets(fixed):
     x, y = data()
     y[BAD] = 0 if fixed else 3e38
@@ -271,13 +271,28 @@ def unscaled_features(fixed):
     return model, x if fixed else 100 * x, y
 
 
-@failure("divergence", "loss", advice="drop the outlier")
+@failure("outlier", "loss", advice="drop the outlier")
 def one_finite_outlier_throws_the_weights_out(fixed):
     x, y = data()
     x[BAD, 0] = 0 if fixed else 1e13
     model = keras.Sequential([keras.Input((4,)), layers.Dense(1)])
     model.compile("sgd", "mse", jit_compile=False)
     return model, x, y
+
+
+@failure("infinite_slope", "gradient", "sparse", advice="+ 1e-12", op="Sqrt")
+def the_length_of_a_new_bias_as_a_regularizer(fixed):
+    def length(bias):
+        return tf.sqrt(tf.reduce_sum(bias * bias) + 1e-12 * fixed)
+
+    return regressor(layers.Dense(3, bias_regularizer=length, name="sparse")), *data()
+
+
+@failure("mask_arithmetic", "loss", advice="targets that are masked", rows=[ROW])
+def a_label_that_the_prior_rules_out(fixed):
+    model, x, _ = classifier(keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model.get_layer("head").bias.assign([0, 0, -np.inf])
+    return model, x, np.where(np.arange(len(x)) == BAD, 0 if fixed else 2, 1)
 
 
 @failure("float16_overflow", "activation", "wide", advice='dtype="float32"', rows=[ROW])

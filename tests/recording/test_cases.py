@@ -1,4 +1,8 @@
-"""Whole trainings with a known answer. The answers are model-labelled."""
+"""Whole trainings with a known answer. The answers are model-labelled.
+
+TRUTH has the first failing step, its phase and its layer. BLAME has the batch row and a piece of
+the guilty line. VERDICT has further keys of the failure, or of the warning that it names.
+"""
 
 import importlib
 import pkgutil
@@ -9,60 +13,68 @@ import pytest
 from tests import cases
 from tests.recording.training import fit
 
-NAMES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
-CAUSES = {
-    "adam_epsilon_float16": "epsilon_underflow",
-    "all_masked_batch": "division_by_zero",
-    "attention_row_fully_masked": "masked_softmax_row",
-    "batchnorm_variance_overflow": "normalization_statistics",
-    "float16_activation_overflow": "float16_overflow",
-    "global_norm_overflow": "clipping_overflow",
-    "learning_rate_too_high": "divergence",
-    "log_zero_crossentropy": "log_of_zero",
-    "nan_input_feature": "bad_input",
-    "relu_as_probabilities": "zero_row",
-    "rnn_exploding_gradient": "divergence",
-    "sqrt_distance_at_zero": "infinite_slope",
-    "vae_exp_overflow": "exp_overflow",
-    "where_gradient_trap": "unselected_branch",
+CASES = {
+    module.name: importlib.import_module(f"tests.cases.{module.name}")
+    for module in pkgutil.iter_modules(cases.__path__)
+}
+FAILING = [name for name, case in CASES.items() if case.TRUTH["step"] is not None]
+# What the recorded numbers alone show, where it is less than the whole truth.
+WITHOUT_REPLAY = {
+    "all_masked_batch": {"cause": "unknown"},
+    "callback_refits_weights": {"cause": "unknown", "phase": "activation"},
+    "sparsity_regularizer": {"cause": "unknown", "layer": None},
+    "sqrt_distance_at_zero": {"cause": "non_finite_gradient"},
+    "vae_exp_overflow": {"cause": "unknown"},
+    "where_gradient_trap": {"cause": "non_finite_gradient"},
 }
 
 
-def train(name, log_dir, **options):
-    case = importlib.import_module(f"tests.cases.{name}")
-    return case, fit(*case.build(), log_dir, fit_options=case.FIT, **options).verdict
+def train(case, log_dir, **options):
+    return fit(*case.build(), log_dir, fit_options=case.FIT, **options).verdict
 
 
-def assert_when_and_where(case, verdict):
-    truth, failure = case.TRUTH, verdict.failure
-    if truth["step"] is None:
-        assert verdict.status == "healthy", str(verdict)
-    else:
-        assert (failure.step, failure.phase) == (truth["step"], truth["phase"]), str(verdict)
-        assert truth["layer"] in (failure.layer.split("/") if failure.layer else [None])
+def assert_has(finding, wanted):
+    for key, value in wanted.items():
+        if key == "mentions":
+            assert value in str(finding)
+        elif key == "layer" and value:
+            assert value in finding.layer.split("/"), finding
+        else:
+            assert getattr(finding, key) == value, finding
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_the_verdict_is_right_and_the_same_at_light_detail(name, tmp_path):
-    case, verdict = train(name, tmp_path / "full")
-    assert_when_and_where(case, verdict)
-    failure, blame = verdict.failure, getattr(case, "BLAME", {})
-    assert (failure and failure.cause) == CAUSES.get(name)
+def truth_of(case):
+    return {key: case.TRUTH[key] for key in ("step", "phase", "layer")}
+
+
+@pytest.mark.parametrize("name", FAILING)
+def test_the_failure_is_right_and_the_same_at_light_detail(name, tmp_path):
+    case = CASES[name]
+    failure, blame = train(case, tmp_path / "full").failure, getattr(case, "BLAME", {})
+    assert_has(failure, truth_of(case) | case.VERDICT)
     if "row" in blame:
         assert failure.rows == [blame["row"]]
     if "source" in blame:
         assert Path(failure.op.file).stem == name
         assert blame["source"] in failure.op.source
 
-    _, light = train(name, tmp_path / "light", detail="light")
-    assert_when_and_where(case, light)
-    for field in ("tensor", "layer", "outcome", "cause", "op", "rows") if failure else ():
-        assert getattr(light.failure, field) == getattr(failure, field), field
+    light = train(case, tmp_path / "light", detail="light").failure
+    for field in ("step", "phase", "tensor", "layer", "outcome", "cause", "op", "rows"):
+        assert getattr(light, field) == getattr(failure, field), field
 
 
-@pytest.mark.parametrize("name", CAUSES)
-def test_without_a_replay_the_layer_is_right_and_no_other_cause_is_claimed(name, tmp_path):
-    case, verdict = train(name, tmp_path, replay=False)
-    assert_when_and_where(case, verdict)
-    assert verdict.failure.op is None
-    assert verdict.failure.cause in (CAUSES[name], "unknown", "non_finite_gradient", "overflow")
+@pytest.mark.parametrize("name", FAILING)
+def test_without_a_replay_the_numbers_give_what_they_can(name, tmp_path):
+    case = CASES[name]
+    wanted = truth_of(case) | {"cause": case.VERDICT["cause"], "op": None}
+    assert_has(train(case, tmp_path, replay=False).failure, wanted | WITHOUT_REPLAY.get(name, {}))
+
+
+@pytest.mark.parametrize("name", sorted(set(CASES) - set(FAILING)))
+def test_a_run_that_stays_finite_is_healthy_or_has_its_warning(name, tmp_path):
+    case = CASES[name]
+    verdict, wanted = train(case, tmp_path), dict(getattr(case, "VERDICT", {}))
+    kind = wanted.pop("warning", None)
+    assert verdict.status == ("warning" if kind else "healthy"), str(verdict)
+    warnings = {warning.kind: warning for warning in verdict.warnings}
+    assert_has(warnings[kind] if kind else verdict.notes, wanted)

@@ -34,10 +34,11 @@ def test_the_cause_is_named_and_the_advised_fix_works(build, tmp_path):
     found = verdict.failure
     assert (found.cause, found.phase, found.layer) == build.truth, str(verdict)
     assert found.step == first_failing_step(*built(build))
-    assert found.evidence
-    assert build.advice in found.fix
     if build.op:
+        assert any(build.op in line and "Replayed" in line for line in found.evidence)
         assert found.op.type == build.op and found.op.file.endswith("failures.py")
+        assert found.made_by is None
+    assert build.advice in found.fix
     if build.rows:
         assert found.rows == build.rows
     assert first_failing_step(*built(build, fixed=True)) is None
@@ -50,6 +51,11 @@ def test_without_a_replay_no_wrong_cause_is_claimed(build, tmp_path):
     assert verdict.failure.cause in (build.truth[0], *vague), str(verdict)
     if build.truth[0] != "mask_arithmetic":  # No healthy step showed that mask to be harmless.
         assert verdict.failure.phase == build.truth[1], str(verdict)
+
+
+def test_an_op_that_keras_made_is_named_by_its_layer_and_not_by_the_call_to_fit(tmp_path):
+    found = fit(*built(FAILURES["averaging_a_sequence_of_padding"]), tmp_path).verdict.failure
+    assert "fit(" in found.op.source and found.made_by.startswith("layer pool")
 
 
 def test_global_clipping_is_shown_to_spread_one_bad_gradient(tmp_path):
