@@ -80,7 +80,7 @@ class Step:
         self.failing = {
             judge.columns[p] for p in np.flatnonzero(judge.failing(judged, self.number)[:, 0])
         }
-        self.skipped = bool(judge.skipped(judged)[0]) and found.collapse is None
+        self.skipped = bool(judge.skipped(judged, self.number)[0]) and found.collapse is None
 
     @cached_property
     def rows(self) -> list[Row]:

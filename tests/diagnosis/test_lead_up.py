@@ -3,7 +3,7 @@
 import pytest
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
-from tb_nan_plugin.format.notes import OddValues, Place
+from tb_nan_plugin.format.notes import OddValues, Place, Start
 from tb_nan_plugin.format.schema import Tensor
 from tests.diagnosis.steps import INF, LAST, Run, layer, variable
 
@@ -79,14 +79,22 @@ def test_an_outlier_at_an_earlier_step_is_named_with_that_step_and_its_row():
     cause = blown_up(Run().set(27, x=[999]).note(extreme(27, 3))).cause()
     assert (cause.name, cause.rows, cause.onset) == ("outlier", [], 27)
     assert cause.evidence[:2] == [
-        "The input x reaches 999 at step 27, against 1 in other batches.",
-        "The extreme input is in row 3 of step 27's batch (example 103).",
+        "The input x reaches 999 in the batch of step 27, against 1 in other batches.",
+        "The extreme input is in row 3 of the batch of step 27 (example 103).",
     ]
     assert "learning rate" not in cause.fix
 
 
+def test_with_no_rows_for_the_inputs_an_outlier_is_known_by_its_extreme_row():
+    def run():
+        return blown_up(Run(x=None, y=None, scale=None, hidden=None, head=None)).set(27, loss=1e3)
+
+    assert run().note(extreme(27, 3)).cause().name == "outlier"
+    assert run().cause().name == "divergence"
+
+
 def test_an_outlier_in_the_first_batch_needs_no_steps_before_it():
-    assert blown_up(Run().set(0, y=[100]), first=0).cause().name == "outlier"
+    assert blown_up(Run(Start(0, weight_norm=8)).set(0, y=[100]), first=0).cause().name == "outlier"
 
 
 def test_a_sentinel_in_every_batch_is_an_outlier_and_unscaled_data_is_not():

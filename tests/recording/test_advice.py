@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from keras import layers
+from tensorflow.python.ops import math_ops
 
 from tests.cases import callback_refits_weights, normalization_constant_feature
 from tests.recording.training import BATCH, data, fit
@@ -28,7 +29,7 @@ def test_clipping_an_outlier_that_threw_the_weights_out(tmp_path):
     x, y = data(40, bad=(20, 3), value=-999)
     found = fit(network(), x, y, tmp_path).verdict.failure
     assert found.cause == "outlier" and found.step > 20
-    assert "row 3 of step 20's batch (example 163)" in found.evidence[2]
+    assert "row 3 of the batch of step 20 (example 163)" in found.evidence[2]
     assert "clip or drop the outlier in x" in found.fix
     assert unexplained(network(), x.clip(-4, 4), y) < 0.1
 
@@ -132,7 +133,7 @@ def test_the_slope_of_a_norm_at_zero_is_named_where_tensorflow_does_not_guard_it
     tmp_path, monkeypatch
 ):
     """TensorFlow 2.16 divides by the norm, and 2.22 uses div_no_nan."""
-    monkeypatch.setattr("tensorflow.python.ops.math_ops.div_no_nan", lambda a, b, name=None: a / b)
+    monkeypatch.setattr(math_ops, "div_no_nan", lambda a, b, name=None: a / b)
     gain = layers.Dense(4, use_bias=False)
     length = layers.Lambda(lambda x: x + tf.math.reduce_euclidean_norm(x, -1, keepdims=True))
     x, y = data()

@@ -99,7 +99,7 @@ def _against_outlier(step: Step, found: Outlier) -> str:
             "division by almost 0, such as a constant feature's variance, or for an exponential, "
             "and bound it."
         )
-    return f"{fix} Smaller updates would only hide it."
+    return f"{fix} Smaller updates would only hide it." if found.step < step.number else fix
 
 
 def divergence(step: Step, origin: Origin) -> Cause | None:
@@ -118,6 +118,8 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
             onset=onset_of(step, growth),
         )
     rates = [number(row[stats.MAX]) for row in step.find(role="learning_rate") if row.finite]
+    if step.start and step.start.detail == "light":
+        evidence.append('With detail="light", an outlier in the first batches would not be seen.')
     if rates:
         evidence.append(f"The learning rate is {rates[0]}.")
     return Cause(

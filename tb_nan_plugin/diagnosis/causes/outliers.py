@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.causes.updates import weight_norms
 from tb_nan_plugin.diagnosis.leaps import usual_size
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
@@ -19,7 +20,8 @@ _DATA_LEAP, _LAYER_LEAP, _LOSS_LEAP = 30, 1e3, 1e4
 _AMPLIFIED = 1e4  # times its input, by a layer that nothing has trained
 _SENTINEL = 500  # the least size of a stand-in for "missing", such as -999
 _ABSURD = 1e15  # no measurement is this large
-_OPENING = 5  # steps: trouble that begins this early has no calm to be compared with
+_OPENING = 3  # steps: trouble that begins this early has no calm to be compared with
+_THROWN = 3  # times the initial norm of the weights
 _CALM_WEIGHTS = 0.02  # the change of their norm in the update before a leap
 _CALM_GRADIENT = 3  # times its usual norm, in that update
 _CONCENTRATED = 1.5  # times the usual share of a tensor's norm that its largest value has
@@ -32,34 +34,34 @@ class Outlier:
     size: float
     against: str  # what it is large against, as the end of a sentence
 
-    def __str__(self) -> str:
-        size = number(self.size)
-        return f"{capital(title(self.tensor))} reaches {size} at step {self.step}, {self.against}."
-
 
 def find_outlier(step: Step) -> Outlier | None:
     """It must come where the trouble begins. One that the run shrugged off explains nothing."""
     lead = step.lead_up
     if not len(lead.steps):
         return None
-    if lead.onset > _OPENING:
+    if lead.onset > _OPENING and not _thrown_at_once(step):
         return next(_in_data(step, lead.onset), None) or _made(step)
-    found = (one for position in range(lead.onset + 1) for one in _in_data(step, position))
+    positions = [*range(min(lead.onset, _OPENING + 1)), lead.onset]
+    found = (one for position in positions for one in _in_data(step, position))
     return next(found, None) or next(_amplified(step), None) or _made(step)
 
 
 def evidence_of(step: Step, outlier: Outlier | None) -> list[str]:
     if outlier is None:
         return []
+    batch = "this batch" if outlier.step == step.number else f"the batch of step {outlier.step}"
+    what = capital(title(outlier.tensor))
+    size = f"{what} reaches {number(outlier.size)} in {batch}, {outlier.against}."
     rows = _extreme_rows(step, outlier)
     if not rows:
-        return [str(outlier)]
+        return [size]
     places = [place for place in step.timeline.notes_of(Place) if place.step == outlier.step]
     examples = [pair[-1] for place in places for pair in place.examples if pair[0] in rows]
-    where = f"row {listing(map(str, rows))} of step {outlier.step}'s batch"
+    where = f"row {listing(map(str, rows))} of {batch}"
     if examples:
         where += f" (example {listing(map(str, examples))})"
-    return [str(outlier), f"The extreme input is in {where}."]
+    return [size, f"The extreme input is in {where}."]
 
 
 def rows_of(step: Step, outlier: Outlier | None) -> list[int] | None:
@@ -81,6 +83,12 @@ def _extreme_rows(step: Step, outlier: Outlier) -> list[int]:
     return step.extreme_rows(outlier.step, tensor.name if tensor.phase == "input" else None)
 
 
+def _thrown_at_once(step: Step) -> bool:
+    """Whether the very first update multiplied the weights, which leaves no step calm."""
+    steps, norms = weight_norms(step)
+    return len(steps) > 1 and bool(steps[0] == steps[1] and norms[1] >= _THROWN * norms[0])
+
+
 def _in_data(step: Step, position: int) -> Iterator[Outlier]:
     lead, at = step.lead_up, int(step.lead_up.steps[position])
     # In the opening, the batches after it show what is usual as well as those before.
@@ -93,7 +101,7 @@ def _in_data(step: Step, position: int) -> Iterator[Outlier]:
         if size / _DATA_LEAP > usual[place] > 0:
             yield Outlier(tensor, at, size, f"against {number(usual[place])} in other batches")
         elif (early or np.isnan(usual[place])) and _stands_alone(step, tensor, at, size):
-            yield Outlier(tensor, at, size, "far beyond the rest of its batch")
+            yield Outlier(tensor, at, size, "far beyond its other values")
 
 
 def _stands_alone(step: Step, tensor: Tensor, at: int, size: float) -> bool:
@@ -144,18 +152,20 @@ def _made(step: Step) -> Outlier | None:
             not _follows_training(step, tensor) or _concentrated(step, first.column, first.step)
         )
     else:
-        extreme = tensor.phase == "loss" and first.factor >= _LOSS_LEAP and first.step < step.number
+        # Light detail has no rows for the inputs, but a step that leaps has its extreme ones noted.
+        needed = _DATA_LEAP if step.extreme_rows(first.step) else _LOSS_LEAP
+        extreme = tensor.phase == "loss" and first.factor >= needed and first.step < step.number
     against = f"against {number(first.before)} before, and the weights were calm"
     return Outlier(tensor, first.step, first.after, against) if extreme else None
 
 
 def _calm_before(step: Step, position: int) -> bool:
-    lead = step.lead_up
-    weights, gradients = (lead.places(phase, "total") for phase in ("weight", "gradient"))
-    then, now = lead.sizes[weights, position - 2], lead.sizes[weights, position - 1]
-    steady = np.abs(now - then) <= _CALM_WEIGHTS * then
+    lead, gradients = step.lead_up, step.lead_up.places("gradient", "total")
     steep = lead.sizes[gradients, position - 1] > _CALM_GRADIENT * lead.usual(position, gradients)
-    return bool(len(weights) and steady.all() and not steep.any())
+    steps, norms = weight_norms(step)
+    norms = norms[steps < lead.steps[position]]
+    moved = len(norms) >= 2 and abs(norms[-1] - norms[-2]) > _CALM_WEIGHTS * norms[-2]
+    return bool(len(gradients)) and not steep.any() and not moved
 
 
 def _concentrated(step: Step, column: int, at: int) -> bool:

@@ -14,7 +14,7 @@ _TELLING = 3  # times: growth beyond the updates' reach that can explain an over
 
 
 def weight_norms(step: Step) -> tuple[Ints, Floats]:
-    """The steps before this one, and the norm that each left. The first may be the initial one."""
+    """The steps before this one, and the norm that each left. The initial norm comes first."""
     lead, start = step.lead_up, step.start
     has_statistics = any("statistic" in tensor.traits for tensor in step.timeline.tensors)
     apart = ~np.isnan(lead.sizes[lead.places("weight", "variable"), :-1]).all(axis=0)
