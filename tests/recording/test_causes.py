@@ -14,7 +14,10 @@ def first_failing_step(model, x, y):
     steps = []
 
     def look(batch, logs):
-        if not all(np.isfinite(value).all() for value in [logs["loss"], *model.get_weights()]):
+        # A bias of -Inf is a prior, and no failure.
+        if not np.isfinite(logs["loss"]) or not all(
+            (w < np.inf).all() for w in model.get_weights()
+        ):
             steps.append(start + len(seen))
         seen.append(logs)
 
