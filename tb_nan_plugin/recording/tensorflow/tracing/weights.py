@@ -8,6 +8,7 @@ from typing import Any
 
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
+from tb_nan_plugin.recording.tensorflow.cells import local_values
 from tb_nan_plugin.recording.tensorflow.keras_private import storage
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import read
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
@@ -26,8 +27,7 @@ class Weight:
 
 def copies(variable: Any) -> list[Any]:
     """A variable's copy on each local replica."""
-    stored = storage(variable)
-    return list(stored.values) if isinstance(stored, tf.distribute.DistributedValues) else [stored]
+    return local_values(storage(variable))
 
 
 class Weights:
