@@ -64,8 +64,20 @@ def test_checking_what_a_callback_writes(tmp_path, monkeypatch):
     assert "callbacks" in found.fix and "Check that what it writes is finite" in found.fix
     monkeypatch.setattr(tf.linalg, "lstsq", lambda a, b: np.linalg.lstsq(a, b, rcond=None)[0])
     model, x, y = case.build()
-    model.fit(x, y, BATCH, epochs=2, verbose=0)
+    model.fit(x, y, batch_size=BATCH, epochs=2, verbose=0)
     assert np.std(model(x) - y) < 0.4 * np.std(y)
+
+
+def test_a_weight_that_is_rewritten_just_before_validation_is_named(tmp_path):
+    def spoil(batch, logs):
+        if batch == 2:
+            model.layers[1].bias.assign(np.full(16, np.nan))
+
+    model, callback = network(), keras.callbacks.LambdaCallback(on_train_batch_end=spoil)
+    options = {"validation_split": 0.5}
+    found = fit(model, *data(), tmp_path, callback, fit_options=options).verdict.failure
+    assert (found.cause, found.during) == ("changed_outside", "validation")
+    assert found.layer == model.layers[1].name
 
 
 def test_dropping_the_labels_that_do_not_fit_their_frames(tmp_path):

@@ -15,17 +15,18 @@ from tb_nan_plugin.format import stats
 
 def changed_outside(step: Step, origin: Origin) -> Cause | None:
     """A weight was finite after one step, and non-finite before the next."""
-    if not _weights_are_to_blame(step, origin):
+    names = _weights_to_blame(step, origin)
+    if not names:
         return None
-    name = origin.row.name if origin.row.phase == "weight" else step.bad_weights[0]
+    name = origin.row.name if origin.row.phase == "weight" else names[0]
     before = step.left_finite(name)
     if before is None or (step.start and name in step.start.bad_weights):
         return None
     return Cause(
         "changed_outside",
-        f"{name} was finite after step {before}, and something outside the training step then "
-        "made it non-finite.",
-        [f"Non-finite before this batch was read: {listing(step.bad_weights)}."],
+        f"Something outside the training step made {name} non-finite. It was finite after step "
+        f"{before}.",
+        [f"Non-finite before this batch was read: {listing(names)}."],
         f"{step.advice.changed_outside} Check that what it writes is finite.",
         rows=[],
     )
@@ -49,17 +50,23 @@ def bad_initial_weights(step: Step, origin: Origin) -> Cause | None:
             fix,
             rows=[],
         )
-    if _weights_are_to_blame(step, origin) and not step.find("gradient"):
-        evidence = [f"Non-finite before this batch was read: {listing(step.bad_weights)}."]
+    names = _weights_to_blame(step, origin)
+    if names and not step.find("gradient"):
+        evidence = [f"Non-finite before this batch was read: {listing(names)}."]
         return Cause("bad_initial_weights", "The weights are non-finite.", evidence, fix, rows=[])
     return None
 
 
-def _weights_are_to_blame(step: Step, origin: Origin) -> bool:
+def _weights_to_blame(step: Step, origin: Origin) -> list[str]:
+    """Those that were non-finite before the step began, if that is why it failed."""
+    row, replay = origin.row, step.replay
     if step.find("weight"):
-        return origin.row.phase == "weight" and origin.row.name in step.bad_weights
-    # An evaluation has no rows for them.
-    return bool(step.bad_weights) and origin.row.phase != "input" and not step.birth
+        return step.bad_weights if row.phase == "weight" and row.name in step.bad_weights else []
+    if row.phase == "input" or step.birth:
+        return []
+    # An evaluation has no rows for weights. What no op made and no input brought, one of them held.
+    from_state = replay and replay.carriers[:1] == (row.row_name,) and origin.layer
+    return step.bad_weights or ([f"a weight of layer {origin.layer}"] if from_state else [])
 
 
 def bad_optimizer_state(step: Step, origin: Origin) -> Cause | None:

@@ -9,6 +9,7 @@ from typing import Any
 from tb_nan_plugin.format.schema import Phase, Tensor
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
 from tb_nan_plugin.recording.tensorflow.graph_walk import RESHAPES, is_symbolic, source
+from tb_nan_plugin.recording.tensorflow.keras_private import Layer
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import is_taped, tf
 from tb_nan_plugin.recording.tensorflow.tracing.origins import InLayer
@@ -19,7 +20,7 @@ from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
 
 @dataclass(frozen=True)
 class _Running:
-    layer: Any
+    layer: Layer
     path: str  # empty for the one model that is being recorded
     quiet: bool  # inside a recurrent layer, which would be probed once for each time step
 
@@ -41,7 +42,7 @@ class LayerHooks:
     def _stack(self) -> list[_Running]:
         return self._stacks.setdefault(threading.get_ident(), [])
 
-    def call(self, original: Callable[..., Any], layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def call(self, original: Callable[..., Any], layer: Layer, *args: Any, **kwargs: Any) -> Any:
         stack, trace = self._stack, self._trace
         parent = stack[-1] if stack else None
         if threading.get_ident() in self.in_backward_pass or (parent and parent.layer is layer):
@@ -157,7 +158,7 @@ class LayerHooks:
                 self.outputs.append(value)
 
 
-def _is_sigmoid(output: tf.Tensor, layer: Any) -> bool:
+def _is_sigmoid(output: tf.Tensor, layer: Layer) -> bool:
     if is_symbolic(output):
         return bool(source(output, RESHAPES).op.type == "Sigmoid")
     return getattr(getattr(layer, "activation", None), "__name__", "") == "sigmoid"

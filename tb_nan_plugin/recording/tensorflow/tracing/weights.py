@@ -4,12 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
 from tb_nan_plugin.recording.tensorflow.cells import local_values
-from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.keras_private import Layer, Variable, storage
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import read
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
@@ -18,26 +17,28 @@ from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
 @dataclass
 class Weight:
-    variable: Any
+    variable: Variable
     name: str
     layer: str | None
     group: str | None = None  # of the gradients that update it
     stage: int | None = None
 
 
-def copies(variable: Any) -> list[Any]:
+def copies(variable: Variable) -> list[tf.Variable]:
     """A variable's copy on each local replica."""
     return local_values(storage(variable))
 
 
 class Weights:
+    """Every variable that the step's layers own or its optimizers update."""
+
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._layers: set[int] = set()
         self._names: set[str] = set()
         self.known: dict[int, Weight] = {}
 
-    def path_of(self, layer: Any, parent: str | None) -> str:
+    def path_of(self, layer: Layer, parent: str | None) -> str:
         models = self._trace.scope.models
         if (
             parent is None
@@ -48,7 +49,7 @@ class Weights:
             return ""
         return f"{parent}/{layer.name}" if parent else str(layer.name)
 
-    def note_layer(self, layer: Any, path: str) -> None:
+    def note_layer(self, layer: Layer, path: str) -> None:
         """Inner layers return first, so a variable is named after the path it was called by."""
         if id(layer) not in self._layers:
             self._layers.add(id(layer))
@@ -58,12 +59,12 @@ class Weights:
             for sublayer in keras_private.sublayers(layer):
                 self.note_layer(sublayer, self.path_of(sublayer, path))
 
-    def of(self, variable: Any) -> Weight:
+    def of(self, variable: Variable) -> Weight:
         if id(storage(variable)) not in self.known:
             self._note_models()
         return self._add(variable, calls.variable_name(variable), None)
 
-    def by_name(self) -> dict[str, Any]:
+    def by_name(self) -> dict[str, Variable]:
         """Every weight but the untrained masks, which are non-finite by design."""
         self._note_models()
         found = (w for w in self.known.values() if self._traits(w) != ("untrained", "mask"))
@@ -99,7 +100,7 @@ class Weights:
         light = "mask" in traits and "untrained" not in traits
         return Probe(tensor, read(copies(weight.variable)[0]), "norm", light=light)
 
-    def _is_mask(self, variable: Any) -> bool:
+    def _is_mask(self, variable: Variable) -> bool:
         """A weight that holds Inf from the start: a mask, a running minimum, or a bias of -Inf
         that rules a class out."""
         masks, key = self._trace.scope.masks, id(storage(variable))
@@ -126,7 +127,7 @@ class Weights:
                 for variable in variables_of([model]):
                     self._add(variable, calls.variable_name(variable), None)
 
-    def _add(self, variable: Any, name: str, layer: str | None) -> Weight:
+    def _add(self, variable: Variable, name: str, layer: str | None) -> Weight:
         key = id(storage(variable))
         if key not in self.known:
             name = calls.unused(name, self._names.__contains__)
@@ -137,7 +138,7 @@ class Weights:
         return self.known[key]
 
 
-def variables_of(models: Iterable[Any]) -> list[Any]:
+def variables_of(models: Iterable[Layer | tf.Module | Variable]) -> list[Variable]:
     """`models` are Keras layers, tf.Modules or variables."""
     found = (v for m in models for v in ([m] if keras_private.is_variable(m) else m.variables))
     return [variable for variable in found if storage(variable) is not None]
