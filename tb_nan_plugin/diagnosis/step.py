@@ -108,7 +108,7 @@ class Step:
     def replay(self) -> Replay | None:
         """The replay's result. With several workers, that of the one where the harm was born."""
         notes = [note for note in self.timeline.notes_of(Replay) if note.step == self.number]
-        ranks = {row.row_name: row.tensor.rank for row in self.find()} if len(notes) > 1 else {}
+        ranks = {RowName(t.name, t.phase, t.replica): t.rank for t in self.timeline.tensors}
         return min(
             notes,
             key=lambda note: min(
@@ -153,6 +153,9 @@ class Step:
         if self.holds_back:
             trained = (r for r in self.find("weight", "variable") if r.tensor.group)
             names += [row.name for row in trained if row.harmed]
+        if not self.find("gradient") and any("result" in row.tensor.traits for row in self.rows):
+            # An evaluation changes no weight.
+            names += [row.name for row in self.find("weight", "variable") if row.harmed]
         harmless = {row.name for row in self.find("weight") if row.expected}
         if self.start and self.start.step == self.number:
             names += self.start.bad_weights

@@ -224,3 +224,8 @@ def test_a_bias_of_minus_infinity_is_blamed_only_if_the_first_step_cannot_be_tak
     assert run(LAST).replayed("Square", -INF, masked=True).cause().name == "bad_initial_weights"
     assert run(LAST).replayed("Sqrt", -1).cause().name == "outside_domain"
     assert run(0).replayed("Mul", 0, -INF, masked=True).cause().name == "mask_arithmetic"
+
+
+def test_of_several_workers_replays_the_one_where_the_harm_was_born_counts():
+    run = Run().harm("hidden").replayed("Mul", carriers=["loss"])
+    assert run.replayed("Log", 0, carriers=["hidden"]).cause().name == "log_of_zero"

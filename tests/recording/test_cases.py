@@ -24,6 +24,7 @@ WITHOUT_REPLAY = {
     "callback_refits_weights": {"cause": "unknown", "phase": "activation"},
     "sparsity_regularizer": {"cause": "unknown", "layer": None},
     "sqrt_distance_at_zero": {"cause": "non_finite_gradient"},
+    "validation_only_nan_target": {"cause": "unknown", "phase": "loss"},
     "vae_exp_overflow": {"cause": "unknown"},
     "where_gradient_trap": {"cause": "non_finite_gradient"},
 }

@@ -59,14 +59,11 @@ def bad_initial_weights(step: Step, origin: Origin) -> Cause | None:
 
 def _weights_to_blame(step: Step, origin: Origin) -> list[str]:
     """Those that were non-finite before the step began, if that is why it failed."""
-    row, replay = origin.row, step.replay
+    row = origin.row
     if step.find("weight"):
         return step.bad_weights if row.phase == "weight" and row.name in step.bad_weights else []
-    if row.phase == "input" or step.birth:
-        return []
-    # An evaluation has no rows for weights. What no op made and no input brought, one of them held.
-    from_state = replay and replay.carriers[:1] == (row.row_name,) and origin.layer
-    return step.bad_weights or ([f"a weight of layer {origin.layer}"] if from_state else [])
+    # An evaluation that was not replayed has no rows for them.
+    return [] if row.phase == "input" else step.bad_weights
 
 
 def bad_optimizer_state(step: Step, origin: Origin) -> Cause | None:

@@ -4,6 +4,7 @@ from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.format.notes import Place
 
 ADD_CALLBACK = (
     'add callbacks=[tb_nan_plugin.NumericsCallback("logs/run")] to model.fit, or run the training '
@@ -28,7 +29,13 @@ def unknown(step: Step, origin: Origin) -> Cause:
             f"summary.gradients and summary.tensor. To record every layer, {ADD_CALLBACK}."
         )
     message = f"{row.name} went {wording.kinds(row.values)}. What was recorded does not show why."
-    return Cause("unknown", message, [], fix)
+    evidence = [
+        f"{odd.tensor} is non-finite in batch row {wording.listing(map(str, odd.rows))}."
+        for place in step.timeline.notes_of(Place)
+        for odd in place.odd
+        if place.step == step.number and odd.kind == "non_finite"
+    ]
+    return Cause("unknown", message, evidence, fix)
 
 
 def _step_through(step: Step) -> str:

@@ -11,7 +11,6 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import PHASES, Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.names import distinct
-from tb_nan_plugin.recording.names import unused as unused
 from tb_nan_plugin.recording.tensorflow import kernel
 from tb_nan_plugin.recording.tensorflow.keras_private import is_variable, storage
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import (

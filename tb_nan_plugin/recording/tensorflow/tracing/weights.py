@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
 from tb_nan_plugin.recording.tensorflow.cells import local_values
 from tb_nan_plugin.recording.tensorflow.keras_private import Layer, Variable, storage
@@ -130,7 +131,7 @@ class Weights:
     def _add(self, variable: Variable, name: str, layer: str | None) -> Weight:
         key = id(storage(variable))
         if key not in self.known:
-            name = calls.unused(name, self._names.__contains__)
+            name = unused(name, self._names.__contains__)
             self._names.add(name)
             self.known[key] = Weight(variable, name, layer)
             if layer:
