@@ -138,24 +138,22 @@ class Step:
         return max(starts, key=lambda note: note.step, default=None)
 
     @cached_property
-    def holds_back(self) -> bool:
-        """Whether the numbers prove the update held back: a weight survived its NaN gradient."""
-        gradients = self.find("gradient", "variable")
-        ruined = {
-            row.name.removeprefix(f"{row.tensor.group}/") for row in gradients if row[stats.NAN]
-        }
-        return any(row.finite and row.name in ruined for row in self.find("weight", "variable"))
+    def held_back(self) -> set[str | None]:
+        """The groups whose update is proved held back: a weight survived its NaN gradient."""
+        gradients = (row for row in self.find("gradient", "variable") if row[stats.NAN])
+        ruined = {row.name.removeprefix(f"{row.tensor.group}/") for row in gradients}
+        weights = self.find("weight", "variable")
+        return {row.tensor.group for row in weights if row.finite and row.name in ruined} - {None}
 
     @cached_property
     def bad_weights(self) -> list[str]:
         """The names of the weights that were non-finite before the step began."""
         names = list(self.replay.bad_weights if self.replay else ())
-        if self.holds_back:
-            trained = (r for r in self.find("weight", "variable") if r.tensor.group)
-            names += [row.name for row in trained if row.harmed]
+        weights = self.find("weight", "variable")
+        names += [row.name for row in weights if row.harmed and row.tensor.group in self.held_back]
         if not self.find("gradient") and any("result" in row.tensor.traits for row in self.rows):
             # An evaluation changes no weight.
-            names += [row.name for row in self.find("weight", "variable") if row.harmed]
+            names += [row.name for row in weights if row.harmed]
         harmless = {row.name for row in self.find("weight") if row.expected}
         if self.start and self.start.step == self.number:
             names += self.start.bad_weights

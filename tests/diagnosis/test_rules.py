@@ -229,3 +229,8 @@ def test_a_bias_of_minus_infinity_is_blamed_only_if_the_first_step_cannot_be_tak
 def test_of_several_workers_replays_the_one_where_the_harm_was_born_counts():
     run = Run().harm("hidden").replayed("Mul", carriers=["loss"])
     assert run.replayed("Log", 0, carriers=["hidden"]).cause().name == "log_of_zero"
+
+
+def test_one_optimizer_holding_back_says_nothing_of_what_another_wrote():
+    other = Tensor("head/kernel", "weight", "variable", layer="head", group="critic")
+    assert in_update(Run(head_weight=other).harm("hidden")).cause().name != "changed_outside"

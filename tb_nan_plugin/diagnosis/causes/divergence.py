@@ -25,7 +25,9 @@ _UNSCALED = 100  # the size of data that the usual learning rates are not made f
 
 
 @dataclass(frozen=True)
-class _Growth:
+class Growth:
+    """How far a curve has come from its usual level."""
+
     name: str
     usual: float
     last: float  # negative for a loss that ran downwards
@@ -148,7 +150,7 @@ def _against_divergence(step: Step) -> str:
     return fix if clips(step) else f"{fix} Clip the gradients too, with {step.advice.clip_by_norm}."
 
 
-def blow_up(step: Step, origin: Origin) -> list[_Growth]:
+def blow_up(step: Step, origin: Origin) -> list[Growth]:
     """What grew on the way to an overflow. Nothing, if the steps before do not explain it."""
     if step.birth and not overflowed(step):
         return []
@@ -168,20 +170,20 @@ def blow_up(step: Step, origin: Origin) -> list[_Growth]:
     return [] if origin.row.phase == "weight" else exploded
 
 
-def onset_of(step: Step, growth: list[_Growth]) -> int | None:
+def onset_of(step: Step, growth: list[Growth]) -> int | None:
     """The last step before the trouble. None if it began before the steps that were looked at."""
     lead, span = step.lead_up, step.timeline.span
-    onset = min(one.since for one in growth if one.name != "The weights' norm" or len(growth) == 1)
+    onset = growth[0].since
     if step.leaps:
         onset = min(onset, step.leaps[0].step)
     return onset if onset > lead.steps[0] or (span and span[0] >= lead.steps[0]) else None
 
 
-def _has_exploded(growth: _Growth) -> bool:
+def _has_exploded(growth: Growth) -> bool:
     return growth.factor >= (_CREEP if abs(growth.last) >= _NEAR_THE_END else _EXPLOSION)
 
 
-def _largest(step: Step, name: str, rows: list[Row]) -> _Growth | None:
+def _largest(step: Step, name: str, rows: list[Row]) -> Growth | None:
     """The largest growth among `rows`, against the usual level before the failing step."""
     found = []
     for row in rows:
@@ -201,6 +203,6 @@ def _largest(step: Step, name: str, rows: list[Row]) -> _Growth | None:
     return max(found, key=lambda growth: growth.factor, default=None)
 
 
-def _growth(name: str, steps: Ints, sizes: Floats, usual: float, peak: int) -> _Growth:
+def _growth(name: str, steps: Ints, sizes: Floats, usual: float, peak: int) -> Growth:
     low = np.flatnonzero(np.abs(sizes[: peak + 1]) <= _WEIGHTS_MOVED * usual)
-    return _Growth(name, usual, float(sizes[peak]), int(steps[peak]), int(steps[low[-1]]))
+    return Growth(name, usual, float(sizes[peak]), int(steps[peak]), int(steps[low[-1]]))

@@ -29,6 +29,8 @@ _CONCENTRATED = 1.5  # times the usual share of a tensor's norm that its largest
 
 @dataclass(frozen=True)
 class Outlier:
+    """The tensor that held the extreme value, and the step at which it did."""
+
     tensor: Tensor
     step: int
     size: float
@@ -119,7 +121,7 @@ def _stands_alone(step: Step, tensor: Tensor, at: int, size: float) -> bool:
 def _amplified(step: Step) -> Iterator[Outlier]:
     """A layer with no trained weights that blows up an ordinary input from the first step on."""
     lead, trained = step.lead_up, _trained_layers(step)
-    first = {
+    sizes = {
         tensor.name: lead.sizes[place]
         for place, tensor in enumerate(lead.tensors)
         if _forward(tensor)
@@ -130,7 +132,7 @@ def _amplified(step: Step) -> Iterator[Outlier]:
         # Light detail has layers only in the failing step, where updates may have reached them.
         fixed = not _follows_training(step, tensor)
         position = -1 if fixed and np.isnan(lead.sizes[place, 0]) else 0
-        fed = np.max([first[name][position] if name in first else np.nan for name in tensor.inputs])
+        fed = np.max([sizes[name][position] if name in sizes else np.nan for name in tensor.inputs])
         size = float(lead.sizes[place, position])
         # A mask adds a huge negative number on purpose.
         at = int(lead.steps[position])

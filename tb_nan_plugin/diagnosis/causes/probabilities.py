@@ -152,8 +152,10 @@ def _describe_logits(row: Row, backward: bool) -> str:
 def _exact_ends(step: Step, origin: Origin, row: Row) -> str | None:
     before = step.history(row).values
     # Softmax rounds to 1 long before it rounds to 0, and only a binary loss takes log(1 - p).
-    binary = "sigmoid" in row.tensor.traits
-    for field, word in ((stats.ZEROS, "0"), (stats.ONES, "1"))[: 1 + binary]:
+    ends = {stats.ZEROS: "0"}
+    if "sigmoid" in row.tensor.traits:
+        ends[stats.ONES] = "1"
+    for field, word in ends.items():
         if row[field] and _is_suspect(step, origin, row, bool(before[field].any())):
             return f"{row.name} is exactly {word} in {row[field]:,.0f} of its values."
     return None

@@ -33,7 +33,7 @@ def grown_outside(step: Step) -> str | None:
     steps, norms = weight_norms(step)
     if not len(rates) or not len(totals) or len(steps) < 1:
         return None
-    if step.holds_back:  # Then the failing step's own weights are those that it began with.
+    if step.held_back:  # Then the failing step's own weights are those that it began with.
         steps = np.append(steps, step.number)
         norms = np.append(norms, np.hypot.reduce(lead.sizes[totals, -1]))
     applied = lead.places("clip", "total")
