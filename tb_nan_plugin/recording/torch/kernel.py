@@ -17,6 +17,7 @@ Row = list[float]  # by `stats` field
 _PIECE = 2**18
 # Below this norm, squares that underflowed in float32 may have mattered.
 SMALLEST_TRUSTED_NORM = 1e-12
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
 _SUMMED = (torch.float32, torch.float64)
 _REDUCED = (*_SUMMED, torch.float16, torch.bfloat16)
 
@@ -27,9 +28,12 @@ def is_on_host(tensor: torch.Tensor) -> bool:
 
 
 def is_measurable(tensor: torch.Tensor) -> bool:
-    plain = type(private.local(tensor)).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-    odd = tensor.is_nested or tensor.is_meta or tensor.is_quantized or tensor.is_mkldnn
-    return plain and not odd and not torch.nn.parameter.is_lazy(tensor)
+    if tensor.is_nested or tensor.is_meta or tensor.is_quantized or tensor.is_mkldnn:
+        return False
+    if type(tensor) in _PLAIN:
+        return True
+    dense = type(private.local(tensor)).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    return dense and not torch.nn.parameter.is_lazy(tensor)
 
 
 def values_of(tensor: torch.Tensor) -> torch.Tensor:
@@ -73,6 +77,8 @@ def on_host(values: torch.Tensor, extremes: bool, axis: int | None) -> Row:
 
 def _flat(values: torch.Tensor) -> torch.Tensor:
     """In the order of memory, so that a transposed or channels-last tensor is not copied."""
+    if values.ndim == 1:
+        return values
     if not values.is_contiguous():
         values = values.permute(sorted(range(values.ndim), key=values.stride, reverse=True))
     return values.reshape(-1)

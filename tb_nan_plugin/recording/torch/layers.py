@@ -116,7 +116,7 @@ class LayerRows:
         if not self.known(tensor) and kernel.is_measurable(tensor):
             probe = Probe(self._sheet.name(name), "input", role, tensor.dtype, traits=traits)
             self.batches[self._sheet.batch].setdefault(probe.name, tensor.detach())
-            self._add(probe, tensor, self.full and tensor.dtype != torch.bool)
+            self._add(probe, tensor, self.full and tensor.dtype != torch.bool, None)
 
     def inputs(
         self, layer: Layer, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -128,7 +128,7 @@ class LayerRows:
             if not known and layer.shown and _is_float(tensor):
                 name, maker = self._sheet.name(f"{layer.title}:input"), self.running
                 probe = Probe(name, "activation", "value", tensor.dtype, maker, maker)
-                known = self._add(probe, tensor, True)
+                known = self._add(probe, tensor, True, None)
             if known:
                 names += [probe.name for probe in known.probes]
         return tuple(names)
@@ -145,7 +145,7 @@ class LayerRows:
                 name = self._sheet.name(layer.title + path if len(found) > 1 else layer.title)
                 placing = (layer.title, self.running, inputs, traits)
                 probe = Probe(name, "activation", "value", tensor.dtype, *placing)
-                known = self._add(probe, tensor, self.full)
+                known = self._add(probe, tensor, self.full, known)
             if known and not self.stack and known.probes[0].phase == "activation":
                 self.relabel(known, known.probes[0].role, ("output",))
 
@@ -157,7 +157,7 @@ class LayerRows:
         elif _is_float(tensor):
             name, traits = self._sheet.name(layer.title + path), ("output", RESULT)
             probe = Probe(name, "activation", "value", tensor.dtype, layer.title, traits=traits)
-            self._add(probe, tensor, True)
+            self._add(probe, tensor, True, known)
 
     def recomputed(self, layer: Layer, output: object) -> None:
         """Under a reentrant checkpoint, only the second forward pass gets gradients."""
@@ -177,8 +177,9 @@ class LayerRows:
             entries[known.place] = entries[known.place]._replace(probe=probe)
         return probe
 
-    def _add(self, probe: Probe, tensor: torch.Tensor, measured: bool) -> Known:
-        known = self.known(tensor)
+    def _add(
+        self, probe: Probe, tensor: torch.Tensor, measured: bool, known: Known | None
+    ) -> Known:
         if known is None:
             whole = private.whole(tensor)
             known = self._known[id(whole)] = Known(weakref.ref(whole), private.version(whole))

@@ -40,6 +40,7 @@ class Meter:
         self.rows: list[kernel.Row] = []
         self.rough = False  # whether some counts are only lower bounds
         self._waiting: list[_Waiting] = []
+        self._read: Floats = np.empty((0, stats.FIELDS))
 
     @property
     def waits(self) -> bool:
@@ -91,7 +92,10 @@ class Meter:
                         (meter, _Waiting(one.slot, one.size, exact, False, Counting.ALWAYS))
                     )
             waiting = again
-        return np.array(self.rows, np.float64).reshape(-1, stats.FIELDS)
+        # Rows that were read before have not changed since.
+        fresh = np.array(self.rows[len(self._read) :], np.float64).reshape(-1, stats.FIELDS)
+        self._read = np.concatenate([self._read, fresh])
+        return self._read
 
     def _measure(
         self, tensor: torch.Tensor, extremes: bool, axis: int | None, counting: Counting

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+_LEAVES = (type(None), int, float, str, torch.Size)
 _LONG = 32  # A longer list that begins with a number is taken for plain data, and not searched.
 
 
@@ -37,9 +38,9 @@ def rebuilt(nest: Any, kind: type, replace: Callable[[Any], object]) -> Any:
 
 
 def _parts(nest: Any) -> Iterable[tuple[Any, Any]]:
-    if nest is None or isinstance(nest, int | float | str | torch.Size):
+    if isinstance(nest, _LEAVES):
         return ()
-    if isinstance(nest, tuple | list):
+    if isinstance(nest, (tuple, list)):
         if len(nest) > _LONG and type(nest[0]) in (int, float, str):
             return ()
         return zip(getattr(nest, "_fields", range(len(nest))), nest, strict=True)

@@ -165,20 +165,15 @@ class Pass:
 
     def end_in_error(self) -> bool:
         """BCELoss and the distributions raise on NaN. Whether the model had just computed one."""
-        measured, entries = self.sheet.meter.read(), self.sheet.entries
-        places = [
-            place
-            for place, (probe, slot, batch, _) in enumerate(entries)
-            if batch == self.sheet.batch
-            and probe.phase == "activation"
-            and measured[slot, stats.NAN]
-        ]
-        if not places:
-            return False
-        last = entries[places[-1]]
-        entries[places[-1]] = last._replace(
-            probe=last.probe._replace(traits=(*last.probe.traits, RESULT))
+        measured, sheet = self.sheet.meter.read(), self.sheet
+        forward = (
+            e for e in sheet.entries if e.batch == sheet.batch and e.probe.phase == "activation"
         )
+        spoiled = [entry for entry in forward if measured[entry.slot, stats.NAN]]
+        if not spoiled:
+            return False
+        last = spoiled[-1]  # With no loss, this decides.
+        sheet.add(Probe(RESULT, "activation", dtype=last.probe.dtype, traits=(RESULT,)), last.slot)
         calls = [entry for entry in self.tape.entries[self.first_entry :] if entry.call]
         for call in calls[-1:] if "output" in last.probe.traits else ():
             outputs: list[Ref | None] = [Ref(number) for number in call.outputs]

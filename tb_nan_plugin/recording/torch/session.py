@@ -223,7 +223,8 @@ class Session:
         return unheard or bool(passed.called) or passed.tape.calls_behind(losses) > UNSEEN
 
     def after_backward(self) -> None:
-        step, parameters = self.open_step(), self.parameters
+        step, known = self.open_step(), self._optimizers.all
+        parameters = [p for one in known for p in parameters_of(one)] or self.parameters
         step.passed.end_backward()
         last = len(step.passed.backwards) >= self._habits.micro_batches
         if last and not self._habits.clips_by_call:

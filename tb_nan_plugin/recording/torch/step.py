@@ -14,7 +14,7 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Arrays, Findings
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.torch import nests
+from tb_nan_plugin.recording.torch import kernel, nests
 from tb_nan_plugin.recording.torch.gradients import GROUP, Gradients
 from tb_nan_plugin.recording.torch.initial_state import measure_all
 from tb_nan_plugin.recording.torch.meter import Counting, Meter
@@ -84,7 +84,7 @@ class Step:
         measured = self.meter.read(*others)
         self.gradients.add_rows(weights, self.passed.depth is Depth.FULL)
         if self._rates:  # Of several groups' rates, a non-finite one, or else the highest.
-            self._rates.sort(key=lambda slot: -np.nan_to_num(measured[slot, stats.MAX], nan=np.inf))
+            self._rates.sort(key=lambda slot: _height(self.meter.rows[slot]), reverse=True)
             self._add_setting(Probe("", "weight", "learning_rate"), self._rates[0])
         if self.passed.scale is not None:
             self._sheet.add(Probe("loss_scale", "gradient", "loss_scale"), self.passed.scale)
@@ -223,3 +223,7 @@ class Step:
 
     def _add_setting(self, probe: Probe, slot: int) -> None:
         self._sheet.add(probe._replace(name=f"{GROUP}:{probe.role}", group=GROUP), slot)
+
+
+def _height(rate: kernel.Row) -> tuple[bool, float]:
+    return any(rate[stats.NON_FINITE]), rate[stats.NORM]
