@@ -239,11 +239,13 @@ def test_a_monitor_that_sees_nothing_says_so(tmp_path):
 @pytest.mark.parametrize("inside", [False, True])
 def test_a_nan_that_pytorch_itself_raises_on_is_explained(inside, tmp_path):
     def loss(model, x, y):
-        return -torch.distributions.Normal(model(x), 1.0).log_prob(y).mean()
+        return -torch.distributions.Normal(model(x), 1.0, validate_args=True).log_prob(y).mean()
 
     model = unbiased(lambda h: h / h.norm(dim=1, keepdim=True))
     if inside:
-        model.append(Apply(lambda mean: torch.distributions.Normal(mean, 1.0).rsample()))
+        model.append(
+            Apply(lambda mean: torch.distributions.Normal(mean, 1.0, validate_args=True).rsample())
+        )
     with pytest.raises(ValueError, match="constraint"):
         recorded(tmp_path, model, adam(model), spoiled(x=0.0), loss)
     found = run_in(tmp_path).verdict.failure
