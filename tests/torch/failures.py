@@ -219,6 +219,26 @@ def entropy_of_masked_actions():
 
 
 @failure
+def target_that_is_a_masked_class():
+    def loss(model, x, y):
+        logits = model(x).masked_fill(x[:, :2] == torch.tensor([7, 8]), -torch.inf)
+        return F.cross_entropy(logits, torch.zeros(BATCH, dtype=torch.long))
+
+    where = ("loss", "nll_loss_forward", "F.cross_entropy")
+    return Failing("mask_arithmetic", *where, model=net(outputs=2), loss=loss, data=spoiled(x=7.0))
+
+
+@failure
+def batch_whose_classes_all_have_weight_zero():
+    def loss(model, x, y):
+        return F.cross_entropy(model(x), classes(y), weight=torch.tensor([0.0, 1.0]))
+
+    model, data = net(outputs=2), spoiled(y=-1.0, rows=slice(None))
+    where = ("loss", "nll_loss_forward", "F.cross_entropy")
+    return Failing("empty_reduction", *where, rows=None, model=model, loss=loss, data=data)
+
+
+@failure
 def attention_with_a_row_masked_completely():
     def attend(h):
         scores = (h[:, :, None] * h[:, None]).masked_fill(h[:, None] == 0, -torch.inf)

@@ -10,8 +10,14 @@ from tb_nan_plugin import load
 ROOT = Path(__file__).parents[2]
 WITHOUT = """
 import sys
+from importlib.machinery import PathFinder
 
-sys.modules.update(dict.fromkeys({names!r}))
+class Finder(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *rest):
+        return None if name in {names!r} else super().find_spec(name, *rest)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
 sys.path.append("demo")
 """
 

@@ -245,6 +245,12 @@ def test_a_wrong_argument_is_named(arguments, message, tmp_path):
         Monitor(tmp_path, *arguments)
 
 
+def test_a_keras_model_on_the_torch_backend_is_refused(tmp_path):
+    keras_layer = type("Layer", (nn.Module,), {"__module__": "keras.layers"})
+    with pytest.raises(TypeError, match="KERAS_BACKEND=tensorflow"):
+        Monitor(tmp_path, keras_layer())
+
+
 def test_a_constant_minus_inf_in_a_parameter_or_a_buffer_is_a_mask(tmp_path):
     model = net(outputs=3)
     model.head.bias.data[2] = -torch.inf

@@ -36,11 +36,12 @@ class Session:
         self._lessons, self._backflow, self._habits = Lessons(), Backflow(), Habits()
         self.ledger = Ledger(options, models, self._optimizers, self._lessons)
         self.on_call: Callable[[], None] | None = None  # before each outermost call
+        self.on_raise: Callable[[NumericsError], None] | None = None
         self._step: Step | None = None
         self._previous: Step | None = None  # while other optimizers may follow it in this step
         self._evaluation: Evaluation | None = None
+        # A parameter with its versions after backward, which show whether the loop has moved on.
         self._witness: tuple[torch.Tensor, int, int] | None = None
-        self.on_raise: Callable[[NumericsError], None] | None = None
         self._removers: list[Callable[[], None]] = []
         self._forward: ForwardHooks | None = None
 
@@ -67,6 +68,7 @@ class Session:
             self.ledger.close(error)
 
     def safely(self, function: Callable[..., T], *args: Any) -> T | None:
+        """Runs our own code. A fault in it ends the recording, and not the training."""
         if self.ledger.broken:
             return None
         try:

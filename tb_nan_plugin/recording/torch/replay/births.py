@@ -105,7 +105,24 @@ def _frames(arguments: dict[str, Any], row: int) -> list[float]:
 
 
 def _ignores_every_target(ran: Ran) -> bool:
-    arguments = ran.arguments
-    return ran.name in _CLASS_LOSSES and bool(
-        (arguments["target"] == arguments["ignore_index"]).all()
-    )
+    return ran.name in _CLASS_LOSSES and not _counted_targets(ran)[1].any()
+
+
+def rows_of_picked_masks(ran: Ran) -> frozenset[int] | None:
+    """A class loss is one number, but its operands show which targets are masked classes."""
+    if ran.name not in _CLASS_LOSSES:
+        return None
+    logs = ran.arguments["self"]
+    axis = ran.axes.get(logs.shape)
+    if axis is None or axis.dim != 0 or logs.ndim == 1:
+        return None
+    targets, counted = _counted_targets(ran)
+    return axis.rows(counted & ~logs.gather(1, targets.unsqueeze(1)).squeeze(1).isfinite())
+
+
+def _counted_targets(ran: Ran) -> tuple[torch.Tensor, torch.Tensor]:
+    """A class loss's targets, and which of them are neither ignored nor of weight 0."""
+    targets, weights = ran.arguments["target"], ran.arguments["weight"]
+    counted = targets != ran.arguments["ignore_index"]
+    targets = targets.where(counted, 0).long()
+    return targets, counted if weights is None else counted & (weights[targets] != 0)

@@ -138,4 +138,5 @@ def _born(
         if any(mask.values.numel() > values.numel() for mask in masks):
             nature = Nature.PICKED_MASK
     birth = births.describe(ran, values, harmed, masked)
-    return Taint(Event(birth), nature, axis.rows(harmed) if axis else None)
+    rows = axis.rows(harmed) if axis else births.rows_of_picked_masks(ran)
+    return Taint(Event(birth), nature, rows)
