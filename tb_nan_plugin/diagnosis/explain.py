@@ -172,8 +172,10 @@ def _what_next(
         undone = any(note.step == step.number for note in step.timeline.notes_of(Rescue))
         if undone and outcome != "poisoned":
             yield "The weights that were kept are finite, but already ruined."
-        afresh = ", that is, start afresh" if cause.onset == 0 else ""
-        yield f"To carry on, go back to a checkpoint from {before}{afresh}."
+        if cause.onset == 0:
+            yield "Start afresh: the growth began at step 0, before any checkpoint."
+        else:
+            yield f"To carry on, go back to a checkpoint from {before}."
     if has_rows and place.streamed and step.start and not step.start.captures:
         yield (
             "The batch came from a dataset or a generator, so its examples have no index. "

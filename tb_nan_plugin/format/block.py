@@ -135,7 +135,7 @@ class Block:
         self.steps: Ints = np.add.accumulate(np.frombuffer(index, "<i8", count))
         self._layout = _layout(self.tensors, index[8 * count :])
         singles, doubles = self._layout.singles, self._layout.doubles
-        extremes = 3 * (singles + doubles) * (count >= EXTREMES_FROM)
+        extremes = 3 * (singles + doubles) if count >= EXTREMES_FROM else 0
         size = offset + 8 * extremes + count * (4 * singles + 8 * doubles)
         if len(data) != size or np.count_nonzero(self.steps[1:] < self.steps[:-1]):
             raise FormatError(_MALFORMED)

@@ -23,7 +23,7 @@ class Tag:
         self.key, self.tensors = key, tensors
         first = tensors[0]
         self.paces = first.phase is not None and not first.by_epoch
-        self.attempt: Attempt | None = None
+        self.attempt: _Joined | None = None
         self.collector: Collector
         self.cursor: _Cursor
 
@@ -38,10 +38,10 @@ class _Cursor:
 
 
 @dataclass(eq=False)
-class Attempt:
+class _Joined:
     timeline: Timeline = field(default_factory=Timeline)
     cursors: dict[object, _Cursor] = field(default_factory=dict)
-    sessions: list["Session"] = field(default_factory=list)
+    sessions: list["_Recording"] = field(default_factory=list)
     pace: int = 0  # the highest step so far of a loss, a gradient or a weight
 
     def mark_epochs(self) -> None:
@@ -56,10 +56,10 @@ class Attempt:
 
 
 @dataclass(eq=False)
-class Session:
+class _Recording:
     """One recorder on one worker, from its first step to its close. It may fill several files."""
 
-    attempt: Attempt
+    attempt: _Joined
     worker: int
     trains: bool  # or else it only evaluates or predicts
     first_step: int
@@ -73,8 +73,8 @@ class Session:
 class Writer:
     """Where one file's records go."""
 
-    attempt: Attempt | None = None
-    session: Session | None = None  # for a file of blocks
+    attempt: _Joined | None = None
+    session: _Recording | None = None  # for a file of blocks
 
 
 def _trains(start: Start | None) -> bool:
@@ -83,9 +83,9 @@ def _trains(start: Start | None) -> bool:
 
 class Attempts:
     def __init__(self) -> None:
-        self._attempts: list[Attempt] = []
+        self._attempts: list[_Joined] = []
         self._unsealed: set[Collector] = set()
-        self._recordings: dict[str, Session] = {}
+        self._recordings: dict[str, _Recording] = {}
         self._workers: set[int] = set()
 
     @property
@@ -117,21 +117,21 @@ class Attempts:
 
     def open_session(
         self, writer: Writer, schema: Schema, step: int, start: Start | None
-    ) -> Session:
+    ) -> _Recording:
         """Places a file of blocks beside its fellow workers, or after what it carries on."""
         session = self._recordings.get(schema.recording)
         if session is None:
             trains, carries_on = _trains(start), self._carries_on(schema.worker, step, start)
             attempt = self._fellows(schema.worker, step, trains)
             attempt = attempt or (self._latest() if carries_on else self._begin())
-            session = Session(attempt, schema.worker, trains, step, step)
+            session = _Recording(attempt, schema.worker, trains, step, step)
             attempt.sessions.append(session)
             if schema.recording:
                 self._recordings[schema.recording] = session
         writer.attempt, writer.session = session.attempt, session
         return session
 
-    def add_note(self, session: Session, note: Note) -> None:
+    def add_note(self, session: _Recording, note: Note) -> None:
         if isinstance(note, Start | Hazard):
             if repr(note) in session.repeated:
                 return
@@ -142,7 +142,7 @@ class Attempts:
             session.end = note
         session.attempt.timeline.notes.append(note)
 
-    def _fellows(self, worker: int, step: int, trains: bool) -> Attempt | None:
+    def _fellows(self, worker: int, step: int, trains: bool) -> _Joined | None:
         """The first attempt in which other workers began at this step, and this one is missing."""
         self._workers.add(worker)
         if len(self._workers) == 1:
@@ -189,9 +189,9 @@ class Attempts:
         cursor = _Cursor(step, writer, tag.tensors[0], int(track.columns[0]))
         tag.cursor, tag.collector = attempt.cursors.setdefault(tag.key, cursor), Collector(track)
 
-    def _latest(self) -> Attempt:
+    def _latest(self) -> _Joined:
         return self._attempts[-1] if self._attempts else self._begin()
 
-    def _begin(self) -> Attempt:
-        self._attempts.append(Attempt())
+    def _begin(self) -> _Joined:
+        self._attempts.append(_Joined())
         return self._attempts[-1]

@@ -11,7 +11,7 @@ T = TypeVar("T")
 Kind = Literal["file", "folder", "link"]  # a link is one to a folder
 
 
-class Entry(NamedTuple):
+class Listed(NamedTuple):
     name: str
     path: str
     kind: Kind
@@ -53,20 +53,20 @@ def is_folder(path: str) -> bool:
     return os.path.isdir(path)
 
 
-def entries(folder: str) -> list[Entry]:
+def entries(folder: str) -> list[Listed]:
     """What a folder holds, but for pipes and the like."""
     if is_remote(folder):
         kinds = _remote(folder, lambda fs: _list_remote(fs, folder))
-        return [Entry(name, posixpath.join(folder, name), kind) for name, kind in kinds.items()]
+        return [Listed(name, posixpath.join(folder, name), kind) for name, kind in kinds.items()]
     found = []
     with os.scandir(folder) as listing:
         for entry in listing:
             if os.path.isdir(entry):
                 found.append(
-                    Entry(entry.name, entry.path, "link" if entry.is_symlink() else "folder")
+                    Listed(entry.name, entry.path, "link" if entry.is_symlink() else "folder")
                 )
             elif os.path.isfile(entry):
-                found.append(Entry(entry.name, entry.path, "file"))
+                found.append(Listed(entry.name, entry.path, "file"))
     return found
 
 

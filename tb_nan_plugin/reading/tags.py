@@ -33,7 +33,7 @@ def describe(tag: str, *, histogram: bool) -> Tensor:
     phase, role = _histogram(_words(tag)) if histogram else _scalar(tag)
     traits = ("plain", "histogram") if histogram else ("plain",)
     other_unit = "epoch" in _words(tag).split() or _OTHER_AXIS.search(_words(tag))
-    return Tensor(tag, phase, role, traits=traits + ("epoch",) * bool(other_unit))
+    return Tensor(tag, phase, role, traits=(*traits, "epoch") if other_unit else traits)
 
 
 def _words(tag: str) -> str:

@@ -8,7 +8,7 @@ MAX_BYTES = 32 << 20  # some 20,000 steps of a model with 300 rows
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class Pending:
     """The records of one block, or of one note, which has no schema."""
 
     data: bytes
@@ -22,11 +22,11 @@ class Backlog:
     """Past its bound it drops routine steps, oldest first. The first failure goes last."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[Pending] = []
         self.dropped: list[tuple[int, int]] = []  # the first and last step of each stretch
         self._bytes = 0
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Pending) -> None:
         self.entries.append(entry)
         self._bytes += len(entry.data)
 

@@ -16,7 +16,7 @@ from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.recording.backlog import Entry
+from tb_nan_plugin.recording.backlog import Pending
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log_file import is_remote
 from tb_nan_plugin.recording.log_writer import LogWriter
@@ -139,7 +139,7 @@ class Journal:
             data = block.encode(schema.id, np.array(some), values[..., start : start + room])
             lasting = self._recent.add(tensors, block.Block(data))
             records = pages.records(data, time.time())
-            self._log.put(Entry(records, some[0], some[-1], schema, routine=not lasting))
+            self._log.put(Pending(records, some[0], some[-1], schema, routine=not lasting))
 
     def _write(self, sync: bool = False) -> None:
         self._log.write(sync=sync)

@@ -13,7 +13,7 @@ from tb_nan_plugin.format import documents, events
 from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import Hazard, Note, Start, Unrecorded
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.backlog import Backlog, Entry
+from tb_nan_plugin.recording.backlog import Backlog, Pending
 from tb_nan_plugin.recording.log_file import LogFile
 from tb_nan_plugin.recording.messages import complain, say
 
@@ -34,8 +34,8 @@ class LogWriter:
         self._stem = os.path.join(folder, f"{name}.{os.getpid()}.{next(_serial)}.numerics")
         self._recording = secrets.token_hex(8)  # not from `random`, which the user may seed
         self._schemas: list[Schema] = []
-        self._preamble: list[Entry] = []  # the notes that every file repeats
-        self._incoming: deque[Entry] = deque()
+        self._preamble: list[Pending] = []  # the notes that every file repeats
+        self._incoming: deque[Pending] = deque()
         self._backlog = Backlog()
         self._lock = threading.Lock()
         self._files = 1
@@ -52,11 +52,11 @@ class LogWriter:
         self._schemas.append(Schema(tensors, len(self._schemas), self._worker, self._recording))
         return self._schemas[-1]
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: Pending) -> None:
         self._incoming.append(entry)
 
     def put_note(self, note: Note) -> None:
-        entry = Entry(events.note_record(note, time.time()), note.step, note.step)
+        entry = Pending(events.note_record(note, time.time()), note.step, note.step)
         self.put(entry)
         if isinstance(note, Start | Hazard):
             self._preamble.append(entry)
@@ -88,7 +88,7 @@ class LogWriter:
 
     def _add_loss(self, loss: Unrecorded) -> None:
         resumed = self._backlog.entries[0].first
-        self._backlog.add(Entry(events.note_record(loss, time.time()), resumed, resumed))
+        self._backlog.add(Pending(events.note_record(loss, time.time()), resumed, resumed))
         self._on_loss(loss)
 
     def _try(self, sync: bool) -> OSError | None:
@@ -115,7 +115,7 @@ class LogWriter:
             say(f"Writing works again. Steps {loss.step} to {loss.last} are not in the log.")
         return None
 
-    def _records(self, entries: list[Entry]) -> tuple[list[bytes], set[int]]:
+    def _records(self, entries: list[Pending]) -> tuple[list[bytes], set[int]]:
         """What the current file needs to hold the entries, and the schemas that it gains."""
         now, needed = time.time(), dict[int, tuple[Schema, int]]()
         for entry in entries:

@@ -28,11 +28,12 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
         harmless_before = step.history(row).values[stats.ZERO_ROWS].any()
         if row[stats.ZERO_ROWS] and "sigmoid" not in row.tensor.traits and not harmless_before:
             count = int(row[stats.ZERO_ROWS])
+            rows = "rows" if count > 1 else "row"
             return Cause(
                 "zero_row",
                 f"A row of {row.name} is all zero, and the loss divided it by its sum: 0/0.",
                 [
-                    f"{row.name} has {count} all-zero row{'s' * (count > 1)}, which no softmax "
+                    f"{row.name} has {count} all-zero {rows}, which no softmax "
                     f"gives. Its values are finite, from {number(row[stats.MIN])} to "
                     f"{number(row[stats.MAX])}."
                 ],

@@ -21,7 +21,7 @@ OPENING_VALUES = 3  # the largest of them is the opening value; none of them can
 _FEW_STEPS = 40  # fewer say little about the tails, so the factor grows
 
 
-class Series:
+class Watched:
     """A loss, a gradient norm or the size of an input, as far as it has come."""
 
     def __init__(self, factor: float = _LOSS_FACTOR, floor: float = _LOSS_FLOOR) -> None:
@@ -32,7 +32,7 @@ class Series:
         self._rises: deque[float] = deque(maxlen=_SPREAD_STEPS)
 
     @classmethod
-    def of_gradient(cls) -> "Series":
+    def of_gradient(cls) -> "Watched":
         return cls(_GRADIENT_FACTOR, _GRADIENT_FLOOR)
 
     def could_leap(self, level: float, value: float) -> bool:
@@ -74,7 +74,7 @@ class LeapWatch:
     """Tells the recorder which steps the verdict may later call a spike."""
 
     def __init__(self) -> None:
-        self._loss, self._gradient = Series(), Series.of_gradient()
+        self._loss, self._gradient = Watched(), Watched.of_gradient()
 
     def leaps(self, loss: float, gradient_norm: float) -> bool:
         """Call it once for each step that did not fail, with NaN for what was not recorded."""

@@ -15,7 +15,7 @@ from tb_nan_plugin.diagnosis.warnings.leap_watch import (
     LIKELY,
     OPENING_VALUES,
     LeapWatch,
-    Series,
+    Watched,
 )
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
@@ -80,7 +80,7 @@ def _leaps(course: Course, column: int) -> Iterator[_Spike]:
     tensor = course.tensors[column]
     opening = finite_values(course.head([column], HISTORY), _field(tensor))[:OPENING_VALUES]
     for page in course.frames([column], where=_reaches_a_new_high):
-        series = Series() if tensor.phase == "loss" else Series.of_gradient()
+        series = Watched() if tensor.phase == "loss" else Watched.of_gradient()
         for value in opening.tolist():
             series.add(value)
         before = course.tail([column], HISTORY, page.steps[0] - 1)
@@ -128,7 +128,7 @@ def _input_leapt(course: Course, step: int) -> bool:
     """Whether an input or a target is certain to be an outlier, and no tail of its own data."""
     frame = course.tail(course.select(lambda t: t.phase == "input"), HISTORY, step)
     for sizes in stats.magnitude(frame.values).tolist() if step in frame.steps else []:
-        series = Series()
+        series = Watched()
         if [series.add(size) for size in sizes][-1] >= CERTAIN:
             return True
     return False

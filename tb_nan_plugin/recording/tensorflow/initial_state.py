@@ -9,9 +9,9 @@ import numpy as np
 
 from tb_nan_plugin.format.notes import During, Hazard, OptimizerFacts, Start
 from tb_nan_plugin.recording.tensorflow import calls, keras_private
+from tb_nan_plugin.recording.tensorflow.cells import local_values
 from tb_nan_plugin.recording.tensorflow.keras_private import Optimizer, Variable, storage
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, view
-from tb_nan_plugin.recording.tensorflow.tracing.weights import copies
 
 
 @dataclass
@@ -123,7 +123,7 @@ def _norm(variable: Variable) -> float:
     """NaN if any value is non-finite."""
     if not tf.as_dtype(variable.dtype).is_floating:
         return 0.0
-    values = np.ravel(view(tf.convert_to_tensor(copies(variable)[0])))
+    values = np.ravel(view(tf.convert_to_tensor(local_values(storage(variable))[0])))
     with np.errstate(all="ignore"):
         squares = float(np.dot(values, values)) if values.itemsize > 2 else math.inf
         if math.isfinite(squares):

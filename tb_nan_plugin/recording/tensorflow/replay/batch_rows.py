@@ -1,36 +1,19 @@
 """Follows the batch's rows through the ops, so that a bad element can be traced to its example."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
+from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-
-if TYPE_CHECKING:  # A Value holds a BatchAxis.
-    from tb_nan_plugin.recording.tensorflow.replay.interpreter import Value
 
 _REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any", "EuclideanNorm")
 _MIX_ROWS = ("Shape", "ShapeN", "Size", "BiasAddGrad", "Where", "Unique", "UnsortedSegmentSum")
 _MOVE_AXES = ("StridedSlice", "Unpack", "Pack", "ExpandDims", "Squeeze", "Einsum")
 
 
-@dataclass(frozen=True)
-class BatchAxis:
-    """Where the rows of the batch lie in a tensor."""
-
-    axis: int
-    size: int
-    offset: int = 0  # the rows of earlier replicas
-
-    def rows(self, bad: np.ndarray) -> frozenset[int]:
-        """A reshape may have folded further axes into this one, behind the rows."""
-        by_row = np.moveaxis(bad, self.axis, 0).reshape(self.size, -1).any(axis=1)
-        return frozenset((self.offset + np.flatnonzero(by_row)).tolist())
-
-
-def follow(op: tf.Operation, inputs: Sequence["Value"], output: tf.Tensor) -> BatchAxis | None:
+def follow(op: tf.Operation, inputs: Sequence[Value], output: tf.Tensor) -> BatchAxis | None:
     """Where the rows lie in `output`, or None if that is not certain."""
     place, known = next(((i, value) for i, value in enumerate(inputs) if value.batch), (0, None))
     if (

@@ -7,7 +7,7 @@ import numpy as np
 
 from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.recording.tensorflow.graph_walk import is_symbolic
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Values
+from tb_nan_plugin.recording.tensorflow.replay.values import Values
 from tb_nan_plugin.recording.tensorflow.source_lines import source_line
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf, view
 from tb_nan_plugin.recording.tensorflow.tracing.origins import Backward, OpOrigins

@@ -5,19 +5,19 @@ import itertools
 import operator
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.tensorflow import kernel
 from tb_nan_plugin.recording.tensorflow.cells import Cell
 from tb_nan_plugin.recording.tensorflow.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
 from tb_nan_plugin.recording.tensorflow.replay import batch_rows, births
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Observer, Value, Values, needed
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Observer, needed
 from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.replay.values import Event, Taint, Value, Values
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
     EagerTensor,
     op_id,
@@ -30,26 +30,6 @@ from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 _NAN, _POSINF, _NEGINF = 1, 2, 4
 _HUGE = 1e18  # its square all but overflows float32
 Seen = dict[tuple[str, str], int]  # the kinds of non-finite value, by tensor name and op type
-
-
-@dataclass(eq=False)
-class Event:
-    """The birth of a non-finite value, or its arrival."""
-
-    order: int
-    birth: Birth | None  # None if it came in with the batch or a variable
-
-
-@dataclass(frozen=True)
-class Taint:
-    """What is known of the non-finite values in one tensor."""
-
-    event: Event
-    kinds: int
-    harmless: bool = False  # a healthy step had it too, or it is a constant that is only passed on
-    constant: bool = False
-    carriers: frozenset[Probe] = frozenset()  # the recorded tensors that it came through
-    rows: frozenset[int] | None = None
 
 
 class Blame(Observer):
@@ -81,7 +61,7 @@ class Blame(Observer):
                 if value and not value.taint and (kinds := _kinds(births.numbers(value.tensor))):
                     event, constant = Event(next(self._order), None), op in self._constants
                     harmless = constant or self._is_usual(tensor.name, op, kinds)
-                    rows = value.batch and value.batch.rows(~np.isfinite(view(value.tensor)))
+                    rows = value.rows(~np.isfinite(view(value.tensor)))
                     value.taint = Taint(event, kinds, harmless, constant, rows=rows)
         self._observe(op, values)
 
@@ -122,7 +102,7 @@ class Blame(Observer):
         new = np.isnan(array) if kinds & ~inherited == _NAN else ~np.isfinite(array)
         if parents and kinds & ~inherited == _POSINF:
             new = array == np.inf
-        rows = value.batch.rows(new) if value.batch else None
+        rows = value.rows(new)
         # However a row came to be all -Inf, it is the softmax that makes NaN of it.
         masked_row = op.type in births.SOFTMAXES and inherited == _NEGINF and kinds & _NAN
         if any(not parent.harmless for parent in parents) and not masked_row:
@@ -186,7 +166,7 @@ def _disguised(parents: list[Taint], value: Value) -> Taint | None:
     if all(parent.harmless for parent in parents) or not value.tensor.dtype.is_floating:
         return None
     huge = np.abs(view(value.tensor)) >= min(float(value.tensor.dtype.max) / 2, _HUGE)
-    return _inherit(parents, 0, value.batch and value.batch.rows(huge)) if huge.any() else None
+    return _inherit(parents, 0, value.rows(huge)) if huge.any() else None
 
 
 def _inherit(parents: list[Taint], kinds: int, rows: frozenset[int] | None) -> Taint:

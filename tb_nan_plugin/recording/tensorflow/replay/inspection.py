@@ -14,15 +14,10 @@ from tb_nan_plugin.recording.adapter import NotReplayable, Rows
 from tb_nan_plugin.recording.tensorflow.before import Before
 from tb_nan_plugin.recording.tensorflow.cells import as_tensor
 from tb_nan_plugin.recording.tensorflow.graph_walk import components, is_symbolic
-from tb_nan_plugin.recording.tensorflow.replay.batch_rows import BatchAxis
 from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import (
-    Interpreter,
-    Value,
-    Values,
-    needed,
-)
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, needed
 from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
     EagerTensor,
     flatten_up_to,

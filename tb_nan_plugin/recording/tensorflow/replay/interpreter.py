@@ -2,8 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.tensorflow import tensorflow_private
@@ -16,6 +14,7 @@ from tb_nan_plugin.recording.tensorflow.replay.program import (
     is_random,
     reaches_outside,
 )
+from tb_nan_plugin.recording.tensorflow.replay.values import Value, Values
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing.origins import Body
 
@@ -24,16 +23,6 @@ _AS_UNDER_XLA = (
     *("StatelessRandom", "StatelessTruncated", "Sigmoid", "Softmax", "Tanh", "Exp"),
     *("SparseSoftmaxCrossEntropy",),
 )
-
-
-@dataclass(eq=False, slots=True)
-class Value:
-    tensor: tf.Tensor  # or the exception that kept it from being computed
-    taint: Any = None
-    batch: Any = None  # where the batch's rows lie in it
-
-
-Values = dict[Hashable, Value]  # by tensor reference
 
 
 class Observer:

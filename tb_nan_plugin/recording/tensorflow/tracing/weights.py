@@ -25,11 +25,6 @@ class Weight:
     stage: int | None = None
 
 
-def copies(variable: Variable) -> list[tf.Variable]:
-    """A variable's copy on each local replica."""
-    return local_values(storage(variable))
-
-
 class Weights:
     """Every variable that the step's layers own or its optimizers update."""
 
@@ -99,7 +94,7 @@ class Weights:
         )
         # A trainable mask is in no total, so it needs its own row to be watched.
         light = "mask" in traits and "untrained" not in traits
-        return Probe(tensor, read(copies(weight.variable)[0]), "norm", light=light)
+        return Probe(tensor, read(local_values(storage(weight.variable))[0]), "norm", light=light)
 
     def _is_mask(self, variable: Variable) -> bool:
         """A weight that holds Inf from the start: a mask, a running minimum, or a bias of -Inf
@@ -110,7 +105,7 @@ class Weights:
         if key not in masks:
             try:
                 with tf.init_scope():
-                    value = copies(variable)[0]
+                    value = local_values(storage(variable))[0]
                     low, high = float(tf.reduce_min(value)), float(tf.reduce_max(value))
             except (tf.errors.OpError, NotImplementedError):
                 return False  # It was made in this trace, and has no value yet.
@@ -135,7 +130,9 @@ class Weights:
             self._names.add(name)
             self.known[key] = Weight(variable, name, layer)
             if layer:
-                self._trace.origins.owners.update({id(c.handle): layer for c in copies(variable)})
+                self._trace.origins.owners.update(
+                    {id(c.handle): layer for c in local_values(storage(variable))}
+                )
         return self.known[key]
 
 
