@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 
-from tb_nan_plugin.plugin.trainings import Listed, listing_of, trainings_of
+from tb_nan_plugin.plugin.trainings import RunSummary, listing_of, trainings_of
 from tb_nan_plugin.reading.index import Index
 from tb_nan_plugin.reading.queries.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
@@ -18,8 +18,8 @@ class Loader:
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._runs: dict[str, Listed] = {}
-        self._trainings: dict[str, list[Listed]] = {}
+        self._runs: dict[str, RunSummary] = {}
+        self._trainings: dict[str, list[RunSummary]] = {}
         # A run that vanishes and comes back counts its own revisions from 0 again.
         self._stamps = itertools.count(int(time.time() * 1000))
         self._changed = threading.Condition()
@@ -92,8 +92,8 @@ class Loader:
             self._changed.notify_all()
         self._next_listing = time.monotonic() + _LIST_EVERY_SECONDS
 
-    def _listed(self, name: str, log: RunLog) -> Listed:
+    def _listed(self, name: str, log: RunLog) -> RunSummary:
         known = self._runs.get(name)
         if known and known.log is log and known.revision == log.revision:
             return known
-        return Listed.of(log, next(self._stamps))
+        return RunSummary.of(log, next(self._stamps))

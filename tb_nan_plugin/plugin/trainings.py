@@ -12,7 +12,7 @@ from tb_nan_plugin.reading.run_log import RunLog
 
 
 @dataclass(frozen=True)
-class Listed:
+class RunSummary:
     """What the list needs of one revision of a run."""
 
     log: RunLog
@@ -27,7 +27,7 @@ class Listed:
     updated: float
 
     @classmethod
-    def of(cls, log: RunLog, stamp: int) -> "Listed":
+    def of(cls, log: RunLog, stamp: int) -> "RunSummary":
         verdict, timelines = log.verdict, log.timelines
         step, about = None, ""
         if verdict.attempts:
@@ -60,7 +60,7 @@ class Listed:
         return self.informed and self.failed, failing, self.informed, self.failed, trains
 
 
-def trainings_of(runs: Iterable[Listed]) -> dict[str, list[Listed]]:
+def trainings_of(runs: Iterable[RunSummary]) -> dict[str, list[RunSummary]]:
     """By name. The run that speaks for a training comes first."""
     found = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.authority, reverse=True):
@@ -68,7 +68,7 @@ def trainings_of(runs: Iterable[Listed]) -> dict[str, list[Listed]]:
     return dict(found)
 
 
-def listing_of(trainings: dict[str, list[Listed]]) -> Json:
+def listing_of(trainings: dict[str, list[RunSummary]]) -> Json:
     return {
         "runs": [
             {"name": run.log.name, "stamp": max(sibling.stamp for sibling in runs)}

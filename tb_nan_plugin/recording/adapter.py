@@ -31,7 +31,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Replayed:
     """What a replay found. `rows` are those that the batch did not record when it first ran."""
 
     replay: Replay
@@ -66,7 +66,7 @@ class RanBatch(Protocol):
     def inputs(self) -> Arrays:
         """The batch, by the names of its rows, in types that NumPy saves without pickle."""
 
-    def replay(self, step: int) -> Findings:
+    def replay(self, step: int) -> Replayed:
         """Runs it again op by op and leaves no trace, or raises `NotReplayable`."""
 
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from tb_nan_plugin.format.notes import BadBatch, OddValues, Remark, Replay
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.recording.adapter import Arrays, Findings, NotReplayable, RanBatch, RanStep, Rows
+from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, RanBatch, RanStep, Replayed, Rows
 from tb_nan_plugin.recording.batches import Position, odd_values
 from tb_nan_plugin.recording.capture import capture
 from tb_nan_plugin.recording.journal import Journal
@@ -73,7 +73,7 @@ class Examiner:
             self._capture(step, "The batch that failed in evaluation", inputs, None)
             findings = self._replay(step, ran, "An evaluation")
         else:
-            findings = Findings(Replay(step, f"only {MOST_REPLAYS} failures of a run are replayed"))
+            findings = Replayed(Replay(step, f"only {MOST_REPLAYS} failures of a run are replayed"))
         rows = findings.rows or Rows(ran.layout.tensors, ran.layout.rows(ran.measured))
         values = tuple(
             tuple(value if math.isfinite(value) else None for value in row)
@@ -82,18 +82,18 @@ class Examiner:
         place = position.place(step, inputs, odd_values(inputs), findings.replay.rows or ())
         return BadBatch(rows.tensors, values, findings.replay, place)
 
-    def _replay(self, step: int, ran: RanBatch, subject: str) -> Findings:
+    def _replay(self, step: int, ran: RanBatch, subject: str) -> Replayed:
         self._replays += 1
         if reason := ran.no_replay if self._options.replay else "replay is off (replay=False)":
-            return Findings(Replay(step, reason))
+            return Replayed(Replay(step, reason))
         say(f"{subject} failed. Replaying it to find the op, which takes a moment.")
         try:
             return ran.replay(step)
         except NotReplayable as error:
-            return Findings(Replay(step, str(error)))
+            return Replayed(Replay(step, str(error)))
         except Exception as error:
             problem = f"the replay broke down ({type(error).__name__}: {error!s:.300})"
-            return Findings(Replay(step, problem))
+            return Replayed(Replay(step, problem))
 
     def _capture(self, step: int, what: str, inputs: Arrays, ran: RanStep | None) -> None:
         sort, folder = "with state" if ran else "batch alone", self._options.capture_dir

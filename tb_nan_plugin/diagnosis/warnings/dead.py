@@ -30,7 +30,7 @@ _VARIES = 0.01  # of its size: a loss that moves by more depends on the batch
 
 
 @dataclass(frozen=True)
-class _Loss:
+class _LossLevels:
     opening: float
     latest: Floats
 
@@ -79,7 +79,7 @@ class _Output:
         whole = np.round(self.ends)
         return bool(np.abs(self.ends - whole).max() <= _FLAT and np.ptp(whole))
 
-    def blocks(self, passed: list[float], loss: _Loss) -> bool:
+    def blocks(self, passed: list[float], loss: _LossLevels) -> bool:
         """Whether it is stuck, and keeps its gradient from what has the peak norms `passed`."""
         if not passed or np.ptp(self.ends, axis=1).max() > _CREEPING:
             return False
@@ -109,7 +109,7 @@ def dead_run(course: Course) -> RunWarning | None:
     return None
 
 
-def _loss(course: Course, columns: list[int]) -> _Loss | None:
+def _loss(course: Course, columns: list[int]) -> _LossLevels | None:
     """The training loss, if enough steps have run."""
     losses = [c for c in columns if course.tensors[c].phase == "loss"]
     tensors = course.tensors
@@ -117,11 +117,11 @@ def _loss(course: Course, columns: list[int]) -> _Loss | None:
         latest = finite_values(course.tail([column], DEAD_STEPS), stats.MAX)
         opening = finite_values(course.head([column], _OPENING_POINTS), stats.MAX)
         if len(latest) == DEAD_STEPS and len(opening):
-            return _Loss(float(np.median(opening)), latest)
+            return _LossLevels(float(np.median(opening)), latest)
     return None
 
 
-def _cut_off(course: Course, columns: list[int], loss: _Loss) -> RunWarning | None:
+def _cut_off(course: Course, columns: list[int], loss: _LossLevels) -> RunWarning | None:
     """A layer is stuck and passes on none of its gradient, and no path leads around it."""
     outputs = _latest(course, columns)
     by_name = {output.tensor.name: output for output in outputs}
@@ -173,7 +173,7 @@ def _latest(course: Course, columns: list[int]) -> list[_Output]:
     return outputs
 
 
-def _blocked(course: Course, blockers: list[_Output], loss: _Loss) -> RunWarning:
+def _blocked(course: Course, blockers: list[_Output], loss: _LossLevels) -> RunWarning:
     """The layer that got stuck first is to blame. Others may have followed it."""
     since, blocker = min(((_stuck_since(course, b), b) for b in blockers), key=lambda p: p[0])
     tensor = blocker.tensor
@@ -217,7 +217,7 @@ def _stuck_since(course: Course, blocker: _Output) -> int:
     return course.after_the_last(blocker.column, moves)
 
 
-def _no_gradient(course: Course, columns: list[int], loss: _Loss) -> RunWarning | None:
+def _no_gradient(course: Course, columns: list[int], loss: _LossLevels) -> RunWarning | None:
     """Every gradient is gone, though the loss differs between batches or has not fallen."""
     tensors = course.tensors
     totals = [c for c in columns if tensors[c].phase == "gradient" and tensors[c].role == "total"]

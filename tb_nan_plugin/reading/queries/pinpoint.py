@@ -47,7 +47,8 @@ def _best_steps(attempt: Judged, key: Key, view: View, extreme: str) -> list[tup
         if extreme == "non_finite":
             bits = np.array([1, 2, 4]) @ (values[stats.NON_FINITE] > 0)
             # A mask's -Inf is in every step, and must not hide the one NaN.
-            scores = (bits > 0) + 1.0 * (bits & ~attempt.expected.get(key, 0) > 0)
+            unexpected = bits & ~attempt.expected.get(key, 0)
+            scores = np.select([unexpected > 0, bits > 0], [2.0, 1.0], default=0.0)
         else:
             field, sign = _SOUGHT[extreme]
             scores = np.nan_to_num(sign * values[field], nan=-np.inf)

@@ -9,7 +9,7 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.adapter import Arrays, Findings
+from tb_nan_plugin.recording.adapter import Arrays, Replayed
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow import keras_private
@@ -24,7 +24,7 @@ from tb_nan_plugin.recording.tensorflow.tracing.hold import SAFE_GRADIENT
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
 from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
 
-Replayer = Callable[[int], Findings]
+Replayer = Callable[[int], Replayed]
 
 
 class Ran:
@@ -74,7 +74,7 @@ class Ran:
         lost = self._before and not self._before.whole
         return "the state before the step was not kept" if lost else None
 
-    def replay(self, step: int) -> Findings:
+    def replay(self, step: int) -> Replayed:
         assert callable(self._replayer)
         return self._replayer(step)
 

@@ -18,7 +18,7 @@ from tb_nan_plugin.recording.torch import private
 from tb_nan_plugin.recording.torch.patches import Function, Patch
 from tb_nan_plugin.recording.torch.session import Session
 from tb_nan_plugin.recording.torch.source_lines import is_running
-from tb_nan_plugin.recording.torch.step import Step
+from tb_nan_plugin.recording.torch.step import TrainingStep
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -87,7 +87,9 @@ class BackwardHooks:
             self._safely(self._before_clipping, parameters, "clipvalue", threshold)
         return group(*args, **kwargs)
 
-    def _before_clipping(self, parameters: list[torch.Tensor], kind: str, threshold: float) -> Step:
+    def _before_clipping(
+        self, parameters: list[torch.Tensor], kind: str, threshold: float
+    ) -> TrainingStep:
         step = self._session.open_step()
         scaled = self._scaler is not None and not private.has_unscaled(self._scaler)
         step.gradients.before_clipping(

@@ -3,7 +3,7 @@
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Arrays, Findings
+from tb_nan_plugin.recording.adapter import Arrays, Replayed
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch.models import Models
@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.torch.sheet import Seat, layout_of
 from tb_nan_plugin.recording.torch.snapshot import Buffers, as_array
 
 
-class Evaluation:
+class EvaluationBatch:
     def __init__(
         self, models: Models, passed: Pass, during: During, position: Position, worker: int
     ) -> None:
@@ -45,7 +45,7 @@ class Evaluation:
     def no_replay(self) -> str | None:
         return obstacle(self._models, self.passed)
 
-    def replay(self, step: int) -> Findings:
+    def replay(self, step: int) -> Replayed:
         buffers = Buffers(layer.module for layer in self._models.layers.values())
         try:
             return inspect_evaluation(self._models, self.passed, self._seat, step)

@@ -42,7 +42,7 @@ class Director(Protocol):
         """Runs our own code, so that a fault in it does not end training."""
 
 
-class _Mode(TorchFunctionMode):
+class _Listener(TorchFunctionMode):
     def __init__(self, hooks: "ForwardHooks") -> None:
         self._hooks = hooks
 
@@ -58,7 +58,7 @@ class ForwardHooks:
     def __init__(self, models: Models, director: Director) -> None:
         self.paused = False
         self._models, self._director = models, director
-        self._mode = _Mode(self)
+        self._mode = _Listener(self)
         self._inside: Pass | None = None  # during an outermost call
         self._thread = threading.get_ident()
         self._strangers: set[type] = set()

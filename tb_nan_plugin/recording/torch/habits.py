@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tb_nan_plugin.recording.torch.models import Layer
-from tb_nan_plugin.recording.torch.step import Step
+from tb_nan_plugin.recording.torch.step import TrainingStep
 from tb_nan_plugin.recording.torch.tape import UNSEEN
 
 
@@ -16,7 +16,7 @@ class Habits:
     # For each outermost layer, the values of `training` under which it has trained.
     modes: dict[Layer, set[bool]] = field(default_factory=dict)
 
-    def learn(self, step: Step) -> None:
+    def learn(self, step: TrainingStep) -> None:
         passed = step.passed
         self.micro_batches = len(passed.backwards)
         self.clips_by_call = step.gradients.threshold is not None

@@ -13,14 +13,14 @@ from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.recorder import Recorder, State
 from tb_nan_plugin.recording.torch.cluster import Cluster
-from tb_nan_plugin.recording.torch.evaluation import Evaluation
+from tb_nan_plugin.recording.torch.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.initial_state import InitialState
 from tb_nan_plugin.recording.torch.losses import Lessons
 from tb_nan_plugin.recording.torch.models import Models
 from tb_nan_plugin.recording.torch.optimizers import Optimizers, parameters_of, prefix_of
 from tb_nan_plugin.recording.torch.passes import Pass
 from tb_nan_plugin.recording.torch.sheet import Seat
-from tb_nan_plugin.recording.torch.step import Step
+from tb_nan_plugin.recording.torch.step import TrainingStep
 
 
 class Ledger:
@@ -40,7 +40,7 @@ class Ledger:
         self._initial: InitialState | None = None
         self._began_broken = False
         self._stepped: list[int] = []  # the optimizers that have had their turn in this step
-        self._late: Step | None = None  # its weights are still on the accelerator
+        self._late: TrainingStep | None = None  # its weights are still on the accelerator
         self._remarks: set[str] = set()
 
     def look_at_weights(self) -> None:
@@ -55,7 +55,9 @@ class Ledger:
     def expects_more(self) -> bool:
         return len(self._stepped) < len(self._optimizers.all)
 
-    def judge(self, step: Step, optimizer: Optimizer, skipped: bool | torch.Tensor | None) -> None:
+    def judge(
+        self, step: TrainingStep, optimizer: Optimizer, skipped: bool | torch.Tensor | None
+    ) -> None:
         """Reads the step's measurements, just before its update."""
         self._begin()
         number = self._optimizers.number_of(optimizer) or 0
@@ -68,7 +70,7 @@ class Ledger:
         step.judge(optimizer, self._optimizers.weights_of(number), skipped, *others)
         self.flush()
 
-    def keep_state(self, step: Step) -> None:
+    def keep_state(self, step: TrainingStep) -> None:
         """A copy of the weights is dear, so it takes a sign that one will be needed."""
         if self._options.rescue:
             troubled = self._began_broken or self.recorder.state is State.FAILING
@@ -77,13 +79,13 @@ class Ledger:
         elif step.fails and self.recorder.needs_state:
             step.keep_state(with_optimizer=self._options.capture_dir is not None)
 
-    def updated(self, step: Step) -> None:
+    def updated(self, step: TrainingStep) -> None:
         step.updated()
         self._late = step
         if step.is_urgent:
             self.flush()
 
-    def abandoned(self, step: Step, *, by_hand: bool) -> None:
+    def abandoned(self, step: TrainingStep, *, by_hand: bool) -> None:
         """It never came to an optimizer. With `by_hand`, the loop may have updated the weights."""
         self._begin()
         self.flush()
@@ -118,10 +120,12 @@ class Ledger:
         if recorder.state is State.HEALTHY:
             self._learn_masks(step)
 
-    def new_evaluation(self, passed: Pass) -> Evaluation:
-        return Evaluation(self._models, passed, self.during, self.position, self.cluster.worker)
+    def new_evaluation(self, passed: Pass) -> EvaluationBatch:
+        return EvaluationBatch(
+            self._models, passed, self.during, self.position, self.cluster.worker
+        )
 
-    def evaluated(self, batch: Evaluation) -> None:
+    def evaluated(self, batch: EvaluationBatch) -> None:
         self._begin()
         self.flush()
         self.recorder.evaluated(batch.during, batch if batch.fails() else None, batch.position)
@@ -162,7 +166,7 @@ class Ledger:
         while self._remarks:
             self.recorder.remark(self._remarks.pop())
 
-    def _learn_masks(self, step: Step) -> None:
+    def _learn_masks(self, step: TrainingStep) -> None:
         masked = self._lessons.masked = self._lessons.masked or set()
         if step.measured[:, stats.NON_FINITE].any():
             bad = stats.non_finite(step.measured.T)

@@ -14,7 +14,7 @@ from tb_nan_plugin.recording.torch.losses import STOCK_LOSSES, Function, Lessons
 from tb_nan_plugin.recording.torch.models import Layer
 from tb_nan_plugin.recording.torch.sheet import Probe, Sheet
 from tb_nan_plugin.recording.torch.source_lines import Line
-from tb_nan_plugin.recording.torch.tape import UNSEEN, Call, Entry, Ref, Tape, outputs_of
+from tb_nan_plugin.recording.torch.tape import UNSEEN, Call, Ref, Tape, Taped, outputs_of
 
 
 class Depth(enum.Enum):
@@ -78,7 +78,7 @@ class Pass:
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
         line: Line,
-    ) -> Entry:
+    ) -> Taped:
         """An outermost call: of a watched module, or with no `layer` of a custom Function."""
         training = layer.module.training if layer else True
         call = Call(random_state.current(), training, dict(self.sheet.repeats))
@@ -87,7 +87,7 @@ class Pass:
             self.layers.take_batch(layer, args, kwargs, self.tape.is_derived)
         return self.tape.begin(function, args, kwargs, line, call)
 
-    def end_call(self, layer: Layer | None, entry: Entry, result: object) -> None:
+    def end_call(self, layer: Layer | None, entry: Taped, result: object) -> None:
         outputs = nests.tensors(result)
         self.tape.end(entry, [tensor for _, tensor in outputs])
         for number, (path, tensor) in zip(entry.outputs, outputs, strict=False):
@@ -111,7 +111,7 @@ class Pass:
 
     def begin_function(
         self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any], line: Line
-    ) -> Entry:
+    ) -> Taped:
         """A function that the loop calls outside the models."""
         entry = self.tape.begin(function, args, kwargs, line)
         if entry.parents and function in STOCK_LOSSES:
@@ -120,7 +120,7 @@ class Pass:
             self._find_targets([one for one in args if isinstance(one, torch.Tensor)])
         return entry
 
-    def end_function(self, entry: Entry, args: tuple[Any, ...], result: object) -> None:
+    def end_function(self, entry: Taped, args: tuple[Any, ...], result: object) -> None:
         outputs = outputs_of(entry.function, args, result)
         self.tape.end(entry, outputs)
         if len(outputs) == 1 and not outputs[0].ndim and entry.parents:
@@ -185,7 +185,7 @@ class Pass:
         probe = Probe(self.sheet.name("loss"), "loss", dtype=loss.dtype, traits=traits)
         self.sheet.add(probe, self.sheet.meter.measure(loss), loss, scale)
 
-    def _consider_as_loss(self, entry: Entry, scalar: torch.Tensor, *, stock: bool) -> None:
+    def _consider_as_loss(self, entry: Taped, scalar: torch.Tensor, *, stock: bool) -> None:
         origin = self.tape.origin(scalar)
         if origin is None or not scalar.is_floating_point():
             return

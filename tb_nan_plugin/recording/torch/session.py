@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch import private
-from tb_nan_plugin.recording.torch.evaluation import Evaluation
+from tb_nan_plugin.recording.torch.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.forward import ForwardHooks
 from tb_nan_plugin.recording.torch.habits import Habits
 from tb_nan_plugin.recording.torch.layers import Backflow
@@ -21,7 +21,7 @@ from tb_nan_plugin.recording.torch.models import Layer, Models
 from tb_nan_plugin.recording.torch.optimizers import Optimizers, innermost, parameters_of
 from tb_nan_plugin.recording.torch.passes import Depth, Pass
 from tb_nan_plugin.recording.torch.snapshot import Buffers
-from tb_nan_plugin.recording.torch.step import Step
+from tb_nan_plugin.recording.torch.step import TrainingStep
 from tb_nan_plugin.recording.torch.tape import UNSEEN, Tape
 
 T = TypeVar("T")
@@ -37,9 +37,11 @@ class Session:
         self.ledger = Ledger(options, models, self._optimizers, self._lessons)
         self.on_call: Callable[[], None] | None = None  # before each outermost call
         self.on_raise: Callable[[NumericsError], None] | None = None
-        self._step: Step | None = None
-        self._previous: Step | None = None  # while other optimizers may follow it in this step
-        self._evaluation: Evaluation | None = None
+        self._step: TrainingStep | None = None
+        self._previous: TrainingStep | None = (
+            None  # while other optimizers may follow it in this step
+        )
+        self._evaluation: EvaluationBatch | None = None
         # A parameter with its versions after backward, which show whether the loop has moved on.
         self._witness: tuple[torch.Tensor, int, int] | None = None
         self._removers: list[Callable[[], None]] = []
@@ -151,16 +153,16 @@ class Session:
                 "fails, from the replay."
             )
 
-    def open_step(self) -> Step:
+    def open_step(self) -> TrainingStep:
         if self._step is None:
             # One optimizer's loss may rest on a forward pass from before another's update.
             tape = self._previous.passed.tape if self._previous else Tape()
             depth = Depth.FULL if self._options.detail == "full" else Depth.LIGHT
             passed = Pass(depth, self._lessons, self._backflow, tape, evaluates=False)
-            self._step = Step(self._models, passed)
+            self._step = TrainingStep(self._models, passed)
         return self._step
 
-    def _begin_forward(self) -> Step:
+    def _begin_forward(self) -> TrainingStep:
         step = self.open_step()
         if step.buffers is None and self.ledger.recorder.needs_state:
             step.buffers = Buffers(layer.module for layer in self._models.layers.values())

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, Rescue
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Arrays, Findings
+from tb_nan_plugin.recording.adapter import Arrays, Replayed
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch import kernel, nests
@@ -26,7 +26,7 @@ from tb_nan_plugin.recording.torch.sheet import Probe, Seat, layout_of
 from tb_nan_plugin.recording.torch.snapshot import Buffers, OptimizerState, Snapshot, as_array
 
 
-class Step:
+class TrainingStep:
     """Call `judge`, perhaps `hold` or `keep_state`, `updated` and `finish`, and then record it."""
 
     layout: Layout
@@ -51,7 +51,7 @@ class Step:
         self._optimizer_state: OptimizerState | None = None
         self._withheld: list[tuple[torch.Tensor, torch.Tensor]] = []
 
-    def share_backward(self, earlier: "Step") -> None:
+    def share_backward(self, earlier: "TrainingStep") -> None:
         """This optimizer applies gradients from the backward pass before another's update."""
         self.replayed, self.positions = earlier.replayed, earlier.positions
         self.is_repeat = earlier.held
@@ -165,9 +165,9 @@ class Step:
     def no_replay(self) -> str | None:
         return obstacle(self._models, self.replayed)
 
-    def replay(self, step: int) -> Findings:
+    def replay(self, step: int) -> Replayed:
         if not self.fails:  # The batch is innocent: the harm came with the update.
-            return Findings(Replay(step))
+            return Replayed(Replay(step))
         optimizer = self._optimizer
         parameters = parameters_of(optimizer) if optimizer else [w.tensor for w in self._weights]
         with contextlib.ExitStack() as stack:

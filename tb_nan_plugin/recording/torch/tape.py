@@ -33,7 +33,7 @@ class Ref(int):
     """Stands for a tensor that an earlier entry made."""
 
 
-class Origin(NamedTuple):
+class Lineage(NamedTuple):
     """`recipes` tell the same computation again in another batch."""
 
     tensor: "weakref.ref[torch.Tensor]"
@@ -52,7 +52,7 @@ class Call:
 
 
 @dataclass
-class Entry:
+class Taped:
     function: Callable[..., Any]
     arguments: tuple[tuple[Any, ...], dict[str, Any]]
     line: Line
@@ -60,20 +60,20 @@ class Entry:
     autocast: Autocast
     calls: int = 0
     call: Call | None = None
-    parents: list[Origin] = field(default_factory=list)  # those that come from a call
+    parents: list[Lineage] = field(default_factory=list)  # those that come from a call
     outputs: list[int] = field(default_factory=list)
 
 
 class Tape:
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[Taped] = []
         self.overflowed = False
-        self._origins: dict[int, Origin] = {}
+        self._origins: dict[int, Lineage] = {}
         self._numbers = self._calls = 0
         self._held: set[int] = set()
         self._bytes = 0
 
-    def origin(self, tensor: torch.Tensor) -> Origin | None:
+    def origin(self, tensor: torch.Tensor) -> Lineage | None:
         origin = self._origins.get(id(tensor))
         return origin if origin and origin.tensor() is tensor else None
 
@@ -98,9 +98,9 @@ class Tape:
         kwargs: dict[str, Any],
         line: Line,
         call: Call | None = None,
-    ) -> Entry:
+    ) -> Taped:
         """Call it before the function runs, and `end` after."""
-        entry = Entry(function, (args, kwargs), line, torch.is_grad_enabled(), _autocast())
+        entry = Taped(function, (args, kwargs), line, torch.is_grad_enabled(), _autocast())
         changed = id(args[0]) if args and call is None and changes_in_place(function) else None
 
         def noted(tensor: torch.Tensor) -> object:
@@ -126,7 +126,7 @@ class Tape:
             entry.calls, entry.call = entry.calls | 1 << self._calls, call
         return entry
 
-    def end(self, entry: Entry, outputs: list[torch.Tensor]) -> None:
+    def end(self, entry: Taped, outputs: list[torch.Tensor]) -> None:
         if self.overflowed or not outputs:
             return
         parents = entry.parents
@@ -140,7 +140,7 @@ class Tape:
                 recipes = (*rescaled, *recipes)[-_LOSS_STAGES:]
             if not isinstance(tensor, torch.nn.Parameter):
                 calls = entry.calls if tensor.requires_grad else entry.calls & ~UNSEEN
-                origin = Origin(weakref.ref(tensor), self._numbers, calls, recipes)
+                origin = Lineage(weakref.ref(tensor), self._numbers, calls, recipes)
                 self._origins[id(tensor)] = origin
         if changes_in_place(entry.function):
             self._spread(outputs[0], entry.calls)

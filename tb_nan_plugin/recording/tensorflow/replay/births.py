@@ -10,7 +10,7 @@ from tb_nan_plugin.recording.tensorflow.graph_walk import is_symbolic
 from tb_nan_plugin.recording.tensorflow.replay.values import Values
 from tb_nan_plugin.recording.tensorflow.source_lines import source_line
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf, view
-from tb_nan_plugin.recording.tensorflow.tracing.origins import Backward, OpOrigins
+from tb_nan_plugin.recording.tensorflow.tracing.origins import GradientCall, OpOrigins
 
 SELECTS = ("Select", "SelectV2")
 SOFTMAXES = ("Softmax", "LogSoftmax")
@@ -24,7 +24,7 @@ _ELEMENTWISE = {
 _HOPS_TO_SELECT = 4
 
 
-def operands_of_forward_op(backward: Backward | None) -> list[tf.Tensor]:
+def operands_of_forward_op(backward: GradientCall | None) -> list[tf.Tensor]:
     """What must be kept to describe a backward op by its forward op."""
     forward = backward.op if backward else None
     if backward is None or forward is None:

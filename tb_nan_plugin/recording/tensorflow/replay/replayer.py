@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tb_nan_plugin.recording.adapter import Findings, NotReplayable
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed
 from tb_nan_plugin.recording.tensorflow.before import Before
 from tb_nan_plugin.recording.tensorflow.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.replay.blame import Seen
@@ -42,10 +42,10 @@ class Replayer:
 
     def explain(
         self, arguments: Arguments, report: Report, before: Before | None, step: int
-    ) -> Findings:
+    ) -> Replayed:
         before = before or Before()
         inspection = self._inspect(arguments, report, before, self._usual(before))
-        return Findings(inspection.result(step), inspection.further_rows())
+        return Replayed(inspection.result(step), inspection.further_rows())
 
     def release(self, arguments: Arguments, report: Report, before: Before) -> tuple[Any, Report]:
         """Ends the step as if nothing had been held back, and draws, reads or prints nothing twice.

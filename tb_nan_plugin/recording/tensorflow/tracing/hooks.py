@@ -15,7 +15,7 @@ from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Slots
 from tb_nan_plugin.recording.tensorflow.tracing.optimizers import OptimizerHooks
-from tb_nan_plugin.recording.tensorflow.tracing.origins import Backward, Body
+from tb_nan_plugin.recording.tensorflow.tracing.origins import Body, GradientCall
 from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
 from tb_nan_plugin.recording.tensorflow.tracing.patches import Hook, patched
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
@@ -175,7 +175,7 @@ def _gradient_function(original: Callable[..., Any], registry: object, name: str
         return function
 
     def noting(op: tf.Operation, *gradients: tf.Tensor) -> Any:
-        with trace.origins.marking(Backward(op, gradients[0] if gradients else None)):
+        with trace.origins.marking(GradientCall(op, gradients[0] if gradients else None)):
             return function(op, *gradients)
 
     return noting

@@ -25,7 +25,7 @@ class InLayer:
 
 
 @dataclass(frozen=True)
-class Backward:
+class GradientCall:
     """A call of a gradient function. A tape gives it a stand-in for the forward op."""
 
     stand_in: Any
@@ -89,8 +89,8 @@ class OpOrigins:
         # A placeholder may have been captured for us first, and for the model afterwards.
         return op.type != "Placeholder" and OURS in self._marks[op.graph].get(op_id(op), ())
 
-    def backward(self, op: tf.Operation) -> Backward | None:
-        return self._find(op, Backward)
+    def backward(self, op: tf.Operation) -> GradientCall | None:
+        return self._find(op, GradientCall)
 
     def layer(self, op: tf.Operation) -> str | None:
         """The innermost layer; for a backward op, that of its forward op."""

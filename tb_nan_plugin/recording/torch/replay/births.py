@@ -19,7 +19,7 @@ ALIGNMENT = "aten::_ctc_loss"
 
 
 @dataclass(eq=False)
-class Ran:
+class OpRun:
     """An op that has run. One of the forward pass is kept, to name its backward ops by."""
 
     name: str
@@ -27,8 +27,8 @@ class Ran:
     pointwise: bool
     line: Line
     layer: str | None
-    forward: "Ran | None" = None  # for an op of the backward pass
-    feeders: list["Ran"] = field(default_factory=list)  # the pointwise ops that made its operands
+    forward: "OpRun | None" = None  # for an op of the backward pass
+    feeders: list["OpRun"] = field(default_factory=list)  # the pointwise ops that made its operands
     feeds_select: bool = False
     axes: dict[torch.Size, Axis] = field(default_factory=dict)  # of its operands and results
 
@@ -54,7 +54,7 @@ def first_position(marked: torch.Tensor) -> tuple[int, ...]:
     return tuple(marked.nonzero()[0].tolist())
 
 
-def describe(ran: Ran, output: torch.Tensor, harmed: torch.Tensor, masked: bool) -> Birth:
+def describe(ran: OpRun, output: torch.Tensor, harmed: torch.Tensor, masked: bool) -> Birth:
     """`harmed` marks the elements of `output` that this op made non-finite."""
     position, named = first_position(harmed), ran.forward or ran
     operands = named.operands_at(position, output.shape) or _special_operands(ran, position)
@@ -81,7 +81,7 @@ def _kind(value: float) -> Literal["nan", "posinf", "neginf"]:
     return "nan" if math.isnan(value) else "posinf" if value > 0 else "neginf"
 
 
-def _special_operands(ran: Ran, position: tuple[int, ...]) -> list[float]:
+def _special_operands(ran: OpRun, position: tuple[int, ...]) -> list[float]:
     """What `OpKind` asks for, of the ops that are not pointwise."""
     arguments = ran.arguments
     if ran.name in SOFTMAXES:
@@ -104,11 +104,11 @@ def _frames(arguments: dict[str, Any], row: int) -> list[float]:
     return [float(len(label) + repeats), float(arguments["input_lengths"][row])]
 
 
-def _ignores_every_target(ran: Ran) -> bool:
+def _ignores_every_target(ran: OpRun) -> bool:
     return ran.name in _CLASS_LOSSES and not _counted_targets(ran)[1].any()
 
 
-def rows_of_picked_masks(ran: Ran) -> frozenset[int] | None:
+def rows_of_picked_masks(ran: OpRun) -> frozenset[int] | None:
     """A class loss is one number, but its operands show which targets are masked classes."""
     if ran.name not in _CLASS_LOSSES:
         return None
@@ -120,7 +120,7 @@ def rows_of_picked_masks(ran: Ran) -> frozenset[int] | None:
     return axis.rows(counted & ~logs.gather(1, targets.unsqueeze(1)).squeeze(1).isfinite())
 
 
-def _counted_targets(ran: Ran) -> tuple[torch.Tensor, torch.Tensor]:
+def _counted_targets(ran: OpRun) -> tuple[torch.Tensor, torch.Tensor]:
     """A class loss's targets, and which of them are neither ignored nor of weight 0."""
     targets, weights = ran.arguments["target"], ran.arguments["weight"]
     counted = targets != ran.arguments["ignore_index"]

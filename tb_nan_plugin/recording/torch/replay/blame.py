@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.torch import nests, private
 from tb_nan_plugin.recording.torch.replay import batch_rows, births, taints
 from tb_nan_plugin.recording.torch.replay.batch_rows import Axis, Spacing
-from tb_nan_plugin.recording.torch.replay.births import Ran
+from tb_nan_plugin.recording.torch.replay.births import OpRun
 from tb_nan_plugin.recording.torch.replay.taints import Event, Kinds, Nature, Parent, Taint
 from tb_nan_plugin.recording.torch.sheet import Probe
 from tb_nan_plugin.recording.torch.source_lines import Line, nearest_line
@@ -30,7 +30,7 @@ class _Storage:
     made_here: bool
     taint: Taint | None = None
     spacing: Spacing | None = None
-    maker: Ran | None = None
+    maker: OpRun | None = None
 
 
 class Blame(private.DispatchMode):
@@ -42,7 +42,7 @@ class Blame(private.DispatchMode):
         self.harmless: set[Probe] = set()
         self._layer = layer
         self._storages: dict[int, _Storage] = {}
-        self._forward: dict[int, Ran] = {}  # by the number of the autograd node
+        self._forward: dict[int, OpRun] = {}  # by the number of the autograd node
         self._undoings: list[Callable[[], object]] = []
 
     def give(self, tensor: torch.Tensor, *, is_data: bool, rows: int | None = None) -> None:
@@ -103,7 +103,7 @@ class Blame(private.DispatchMode):
 
     def _before(
         self, op: private.Op, name: str, arguments: dict[str, Any]
-    ) -> tuple[Ran, list[torch.Tensor]]:
+    ) -> tuple[OpRun, list[torch.Tensor]]:
         written = []
         for key in private.written_arguments(op):
             targets = [tensor for _, tensor in nests.tensors(arguments.get(key))]
@@ -117,7 +117,7 @@ class Blame(private.DispatchMode):
         pointwise &= not any(tensor.is_sparse for _, tensor in nests.tensors(arguments))
         own = nearest_line(sys._getframe())
         line = own if own.file else self.line._replace(library=own.library or self.line.library)
-        ran = Ran(name, arguments, pointwise, line, self._layer())
+        ran = OpRun(name, arguments, pointwise, line, self._layer())
         node = private.running_node()
         if node is None or private.is_recomputing(sys._getframe()):
             self._forward.setdefault(private.latest_node_number(), ran)
@@ -140,7 +140,7 @@ class Blame(private.DispatchMode):
 
     def _after(
         self,
-        ran: Ran,
+        ran: OpRun,
         output: torch.Tensor,
         operands: list[tuple[str, torch.Tensor, Axis | None]],
         parents: list[Parent],
@@ -195,7 +195,7 @@ class Blame(private.DispatchMode):
 
 
 def _axis_of_output(
-    ran: Ran, output: torch.Tensor, operands: list[tuple[str, torch.Tensor, Axis | None]]
+    ran: OpRun, output: torch.Tensor, operands: list[tuple[str, torch.Tensor, Axis | None]]
 ) -> Axis | None:
     if ran.name == births.ALIGNMENT:
         return Axis(0, 1, len(output))
@@ -211,7 +211,7 @@ def _axis_of_output(
     return ran.forward.axes.get(output.shape) if ran.forward else None
 
 
-def _mark_selected(ran: Ran, hops: int) -> None:
+def _mark_selected(ran: OpRun, hops: int) -> None:
     for feeder in ran.feeders if hops else ():
         feeder.feeds_select = True
         _mark_selected(feeder, hops - 1)

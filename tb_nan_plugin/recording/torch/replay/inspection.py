@@ -8,7 +8,7 @@ import torch
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay
-from tb_nan_plugin.recording.adapter import Findings, NotReplayable, Rows
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
 from tb_nan_plugin.recording.torch import private
 from tb_nan_plugin.recording.torch.gradients import GROUP
 from tb_nan_plugin.recording.torch.layers import RESULT
@@ -33,7 +33,7 @@ _OUT_OF_SIGHT = (
 
 def inspect_step(
     models: Models, first: Pass, parameters: Sequence[torch.Tensor], seat: Seat, step: int
-) -> Findings:
+) -> Replayed:
     """The weights and buffers must be those that `first` began with."""
     player = Player(models, first)
     with player.playing():
@@ -46,10 +46,10 @@ def inspect_step(
     extra = [entry for entry in player.again.sheet.entries if entry.probe[:2] not in written]
     # Of the rows that the step recorded itself, the logits and the variables come last.
     earlier = seat._replace(first_order=-len(extra))
-    return Findings(replay, _rows(player.again.sheet, extra, earlier))
+    return Replayed(replay, _rows(player.again.sheet, extra, earlier))
 
 
-def inspect_evaluation(models: Models, first: Pass, seat: Seat, step: int) -> Findings:
+def inspect_evaluation(models: Models, first: Pass, seat: Seat, step: int) -> Replayed:
     player, results = Player(models, first), []
     sheet = player.again.sheet
 
@@ -64,7 +64,7 @@ def inspect_evaluation(models: Models, first: Pass, seat: Seat, step: int) -> Fi
         victim = _harm(map(player.blame.taint, player.outputs)) or next(filter(None, results), None)
     if not any(RESULT in entry.probe.traits for entry in sheet.entries):
         raise NotReplayable(_DIFFERENT)
-    return Findings(_replay(step, player, first, victim, seat), _rows(sheet, sheet.entries, seat))
+    return Replayed(_replay(step, player, first, victim, seat), _rows(sheet, sheet.entries, seat))
 
 
 def obstacle(models: Models, first: Pass) -> str | None:

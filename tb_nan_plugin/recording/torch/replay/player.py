@@ -15,7 +15,7 @@ from tb_nan_plugin.recording.torch.losses import Lessons
 from tb_nan_plugin.recording.torch.models import Layer, Models
 from tb_nan_plugin.recording.torch.passes import Backward, Depth, Pass
 from tb_nan_plugin.recording.torch.replay.blame import Blame
-from tb_nan_plugin.recording.torch.tape import UNSEEN, Entry, Ref, Tape, outputs_of
+from tb_nan_plugin.recording.torch.tape import UNSEEN, Ref, Tape, Taped, outputs_of
 
 T = TypeVar("T")
 
@@ -114,7 +114,7 @@ class Player:
         result: T = private.unobserved(function, *args)
         return result
 
-    def _run(self, entry: Entry) -> None:
+    def _run(self, entry: Taped) -> None:
         args, kwargs = nests.rebuilt(entry.arguments, Ref | torch.Tensor, self._value)
         self.blame.line = entry.line
         with contextlib.ExitStack() as stack:
@@ -137,7 +137,7 @@ class Player:
         if entry.call:
             self.outputs += outputs
 
-    def _function(self, entry: Entry, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _function(self, entry: Taped, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             return self._hooks.function(entry.function, args, kwargs, entry.line)
         except NotReplayable:

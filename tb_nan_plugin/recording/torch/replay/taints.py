@@ -11,7 +11,7 @@ import torch
 from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.recording.torch.replay import births
 from tb_nan_plugin.recording.torch.replay.batch_rows import Axis
-from tb_nan_plugin.recording.torch.replay.births import Ran
+from tb_nan_plugin.recording.torch.replay.births import OpRun
 from tb_nan_plugin.recording.torch.sheet import Probe
 
 SELECTS = ("aten::where", "aten::masked_fill")
@@ -76,7 +76,7 @@ def numbers(tensor: torch.Tensor) -> torch.Tensor | None:
 
 
 def taint_of(
-    ran: Ran, output: torch.Tensor, parents: list[Parent], axis: Axis | None
+    ran: OpRun, output: torch.Tensor, parents: list[Parent], axis: Axis | None
 ) -> Taint | None:
     kinds, values = kinds_of(output), numbers(output)
     bad = None if values is None or not kinds else ~values.isfinite()
@@ -117,7 +117,7 @@ def _inherited(parents: list[Parent], rows: frozenset[int] | None) -> Taint:
 
 
 def _born(
-    ran: Ran, values: torch.Tensor, kinds: Kinds, masks: list[Parent], axis: Axis | None
+    ran: OpRun, values: torch.Tensor, kinds: Kinds, masks: list[Parent], axis: Axis | None
 ) -> Taint:
     harmed = values.isnan() if Kinds.NAN in kinds else values.isinf()
     on_purpose = ran.name == "aten::lift_fresh" or any(
