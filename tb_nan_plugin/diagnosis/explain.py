@@ -66,7 +66,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         replica=tensor.replica,
         outcome=outcome,
         cause=cause.name,
-        message=cause.message,
+        message=_message(step, cause),
         evidence=[_state(origin.row), *cause.evidence, *_context(step, origin)],
         fix=" ".join([cause.fix, *_what_next(step, cause, place, outcome, bool(rows))]),
         op=Op(birth.type, birth.file, birth.line, birth.source) if birth else None,
@@ -83,6 +83,13 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         ruined=_ruined(cause),
         made_by=made_by,
     )
+
+
+def _message(step: Step, cause: Cause) -> str:
+    """A step that was not replayed has the op of an earlier one, and that one's values."""
+    if step.birth and step.replay and step.replay.like is not None:
+        return f"Like step {step.replay.like}: {cause.message}"
+    return cause.message
 
 
 def _ruined(cause: Cause) -> bool:

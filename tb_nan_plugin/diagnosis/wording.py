@@ -44,7 +44,8 @@ def title(tensor: Tensor) -> str:
     name = (
         tensor.name if tensor.role != "variable" else tensor.name.removeprefix(f"{tensor.group}/")
     )
-    return f"the {kind[tensor.phase]} {name}"
+    noun = kind[tensor.phase]
+    return f"the {noun}" if name == noun else f"the {noun} {name}"
 
 
 def capital(text: str) -> str:

@@ -1,5 +1,6 @@
 """`Trainer(..., callbacks=[NumericsCallback("logs/run")])`, for the Hugging Face Trainer."""
 
+import contextlib
 import sys
 import traceback
 from types import FrameType
@@ -33,7 +34,17 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
         if self._watch:
-            self._watch.ledger.position = Position(int(state.epoch or 0), streamed=True)
+            epoch, share = divmod(state.epoch or 0, 1)
+            batch = None
+            with contextlib.suppress(TypeError):  # A stream of data has no length.
+                batch = round(share * len(kwargs["train_dataloader"]))
+            self._watch.ledger.position = Position(int(epoch), batch, streamed=True)
+
+    def on_substep_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        if self._watch and (last := self._watch.ledger.position).batch is not None:
+            self._watch.ledger.position = Position(last.epoch, last.batch + 1, streamed=True)
 
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any

@@ -3,7 +3,7 @@
 import pytest
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
-from tb_nan_plugin.format.notes import OddValues, Place, Start
+from tb_nan_plugin.format.notes import Hazard, OddValues, Place, Start
 from tb_nan_plugin.format.schema import Tensor
 from tests.diagnosis.steps import INF, LAST, Run, layer, variable
 
@@ -166,3 +166,23 @@ def test_in_an_eager_step_the_warning_waits_for_a_loss_below_zero():
     run.set(slice(None), y=[0, 255]).set(9, loss=-3)
     assert target_warning(run.timeline(), 8) is None
     assert target_warning(run.timeline(), 9).step == 0
+
+
+@pytest.mark.parametrize("factor", [1.5, 3, 20])
+def test_an_input_that_grew_step_by_step_is_no_outlier(factor):
+    run = Run()
+    for step in range(10, LAST + 1):
+        run.set(step, x=[factor ** (step - 10)])
+    assert overflowing(run).cause().name == "overflow"
+
+
+def test_an_outlier_is_one_though_the_noise_happened_to_rise_before_it():
+    run = Run()
+    for step in range(20, LAST):
+        run.set(step, x=[1 + step / 100])
+    assert overflowing(run.set(x=[1e20])).cause().name == "outlier"
+
+
+def test_gradients_that_were_never_cleared_are_the_first_thing_to_mend_in_a_divergence():
+    hazard = Hazard(1, "gradients_not_cleared", None, "Clear them.")
+    assert overshooting(Run().note(hazard)).cause().fix == "Clear them."

@@ -234,3 +234,13 @@ def test_of_several_workers_replays_the_one_where_the_harm_was_born_counts():
 def test_one_optimizer_holding_back_says_nothing_of_what_another_wrote():
     other = Tensor("head/kernel", "weight", "variable", layer="head", group="critic")
     assert in_update(Run(head_weight=other).harm("hidden")).cause().name != "changed_outside"
+
+
+@pytest.mark.parametrize("birth", [("Log", -1), ("RealDiv", 0, 0)])
+def test_nobody_is_told_to_edit_a_library(birth):
+    def fix(**where):
+        return in_loss().replayed(*birth, **where).cause().fix
+
+    assert "inside Keras, so change what it gets" in fix(library="poisson (losses.py)")
+    assert "inside addons, so change" in fix(file="/env/lib/site-packages/addons/losses.py")
+    assert "tf." in fix(file="/project/train.py")

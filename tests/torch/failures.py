@@ -135,6 +135,15 @@ def spread_of_a_last_batch_of_one():
 
 
 @failure
+def log_of_a_negative_determinant():
+    def loss(model, x, y):
+        return (model(x).exp() * y)[:, :, None].logdet().mean()
+
+    data = spoiled(y=-1.0, target=torch.ones_like)
+    return Failing("unknown", "loss", "scalar_tensor", ".logdet()", rows=None, loss=loss, data=data)
+
+
+@failure
 def mean_over_an_empty_selection():
     def loss(model, x, y):
         return F.mse_loss(model(x)[y != 0], y[y != 0])

@@ -171,3 +171,80 @@ def test_an_optimizer_kept_for_another_fold_is_named(tmp_path):
     recorded(tmp_path / "1", model, optimizer, batches())
     warnings = recorded(tmp_path / "2", net(), optimizer, batches()).verdict.warnings
     assert [warning.kind for warning in warnings] == ["leftover_optimizer_state"]
+
+
+def through_data(model):
+    for parameter in model.parameters():
+        if parameter.grad is not None:
+            parameter.grad.data.zero_()
+
+
+@pytest.mark.parametrize(
+    ("clear", "kinds"),
+    [
+        (lambda model: None, ["gradients_not_cleared"]),
+        (nn.Module.zero_grad, []),
+        (lambda model: model.zero_grad(set_to_none=False), []),
+        (through_data, []),
+    ],
+)
+def test_a_loop_that_never_clears_its_gradients_is_told_so(clear, kinds, tmp_path):
+    model = net()
+    optimizer = adam(model)
+    with Monitor(tmp_path, model, optimizer):
+        for step, (x, y) in enumerate(batches()):
+            loss = squared_error(model, x, y)
+            if step % 2 == 0:
+                clear(model)
+            loss.backward()
+            if step % 2 == 1:
+                nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+                optimizer.step()
+    assert [warning.kind for warning in run_in(tmp_path).verdict.warnings] == kinds
+
+
+def test_a_divergence_from_uncleared_gradients_ends_once_they_are_cleared(tmp_path):
+    def train(name):
+        model = net(nn.ReLU())
+        optimizer = torch.optim.SGD(model.parameters(), 0.02, momentum=0.9)
+        with Monitor(tmp_path / name, model, optimizer):
+            for x, y in batches(200):
+                (loss := squared_error(model, x, y)).backward()
+                optimizer.step()
+                if name == "cleared":
+                    optimizer.zero_grad()
+        return run_in(tmp_path / name).verdict, loss.item()
+
+    failure = train("kept")[0].failure
+    assert failure.cause == "divergence" and "zero_grad()" in failure.fix
+    verdict, loss = train("cleared")
+    assert verdict.status == "healthy" and loss < 0.05
+
+
+def test_nan_as_padding_does_not_hide_the_row_whose_nan_does_harm(tmp_path):
+    class Packed(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.rnn = nn.GRU(1, 1)
+
+        def forward(self, x):
+            lengths = torch.arange(len(x)) % 2 + 2
+            packed = nn.utils.rnn.pack_padded_sequence(x[..., None], lengths, True, False)
+            return self.rnn(packed)[1][0]
+
+    model, data = Packed(), batches(bad=(3, 5))
+    for x, _ in data:
+        x[:, 3] = torch.nan
+    found = recorded(tmp_path, model, adam(model), data).verdict.failure
+    assert (found.cause, found.step, found.rows, found.index) == ("bad_input", 3, [5], [5, 1])
+
+
+def test_the_values_of_a_replay_are_not_passed_off_as_those_of_a_later_step(tmp_path):
+    def loss(model, x, y):
+        return F.mse_loss(model(x) * y.sqrt(), y)
+
+    model, data = net(), spoiled(y=-2.0, target=torch.ones_like)
+    data[5][1][0] = -7.0
+    run = recorded(tmp_path, model, adam(model), data, loss, on_failure="skip")
+    first, second = run.verdict.failures
+    assert "got -2" in first.message and second.message == f"Like step 3: {first.message}"

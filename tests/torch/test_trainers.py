@@ -145,9 +145,22 @@ def test_a_batch_with_no_labels_is_explained_and_held_back(on_failure, tmp_path)
     trainer.train()
     verdict = run_in(tmp_path / "logs").verdict
     assert (verdict.failure.step, verdict.failure.phase) == (2, "loss")
-    assert verdict.failure.cause in ("empty_reduction", "division_by_zero")
+    assert verdict.failure.cause == "division_by_zero" and "all padding" in verdict.failure.fix
     assert verdict.last_step == (5 if on_failure == "skip" else 2)
     assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())
+
+
+def test_the_failing_micro_batch_is_named_among_the_trainer_s_batches(tmp_path):
+    def spoil(module, args, kwargs, output):
+        return output / (args[0][:, :1, None] != 0)
+
+    examples = sentences()
+    examples[14]["input_ids"][0] = 0
+    trainer = language_trainer(tmp_path, examples, "skip", gradient_accumulation_steps=2)
+    trainer.model.transformer.wte.register_forward_hook(spoil, with_kwargs=True)
+    trainer.train()
+    found = run_in(tmp_path / "logs").verdict.failure
+    assert (found.step, found.epoch, found.batch, found.rows) == (1, 0, 3, [2])
 
 
 def test_the_trainer_s_patches_go_when_training_ends_in_an_error(tmp_path):

@@ -25,18 +25,19 @@ def bad_data(step: Step, origin: Origin) -> Cause | None:
             "Look at how they are computed: 1 / count is infinite for a class that never occurs. "
             f"To leave those examples out: {repair}.",
         )
+    message = f"{wording.capital(wording.title(row.tensor))} holds {kinds}."
     if target:
-        return Cause(
-            "bad_target",
-            f"The target {row.name} holds {kinds}.",
-            [],
+        fix = (
             "Drop or repair those examples. If the value means 'missing', replace it before any "
             f"arithmetic, {repair}, and give those entries a weight of 0. Masking the loss "
-            "afterwards is too late: 0 * NaN is NaN.",
+            "afterwards is too late: 0 * NaN is NaN."
         )
+        if row.only_neginf:
+            fix = f"If it is the log of a 0, use {step.advice.floored_log}. If not: {fix}"
+        return Cause("bad_target", message, [], fix)
     return Cause(
         "bad_input",
-        f"The input {row.name} holds {kinds}.",
+        message,
         [],
         "Drop or repair those examples, and look for a division or a log in the preprocessing. "
         f"To fill the holes: {repair}.",

@@ -13,6 +13,7 @@ from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Row, Step
 from tb_nan_plugin.diagnosis.wording import number, title
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.stats import Floats, Ints
 
 _EXPLOSION = 1000  # times the usual loss or gradient norm
@@ -134,6 +135,9 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
 
 
 def _against_divergence(step: Step) -> str:
+    for hazard in step.timeline.notes_of(Hazard):
+        if hazard.kind == "gradients_not_cleared":
+            return hazard.message
     fix = "Lower the learning rate tenfold, or more if it still diverges."
     data = [row for row in step.find("input") if "float" in row.tensor.dtype]
     largest = max(data, key=lambda row: row.magnitude, default=None)

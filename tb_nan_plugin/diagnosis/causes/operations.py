@@ -1,5 +1,7 @@
 """Causes that a replay shows: the op at which the harm is born, and its operands."""
 
+import re
+
 from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
 from tb_nan_plugin.diagnosis.frameworks.base import Framework, OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
@@ -9,13 +11,15 @@ from tb_nan_plugin.diagnosis.wording import number
 from tb_nan_plugin.format.notes import Birth
 
 _AT_THE_EDGE = 1e-20  # nearer to 0 than this, a float32's square is 0
+_COUNTING = (OpKind.CLASS_LOSS, OpKind.ALIGNMENT, OpKind.SPREAD)  # `operands` are not their values
+_INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
 _RESULTS = {"nan": "NaN", "posinf": "+Inf", "neginf": "-Inf"}
 
 
 def describe(birth: Birth, framework: Framework = TENSORFLOW) -> str:
     """The replay's finding, as one line of evidence."""
     operands = ", ".join(number(float(operand)) for operand in birth.operands)
-    plain = not operands or framework.op(birth.type).kind in (OpKind.CLASS_LOSS, OpKind.ALIGNMENT)
+    plain = not operands or framework.op(birth.type).kind in _COUNTING
     call = birth.type if plain else f"{birth.type}({operands})"
     call = f"the gradient of {call}" if birth.backward else call
     inside = f", inside {framework.library}'s {birth.library}" if birth.library else ""
@@ -90,6 +94,13 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
             [],
             f"A mask selected nothing in this batch. For a mean, use {step.advice.safe_mean}.",
         )
+    if birth and step.op.kind is OpKind.SPREAD and step.argument == 0:
+        return Cause(
+            "division_by_zero",
+            f"{birth.type} in {subject(origin)} got fewer than two values, and divides by n - 1.",
+            [],
+            "Leave out a last batch of one example, or pass correction=0.",
+        )
     if not birth or step.op.kind is not OpKind.DIVISION or step.argument != 0:
         return None
     numerator = number(float(birth.operands[0])) if step.op.argument else "1"
@@ -102,8 +113,8 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
 
 
 def _against_division_by_zero(step: Step, birth: Birth, origin: Origin) -> str:
-    library = step.framework.library
-    if not birth.library:
+    library = _library(step, birth)
+    if not library:
         return (
             f"Use {step.advice.safe_division.format(a='a', b='b')}, or keep the divisor away from "
             "0 with b + 1e-7 (1e-4 in float16)."
@@ -114,9 +125,18 @@ def _against_division_by_zero(step: Step, birth: Birth, origin: Origin) -> str:
             f"as {step.advice.decay} must be below 1, and epsilon above 0."
         )
     return (
-        f"The division is {library}'s own, so change what it gets. Drop examples that are all "
-        "padding or all zero, and give the layer or loss a larger epsilon if it has one."
+        f"The division is inside {library}, so change what it gets. Drop examples that are all "
+        "padding or all zero, or that have no label, and give the layer or loss a larger epsilon "
+        "if it has one."
     )
+
+
+def _library(step: Step, birth: Birth) -> str | None:
+    """Whose code the op is in, if it is not the user's to edit."""
+    if birth.library:
+        return step.framework.library
+    installed = _INSTALLED.search(birth.file or "")
+    return installed[1] if installed and not birth.through_fit else None
 
 
 def outside_domain(step: Step, origin: Origin) -> Cause | None:
@@ -133,10 +153,15 @@ def outside_domain(step: Step, origin: Origin) -> Cause | None:
     low, high = op.domain.value
     if low < value < high or (op.kind is OpKind.POWER and value < 0 and birth.result != "nan"):
         return None
-    return Cause(
-        "outside_domain",
-        f"{birth.type} in {subject(origin)} got {value:.8g}, where it is not defined.",
-        [],
+    fix = (
         f"Keep its input x in range: use {step.advice.keep_inside[op.domain]}. If the value is far "
-        "out, mend what makes it.",
+        "out, mend what makes it."
     )
+    if library := _library(step, birth):
+        fix = (
+            f"The op is inside {library}, so change what it gets. Check which range that layer or "
+            "loss expects: an output that must be positive needs a softplus, and a probability is "
+            "neither a logit nor a log."
+        )
+    message = f"{birth.type} in {subject(origin)} got {value:.8g}, where it is not defined."
+    return Cause("outside_domain", message, [], fix)

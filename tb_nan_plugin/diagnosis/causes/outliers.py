@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis.causes.updates import weight_norms
-from tb_nan_plugin.diagnosis.leaps import usual_size
+from tb_nan_plugin.diagnosis.leaps import LEAP, usual_size
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
@@ -21,6 +21,7 @@ _AMPLIFIED = 1e4  # times its input, by a layer that nothing has trained
 _SENTINEL = 500  # the least size of a stand-in for "missing", such as -999
 _ABSURD = 1e15  # no measurement is this large
 _OPENING = 3  # steps: trouble that begins this early has no calm to be compared with
+_RISING = 4  # steps in a row
 _THROWN = 3  # times the initial norm of the weights
 _CALM_WEIGHTS = 0.02  # the change of their norm in the update before a leap
 _CALM_GRADIENT = 3  # times its usual norm, in that update
@@ -100,10 +101,19 @@ def _in_data(step: Step, position: int) -> Iterator[Outlier]:
         size = float(lead.sizes[place, position])
         if tensor.phase != "input" or tensor.plain:
             continue
+        if _built_up(lead.sizes[place, : position + 1]):
+            continue
         if size / _DATA_LEAP > usual[place] > 0:
             yield Outlier(tensor, at, size, f"against {number(usual[place])} in other batches")
         elif (early or np.isnan(usual[place])) and _stands_alone(step, tensor, at, size):
             yield Outlier(tensor, at, size, "far beyond its other values")
+
+
+def _built_up(sizes: Floats) -> bool:
+    """Whether it had been rising for steps, as a state does that the loop feeds back."""
+    recent = sizes[-_RISING - 1 :]
+    rises = len(recent) > _RISING and (np.diff(recent) > 0).all()
+    return bool(rises and recent[-2] > LEAP * usual_size(sizes[None, :-_RISING])[0] > 0)
 
 
 def _stands_alone(step: Step, tensor: Tensor, at: int, size: float) -> bool:

@@ -13,7 +13,14 @@ from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.wording import number
 from tb_nan_plugin.format import stats
 
-_ARITHMETIC = (OpKind.ARITHMETIC, OpKind.CAST, OpKind.DIVISION, OpKind.POWER, OpKind.MEAN)
+_ARITHMETIC = (
+    OpKind.ARITHMETIC,
+    OpKind.CAST,
+    OpKind.DIVISION,
+    OpKind.POWER,
+    OpKind.MEAN,
+    OpKind.SPREAD,
+)
 
 
 def overflowed(step: Step) -> bool:

@@ -17,6 +17,7 @@ from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import Timeline
 
 # Resizing or standardising a mask can leave values a little outside 0 to 1, which do no harm.
+_MASK = 100  # Targets this high may be pixels or percentages, and lower ones are class numbers.
 _SLACK = 0.05
 
 
@@ -38,10 +39,10 @@ class _OutOfRange:
     @property
     def fix(self) -> str:
         if self.low >= -_SLACK:
+            mask = f"divide a mask by {number(self.high)}, or " if self.high >= _MASK else ""
             return (
-                f"Bring the targets into 0 to 1: divide a mask by {number(self.high)}, or number "
-                "two classes 0 and 1. More classes need a categorical loss, and amounts a "
-                "regression loss."
+                f"Bring the targets into 0 to 1: {mask}number two classes 0 and 1. More classes "
+                "need a categorical loss, and amounts a regression loss."
             )
         return (
             "Bring the targets into 0 to 1: map -1 and 1 to 0 and 1. If a value means 'missing', "

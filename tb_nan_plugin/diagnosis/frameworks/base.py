@@ -19,6 +19,7 @@ class OpKind(Enum):
     POWER = auto()
     NORM = auto()  # a length or an angle, which has no slope at 0: the length, or a coordinate
     MEAN = auto()
+    SPREAD = auto()  # a variance or a deviation that divides by n - 1: that divisor, if it is 0
     EXTREME = auto()  # the maximum or minimum along an axis
     SOFTMAX = auto()  # the largest value of the harmed row
     CLASS_LOSS = auto()  # a cross-entropy on class numbers: the label, and the number of classes

@@ -23,10 +23,10 @@ _OPS = {
     **each("logit special_ndtri", OpFacts(OpKind.OTHER, Domain.PROBABILITY)),
     "acosh": OpFacts(OpKind.OTHER, Domain.ABOVE_ONE),
     **each("atan2 angle hypot", OpFacts(OpKind.NORM)),
-    # The stock losses and the variances take their mean within one op.
+    # The stock losses take their mean within one op.
     **each("mean nanmean nll_loss_forward nll_loss2d_forward", OpFacts(OpKind.MEAN)),
     **each("mse_loss smooth_l1_loss huber_loss binary_cross_entropy*", OpFacts(OpKind.MEAN)),
-    **each("std var std_mean var_mean", OpFacts(OpKind.DIVISION, argument=1)),
+    **each("std var std_mean var_mean", OpFacts(OpKind.SPREAD)),
     **each("max min amax amin logsumexp", OpFacts(OpKind.EXTREME)),
     **each("_softmax _log_softmax", OpFacts(OpKind.SOFTMAX)),
     **each("_ctc_loss _cudnn_ctc_loss", OpFacts(OpKind.ALIGNMENT)),

@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.options import Options
-from tb_nan_plugin.recording.torch import private
+from tb_nan_plugin.recording.torch import leftovers, private
 from tb_nan_plugin.recording.torch.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.forward import ForwardHooks
 from tb_nan_plugin.recording.torch.habits import Habits
@@ -34,6 +34,7 @@ class Session:
         self._options, self._models = options, models
         self._optimizers = Optimizers(models, optimizers)
         self._lessons, self._backflow, self._habits = Lessons(), Backflow(), Habits()
+        self._leftovers = leftovers.Leftovers()
         self.ledger = Ledger(options, models, self._optimizers, self._lessons)
         self.on_call: Callable[[], None] | None = None  # before each outermost call
         self.on_raise: Callable[[NumericsError], None] | None = None
@@ -212,6 +213,7 @@ class Session:
         elif not self._is_ours(losses):
             return False
         self.ledger.look_at_weights()
+        self._leftovers.before_backward(accumulates)
         step = self.open_step()
         step.positions.append(self.ledger.position)
         step.passed.begin_backward(losses, call.gradients)
@@ -230,6 +232,7 @@ class Session:
         step, known = self.open_step(), self._optimizers.all
         parameters = [p for one in known for p in parameters_of(one)] or self.parameters
         step.passed.end_backward()
+        self._leftovers.after_backward()
         last = len(step.passed.backwards) >= self._habits.micro_batches
         if last and not self._habits.clips_by_call:
             step.gradients.after_backward(parameters, step.passed.scale)
@@ -288,6 +291,8 @@ class Session:
         step.release()
         self._previous = step if self.ledger.expects_more() else None
         self._habits.learn(step)
+        if step.optimizer and self.safely(self._leftovers.updated, step.optimizer):
+            self._lessons.hazards["gradients_not_cleared"] = (None, leftovers.MESSAGE)
         if step.passed.backwards and not self._habits.modes and self._models.roots:
             self.ledger.remark(
                 "No call of the model was seen, so its layers have no rows. If it is called inside "

@@ -43,8 +43,8 @@ class TrainingStep:
         self.fails = False  # as far as is known before the update
         self.held = False
         self.is_repeat = False  # of a failure that another optimizer's update has just reported
+        self.optimizer: Optimizer | None = None
         self._models, self._sheet = models, passed.sheet
-        self._optimizer: Optimizer | None = None
         self._weights: Sequence[Weight] = ()
         self._rates: list[int] = []
         self._snapshot: Snapshot | None = None
@@ -74,7 +74,7 @@ class TrainingStep:
         *others: Meter,
     ) -> None:
         """Reads the meters. `skipped` is a loss scaler's decision, or None if there is none."""
-        self._optimizer, self._weights = optimizer, weights
+        self.optimizer, self._weights = optimizer, weights
         self._add_weights([weight for weight in weights if weight.is_buffer])
         groups = optimizer.param_groups if optimizer else ()
         self._rates = [
@@ -99,14 +99,14 @@ class TrainingStep:
         """Whether the update itself might fail."""
         rate = self.meter.rows[self._rates[0]][stats.MAX] if self._rates else 0.0
         largest = self.gradients.largest_norm()
-        return self._optimizer is not None and may_go_wrong(self._optimizer, largest, rate)
+        return self.optimizer is not None and may_go_wrong(self.optimizer, largest, rate)
 
     def keep_state(self, *, with_optimizer: bool) -> None:
         """Copies what the update is about to change."""
         tensors = (weight.tensor for weight in self._weights if not weight.is_buffer)
         self._snapshot = Snapshot(tensors, on_host=self.fails)
-        if with_optimizer and self._optimizer:
-            self._optimizer_state = OptimizerState(self._optimizer)
+        if with_optimizer and self.optimizer:
+            self._optimizer_state = OptimizerState(self.optimizer)
 
     def keep_weights(self, parameters: Sequence[torch.Tensor]) -> None:
         self._snapshot = Snapshot(parameters, on_host=True)
@@ -168,7 +168,7 @@ class TrainingStep:
     def replay(self, step: int) -> Replayed:
         if not self.fails:  # The batch is innocent: the harm came with the update.
             return Replayed(Replay(step))
-        optimizer = self._optimizer
+        optimizer = self.optimizer
         parameters = parameters_of(optimizer) if optimizer else [w.tensor for w in self._weights]
         with contextlib.ExitStack() as stack:
             for snapshot in filter(None, (self._snapshot, self.buffers)):
@@ -200,9 +200,9 @@ class TrainingStep:
             for key, value in model.state_dict(keep_vars=True).items():
                 if isinstance(value, torch.Tensor):
                     arrays[prefix + key] = as_array(before.get(id(value), value))
-        if self._optimizer:
-            state = (self._optimizer_state or self._optimizer).state
-            for number, parameter in enumerate(parameters_of(self._optimizer)):
+        if self.optimizer:
+            state = (self._optimizer_state or self.optimizer).state
+            for number, parameter in enumerate(parameters_of(self.optimizer)):
                 for path, value in nests.tensors(state.get(parameter)):
                     arrays[f"optimizer/{number}{path.replace(':', '/')}"] = as_array(value)
         return arrays

@@ -90,7 +90,7 @@ def _special_operands(ran: OpRun, position: tuple[int, ...]) -> list[float]:
     if ran.name in _SPREADS:  # It divides by one less than the number of values.
         values = arguments["self"]
         count = math.prod(values.size(dim) for dim in arguments.get("dim") or range(values.ndim))
-        return [0.0, 0.0] if count <= 1 else []
+        return [0.0] if count <= 1 else []
     if ran.name == ALIGNMENT:
         return _frames(arguments, position[0])
     return []

@@ -56,6 +56,13 @@ class Blame(private.DispatchMode):
         if storage and not storage.spacing and rows and tensor.shape[:1] == (rows,):
             storage.spacing = Spacing(tensor.stride(0), rows)
 
+    def narrow_rows(self, output: torch.Tensor, rows: int | None) -> None:
+        """Ops such as packing hide the rows, but a model's output is in the batch's order."""
+        storage, taint = self._storage(output), self.taint(output)
+        if storage and not storage.spacing and taint and taint.rows and output.shape[:1] == (rows,):
+            harmed = taint.rows & Axis(0, 1, len(output)).rows(~output.isfinite())
+            storage.taint = dataclasses.replace(taint, rows=harmed or taint.rows)
+
     def taint(self, tensor: torch.Tensor) -> Taint | None:
         parent: Parent | None = private.unobserved(self._parent, tensor)
         return parent.taint if parent else None

@@ -136,6 +136,8 @@ class Player:
         self._values.update(zip(entry.outputs, outputs, strict=False))
         if entry.call:
             self.outputs += outputs
+            for output in outputs:
+                self.blame.narrow_rows(output, self._rows())
 
     def _function(self, entry: Taped, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:

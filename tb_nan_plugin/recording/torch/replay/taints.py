@@ -123,6 +123,8 @@ def _born(
     on_purpose = ran.name == "aten::lift_fresh" or any(
         isinstance(value, float) and not math.isfinite(value) for value in ran.arguments.values()
     )
+    # An op made of others, such as logdet, answers NaN outside its domain by picking a constant.
+    on_purpose &= not (ran.name == "aten::scalar_tensor" and Kinds.NAN in kinds)
     masked = bool(masks) or on_purpose
     if masks and ran.pointwise and not on_purpose:
         fresh = harmed
