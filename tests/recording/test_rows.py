@@ -204,6 +204,7 @@ def test_light_detail_keeps_the_loss_the_logits_and_the_totals(tmp_path):
     x, y = data(2)
     run = fit(model, x, y > 0, tmp_path, detail="light")
     assert [f"{phase} {name}" for name, phase, _ in run.tensors if ":" not in name] == [
+        "input y",  # A cross-entropy's targets may be out of range.
         "activation head",
         "loss loss",
         "gradient gradients",
@@ -215,7 +216,7 @@ def test_light_detail_keeps_the_loss_the_logits_and_the_totals(tmp_path):
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"on_failure": "halt"}, "use one of 'warn', 'stop', 'raise'"),
+        ({"on_failure": "halt"}, "use one of 'warn', 'skip', 'stop', 'raise'"),
         ({"detail": "some"}, "use one of 'full', 'light'"),
         ({"include": "("}, "no regular expression"),
         ({"capture_dir": True}, "must be a folder's path"),
