@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -181,6 +182,14 @@ def test_slices_count_as_the_dense_gradient(device, xla, indices, rows):
     assert_right(whole, dense)
     assert norm_only[: stats.MIN].tolist() == whole[: stats.MIN].tolist()
     assert norm_only[stats.NORM] == pytest.approx(whole[stats.NORM])
+
+
+def test_compiled_slices_take_room_in_proportion_to_their_number():
+    count = 3000
+    rows, indices = tf.ones((count, 2), tf.float64), tf.range(count) % 5
+    program = of_slices(True, "cpu").experimental_get_compiler_ir(rows, indices)("optimized_hlo")
+    shapes = re.findall(r"\w\[([\d,]+)\]", program)
+    assert count <= max(math.prod(map(int, shape.split(","))) for shape in shapes) < 10 * count
 
 
 @functools.cache

@@ -81,9 +81,12 @@ def _summed_slices(slices: tf.IndexedSlices, extras: Extras) -> tf.Tensor:
     """Slices with the same index add up, so the norm of `.values` alone would be wrong."""
     if in_xla() or (extras == "norm" and devices.is_accelerator(slices.values.device)):
         # The shape of tf.unique would have to come from the device. Here the spare rows are zero.
-        indices = tf.sort(slices.indices)
-        places = tf.searchsorted(indices, slices.indices)
-        return tf.math.unsorted_segment_sum(slices.values, places, tf.size(indices))
+        # No tf.searchsorted either: XLA would compare each index with every other.
+        order = tf.argsort(slices.indices)
+        indices = tf.gather(slices.indices, order)
+        ends_a_run = tf.not_equal(indices, tf.concat([indices[1:], indices[:1]], 0))
+        places = tf.cumsum(tf.cast(ends_a_run, tf.int64), exclusive=True)
+        return tf.math.unsorted_segment_sum(tf.gather(slices.values, order), places, tf.size(order))
     indices, places = tf.unique(slices.indices)
     return tf.math.unsorted_segment_sum(slices.values, places, tf.size(indices))
 
