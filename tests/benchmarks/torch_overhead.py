@@ -19,10 +19,11 @@ from tb_nan_plugin import load
 from tb_nan_plugin.torch import Monitor
 
 # Rounds, and the steps that each contender takes in a round. A Monitor patches PyTorch for the
-# whole process, so it is open only for its own turn.
-PLAN = {"mlp": (8, 400), "cnn": (8, 6), "transformer": (8, 10)}
+# whole process, so it is open only for its own turn. Turns are short, as a machine's speed drifts.
+PLAN = {"mlp": (15, 200), "cnn": (15, 3), "transformer": (25, 5)}
 CONTENDERS = ["plain", "plain again", "full", "light", "detect_anomaly", "DebugUnderflowOverflow"]
 WARM_UP = 2
+PARTS = 5  # the spread is that of the ratio over this many stretches of the run
 
 
 def mlp():
@@ -111,7 +112,7 @@ class Contender:
 
 def step_times(workload, names, share):
     rounds, steps = PLAN[workload]
-    rounds, order = max(round(rounds * share), 1), random.Random(0)
+    rounds, order = max(round(rounds * share), PARTS), random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         contenders = [Contender(name, workload, folder) for name in names]
         for _ in range(rounds):
@@ -120,6 +121,12 @@ def step_times(workload, names, share):
         for run in load(folder).values():
             assert run.verdict.last_step == rounds * (WARM_UP + steps) - 1, "a step is missing"
     return np.array([contender.times for contender in contenders])
+
+
+def ratio(own, plain):
+    stretches = zip(np.array_split(own, PARTS), np.array_split(plain, PARTS), strict=True)
+    spread = [ours.sum() / theirs.sum() for ours, theirs in stretches]
+    return f"{own.sum() / plain.sum():.2f} ({min(spread):.2f}-{max(spread):.2f})"
 
 
 def row(*cells):
@@ -138,11 +145,7 @@ def main():
     row(*["---"] * (len(names) + 1))
     for workload in arguments.models:
         plain, *others = step_times(workload, names, arguments.share)
-        cells = (
-            f"{own.sum() / plain.sum():.2f} ({min(own / plain):.2f}-{max(own / plain):.2f})"
-            for own in others
-        )
-        row(workload, f"{plain.mean() * 1000:.1f}", *cells)
+        row(workload, f"{plain.mean() * 1000:.1f}", *(ratio(own, plain) for own in others))
 
 
 if __name__ == "__main__":
