@@ -14,6 +14,8 @@ from tb_nan_plugin.format.track import Frame, Track
 
 FOREVER = 2**63 - 1
 _PAGES_AT_ONCE = 256
+# A test that compares a page with those before it must let the first of each lot pass.
+_OUTLINES_AT_ONCE = 1 << 16  # pages x columns
 
 Columns = Sequence[int] | Ints
 # Takes `values[field, column, position]` and those columns' places in the caller's list. It must
@@ -112,9 +114,10 @@ class Timeline:
         for track, own, places in self.touching(columns):
             pages = track.overlapping(first, last)
             if where is not None:
+                at_once = max(_PAGES_AT_ONCE, _OUTLINES_AT_ONCE // len(own))
                 hits = [
-                    where(track.outlines(own, start, start + _PAGES_AT_ONCE), places).any(axis=0)
-                    for start in range(0, len(track.pages), _PAGES_AT_ONCE)
+                    where(track.outlines(own, start, start + at_once), places).any(axis=0)
+                    for start in range(0, len(track.pages), at_once)
                 ]
                 pages = pages[np.concatenate(hits)[pages]]
             spans += [(max(track.firsts[p], first), min(track.lasts[p], last)) for p in pages]
