@@ -12,7 +12,7 @@ from torch import nn
 from torch.optim import optimizer as optimizers
 
 from tb_nan_plugin.recording.torch import kernel, private
-from tb_nan_plugin.recording.torch.step import Step
+from tb_nan_plugin.recording.torch.step import TrainingStep
 from tb_nan_plugin.torch import Monitor
 from tests.torch.training import (
     adam,
@@ -158,7 +158,7 @@ def test_a_device_context_around_the_forward_pass_still_ends(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(kernel, "on_host"), (Step, "judge"), (Step, "finish")]
+    ("owner", "name"), [(kernel, "on_host"), (TrainingStep, "judge"), (TrainingStep, "finish")]
 )
 def test_a_fault_of_ours_warns_once_and_training_goes_on(owner, name, tmp_path, monkeypatch):
     model = net()

@@ -292,7 +292,7 @@ class Session:
         self._previous = step if self.ledger.expects_more() else None
         self._habits.learn(step)
         if step.optimizer and self.safely(self._leftovers.updated, step.optimizer):
-            self._lessons.hazards["gradients_not_cleared"] = (None, leftovers.MESSAGE)
+            self._lessons.hazards.setdefault("gradients_not_cleared", (None, leftovers.MESSAGE))
         if step.passed.backwards and not self._habits.modes and self._models.roots:
             self.ledger.remark(
                 "No call of the model was seen, so its layers have no rows. If it is called inside "
