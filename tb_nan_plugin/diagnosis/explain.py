@@ -31,7 +31,7 @@ def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
             replica=tensor.replica,
             outcome=outcome,
             cause="unknown",
-            message=f"{tensor.name} is not finite. The search for the cause broke off.",
+            message=f"{wording.called(tensor)} is not finite. The search for the cause broke off.",
             evidence=[f"A rule raised {error!r:.200}. Please report this."],
             fix=f"Look at the numbers with tb-numerics export --steps {step.number}.",
             worker=tensor.worker,
@@ -138,7 +138,9 @@ def _rows_and_index(
 
 
 def _state(row: Row) -> str:
-    name = f"The gradient that reaches {row.name}" if row.tensor.role == "backflow" else row.name
+    name = (
+        f"The gradient that reaches {row.called}" if row.tensor.role == "backflow" else row.called
+    )
     if row.phase == "clip":
         name += " after clipping"
     if row[stats.SIZE] == 1 or row.tensor.plain:

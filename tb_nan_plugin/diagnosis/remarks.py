@@ -11,6 +11,7 @@ from tb_nan_plugin.diagnosis.findings import Failure
 from tb_nan_plugin.diagnosis.ordinary import skip_notes
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Remark, Replay, Rescue, Start
+from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 _MOST_TOLD = 5
@@ -26,9 +27,9 @@ def of_expected(
     last = FOREVER if failure is None else failure - 1
     columns = timeline.select(lambda t: not t.plain and t.phase not in ("gradient", "clip"))
     harmless = _non_finite(timeline, columns, last) + _harmless_tags(timeline, judge, failure)
-    for name, kinds in harmless[:_MOST_TOLD]:
-        taken = " too" if name in origins else ", so it is taken as expected"
-        yield f"{name} holds {kinds} in steps that did not fail{taken}."
+    for tensor, kinds in harmless[:_MOST_TOLD]:
+        taken = " too" if tensor.name in origins else ", so it is taken as expected"
+        yield f"{wording.called(tensor)} holds {kinds} in steps that did not fail{taken}."
     if len(harmless) > _MOST_TOLD:
         yield f"So do {len(harmless) - _MOST_TOLD} more tensors."
     yield from skip_notes(timeline, judge.excused)
@@ -38,7 +39,9 @@ def of_expected(
             yield f"Updates skipped for a non-finite gradient, which is expected: {skips}."
 
 
-def _harmless_tags(timeline: Timeline, judge: Judge, failure: int | None) -> list[tuple[str, str]]:
+def _harmless_tags(
+    timeline: Timeline, judge: Judge, failure: int | None
+) -> list[tuple[Tensor, str]]:
     """Ordinary tags keep steps of their own, so a failure's NaN may seem to come before it."""
     tensors = timeline.tensors
     skipping = {c for c in judge.excused if tensors[c].phase in ("gradient", "clip")}
@@ -51,10 +54,10 @@ def _harmless_tags(timeline: Timeline, judge: Judge, failure: int | None) -> lis
     return _non_finite(timeline, columns, int(just_before[0]) - 1) if len(just_before) else []
 
 
-def _non_finite(timeline: Timeline, columns: list[int], last: int) -> list[tuple[str, str]]:
+def _non_finite(timeline: Timeline, columns: list[int], last: int) -> list[tuple[Tensor, str]]:
     outline = timeline.outline(columns, last)
     return [
-        (timeline.tensors[columns[place]].name, wording.kinds(outline[:, place]))
+        (timeline.tensors[columns[place]], wording.kinds(outline[:, place]))
         for place in np.flatnonzero(stats.non_finite(outline))
     ]
 

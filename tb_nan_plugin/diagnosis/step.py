@@ -11,6 +11,7 @@ from tb_nan_plugin.diagnosis.failing import Found, Judge
 from tb_nan_plugin.diagnosis.frameworks import framework_of
 from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
 from tb_nan_plugin.diagnosis.leaps import LeadUp, Leap, lead_up, leaps_in
+from tb_nan_plugin.diagnosis.wording import called
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth, Place, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
@@ -35,6 +36,10 @@ class Row:
     @property
     def name(self) -> str:
         return self.tensor.name
+
+    @property
+    def called(self) -> str:
+        return called(self.tensor)
 
     @property
     def phase(self) -> Phase | None:

@@ -1,5 +1,6 @@
 """Numbers and lists inside sentences."""
 
+import re
 from collections.abc import Iterable
 
 from tb_nan_plugin.format import stats
@@ -24,6 +25,12 @@ def kinds(values: Floats) -> str:
     return " and ".join(kind for count, kind in found if count)
 
 
+def called(tensor: Tensor) -> str:
+    """A row's name in a sentence. A Sequential numbers its layers, and "4" reads as a value."""
+    numbered = tensor.layer and re.fullmatch(r"[\d/]+([:#].*)?", tensor.name)
+    return f"layer {tensor.name}" if numbered else tensor.name
+
+
 def title(tensor: Tensor) -> str:
     """A row inside a sentence, where its name alone would not say what it is."""
     if tensor.plain or tensor.phase in ("loss", None):
@@ -33,10 +40,12 @@ def title(tensor: Tensor) -> str:
     if tensor.role == "total":
         return f"the {'clipped ' if tensor.phase == 'clip' else ''}norm of {tensor.name}"
     if tensor.role == "backflow":
-        return f"the gradient that reaches {tensor.name}"
+        return f"the gradient that reaches {called(tensor)}"
+    if tensor.phase == "activation" and tensor.name == tensor.layer:
+        return f"the output of {called(tensor)}"
     kind = {
         "input": "target" if tensor.role == "target" else "input",
-        "activation": "output of" if tensor.name == tensor.layer else "tensor",
+        "activation": "tensor",
         "gradient": "gradient of",
         "clip": "clipped gradient of",
         "weight": "weight",

@@ -40,6 +40,8 @@ torch_digits.train(sys.argv[1] + "/fixed", fixed=True)
     runs = load(tmp_path)
     found = runs["plain/numerics"].verdict.failure
     assert found.cause == "log_of_zero" and "torch.log(" in found.op.source
+    assert any("gap in a row of layer 4 is" in line for line in found.evidence)
+    assert any("gap in layer 4 is" in w.message for w in runs["plain/numerics"].verdict.warnings)
     assert runs["fixed/numerics"].verdict.failure is None
     assert int(printed.split()[-1].rstrip("%")) >= 90
 

@@ -202,7 +202,7 @@ def _largest(step: Step, name: str, rows: list[Row]) -> Growth | None:
         if row.phase == "loss":
             norms = np.where(history.values[stats.MAX] < 0, -norms, norms)
         if usual > 0:
-            label = name if len(rows) == 1 else f"{name} {row.name}"
+            label = name if len(rows) == 1 else f"{name} {row.called}"
             found.append(_growth(label, history.steps, norms, usual, peak))
     return max(found, key=lambda growth: growth.factor, default=None)
 

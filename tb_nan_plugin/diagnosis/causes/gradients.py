@@ -71,7 +71,7 @@ def non_finite_gradient(step: Step, origin: Origin) -> Cause | None:
         f"at 0, acos at 1), or for a {step.advice.select} whose other branch is non-finite. Keep "
         f"its input away from that value, as in {step.advice.padded_root.format(x='x')}."
     )
-    where = f"in layer {origin.layer}" if origin.layer else f"at {origin.row.name}"
+    where = f"in layer {origin.layer}" if origin.layer else f"at {origin.row.called}"
     if spread(step):
         return Cause(
             "clipping_spread",

@@ -49,12 +49,12 @@ def _near_the_top(step: Step, origin: Origin) -> list[str]:
         near = math.sqrt(largest) / 2
     before = stats.magnitude(step.history(row, 1).values)
     evidence = [
-        f"The finite values of {r.name} reach {number(r.magnitude)}."
+        f"The finite values of {r.called} reach {number(r.magnitude)}."
         for r in (row, *fed)
         if r.magnitude >= near
     ]
     if len(before) and before[0] >= near:
-        evidence.append(f"{row.name} reached {number(before[0])} in the step before.")
+        evidence.append(f"{row.called} reached {number(before[0])} in the step before.")
     return evidence
 
 

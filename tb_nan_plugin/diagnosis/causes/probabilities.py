@@ -31,9 +31,9 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
             rows = "rows" if count > 1 else "row"
             return Cause(
                 "zero_row",
-                f"A row of {row.name} is all zero, and the loss divided it by its sum: 0/0.",
+                f"A row of {row.called} is all zero, and the loss divided it by its sum: 0/0.",
                 [
-                    f"{row.name} has {count} all-zero {rows}, which no softmax "
+                    f"{row.called} has {count} all-zero {rows}, which no softmax "
                     f"gives. Its values are finite, from {number(row[stats.MIN])} to "
                     f"{number(row[stats.MAX])}."
                 ],
@@ -59,7 +59,9 @@ def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
         masks = [r for r in fed if r.only_neginf]
         if not (squashes and row[stats.NAN] and masks):
             return None
-        evidence = f"{masks[0].name} holds -Inf and no NaN, and {row.name}, its softmax, holds NaN."
+        evidence = (
+            f"{masks[0].called} holds -Inf and no NaN, and {row.called}, its softmax, holds NaN."
+        )
     return Cause(
         "masked_softmax_row",
         f"A softmax in {subject(origin)} got a row that is masked completely.",
@@ -136,7 +138,7 @@ def _describe_logits(row: Row, backward: bool) -> str:
     dtype, limit = row.tensor.dtype, limits(row.tensor.dtype)
     if "sigmoid" in row.tensor.traits:
         return (
-            f"The logits in {row.name} run from {number(row[stats.MIN])} to "
+            f"The logits in {row.called} run from {number(row[stats.MIN])} to "
             f"{number(row[stats.MAX])}. In {dtype} a sigmoid is exactly 1 from "
             f"{number(limit.saturating_logit)}, and exactly 0 from -{number(limit.underflow_gap)}."
         )
@@ -146,7 +148,7 @@ def _describe_logits(row: Row, backward: bool) -> str:
             f"the slope of a probability's log overflows from a gap of {number(limit.slope_gap)}"
         )
     return (
-        f"The widest gap in a row of {row.name} is {number(row[stats.GAP])}. In {dtype} {effect}."
+        f"The widest gap in a row of {row.called} is {number(row[stats.GAP])}. In {dtype} {effect}."
     )
 
 
@@ -158,5 +160,5 @@ def _exact_ends(step: Step, origin: Origin, row: Row) -> str | None:
         ends[stats.ONES] = "1"
     for field, word in ends.items():
         if row[field] and _is_suspect(step, origin, row, bool(before[field].any())):
-            return f"{row.name} is exactly {word} in {row[field]:,.0f} of its values."
+            return f"{row.called} is exactly {word} in {row[field]:,.0f} of its values."
     return None

@@ -155,7 +155,7 @@ def normalization_statistics(step: Step, origin: Origin) -> Cause | None:
         name for r in step.rows if r.tensor.layer == origin.layer for name in r.tensor.inputs or ()
     }
     evidence = [
-        f"The layer's input {r.name} is finite, and reaches {number(r.magnitude)}."
+        f"The layer's input, from {r.called}, is finite, and reaches {number(r.magnitude)}."
         for r in step.rows
         if r.forward and r.name in fed and r.finite and r.magnitude
     ]

@@ -28,7 +28,7 @@ def unknown(step: Step, origin: Origin) -> Cause:
             "Record what leads up to it, with summary.logits, summary.probabilities, "
             f"summary.gradients and summary.tensor. To record every layer, {ADD_CALLBACK}."
         )
-    message = f"{row.name} went {wording.kinds(row.values)}. What was recorded does not show why."
+    message = f"{row.called} went {wording.kinds(row.values)}. What was recorded does not show why."
     evidence = [
         f"{odd.tensor} is non-finite in batch row {wording.listing(map(str, odd.rows))}."
         for place in step.timeline.notes_of(Place)

@@ -12,7 +12,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
-from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
+from tb_nan_plugin.diagnosis.wording import called, capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
@@ -177,7 +177,7 @@ def _blocked(course: Course, blockers: list[_Output], loss: _LossLevels) -> RunW
     """The layer that got stuck first is to blame. Others may have followed it."""
     since, blocker = min(((_stuck_since(course, b), b) for b in blockers), key=lambda p: p[0])
     tensor = blocker.tensor
-    others = listing(one.tensor.name for one in blockers if one is not blocker)
+    others = listing(called(one.tensor) for one in blockers if one is not blocker)
     at_the_end = "output" in tensor.traits
     if not blocker.ends.any() and "sigmoid" not in tensor.traits:
         state = "is 0 for every example"
@@ -247,11 +247,13 @@ def _suspect(course: Course, columns: list[int]) -> str:
         if "output" in output.tensor.traits and output.backflow == 0:
             low, high = output.ends.min(), output.ends.max()
             return (
-                f"The loss passes none to {output.tensor.name}, which lies from {number(low)} "
+                f"The loss passes none to {called(output.tensor)}, which lies from {number(low)} "
                 f"to {number(high)}. If it clips them, take it before the clip, or on logits."
             )
     for output in reversed(outputs):
         if output.backflow > 0 and (output.constant or output.saturated):
-            return f"It ends at {output.tensor.name}, which is saturated: leave out its squashing."
+            return (
+                f"It ends at {called(output.tensor)}, which is saturated: leave out its squashing."
+            )
     look = "Look for a ReLU that is always off, or an output that is saturated or clipped"
     return f"{look}." if outputs else f"{look}: a record of every layer would name it."

@@ -5,7 +5,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.limits import limits, saturation
 from tb_nan_plugin.diagnosis.warnings.course import Course
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.wording import called, number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import Test
@@ -29,13 +29,13 @@ def softmax_headroom(course: Course) -> RunWarning | None:
         step, _, values = hit
         if sigmoid:
             state = (
-                f"The logits in {tensor.name} reach {number(float(stats.magnitude(values)))}. In "
-                f"{tensor.dtype} a sigmoid is exactly 1 from {number(limit.saturating_logit)}"
+                f"The logits in {called(tensor)} reach {number(float(stats.magnitude(values)))}. "
+                f"In {tensor.dtype} a sigmoid is exactly 1 from {number(limit.saturating_logit)}"
             )
         else:
             state = (
-                f"The logit gap in {tensor.name} is {number(values[stats.GAP])}. In {tensor.dtype} "
-                f"log(softmax) gives out at {number(limit.slope_gap)}"
+                f"The logit gap in {called(tensor)} is {number(values[stats.GAP])}. "
+                f"In {tensor.dtype} log(softmax) gives out at {number(limit.slope_gap)}"
             )
         advice = ". Compute the loss from the logits"
         advice += "." if "exposed" in tensor.traits else ", if it does not do so already."
@@ -68,12 +68,12 @@ def float16_headroom(course: Course) -> RunWarning | None:
             before = course.tail([column], 1, low[0] - 1).values[stats.MIN]
             hit = low if (before <= -_NEAR_FLOAT16 / 4).any() else hit
         if hit:
-            name = course.tensors[column].name
+            tensor = course.tensors[column]
             message = (
-                f"{name} reaches {number(float(stats.magnitude(hit[2])))}, and float16 ends at "
-                f"65504. {course.advice.float16_forward}"
+                f"{called(tensor)} reaches {number(float(stats.magnitude(hit[2])))}, and "
+                f"float16 ends at 65504. {course.advice.float16_forward}"
             )
-            found.append(RunWarning("float16_headroom", hit[0], name, message))
+            found.append(RunWarning("float16_headroom", hit[0], tensor.name, message))
     return min(found, key=lambda warning: warning.step, default=None)
 
 
@@ -84,10 +84,10 @@ def attention_logits(course: Course) -> RunWarning | None:
     if not hit:
         return None
     step, column, values = hit
-    name = course.tensors[column].name
+    tensor = course.tensors[column]
     message = (
-        f"The attention logits in {name} reach {number(float(stats.magnitude(values)))}, so each "
-        "query sees one key and passes no gradient. Normalise queries and keys, or lower the "
-        "learning rate."
+        f"The attention logits in {called(tensor)} reach {number(float(stats.magnitude(values)))}, "
+        "so each query sees one key and passes no gradient. Normalise queries and keys, or lower "
+        "the learning rate."
     )
-    return RunWarning("attention_logits", step, name, message)
+    return RunWarning("attention_logits", step, tensor.name, message)
