@@ -22,8 +22,10 @@ def fresh_keras(recwarn):
     assert [str(w.message) for w in recwarn if "[numerics]" in str(w.message)] == []
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def mirrored():
+    """One for the process. Each strategy numbers its collectives from the same start, and
+    TensorFlow aborts them all when a number comes again with another shape."""
     return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 
 
