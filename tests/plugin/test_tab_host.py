@@ -2,10 +2,12 @@
 
 import functools
 import http.server
+import json
 import subprocess
 import sys
 import threading
 import urllib.parse
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,21 +16,6 @@ from playwright.sync_api import expect
 from tests import browser, logs
 from tests.browser import wait_for
 from tests.plugin import stories
-
-# Runs each of the empty page's TensorFlow snippets as it stands, among the names that it uses.
-RUN_SNIPPETS = """
-import shutil, keras, numpy, tb_nan_plugin
-for snippet in [snippet for snippet in SNIPPETS if "torch" not in snippet]:
-    shutil.rmtree(LOGDIR, ignore_errors=True)
-    x, y = numpy.ones((4, 2), "float32"), numpy.zeros(4, "int32")
-    model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(3)])
-    loss_fn = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    model.compile("sgd", loss_fn)
-    names = dict(model=model, optimizer=model.optimizer, loss_fn=loss_fn, x=x, y=y, data=[(x, y)])
-    exec(snippet, names)
-    (run,) = tb_nan_plugin.load(LOGDIR).values()
-    assert len(run.series("loss").step) == 1, snippet
-"""
 
 
 def test_the_url_keeps_the_view_through_a_tab_switch_and_a_refresh(tab):
@@ -85,9 +72,10 @@ def test_an_empty_logdir_shows_lines_that_record_into_it(tmp_path, tensorboard, 
     logdir = tmp_path / 'my "logs"'
     tab = new_tab(tensorboard(logdir)).open()
     expect(tab.frame.get_by_role("heading", level=2)).to_contain_text(str(logdir))
-    snippets = tab.frame.locator("pre").all_inner_texts()
-    script = f"SNIPPETS, LOGDIR = {snippets!r}, {str(logdir)!r}\n{RUN_SNIPPETS}"
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    titles, code = (tab.frame.locator(tag).all_text_contents() for tag in ("h3", "pre"))
+    snippets = json.dumps(dict(zip(titles, code, strict=True)))
+    command = [sys.executable, "-m", "tests.plugin.snippets", logdir, snippets]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     tab.reload()
     expect(tab.panel("Verdict")).to_contain_text("run is healthy")
