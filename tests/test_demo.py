@@ -92,10 +92,14 @@ def test_the_fit_with_corrupt_rows_names_them_and_learns_as_well_as_without(runs
     verdict = runs["corrupt_rows/numerics"].verdict
     named = {example for failure in verdict.failures for example in failure.examples}
     assert (named, verdict.attempts[0].ended) == ({97, 640, 1203}, "finished")
+    # One seed alone moves the accuracy by three points.
     program = (
-        "import sys, corrupt_rows; [corrupt_rows.train(sys.argv[1], c) for c in (True, False)]"
+        "import sys, corrupt_rows\n"
+        "for corrupt in (True, False):\n"
+        "    print('mean', sum(corrupt_rows.train(sys.argv[1], corrupt, s) for s in range(4)) * 25)"
     )
-    skipping, clean = map(int, re.findall(r"(\d+)%", python("-c", program, tmp_path).stdout))
+    output = python("-c", program, tmp_path).stdout
+    skipping, clean = map(float, re.findall(r"^mean (.+)", output, re.MULTILINE))
     assert skipping >= max(88, clean - 3)
 
 

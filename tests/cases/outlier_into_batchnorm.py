@@ -13,6 +13,9 @@ TRUTH = {
 }
 VERDICT = {"cause": "outlier"}
 BLAME = {"row": 8}
+if keras.__version__.startswith("3.3."):
+    # On the oldest releases the variance is Inf, not NaN, so the layer's output stays finite.
+    TRUTH["phase"], VERDICT["cause"] = "weight", "normalization_statistics"
 
 
 def build():

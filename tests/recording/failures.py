@@ -282,10 +282,11 @@ def one_finite_outlier_throws_the_weights_out(fixed):
 
 @failure("infinite_slope", "gradient", "sparse", advice="+ 1e-12", op="Sqrt")
 def the_length_of_a_new_bias_as_a_regularizer(fixed):
-    def length(bias):
-        return tf.sqrt(tf.reduce_sum(bias * bias) + 1e-12 * fixed)
+    class Length(keras.regularizers.Regularizer):
+        def __call__(self, bias):
+            return tf.sqrt(tf.reduce_sum(bias * bias) + 1e-12 * fixed)
 
-    return regressor(layers.Dense(3, bias_regularizer=length, name="sparse")), *data()
+    return regressor(layers.Dense(3, bias_regularizer=Length(), name="sparse")), *data()
 
 
 @failure("mask_arithmetic", "loss", advice="targets that are masked", rows=[ROW])

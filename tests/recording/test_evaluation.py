@@ -43,15 +43,15 @@ def test_a_held_out_example_is_named_and_training_goes_on(tmp_path, k):
 
 @both
 def test_evaluate_and_predict_give_what_they_would_without_it(tmp_path, no_grappler, k):
-    model, (x, y) = build(k, steps_per_execution=2), data(5)
-    results = [
-        [
-            model.evaluate(x, y, BATCH, verbose=0, callbacks=callbacks),
-            model.predict(x[:-3], BATCH, verbose=0, callbacks=callbacks),
-        ]
-        for callbacks in ([], [NumericsCallback(tmp_path)])
-    ]
-    assert_same(*results)
+    x, y = data(5)
+
+    def results(model, *callbacks):
+        options = {"batch_size": BATCH, "verbose": 0, "callbacks": list(callbacks)}
+        return model.evaluate(x, y, **options), model.predict(x[:-3], **options)
+
+    # On its own, Keras 3.3 gets the loss wrong where the last execution is short of steps.
+    plain = results(build(k, steps_per_execution=1))
+    assert_same(results(build(k, steps_per_execution=2), NumericsCallback(tmp_path)), plain)
     assert only_run(tmp_path).verdict.failure is None
 
 

@@ -219,7 +219,7 @@ def test_of_two_functions_the_verdict_says_whose_update_stands(tmp_path):
 
         train_critic(x, y)
         train_actor(x, y * np.nan)
-    assert [int(model.optimizer.iterations) for model in both] == [1, 0]
+    assert [int(model.optimizer.iterations.numpy()) for model in both] == [1, 0]
     assert any("train_critic" in note for note in only_run(tmp_path).verdict.notes)
 
 
@@ -282,7 +282,7 @@ def test_other_callbacks_do_not_see_a_skipped_step(tmp_path):
     callbacks = NumericsCallback(tmp_path, on_failure="skip"), keras.callbacks.TerminateOnNaN()
     model = build(steps_per_execution=2)
     assert np.isfinite(fit_plainly(model, x, y, *callbacks).history["loss"])
-    assert int(model.optimizer.iterations) == 4
+    assert int(model.optimizer.iterations.numpy()) == 4
 
 
 def test_a_long_run_of_skips_stops_training(tmp_path, capsys):
@@ -348,7 +348,7 @@ def test_an_eager_block_puts_back_its_own_metrics_and_a_new_optimizer(tmp_path):
         for x, y in batches(*data(2, bad=(0, 4))):
             with monitor.step(x=x, y=y):
                 mean.update_state(loss := step_of(model)(x, y))
-    assert (float(mean.result()), int(model.optimizer.iterations)) == (float(loss), 1)
+    assert (float(mean.result()), int(model.optimizer.iterations.numpy())) == (float(loss), 1)
     assert all(np.isfinite(array).all() for array in state(model))
     failure = only_run(tmp_path).verdict.failure
     assert (failure.step, failure.cause, failure.rows) == (0, "bad_input", [4])

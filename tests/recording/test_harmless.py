@@ -158,7 +158,7 @@ def test_a_missing_private_name_of_tensorflow_warns_once(tmp_path, monkeypatch):
     monkeypatch.undo()  # TensorFlow itself needs the name.
     with monitor, monitor.step():
         monitor.function(step_of(model))(*data(1))
-    assert int(model.optimizer.iterations) == 1
+    assert int(model.optimizer.iterations.numpy()) == 1
 
 
 def test_a_keras_module_that_has_moved_warns_once(tmp_path, monkeypatch):
@@ -213,7 +213,7 @@ def test_an_interrupted_replay_changes_nothing(tmp_path, monkeypatch, on_failure
     with pytest.raises(KeyboardInterrupt):
         fit(model, *data(bad=(4, 0)), tmp_path, on_failure=on_failure)
     assert_same(state(model), seen[0])
-    assert int(model.optimizer.iterations) == (5 if on_failure == "warn" else 4)
+    assert int(model.optimizer.iterations.numpy()) == (5 if on_failure == "warn" else 4)
     verdict = only_run(tmp_path).verdict
     assert (verdict.failure.step, verdict.attempts[0].ended) == (4, "error")
 

@@ -146,7 +146,7 @@ def test_training_is_bit_identical_and_every_step_is_recorded(tmp_path, no_grapp
     plain, model = build(kind), None
     fit_plainly(plain, *data())
     run = fit(model := build(kind), *data(), tmp_path)
-    assert_same(state(model), state(plain))
+    assert_same(state(model), state(plain), xla=kind == "xla")
     assert run.verdict.status == "healthy", str(run.verdict)
     assert run.series("loss").step.tolist() == list(range(6))
     assert MODELS[kind][1] in names(run, "activation")

@@ -70,7 +70,7 @@ def test_training_ends_the_same_with_and_without_a_replay(tmp_path, no_grappler,
         assert run.verdict.failure.rows == [0]
         results.append([*state(model), tf.random.uniform([3]), np.random.rand(3)])
     assert np.isfinite(results[0][0]).all()
-    assert_same(*results)
+    assert_same(*results, xla=xla)
 
 
 def test_nothing_is_written_printed_counted_or_drawn_twice(tmp_path, capfd):

@@ -76,9 +76,13 @@ def state(model):
     return [np.array(variable.numpy()) for variable in found]
 
 
-def assert_same(actual, expected):
+def assert_same(actual, expected, xla=False):
+    """In the XLA of TensorFlow 2.16, any branch around an update changes its last bit."""
     for one, other in zip(actual, expected, strict=True):
-        np.testing.assert_array_equal(one, other)
+        if xla and tf.__version__.startswith("2.16."):
+            np.testing.assert_allclose(one, other, rtol=1e-6, atol=1e-7)
+        else:
+            np.testing.assert_array_equal(one, other)
 
 
 def norm(arrays):

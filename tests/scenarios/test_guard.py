@@ -32,7 +32,7 @@ def test_a_target_network_is_synced_from_python(tmp_path):
                 learn(x, y)
             pairs = zip(target.get_weights(), online.get_weights(), strict=True)
             target.set_weights([0.9 * old + 0.1 * new for old, new in pairs])
-    assert int(online.optimizer.iterations) == 147
+    assert int(online.optimizer.iterations.numpy()) == 147
 
 
 def test_gradients_differ_in_the_last_bit_as_on_a_gpu(tmp_path):
@@ -113,4 +113,4 @@ def test_an_eager_loop_calls_numpy_inside_its_tape(tmp_path):
                 model.optimizer.apply(tape.gradient(loss, weights), weights)
     failure = check(tmp_path)[1]["failure"]
     assert (failure["step"], failure["tensor"]) == (3, "reward")
-    assert finite(model) and int(model.optimizer.iterations) == 5
+    assert finite(model) and int(model.optimizer.iterations.numpy()) == 5
