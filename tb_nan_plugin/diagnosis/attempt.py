@@ -103,7 +103,8 @@ class Examination:
         note = evaluation.note
         failure = explain(evaluation.step(), evaluation.outcome, self.restart)
         evidence, span = failure.evidence, self.timeline.span
-        if span and not self._stretches and self.since <= span[0] <= note.step:
+        alone = not self._stretches and note.during != "training"
+        if span and alone and self.since <= span[0] <= note.step:
             evidence = [*evidence, f"Training itself was finite: only {note.during} failed."]
         return dataclasses.replace(failure, during=note.during, evidence=evidence)
 

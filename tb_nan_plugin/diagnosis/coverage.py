@@ -19,10 +19,6 @@ class Ending:
     end: End | None = None
     unclosed: bool = False  # a closing record is due in the log, and is not there
 
-    @property
-    def stopped(self) -> bool:
-        return self.end is not None and self.end.ended == "stopped"
-
 
 def ending(timeline: Timeline) -> Ending:
     """That of the attempt's last training, or of its last evaluation if it never trained."""

@@ -8,7 +8,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.failing import Found, Judge
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.format.notes import BadBatch, During, Evaluation, Start
+from tb_nan_plugin.format.notes import BadBatch, During, End, Evaluation, Sighting, Start
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Frame
 
@@ -57,4 +57,17 @@ def failing_evaluations(timeline: Timeline) -> list[FailingEvaluation]:
             and note.step >= standing[note.during].note.step
         ):
             standing.pop(note.during).outcome = "recovered"
+    if (last := _last_word(timeline)) and last.during not in standing:
+        note = Evaluation(last.step, last.during, last.bad)
+        found.append(FailingEvaluation(timeline, start, note, last.bad, "ongoing"))
     return found
+
+
+def _last_word(timeline: Timeline) -> Sighting | None:
+    """A sighting whose batch the log says no more of. The training process knows better."""
+    notes = (n for n in reversed(timeline.notes) if isinstance(n, Sighting | Evaluation | End))
+    last, span = next(notes, None), timeline.span
+    if not isinstance(last, Sighting) or not timeline.files:
+        return None
+    next_step = last.step if last.during == "training" else last.step + 1
+    return None if span and span[1] >= next_step else last

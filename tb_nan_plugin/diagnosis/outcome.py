@@ -14,6 +14,9 @@ from tb_nan_plugin.format.notes import Rescue
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
+# So many bad batches in a row are no bad luck: the data or the weights are broken.
+MOST_SKIPS_IN_A_ROW = 50
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -94,7 +97,9 @@ def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
         if ending.end.poisoned:
             return "poisoned"
         left = "recovered" if left == "poisoned" else left
-    gave_up = ending.start and ending.start.on_failure == "skip" and ending.stopped
+    skips = ending.start and ending.start.on_failure == "skip"
+    undone, last = {note.step for note in timeline.notes_of(Rescue)}, (timeline.span or (0, 0))[1]
+    gave_up = skips and undone.issuperset(range(last - MOST_SKIPS_IN_A_ROW + 1, last + 1))
     return "ongoing" if gave_up and left == "recovered" else left
 
 

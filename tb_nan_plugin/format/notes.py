@@ -31,6 +31,7 @@ class Start:
     workers: int = 1
     framework: str = "tensorflow"
     on_failure: str = "warn"
+    on_spike: str = "warn"
     captures: bool = False  # whether capture_dir is set
     closes: bool = False  # whether an `End` will follow, unless the process is killed
     continues: bool = False  # this process has just recorded the same model, as in fine-tuning
@@ -83,6 +84,20 @@ class Rescue:
     lost_from: int | None = None  # the state is the one before this earlier step
     standing: tuple[str, ...] = ()  # functions that ran earlier in the step, and were not undone
     poisoned: bool = False  # the weights that were kept are non-finite themselves
+
+
+@dataclass(frozen=True)
+class Spike:
+    """The training process took the step for a spike. One that was `skipped` has a `Rescue`."""
+
+    step: int
+    skipped: bool = False
+    loss: float | None = None
+    gradient_norm: float | None = None
+    usual_loss: float | None = None
+    usual_gradient_norm: float | None = None
+    own: bool = True  # Otherwise it spiked on another worker.
+    rows: tuple[int, ...] | None = None  # those of the batch that carry the loss
 
 
 @dataclass(frozen=True)
@@ -188,7 +203,32 @@ class Evaluation:
     bad: BadBatch | None = None  # None if every batch was finite
 
 
-Note = Start | End | Unrecorded | Hazard | Remark | Rescue | Replay | Place | Epoch | Evaluation
+@dataclass(frozen=True)
+class Sighting:
+    """A loss or an output was non-finite in a batch that was not over yet.
+
+    It counts only if the log says no more of that batch, as after a kill.
+    """
+
+    step: int
+    during: During
+    bad: BadBatch
+
+
+Note = (
+    Start
+    | End
+    | Unrecorded
+    | Hazard
+    | Remark
+    | Rescue
+    | Spike
+    | Replay
+    | Place
+    | Epoch
+    | Evaluation
+    | Sighting
+)
 NOTE_TYPES: dict[str, type[Note]] = {
     "start": Start,
     "end": End,
@@ -196,8 +236,10 @@ NOTE_TYPES: dict[str, type[Note]] = {
     "hazard": Hazard,
     "remark": Remark,
     "rescue": Rescue,
+    "spike": Spike,
     "replay": Replay,
     "place": Place,
     "epoch": Epoch,
     "evaluation": Evaluation,
+    "sighting": Sighting,
 }

@@ -6,7 +6,7 @@ about it. Only NumPy arrays and `format` records cross.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -38,6 +38,26 @@ class Replayed:
     rows: Rows | None = None
 
 
+@dataclass(frozen=True)
+class ReplayedSpike:
+    """`row_losses` is each batch row's share of the loss. `rows` are as in `Replayed`."""
+
+    row_losses: Floats | None = None
+    rows: Rows | None = None
+
+
+class Ballot(NamedTuple):
+    """What one worker knows of a step. The agreed ballot has the highest of each field."""
+
+    fails: bool = False
+    spikes: bool = False
+    stops: bool = False
+    raises: bool = False  # in stopping
+    risky: bool = False  # The update itself may fail.
+    cramped: bool = False  # No copy of the state would fit.
+    step: int = 0  # A worker that passed over a batch by itself is ahead in its count.
+
+
 class Workers(Protocol):
     """The processes that train together."""
 
@@ -45,8 +65,11 @@ class Workers(Protocol):
     def worker(self) -> int:
         """This one's number."""
 
-    def any(self, flag: bool) -> bool:
-        """Whether `flag` holds on any of them. Unless `on_failure="warn"`, all ask at each step."""
+    @property
+    def workers(self) -> int: ...
+
+    def agree(self, ballot: Ballot) -> Ballot:
+        """If `Options.votes`, all ask at each step."""
 
 
 class RanBatch(Protocol):
@@ -75,6 +98,9 @@ class RanStep(RanBatch, Protocol):
 
     def undo(self, step: int) -> Rescue | None:
         """Leaves model and optimizer as they were before it. None if they cannot be put back."""
+
+    def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
+        """As `replay`, for a step that is finite. With `layers`, their rows are wanted."""
 
     def bad_weights(self) -> tuple[str, ...]:
         """The rows of the weights that were non-finite before it began, as far as is known."""

@@ -1,10 +1,11 @@
-"""Looks into a batch that failed or leapt, and notes what it finds."""
+"""Looks into a batch that failed or spiked, and notes what it finds."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Hashable
 
-from tb_nan_plugin.format.notes import BadBatch, OddValues, Remark, Replay
+from tb_nan_plugin.format.notes import BadBatch, OddValues, Place, Remark, Replay, Spike
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, RanBatch, RanStep, Replayed, Rows
 from tb_nan_plugin.recording.batches import Position, odd_values
@@ -12,18 +13,20 @@ from tb_nan_plugin.recording.capture import capture
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import say
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.spikes import rows_that_carry
 
 # A replay takes as long as some hundred steps, and a capture is as large as a checkpoint.
 MOST_REPLAYS = 20
-_MOST_LEAPS = 1000
-_MOST_CAPTURES = 5  # of failing batches, and as many again of those that leap
+_MOST_SPIKES = 1000
+_MOST_CAPTURES = 5  # of failing batches, and as many again of those that spike
 
 
 class Examiner:
     def __init__(self, options: Options, journal: Journal, worker: int) -> None:
         self._options, self._journal, self._worker = options, journal, worker
         self._explained: dict[Hashable, tuple[Replay, bool]] = {}
-        self._replays = self._leaps = 0
+        self._replays = self._spikes = self._spike_replays = 0
+        self._last_spike: int | None = None
         self._captures: dict[str, int] = {}
 
     def failing_step(
@@ -59,13 +62,28 @@ class Examiner:
             self._journal.note(position.place(step, inputs, odd, replay.rows or ()))
         return earlier is None and kind in self._explained
 
-    def leaping_step(self, step: int, ran: RanStep, position: Position) -> None:
-        self._leaps += 1
-        if self._leaps > _MOST_LEAPS:
-            return
+    def spiking_step(
+        self, spike: Spike, ran: RanStep, position: Position, *, has_layers: bool
+    ) -> Spike:
+        """Returns the note with its rows. Of several spiking steps in a row, one is replayed."""
+        step, follows = spike.step, spike.step - 1 == self._last_spike
+        self._spikes, self._last_spike = self._spikes + 1, step
+        if self._spikes > _MOST_SPIKES or not spike.own:
+            return spike
         inputs = ran.inputs()
-        self._journal.note(position.place(step, inputs, odd_values(inputs)))
         self._capture(step, f"The batch of step {step}", inputs, None)
+        wanted = self._options.replay and not follows and self._spike_replays < MOST_REPLAYS
+        if wanted and not ran.no_replay:
+            self._spike_replays += 1
+            with contextlib.suppress(NotReplayable):
+                found = ran.replay_spike(step, layers=not has_layers)
+                if found.rows:
+                    self._journal.add_detail(step, found.rows.tensors, found.rows.values)
+                if found.row_losses is not None:
+                    rows = rows_that_carry(spike, found.row_losses)
+                    spike = dataclasses.replace(spike, rows=rows)
+        self._journal.note(position.place(step, inputs, odd_values(inputs), spike.rows or ()))
+        return spike
 
     def failing_evaluation(self, step: int, ran: RanBatch, position: Position) -> BadBatch:
         inputs = ran.inputs()
@@ -75,12 +93,8 @@ class Examiner:
         else:
             findings = Replayed(Replay(step, f"only {MOST_REPLAYS} failures of a run are replayed"))
         rows = findings.rows or Rows(ran.layout.tensors, ran.layout.rows(ran.measured))
-        values = tuple(
-            tuple(value if math.isfinite(value) else None for value in row)
-            for row in rows.values.T.tolist()
-        )
         place = position.place(step, inputs, odd_values(inputs), findings.replay.rows or ())
-        return BadBatch(rows.tensors, values, findings.replay, place)
+        return BadBatch(rows.tensors, _as_json(rows), findings.replay, place)
 
     def _replay(self, step: int, ran: RanBatch, subject: str) -> Replayed:
         self._replays += 1
@@ -101,6 +115,20 @@ class Examiner:
             self._captures[sort] = self._captures.get(sort, 0) + 1
             sentence = capture(folder, step, self._worker, what, inputs, ran.state() if ran else {})
             self._journal.note(Remark(step, sentence))
+
+
+def unexamined(step: int, rows: Rows, position: Position) -> BadBatch:
+    """A batch of which only these rows are known so far."""
+    replay = Replay(step, "the log ends before the batch was replayed")
+    place = Place(step, position.epoch, position.batch)
+    return BadBatch(rows.tensors, _as_json(rows), replay, place)
+
+
+def _as_json(rows: Rows) -> tuple[tuple[float | None, ...], ...]:
+    return tuple(
+        tuple(value if math.isfinite(value) else None for value in row)
+        for row in rows.values.T.tolist()
+    )
 
 
 def _kind(ran: RanStep, odd: tuple[OddValues, ...], healthy: set[Key]) -> Hashable:

@@ -5,15 +5,15 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from tb_nan_plugin.format import block
+from tb_nan_plugin.format import block, stats
 from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import Hazard, Note, Remark, Start
 from tb_nan_plugin.format.pages import PageWriter
-from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.recording.backlog import Pending
@@ -22,6 +22,7 @@ from tb_nan_plugin.recording.log_file import is_remote
 from tb_nan_plugin.recording.log_writer import LogWriter
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.recent import Recent
+from tb_nan_plugin.recording.row_groups import Group, RowGroups
 
 FLUSH_SECONDS = 3.0
 HURRY_SECONDS = 0.25  # between hurried flushes, so that many skipped steps share one
@@ -32,6 +33,7 @@ MAX_UPLOAD_SECONDS = 120.0
 _EXIT_SECONDS = 10.0  # how long the exit waits for the background thread
 
 _Step = tuple[int, Layout, Floats]
+_Steps = tuple[tuple[Tensor, ...], list[int], Floats]  # with `values[field, row, step]`
 
 
 class Journal:
@@ -41,13 +43,14 @@ class Journal:
     It ends when training pauses, so that a fit that raised leaves no thread behind.
     """
 
-    def __init__(self, folder: str, worker: int, watch: Callable[[], None]) -> None:
+    def __init__(self, folder: str, worker: int, watch: Callable[[], object]) -> None:
         self._watch = watch
         self._recent = Recent()
         self._log = LogWriter(folder, worker, self._remember)
         self._steps: deque[_Step] = deque()
         self._notes: deque[Note] = deque()
-        self._schemas: dict[tuple[Tensor, ...], tuple[Schema, PageWriter]] = {}
+        self._groups = RowGroups()
+        self._schemas: dict[Group, tuple[Schema, PageWriter]] = {}
         self._lock = threading.RLock()  # for encoding, and never held while writing
         self._thread: threading.Thread | None = None
         self._thread_lock = threading.Lock()
@@ -58,7 +61,15 @@ class Journal:
         self._began = self._written = time.monotonic()
         self._process = os.getpid()
 
-    def add(self, step: int, layout: Layout, measured: Floats) -> None:
+    def add(
+        self, step: int, layout: Layout, measured: Floats, without: Collection[Key] = ()
+    ) -> None:
+        """The rows in `without` are left blank, for another call to fill in."""
+        if without:
+            rows = layout.rows(measured)
+            blank = [row for row, tensor in enumerate(layout.tensors) if tensor.key in without]
+            rows[:, blank] = stats.blank(len(blank))
+            layout, measured = Layout(layout.tensors, [[row] for row in range(len(rows.T))]), rows.T
         self._steps.append((step, layout, measured))
         self._keep_writing()
         if len(self._steps) == block.capacity(len(layout.tensors)):
@@ -73,7 +84,7 @@ class Journal:
         """Further rows, as `values[field, row]`, of a step that was added already."""
         with self._lock:
             self._encode_steps(len(self._steps))
-            self._encode(tensors, [step], values[..., None])
+            self._encode_groups([(tensors, [step], values[..., None])])
         self._keep_writing()
 
     def hurry(self) -> None:
@@ -82,6 +93,13 @@ class Journal:
             self._hurried.set()
             self._wake.set()
         self._keep_writing()
+
+    def flush_soon(self) -> None:
+        """At once on a local disk, where a kill would otherwise lose what waits."""
+        if self._remote:
+            self.hurry()
+        else:
+            self.flush()
 
     def flush(self, *, sync: bool = False, whole_blocks: bool = False) -> None:
         """Writes on the caller's thread. With `sync`, the disk itself has it afterwards."""
@@ -120,19 +138,30 @@ class Journal:
     def _encode_steps(self, count: int) -> None:
         if count:
             self._recent.make_room()
-        for tensors, steps, values in _by_tensors([self._steps.popleft() for _ in range(count)]):
-            self._encode(tensors, steps, values)
+        self._encode_groups(list(_by_layout([self._steps.popleft() for _ in range(count)])))
+
+    def _encode_groups(self, parts: list[_Steps]) -> None:
+        for tensors, _, _ in parts:
+            self._groups.refine(tensors)
+        found: dict[Group, tuple[list[int], list[Floats]]] = {}
+        for tensors, steps, values in parts:
+            for group, rows in self._groups.split(tensors).items():
+                all_steps, all_values = found.setdefault(group, ([], []))
+                all_steps += steps
+                all_values.append(values[:, rows])
+        for group, (steps, pieces) in found.items():
+            order = np.argsort(steps, kind="stable")
+            self._encode(group, sorted(steps), np.concatenate(pieces, axis=-1)[..., order])
 
     def _encode_notes(self, count: int) -> None:
         for _ in range(count):
             self._log.put_note(self._notes.popleft())
 
-    def _encode(self, tensors: tuple[Tensor, ...], steps: list[int], values: Floats) -> None:
-        if not tensors:
-            return
-        if (known := self._schemas.get(tensors)) is None:
+    def _encode(self, group: Group, steps: list[int], values: Floats) -> None:
+        tensors = group.tensors
+        if (known := self._schemas.get(group)) is None:
             schema = self._log.new_schema(tensors)
-            known = self._schemas[tensors] = (schema, PageWriter(schema.id))
+            known = self._schemas[group] = (schema, PageWriter(schema.id))
         (schema, pages), room = known, block.capacity(len(tensors))
         for start in range(0, len(steps), room):
             some = steps[start : start + room]
@@ -232,17 +261,10 @@ class Journal:
         )
 
 
-def _by_tensors(taken: list[_Step]) -> Iterator[tuple[tuple[Tensor, ...], list[int], Floats]]:
-    """Each set of tensors, with its steps in order and `values[field, row, step]`."""
+def _by_layout(taken: list[_Step]) -> Iterator[_Steps]:
     by_layout: dict[Layout, list[tuple[int, Floats]]] = {}
     for step, layout, measured in taken:
         by_layout.setdefault(layout, []).append((step, measured))
-    # An eager step has a new layout each time, but mostly the same tensors.
-    groups: dict[tuple[Tensor, ...], tuple[list[int], list[Floats]]] = {}
     for layout, entries in by_layout.items():
-        steps, parts = groups.setdefault(layout.tensors, ([], []))
-        steps += [step for step, _ in entries]
-        parts.append(layout.expand(np.array([measured for _, measured in entries])))
-    for tensors, (steps, parts) in groups.items():
-        order = np.argsort(steps, kind="stable")
-        yield tensors, sorted(steps), np.concatenate(parts, axis=-1)[..., order]
+        steps, values = zip(*entries, strict=True)
+        yield layout.tensors, list(steps), layout.expand(np.array(values))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,13 @@ from tb_nan_plugin.diagnosis.failing import Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
+
+
+class Sizes(NamedTuple):
+    """What a spike is judged by. NaN stands for a value that is absent or not finite."""
+
+    loss: float  # the highest, of several replicas or micro-batches
+    gradient_norm: float  # before clipping, and unscaled
 
 
 class Layout:
@@ -61,18 +69,28 @@ class Layout:
         bad = np.flatnonzero(stats.non_finite(self.rows(measured)))
         return {self.tensors[row].key for row in bad}
 
-    def sizes(self, measured: Floats) -> tuple[float, float]:
-        """The size of the loss and the norm of all gradients, or NaN. It is quick."""
+    def sizes(self, measured: Floats) -> Sizes:
+        """It is quick."""
         slots, losses = self._sized
         rows = measured.take(slots, axis=0)
+        if self._scaled:
+            scales = np.append(measured[:, stats.MAX], 1.0)[self._scales_of_sized]
+            rows[:, stats.MIN :] /= np.where(scales > 0, scales, 1.0)[:, None]
+        highs, norms = rows[:losses, stats.MAX].tolist(), rows[losses:, stats.NORM].tolist()
         if np.count_nonzero(rows[:, stats.NON_FINITE]):
-            return math.nan, math.nan
-        norms = np.fmax(rows[:, stats.NORM], 0).tolist()  # An absent row counts as 0.
-        scale = float(measured[self._scales[0], stats.MAX]) if self._scales else 1.0
-        return (
-            sum(norms[:losses]) if losses else math.nan,
-            math.hypot(*norms[losses:]) / (scale or 1.0) if len(norms) > losses else math.nan,
+            highs = [] if rows[:losses, stats.NON_FINITE].any() else highs
+            norms = [] if rows[losses:, stats.NON_FINITE].any() else norms
+        norms = [norm for norm in norms if norm == norm]  # An absent row has NaN.
+        return Sizes(
+            max((high for high in highs if high == high), default=math.nan),
+            math.hypot(*norms) if norms else math.nan,
         )
+
+    @cached_property
+    def _scales_of_sized(self) -> Ints:
+        """For each slot of `_sized`, that of its loss scale, or -1."""
+        scales = dict(zip(self._scaled, self._scales, strict=True))
+        return np.array([scales.get(slot, -1) for slot in self._sized[0].tolist()], np.int64)
 
     @cached_property
     def _sized(self) -> tuple[Ints, int]:

@@ -4,11 +4,12 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 OnFailure = Literal["warn", "skip", "stop", "raise"]
-Detail = Literal["full", "light"]
+OnSpike = Literal["warn", "skip", "stop", "raise"]
+Detail = Literal["auto", "full", "sampled", "light"]
 Path = str | os.PathLike[str]
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
 
@@ -17,32 +18,56 @@ Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
 class Options:
     folder: str
     on_failure: OnFailure
+    on_spike: OnSpike
     detail: Detail
     replay: bool
     capture_dir: str | None
     include: tuple[re.Pattern[str], ...]
     exclude: tuple[re.Pattern[str], ...]
 
+    def settled(self, *, accelerator: bool) -> "Options":
+        """With `detail="auto"` replaced by what it means where the model runs."""
+        if self.detail != "auto":
+            return self
+        return replace(self, detail="sampled" if accelerator else "full")
+
     @property
     def rescue(self) -> bool:
+        """Whether a failing step is undone."""
         return self.on_failure != "warn"
+
+    @property
+    def guards(self) -> bool:
+        """Whether any step may be undone."""
+        return self.rescue or self.on_spike == "skip"
+
+    @property
+    def votes(self) -> bool:
+        """Whether the workers must agree on each step."""
+        return self.rescue or self.on_spike != "warn"
 
     @property
     def needs_state(self) -> bool:
         """Whether a failing step's starting state is of any use."""
-        return self.replay or self.rescue or self.capture_dir is not None
+        return self.replay or self.guards or self.capture_dir is not None
 
 
 def check_options(
     log_dir: Path,
-    on_failure: OnFailure,
-    detail: Detail,
-    replay: bool,
-    capture_dir: Path | None,
-    include: Patterns,
-    exclude: Patterns,
+    *,
+    on_failure: OnFailure = "warn",
+    on_spike: OnSpike = "warn",
+    detail: Detail = "auto",
+    replay: bool = True,
+    capture_dir: Path | None = None,
+    include: Patterns = None,
+    exclude: Patterns = None,
 ) -> Options:
-    for name, value, kind in (("on_failure", on_failure, OnFailure), ("detail", detail, Detail)):
+    for name, value, kind in (
+        ("on_failure", on_failure, OnFailure),
+        ("on_spike", on_spike, OnSpike),
+        ("detail", detail, Detail),
+    ):
         if value not in get_args(kind):
             raise ValueError(
                 f"{name}={value!r}: use one of {', '.join(map(repr, get_args(kind)))}."
@@ -50,6 +75,7 @@ def check_options(
     return Options(
         os.path.join(_folder("log_dir", log_dir), "numerics"),
         on_failure,
+        on_spike,
         detail,
         bool(replay),
         None if capture_dir is None else _folder("capture_dir", capture_dir),

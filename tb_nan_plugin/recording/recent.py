@@ -1,5 +1,6 @@
 """The part of a run that the training process keeps, to give the verdict that the log would."""
 
+import itertools
 from collections import Counter, deque
 from dataclasses import dataclass
 
@@ -9,10 +10,10 @@ from tb_nan_plugin.diagnosis.expected import LOOK_BACK
 from tb_nan_plugin.diagnosis.warnings.gradients import OPENING_STEPS
 from tb_nan_plugin.diagnosis.warnings.spikes import HISTORY
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.block import Block, capacity, encode
+from tb_nan_plugin.format.block import MAX_STEPS, Block, capacity, encode
 from tb_nan_plugin.format.notes import Note, Replay
 from tb_nan_plugin.format.schema import Key, Tensor
-from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.format.track import Track
 
 _LATEST_STEPS = max(LOOK_BACK, HISTORY)
@@ -52,8 +53,9 @@ class Recent:
 
     def __init__(self) -> None:
         self._lasting: list[_Kept] = []
-        self._latest: deque[_Kept] = deque()
+        self._latest: dict[int, deque[_Kept]] = {}  # by schema
         self._first: int | None = None
+        self._last = -FOREVER
         self._seen: set[tuple[Key, int]] = set()
         self._lasting_steps: set[int] = set()
         self._lasting_notes: list[Note] = []
@@ -69,22 +71,21 @@ class Recent:
         new = {(tensors[row].key, kind) for kind, row in found} - self._seen
         self._seen |= new
         kept = _Kept(tensors, block, bool(new) or first < self._first + OPENING_STEPS)
-        if self._latest and self._latest[-1].can_take(kept):
-            self._latest.append(self._latest.pop().joined(kept))
-        else:
-            self._latest.append(kept)
+        latest = self._latest.setdefault(block.schema, deque())
+        latest.append(latest.pop().joined(kept) if latest and latest[-1].can_take(kept) else kept)
+        self._last = max(self._last, int(block.steps[-1]))
         return kept.lasting
 
     def make_room(self) -> None:
         """Before new steps come, lets go of the past that even the first of them will not need."""
-        if not self._latest:
-            return
-        last = self._latest[-1].block.steps[-1]
-        while self._latest[0].block.steps[-1] < last - _LATEST_STEPS:
-            if (old := self._latest.popleft()).lasting:
-                self._lasting.append(old)
-                self._lasting_steps.update(old.block.steps.tolist())
-        oldest = self._latest[0].block.steps[0]
+        oldest = self._last - _LATEST_STEPS
+        for latest in self._latest.values():
+            # A schema's last block stays, since sampled rows have few steps among the latest.
+            while len(latest) > 1 and latest[0].block.steps[-1] < oldest:
+                if (old := latest.popleft()).lasting:
+                    self._lasting.append(old)
+                    self._lasting_steps.update(old.block.steps.tolist())
+        oldest -= MAX_STEPS  # A block that reaches the latest steps may begin this much earlier.
         while self._latest_notes and self._latest_notes[0].step < oldest:
             self._age(self._latest_notes.popleft(), self._lasting_steps)
 
@@ -108,7 +109,8 @@ class Recent:
         timeline = Timeline()
         timeline.notes = [*self._lasting_notes, *self._last_notes.values(), *self._latest_notes]
         tracks: dict[int, Track] = {}
-        for kept in (*self._lasting, *self._latest):
+        blocks = (*self._lasting, *itertools.chain(*self._latest.values()))
+        for kept in sorted(blocks, key=lambda kept: kept.block.schema):
             if kept.block.schema not in tracks:
                 tracks[kept.block.schema] = timeline.track(kept.tensors)
             tracks[kept.block.schema].append(kept, kept.block)

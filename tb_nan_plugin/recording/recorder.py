@@ -1,27 +1,41 @@
-"""One stretch of recorded training: numbers its steps, and does what `on_failure` asks."""
+"""One stretch of recorded training: numbers its steps, and does what the options ask."""
 
 import dataclasses
 import enum
-from collections import defaultdict
+import math
 from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
+from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.outcome import MOST_SKIPS_IN_A_ROW
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
-from tb_nan_plugin.diagnosis.warnings.spikes import LeapWatch
-from tb_nan_plugin.format.notes import During, End, Epoch, Evaluation, Hazard, Start, Unrecorded
+from tb_nan_plugin.format.notes import (
+    During,
+    End,
+    Epoch,
+    Evaluation,
+    Hazard,
+    Sighting,
+    Spike,
+    Start,
+    Unrecorded,
+)
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
-from tb_nan_plugin.recording.adapter import RanBatch, RanStep, Workers
+from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner
+from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.messages import complain, say
+from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.reporter import Reporter
+from tb_nan_plugin.recording.sampling import Sampler
+from tb_nan_plugin.recording.spikes import SpikeGate
+from tb_nan_plugin.recording.stopping import Stopping, Wish
 
-# So many bad batches in a row are no bad luck: the data or the weights are broken.
-MOST_SKIPS_IN_A_ROW = 50
+_SPIKE_WARNINGS = ("spike", "loss_divergence")
 
 
 class Unfinished(Exception):
@@ -31,37 +45,67 @@ class Unfinished(Exception):
 class State(enum.Enum):
     """How the latest step fared."""
 
-    HEALTHY = enum.auto()
+    HEALTHY = enum.auto()  # It did not fail. It may have been a spike, and skipped for that.
     UNDONE = enum.auto()
     FAILING = enum.auto()  # and its update stands
 
 
+class Judgement(NamedTuple):
+    """What is decided about a step before anything is done about it."""
+
+    agreed: Ballot
+    spike: Spike | None = None  # with `skipped` for what is to happen, and a step yet to be set
+    stirred: bool = False
+    alarmed: bool = False
+    alone: bool = False  # The other workers know nothing of this step.
+
+    @property
+    def skips_spike(self) -> bool:
+        return self.spike is not None and self.spike.skipped
+
+
+@dataclasses.dataclass
+class _Foreseen:
+    """What was done for a step before its update."""
+
+    written: set[Key]
+    is_new: bool = False
+    spike: Spike | None = None
+
+
 class Recorder:
-    """Call `begin` once, then `record` and `evaluated` as batches run, and `close` at the end."""
+    """Call `begin` once, then `record` and `evaluated` as batches run, and `close` at the end.
+
+    A framework that can act before an update calls `judge` there, and perhaps `foresee`.
+    `options.detail` must be settled: see `Options.settled`.
+    """
 
     def __init__(self, options: Options, workers: Workers) -> None:
         self.options = options
         self.position = Position()
         self.state = State.HEALTHY
-        self.stop_reason: str | None = None
+        self.stopping = Stopping()
+        self.gate = SpikeGate(skips=options.on_spike == "skip")
         self._workers = workers
         self._reporter = Reporter(options.folder, workers.worker)
         self._journal = self._reporter.journal
         self._examiner = Examiner(options, self._journal, workers.worker)
+        self._sampler = Sampler(0)
         self._start: Start | None = None
         self._step: int | None = None
         self._called: dict[object, str] = {}  # the functions that have run in this step
+        self._foreseen: _Foreseen | None = None
         self._last_healthy: tuple[Layout, Floats] | None = None
         self._failed: list[range] = []  # the latest unbroken runs of failing steps
         self._evaluating: tuple[During, bool] | None = None  # and whether a batch has failed
         self._evaluations: dict[During, bool] = {}  # whether the last of each kind failed
-        self._leaps: dict[str, LeapWatch] = defaultdict(LeapWatch)  # by function
+        self._warned: set[tuple[str, int]] = set()  # the warnings that `on_spike` has acted on
         self._epoch_steps: int | None = None
         self._closed = False
 
     @property
     def should_stop(self) -> bool:
-        return self.stop_reason is not None
+        return self.stopping.reason is not None
 
     @property
     def begun(self) -> bool:
@@ -76,10 +120,16 @@ class Recorder:
     @property
     def needs_state(self) -> bool:
         """Whether the state before the next step will be needed, should that step fail."""
-        if self.options.rescue:
+        if self.options.guards:
             return True
         new_failure = self.state is State.HEALTHY and len(self._failed) < MOST_REPLAYS
         return self.options.needs_state and new_failure
+
+    def wants_layers(self, step: int) -> bool:
+        """Whether that step is to record the rows of layers."""
+        if self.options.detail == "sampled":
+            return not self.begun or self._sampler.takes(step)
+        return self.options.detail == "full"
 
     def begin(self, start: Start, hazards: Iterable[Hazard] = ()) -> None:
         """`start` needs only what the framework knows. The options are filled in here."""
@@ -87,9 +137,11 @@ class Recorder:
             start,
             detail=self.options.detail,
             on_failure=self.options.on_failure,
+            on_spike=self.options.on_spike,
             captures=self.options.capture_dir is not None,
             closes=True,
         )
+        self._sampler = Sampler(start.step)
         self._journal.note(self._start)
         for hazard in hazards:
             self._reporter.hazard(hazard)
@@ -110,33 +162,110 @@ class Recorder:
         self._journal.note(Unrecorded(self.next_step, None, reason))
         complain(f"Nothing more is recorded: {reason}. Training goes on.")
 
-    def record(self, ran: RanStep, function: object = None, name: str = "") -> None:
-        """Takes a training step. Raises `NumericsError` if it fails under "raise".
+    def judge(
+        self,
+        layout: Layout,
+        measured: Floats,
+        name: str = "",
+        ballot: Ballot = Ballot(),  # noqa: B008
+        *,
+        alone: bool = False,
+    ) -> Judgement:
+        """Decides with the other workers, once for each step. It is quick, and writes nothing.
+
+        `ballot` is what the framework knows beyond the rows, such as that its graph held a spike.
+        """
+        gate, sizes = self.gate, layout.sizes(measured)
+        fails = ballot.fails or layout.fails(measured)
+        spikes = not fails and (ballot.spikes or gate.spikes(name, sizes))
+        ballot = ballot._replace(fails=fails, spikes=spikes)
+        if wish := self.stopping.wish:
+            ballot = ballot._replace(stops=True, raises=wish.raises)
+        if self.options.votes and not alone:
+            ballot = self._workers.agree(ballot)
+            ballot = ballot._replace(fails=fails) if not self.options.rescue else ballot
+        if ballot.fails:
+            return Judgement(ballot, alone=alone)
+        spike = None
+        if ballot.spikes:
+            known = (x if math.isfinite(x) else None for x in (*sizes, *gate.usual(name)))
+            spike = Spike(0, gate.may_skip(name), *known, own=spikes)  # type: ignore[misc,arg-type]
+        gate.add(name, sizes, spiked=ballot.spikes, skipped=bool(spike and spike.skipped))
+        return Judgement(ballot, spike, gate.stirred, gate.alarmed, alone)
+
+    def foresee(
+        self,
+        ran: RanStep,
+        judgement: Judgement,
+        function: object = None,
+        name: str = "",
+        *,
+        provisional: AbstractSet[Key] = frozenset(),
+    ) -> None:
+        """Examines a step that fails or spikes while its weights are still there to replay it on.
+
+        `record` must follow. The `provisional` rows are left to that, as a replay may refine them.
+        """
+        step = self._enter(function, judgement)
+        written = {tensor.key for tensor in ran.layout.tensors} - provisional
+        self._journal.add(step, ran.layout, ran.measured, provisional)
+        self._foreseen = foreseen = _Foreseen(written)
+        try:
+            if judgement.spike:
+                foreseen.spike = self._examine_spike(step, ran, judgement.spike)
+            elif ran.layout.fails(ran.measured) and not self._repeats_under_warn(step):
+                foreseen.is_new = self._examine_failure(step, ran)
+        except Exception as error:
+            self.problem(f"A step could not be examined ({error!r:.300}).")
+
+    def record(
+        self,
+        ran: RanStep,
+        function: object = None,
+        name: str = "",
+        judgement: Judgement | None = None,
+    ) -> Judgement:
+        """Takes a training step. Raises `NumericsError` if an option says so.
 
         Several functions, such as a GAN's two, share a step until one of them runs again.
         """
-        self.end_evaluation()
-        if self._step is None or function in self._called:
-            self._step, self._called = self.next_step, {}
-        step, standing = self._step, tuple(filter(None, self._called.values()))
+        judgement = judgement or self.judge(ran.layout, ran.measured, name)
+        foreseen, self._foreseen = self._foreseen, None
+        step = self.next_step - 1 if foreseen else self._enter(function, judgement)
+        standing = tuple(filter(None, self._called.values()))
         self._called[function] = name
-        self._journal.add(step, ran.layout, ran.measured)
-        own = ran.layout.fails(ran.measured)
-        if not (self._workers.any(own) if self.options.rescue else own):
+        self._journal.add(step, ran.layout, ran.measured, foreseen.written if foreseen else ())
+        if judgement.agreed.fails or ran.layout.fails(ran.measured):
+            self._called[function] = ""
+            self._on_failure(step, ran, standing, judgement, foreseen)
+        else:
             self.state, self._last_healthy = State.HEALTHY, (ran.layout, ran.measured)
-            if self._leaps[name].leaps(*ran.layout.sizes(ran.measured)):
-                self._on_leap(step, ran)
-            return
-        self._called[function] = ""
-        verdict = self._on_failure(step, ran, standing, own=own)
-        if self.options.on_failure == "raise":
-            raise NumericsError(verdict or Verdict(self.options.folder, "failed", None, step))
+            if judgement.spike and self._on_spike(step, ran, standing, judgement.spike, foreseen):
+                self._called[function] = ""
+            if judgement.stirred:
+                self._sampler.leapt(step)
+            if judgement.alarmed:
+                self._on_alarm()
+        if judgement.agreed.stops and not judgement.alone:
+            wish = self.stopping.wish
+            reason = wish.reason if wish else "another worker had to stop"
+            self._stop(Wish(reason, judgement.agreed.raises), agreed=True)
+        return judgement
 
     def end_epoch(self, epoch: int, steps: int) -> None:
         """Lets the tab put curves that count epochs on the axis of steps."""
         if self._step is not None and steps and steps != self._epoch_steps:
             self._epoch_steps = steps
             self._journal.note(Epoch(self._step, epoch, steps))
+
+    def sighted(self, step: int, during: During, rows: Rows, position: Position) -> None:
+        """A loss or an output is non-finite, and a kill may come before its batch is over.
+
+        Any thread may call this.
+        """
+        if self.state is not State.FAILING and not self._evaluations.get(during):
+            self._journal.note(Sighting(step, during, unexamined(step, rows, position)))
+            self._journal.flush_soon()
 
     def evaluated(self, during: During, ran: RanBatch | None, position: Position) -> None:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""
@@ -184,50 +313,119 @@ class Recorder:
         except Exception as fault:
             complain(f"The last steps may not be recorded ({fault!r:.300}).")
 
+    def _enter(self, function: object, judgement: Judgement) -> int:
+        """The number of the step that this call belongs to."""
+        self.end_evaluation()
+        if self._step is None or function in self._called:
+            self._step, self._called = max(self.next_step, judgement.agreed.step), {}
+            self.stopping.stepped()
+        return self._step
+
     def _end(self, error: BaseException | None) -> End:
-        step = max(self.next_step - 1, 0)
+        step, reason = max(self.next_step - 1, 0), self.stopping.reason
         if error is not None and not isinstance(error, NumericsError):
             return End(
                 step, "error", None if isinstance(error, Unfinished) else type(error).__name__
             )
         # A loop that catches the error, or ignores should_stop, has trained on.
-        obeyed = self.options.on_failure != "raise" and self.state is not State.HEALTHY
-        if self.stop_reason and (error is not None or obeyed):
-            return End(step, "stopped", self.stop_reason)
+        if reason and (error is not None or self.stopping.obeyed):
+            return End(step, "stopped", reason)
         return End(step, "finished")
 
     def _after_last_failure(self) -> int:
         return self._failed[-1].stop if self._failed else -FOREVER
 
-    def _on_leap(self, step: int, ran: RanStep) -> None:
+    def _stop(
+        self, wish: Wish, *, agreed: bool, tell: bool = True, verdict: Verdict | None = None
+    ) -> None:
+        """A worker that stopped by itself would leave the others waiting for it."""
+        if not agreed and self._workers.workers > 1:
+            self.stopping.wish = wish
+        elif wish.raises:
+            self.stopping.raised(wish.reason)
+            self._journal.flush()
+            raise NumericsError(verdict or self._reporter.verdict())
+        else:
+            self.stopping.stop(wish.reason, tell=tell)
+
+    # Spikes
+
+    def _examine_spike(self, step: int, ran: RanStep, spike: Spike) -> Spike:
+        spike = dataclasses.replace(spike, step=step)
+        has_layers = self.wants_layers(step)
+        return self._examiner.spiking_step(spike, ran, self.position, has_layers=has_layers)
+
+    def _on_spike(
+        self,
+        step: int,
+        ran: RanStep,
+        standing: tuple[str, ...],
+        spike: Spike,
+        foreseen: _Foreseen | None,
+    ) -> bool:
+        """Returns whether the step was skipped."""
+        spike, rescue = dataclasses.replace(spike, step=step), None
         try:
-            self._examiner.leaping_step(step, ran, self.position)
+            if spike.skipped and (rescue := ran.undo(step)):
+                self._journal.note(dataclasses.replace(rescue, standing=standing))
+                self._reporter.skipped(step, "spiked")
+            if foreseen is None:
+                spike = self._examine_spike(step, ran, spike)
         except Exception as error:
-            self.problem(f"A batch whose loss leapt could not be examined ({error!r:.300}).")
+            self.problem(f"A step that spiked could not be examined ({error!r:.300}).")
+        spike = foreseen and foreseen.spike or spike
+        self._journal.note(dataclasses.replace(spike, skipped=rescue is not None))
+        return rescue is not None
+
+    def _on_alarm(self) -> None:
+        """The background thread would take seconds to warn, and cannot stop anything."""
+        if self.options.on_spike not in ("stop", "raise"):
+            self._journal.hurry()
+            return
+        self._journal.flush()
+        for warning in self._reporter.say_warnings():
+            if warning.kind in _SPIKE_WARNINGS and (warning.kind, warning.step) not in self._warned:
+                self._warned.add((warning.kind, warning.step))
+                reason = f"step {warning.step} has a {warning.kind} warning"
+                self._stop(Wish(reason, self.options.on_spike == "raise"), agreed=False)
+
+    # Failures
+
+    def _repeats_under_warn(self, step: int) -> bool:
+        return not self.options.rescue and step <= self._after_last_failure()
 
     def _on_failure(
-        self, step: int, ran: RanStep, standing: tuple[str, ...], *, own: bool
-    ) -> Verdict | None:
+        self,
+        step: int,
+        ran: RanStep,
+        standing: tuple[str, ...],
+        judgement: Judgement,
+        foreseen: _Foreseen | None,
+    ) -> None:
         policy, since = self.options.on_failure, min(self._after_last_failure(), step)
-        goes_on = bool(self._failed) and step <= self._failed[-1].stop
-        first = self._failed.pop().start if goes_on else step
-        self._failed = [*self._failed[-MOST_REPLAYS:], range(first, step + 1)]
-        self.state = State.FAILING
-        if policy == "warn" and goes_on:
-            return None
-        if policy in ("stop", "raise"):
-            self.stop_reason = f"step {step} failed"
-        verdict = None
+        repeats, own = self._repeats_under_warn(step), ran.layout.fails(ran.measured)
+        self.state, verdict = State.FAILING, None
         try:
             # The undoing comes first, so that an interrupted replay finds nothing half done.
             if self.options.rescue:
                 self._undo(step, ran, standing)
-            verdict = self._explain(step, since, ran, own=own)
+            if not repeats:
+                if foreseen and not foreseen.spike:
+                    is_new = foreseen.is_new
+                else:
+                    is_new = self._examine_failure(step, ran) if own else False
+                verdict = self._tell(since, is_new or not own and not self._failed)
         except Exception as error:
             self.problem(f"A step failed, and could not be examined ({error!r:.300}).")
+        finally:
+            first = self._failed.pop().start if step <= self._after_last_failure() else step
+            self._failed = [*self._failed[-MOST_REPLAYS:], range(first, step + 1)]
         if policy == "skip":
-            self._skipped(self._failed[-1])
-        return verdict
+            self._skipped(self._failed[-1], judgement)
+        elif policy != "warn":
+            wish = Wish(f"step {step} failed", raises=policy == "raise")
+            verdict = verdict or Verdict(self.options.folder, "failed", None, step)
+            self._stop(wish, agreed=not judgement.alone, tell=False, verdict=verdict)
 
     def _undo(self, step: int, ran: RanStep, standing: tuple[str, ...]) -> None:
         rescue = ran.undo(step)
@@ -235,45 +433,44 @@ class Recorder:
             self.problem("A failing step could not be undone, so its update stands.")
             return
         self.state = State.UNDONE
-        poisoned = rescue.lost_from is None and bool(ran.bad_weights())
+        poisoned = rescue.poisoned or rescue.lost_from is None and bool(ran.bad_weights())
         self._journal.note(dataclasses.replace(rescue, standing=standing, poisoned=poisoned))
 
-    def _explain(self, step: int, since: int, ran: RanStep, *, own: bool) -> Verdict | None:
+    def _examine_failure(self, step: int, ran: RanStep) -> bool:
+        """Returns whether it is a new kind of failure."""
+        named, usual = step, set[Key]()
+        if ran.layout.skips(ran.measured):
+            named = self._first_skip(min(self._after_last_failure(), step), step)
+        if self._last_healthy:
+            layout, measured = self._last_healthy
+            usual = layout.non_finite(measured)
+        return self._examiner.failing_step(step, named, ran, usual, self.position)
+
+    def _tell(self, since: int, is_new: bool) -> Verdict | None:
         """Gives no verdict for a failure like an earlier one, unless an error is to carry it."""
-        new = not own and len(self._failed) == 1
-        if own:
-            named = self._first_skip(step, since) if ran.layout.skips(ran.measured) else step
-            usual = self._usual_rows()
-            new = self._examiner.failing_step(step, named, ran, usual, self.position)
-        if not new and self.options.on_failure in ("skip", "warn"):
-            self._journal.hurry()
+        if not is_new and self.options.on_failure in ("skip", "warn"):
+            self._journal.flush_soon()
             return None
-        self._journal.flush(sync=new)
+        self._journal.flush(sync=is_new)
         verdict = self._reporter.verdict(since)
-        if new:
+        if is_new:
             self._reporter.say_warnings()
         self._reporter.say_verdict(verdict)
         return verdict
 
-    def _first_skip(self, step: int, since: int) -> int:
+    def _first_skip(self, since: int, step: int) -> int:
         """A loss scale that collapses fails from the first of its skips."""
         self._journal.flush()
         timeline = self._journal.timeline()
         found = first_failure(timeline, judge_of(timeline), finished=False, since=since)
         return max(found.step, since) if found else step
 
-    def _usual_rows(self) -> set[Key]:
-        if self._last_healthy is None:
-            return set()
-        layout, measured = self._last_healthy
-        return layout.non_finite(measured)
-
-    def _skipped(self, run: range) -> None:
+    def _skipped(self, run: range, judgement: Judgement) -> None:
         if self.state is State.UNDONE:
-            self._reporter.skipped(run[-1])
+            self._reporter.skipped(run[-1], "failed")
         if len(run) >= MOST_SKIPS_IN_A_ROW and not self.should_stop:
-            self.stop_reason = (
+            reason = (
                 f"all {len(run)} steps from step {run.start} on failed, so the data or the "
                 "weights are broken, and skipping cannot help"
             )
-            say(f"Training stops: {self.stop_reason}.")
+            self._stop(Wish(reason, raises=False), agreed=not judgement.alone)

@@ -3,9 +3,12 @@
 import dataclasses
 import os
 import threading
+from collections import Counter
+from typing import Literal
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.diagnosis.warnings import find_warnings
@@ -23,7 +26,7 @@ class Reporter:
         self._folder = folder
         self._said: set[str] = set()
         self._lock = threading.Lock()  # The journal's thread says warnings too.
-        self._skips = 0
+        self._skips: Counter[str] = Counter()
 
     def problem(self, step: int, message: str) -> None:
         """Something about the recording itself."""
@@ -57,25 +60,29 @@ class Reporter:
         elif self._is_new(f"{failure.during} {failure.cause} {failure.tensor}"):
             say(report(dataclasses.replace(verdict, warnings=[])))
 
-    def say_warnings(self) -> None:
+    def say_warnings(self) -> list[RunWarning]:
+        """Returns them all, those that were said before too."""
         timeline = self.journal.timeline()
-        for warning in find_warnings(timeline, _last_step_to_warn_of(timeline)):
+        warnings = find_warnings(timeline, _last_step_to_warn_of(timeline))
+        for warning in warnings:
             if self._is_new(warning.kind):
                 text = f"Warning at step {warning.step}: {warning.message} [{warning.kind}]"
                 say(printable(text))
+        return warnings
 
-    def skipped(self, step: int) -> None:
-        self._skips += 1
-        if self._skips < _MOST_SKIPS_TOLD:
-            say(f"Step {step} was skipped.")
-        elif self._skips == _MOST_SKIPS_TOLD:
-            say(f"Step {step} was skipped. Further skips are recorded, and counted at the end.")
+    def skipped(self, step: int, because_it: Literal["failed", "spiked"]) -> None:
+        self._skips[because_it] += 1
+        text = f"Step {step} {'spiked, and ' if because_it == 'spiked' else ''}was skipped."
+        if self._skips[because_it] < _MOST_SKIPS_TOLD:
+            say(text)
+        elif self._skips[because_it] == _MOST_SKIPS_TOLD:
+            say(f"{text} Further skips are recorded, and counted at the end.")
 
     def close(self) -> None:
         self.journal.close()
         self.say_warnings()
-        if self._skips:
-            say(f"Steps that failed and were skipped: {self._skips}.")
+        for because_it, count in self._skips.items():
+            say(f"Steps that {because_it} and were skipped: {count}.")
 
     def _is_new(self, key: str) -> bool:
         with self._lock:

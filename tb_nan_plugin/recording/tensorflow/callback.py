@@ -59,7 +59,13 @@ class NumericsCallback(keras_private.EitherCallback):
         super().__init__()
         keras_private.require_tensorflow_backend()
         self._options = check_options(
-            log_dir, on_failure, detail, replay, capture_dir, include, exclude
+            log_dir,
+            on_failure=on_failure,
+            detail=detail,
+            replay=replay,
+            capture_dir=capture_dir,
+            include=include,
+            exclude=exclude,
         )
         self._session: Session | None = None
         self._owner: KerasStep | None = None  # the method that opened the session
@@ -140,6 +146,7 @@ class NumericsCallback(keras_private.EitherCallback):
         if kind == "train":
             keras_private.build_mirrored_optimizer(model)
         self._session = Session(self._options, [model], _optimizers_of(model), during)
+        self._session.recorder.stopping.enforced = True
         self._abandoned = weakref.finalize(self, self._session.recorder.close, Unfinished())
 
     def _method_for(self, model: Model, kind: KerasStep) -> _Method:

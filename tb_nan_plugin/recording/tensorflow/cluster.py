@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
@@ -24,8 +25,9 @@ class Cluster:
 
         self._count = tf.function(count, autograph=False)
 
-    def any(self, flag: bool) -> bool:
+    def agree(self, ballot: Ballot) -> Ballot:
         """Every worker must ask at every step: one that stopped alone would hang the rest."""
         if self.workers == 1:
-            return flag
-        return bool(self._count(tf.constant(float(flag))) > 0)
+            return ballot
+        flags = tf.constant([ballot.fails, ballot.spikes, ballot.stops, ballot.raises], tf.float32)
+        return Ballot(*(self._count(flags).numpy() > 0).tolist())

@@ -51,7 +51,15 @@ class Monitor:
         exclude: Patterns = None,
     ) -> None:
         keras_private.require_tensorflow_backend()
-        options = check_options(log_dir, on_failure, detail, replay, capture_dir, include, exclude)
+        options = check_options(
+            log_dir,
+            on_failure=on_failure,
+            detail=detail,
+            replay=replay,
+            capture_dir=capture_dir,
+            include=include,
+            exclude=exclude,
+        )
         models = _listed("model", model, _is_model, "a Keras model, a tf.Module or variables")
         optimizers = _listed(
             "optimizer", optimizer, keras_private.is_optimizer, "a Keras optimizer"

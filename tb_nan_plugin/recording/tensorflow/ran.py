@@ -9,7 +9,7 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.adapter import Arrays, Replayed
+from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow import keras_private
@@ -52,7 +52,10 @@ class Ran:
             during: During = "prediction" if keras_step == "predict" else "validation"
             recorder.evaluated(during, self if fails else None, self._session.evaluation_position)
             return not fails
-        if recorder.options.rescue and self.layout.sizes(self.measured)[1] > SAFE_GRADIENT:
+        if (
+            recorder.options.rescue
+            and self.layout.sizes(self.measured).gradient_norm > SAFE_GRADIENT
+        ):
             self._add_optimizer_state()
         recorder.record(self, function, name)
         return recorder.state is State.HEALTHY
@@ -77,6 +80,9 @@ class Ran:
     def replay(self, step: int) -> Replayed:
         assert callable(self._replayer)
         return self._replayer(step)
+
+    def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
+        return ReplayedSpike()
 
     def undo(self, step: int) -> Rescue | None:
         before, snapshot = self._before, self._session.snapshot

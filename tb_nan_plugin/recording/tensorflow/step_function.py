@@ -7,6 +7,7 @@ import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.tensorflow import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.before import Before
 from tb_nan_plugin.recording.tensorflow.dispatch import Dispatch
@@ -212,7 +213,7 @@ class StepFunction:
     ) -> tuple[Any, Report]:
         """An update was held back. Unless the step has failed and is to be undone, it is made."""
         plan = report.plan
-        fails = session.cluster.any(plan.layout.fails(report.measured))
+        fails = session.cluster.agree(Ballot(plan.layout.fails(report.measured))).fails
         if fails and session.recorder.options.rescue:
             return result, report
         if not fails:

@@ -20,7 +20,13 @@ class TrainerCallback:
     ) -> None:
         """The options are those of `tb_nan_plugin.torch.Monitor`."""
         self._options = check_options(
-            log_dir, on_failure, detail, replay, capture_dir, include, exclude
+            log_dir,
+            on_failure=on_failure,
+            detail=detail,
+            replay=replay,
+            capture_dir=capture_dir,
+            include=include,
+            exclude=exclude,
         )
         self._watch: Watch | None = None
 

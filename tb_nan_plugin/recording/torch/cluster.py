@@ -3,6 +3,8 @@
 import torch
 from torch import distributed
 
+from tb_nan_plugin.recording.adapter import Ballot
+
 
 class Cluster:
     def __init__(self) -> None:
@@ -19,6 +21,6 @@ class Cluster:
         distributed.all_reduce(flag, distributed.ReduceOp.MAX)
         return bool(flag.item())
 
-    def any(self, flag: bool) -> bool:
+    def agree(self, ballot: Ballot) -> Ballot:
         """The update itself is the same on every rank, so the vote before it settles this."""
-        return flag or self.held
+        return ballot._replace(fails=ballot.fails or self.held)

@@ -56,7 +56,15 @@ class Monitor:
         include: Patterns = None,
         exclude: Patterns = None,
     ) -> None:
-        options = check_options(log_dir, on_failure, detail, replay, capture_dir, include, exclude)
+        options = check_options(
+            log_dir,
+            on_failure=on_failure,
+            detail=detail,
+            replay=replay,
+            capture_dir=capture_dir,
+            include=include,
+            exclude=exclude,
+        )
         self._watch = Watch(options, model, optimizer)
 
     @property

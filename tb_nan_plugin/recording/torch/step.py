@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, Rescue
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Arrays, Replayed
+from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch import kernel, nests
@@ -174,6 +174,9 @@ class TrainingStep:
             for snapshot in filter(None, (self._snapshot, self.buffers)):
                 stack.enter_context(snapshot.visited())
             return inspect_step(self._models, self.replayed, parameters, self.seat, step)
+
+    def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
+        return ReplayedSpike()
 
     def undo(self, step: int) -> Rescue | None:
         if not self.held and self._optimizer_state is None:
