@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tb_nan_plugin.recording.tensorflow.callback import NumericsCallback
     from tb_nan_plugin.recording.tensorflow.monitor import Monitor
 
+__version__ = "0.1.0"
 __all__ = ["Monitor", "NumericsCallback", "NumericsError", "load"]
 
 _HOMES = {
@@ -31,4 +32,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "summary", "summary_v1"]
+    return [*__all__, "__version__", "summary", "summary_v1"]

@@ -1,5 +1,6 @@
 """A wheel, an sdist and a git URL each install outside the checkout, and do the main job."""
 
+import importlib.metadata
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+
+import tb_nan_plugin
 
 ROOT = Path(__file__).parents[1]
 TRAINING = """
@@ -65,11 +68,19 @@ def test_an_install_records_checks_and_serves(
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", site]
     run(*pip, sources[kind], env=no_node)
     where = {"cwd": tmp_path, "env": {**no_node, "PYTHONPATH": str(site)}}
+    (installed,) = importlib.metadata.distributions(path=[str(site)])
+    said = run(site / "bin/tb-numerics", "--version", **where)
+    assert said == f"tb-numerics {installed.version}\n"
     run(sys.executable, "-c", TRAINING, site, **where)
     checked = json.loads(run(site / "bin/tb-numerics", "check", "logs", "--json", code=1, **where))
     assert checked["runs"][0]["failure"]["step"] == 3
     tab = new_tab(tensorboard(tmp_path / "logs", env=where["env"])).open()
     expect(tab.panel("Verdict")).to_contain_text("step 3")
+
+
+def test_setup_py_gives_the_version_of_the_package():
+    said = run(sys.executable, "setup.py", "--version", cwd=ROOT)
+    assert said.strip() == tb_nan_plugin.__version__
 
 
 def test_the_wheel_alone_is_enough_to_view_logs(sources, tmp_path, tensorboard, new_tab):
