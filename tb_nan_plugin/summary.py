@@ -7,10 +7,10 @@ Inside a step that `Monitor` or `NumericsCallback` records, they join that recor
 
 from typing import SupportsInt
 
-from tb_nan_plugin.recording.tensorflow import calls as _calls
 from tb_nan_plugin.recording.tensorflow import summaries as _summaries
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf as _tf
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import unconverted as _unconverted
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf as _tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import unconverted as _unconverted
+from tb_nan_plugin.recording.tensorflow.tracing import calls as _calls
 
 __all__ = ["gradients", "logits", "probabilities", "tensor"]
 

@@ -3,9 +3,9 @@
 Each returns a serialized `Summary`, which `tf.compat.v1.summary.merge_all()` picks up.
 """
 
-from tb_nan_plugin.recording.tensorflow import calls as _calls
 from tb_nan_plugin.recording.tensorflow import summaries as _summaries
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf as _tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf as _tf
+from tb_nan_plugin.recording.tensorflow.tracing import calls as _calls
 
 __all__ = ["gradients", "logits", "probabilities", "tensor"]
 

@@ -11,7 +11,7 @@ from keras import layers, optimizers
 
 from tb_nan_plugin import Monitor, NumericsCallback, NumericsError
 from tb_nan_plugin.recording import recorder
-from tb_nan_plugin.recording.tensorflow import before, guard
+from tb_nan_plugin.recording.tensorflow.guard import before, guard
 from tb_nan_plugin.recording.tensorflow.replay import inspection
 from tests.recording.training import (
     BATCH,

@@ -12,9 +12,10 @@ from keras import layers
 
 from tb_nan_plugin import Monitor, NumericsCallback, summary
 from tb_nan_plugin.recording import log_file
-from tb_nan_plugin.recording.tensorflow import keras_private, kernel, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.dispatch import Dispatch
+from tb_nan_plugin.recording.tensorflow import kernel
+from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.replay import interpreter
+from tb_nan_plugin.recording.tensorflow.step.dispatch import Dispatch
 from tb_nan_plugin.recording.tensorflow.tracing import hooks
 from tests.recording.training import (
     assert_same,

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tb_nan_plugin import load, summary, summary_v1
 from tb_nan_plugin.format import packed
 from tb_nan_plugin.format.schema import FormatError
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tests.recording.training import names, only_run
 
 v1 = tf.compat.v1

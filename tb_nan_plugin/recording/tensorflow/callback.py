@@ -15,12 +15,12 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
 from tb_nan_plugin.recording.recorder import State, Unfinished
-from tb_nan_plugin.recording.tensorflow import keras_private
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep, Model, Optimizer
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.keras_data import position_in
-from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep, Model, Optimizer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 Logs = Mapping[str, Any] | None
 _METHODS: dict[KerasStep, tuple[str, During]] = {

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from tb_nan_plugin.recording.tensorflow import before as kept
-from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.cells import cells_of
-from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.cells import cells_of
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.patches import patched
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.guard import before as kept
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracer import Report
+from tb_nan_plugin.recording.tensorflow.step.plan import Plan
+from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch, Hooks
-from tb_nan_plugin.recording.tensorflow.tracing.patches import patched
-from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, Trace, active
 from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
 

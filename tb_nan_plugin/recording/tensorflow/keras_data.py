@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.tensorflow import keras_private
-from tb_nan_plugin.recording.tensorflow.keras_private import Model
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, view
-from tb_nan_plugin.recording.tensorflow.tracer import batch_of
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Model
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, view
+from tb_nan_plugin.recording.tensorflow.step.tracer import batch_of
 
 _DEFAULT_BATCH_SIZE = 32
 

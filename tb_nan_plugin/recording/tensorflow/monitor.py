@@ -7,13 +7,17 @@ from typing import Any
 
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
-from tb_nan_plugin.recording.tensorflow import keras_private
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
+    Function,
+    tf,
+    with_signature_of,
+)
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.session import Session
+from tb_nan_plugin.recording.tensorflow.step.tracer import batch_of
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import Function, tf, with_signature_of
-from tb_nan_plugin.recording.tensorflow.tracer import batch_of
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, active
 
 _NO_REPLAY = "the block of monitor.step cannot be run again, as a monitor.function can"

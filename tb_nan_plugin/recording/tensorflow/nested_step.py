@@ -6,13 +6,13 @@ from typing import Any
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.recorder import State
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.guard import Guard
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
+from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Progress, Tracer
+from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Tracer
 
 _NO_REPLAY = "the monitored function is called inside another tf.function"
 

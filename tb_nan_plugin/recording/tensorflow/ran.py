@@ -12,14 +12,14 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.recorder import State
-from tb_nan_plugin.recording.tensorflow import keras_private
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.cells import Content, cells_of
-from tb_nan_plugin.recording.tensorflow.graph_walk import components
-from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.cells import Content, cells_of
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf, view
-from tb_nan_plugin.recording.tensorflow.tracer import Report
+from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.hold import SAFE_GRADIENT
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
 from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of

@@ -10,14 +10,15 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.recorder import Recorder, State
-from tb_nan_plugin.recording.tensorflow import initial_state, keras_private, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.before import Snapshot
-from tb_nan_plugin.recording.tensorflow.cells import Cells
-from tb_nan_plugin.recording.tensorflow.cluster import Cluster
-from tb_nan_plugin.recording.tensorflow.initial_state import InitialState
-from tb_nan_plugin.recording.tensorflow.keras_private import Model, Optimizer, Variable
+from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.cells import Cells
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Model, Optimizer, Variable
+from tb_nan_plugin.recording.tensorflow.guard import initial_state
+from tb_nan_plugin.recording.tensorflow.guard.before import Snapshot
+from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
+from tb_nan_plugin.recording.tensorflow.guard.initial_state import InitialState
 from tb_nan_plugin.recording.tensorflow.kernel import devices
-from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
+from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope
 
 _STAGES_PER_FUNCTION = 1000

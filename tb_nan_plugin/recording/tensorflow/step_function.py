@@ -8,18 +8,24 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tb_nan_plugin.recording.adapter import Ballot
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.dispatch import Dispatch
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted, view
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
-from tb_nan_plugin.recording.tensorflow.guard import Guard
-from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
+from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.nested_step import call_nested
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.replay.replayer import Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, unconverted, view
-from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Outputs, Progress, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.step.dispatch import Dispatch
+from tb_nan_plugin.recording.tensorflow.step.tracer import (
+    Arguments,
+    Outputs,
+    Progress,
+    Report,
+    Tracer,
+)
 from tb_nan_plugin.recording.tensorflow.tracing.trace import active
 
 _XLA_REFUSALS = (

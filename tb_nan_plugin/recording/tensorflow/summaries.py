@@ -8,13 +8,13 @@ from typing import SupportsInt
 from tb_nan_plugin.format import events, packed
 from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.calls import SummaryCall
-from tb_nan_plugin.recording.tensorflow.flushing import Flusher, flusher_of
-from tb_nan_plugin.recording.tensorflow.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import storage
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.kernel.flushing import Flusher, flusher_of
 from tb_nan_plugin.recording.tensorflow.kernel.packing import pack
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing import trace
+from tb_nan_plugin.recording.tensorflow.tracing.calls import SummaryCall
 
 
 @functools.lru_cache(maxsize=1024)

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import reduce_together, tf
 from tb_nan_plugin.recording.tensorflow.kernel import exact, reuse
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import reduce_together, tf
 
 
 def sum_of_squares(values: tf.Tensor, dtype: tf.DType) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 import functools
 
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 
 
 def is_accelerator(device: str) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import in_xla, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import in_xla, tf
 
 # The columns of the results here. The first three are those that the quick way gives too.
 FIELDS = (stats.NORM, stats.MIN, stats.MAX, stats.NAN, stats.POSINF, stats.NEGINF)

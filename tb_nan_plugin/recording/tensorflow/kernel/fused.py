@@ -12,9 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import in_xla, tf
 from tb_nan_plugin.recording.tensorflow.kernel import devices, exact
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import widen
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import in_xla, tf
 
 # Squares are summed as they are, shrunk by this factor, and grown by it. For any finite values,
 # one of the three sums neither overflows nor loses a square that matters.

@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from tb_nan_plugin.format import packed, stats
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.kernel import exact
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 
 def pack(table: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,7 @@
 """Sums of squares that the step computes anyway, as it does to clip gradients by their norm."""
 
-from tb_nan_plugin.recording.tensorflow.graph_walk import is_symbolic
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, tf
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, tf
 
 
 def sum_of_squares(values: tf.Tensor) -> tf.Tensor | None:

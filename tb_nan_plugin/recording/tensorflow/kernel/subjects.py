@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import in_xla, tf
 from tb_nan_plugin.recording.tensorflow.kernel import devices
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import in_xla, tf
 
 Extras = Literal["norm", "extremes", "gap", "zeros"]  # each also gives size, counts and norm
 Measurable: TypeAlias = tf.Tensor | tf.IndexedSlices | tf.RaggedTensor | tf.SparseTensor

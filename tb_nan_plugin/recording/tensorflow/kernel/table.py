@@ -14,14 +14,14 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.tensorflow.kernel import compiled, devices, exact, fused, host, reuse
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, widen
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     in_xla,
     keep_functional,
     off_tape,
     tf,
 )
+from tb_nan_plugin.recording.tensorflow.kernel import compiled, devices, exact, fused, host, reuse
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, widen
 
 # Small tensors share a branch, since each branch has a fixed cost. The limit keeps a branch from
 # holding on to much memory while it waits for its last tensor.

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
 
 _REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any", "EuclideanNorm")
 _MIX_ROWS = ("Shape", "ShapeN", "Size", "BiasAddGrad", "Where", "Unique", "UnsortedSegmentSum")

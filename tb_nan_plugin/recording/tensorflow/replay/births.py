@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from tb_nan_plugin.format.notes import Birth
-from tb_nan_plugin.recording.tensorflow.graph_walk import is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.origins import GradientCall, OpOrigins
+from tb_nan_plugin.recording.tensorflow.base.source_lines import source_line
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 from tb_nan_plugin.recording.tensorflow.replay.values import Values
-from tb_nan_plugin.recording.tensorflow.source_lines import source_line
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf, view
-from tb_nan_plugin.recording.tensorflow.tracing.origins import GradientCall, OpOrigins
 
 SELECTS = ("Select", "SelectV2")
 SOFTMAXES = ("Softmax", "LogSoftmax")

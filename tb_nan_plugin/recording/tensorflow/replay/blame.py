@@ -11,20 +11,20 @@ import numpy as np
 
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.tensorflow import kernel
-from tb_nan_plugin.recording.tensorflow.cells import Cell
-from tb_nan_plugin.recording.tensorflow.graph_walk import components
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
-from tb_nan_plugin.recording.tensorflow.replay import batch_rows, births
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Observer, needed
-from tb_nan_plugin.recording.tensorflow.replay.program import Program
-from tb_nan_plugin.recording.tensorflow.replay.values import Event, Taint, Value, Values
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+from tb_nan_plugin.recording.tensorflow.base.cells import Cell
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     EagerTensor,
     op_id,
     tf,
     variable_spec,
     view,
 )
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
+from tb_nan_plugin.recording.tensorflow.replay import batch_rows, births
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Observer, needed
+from tb_nan_plugin.recording.tensorflow.replay.values import Event, Taint, Value, Values
+from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 _NAN, _POSINF, _NEGINF = 1, 2, 4

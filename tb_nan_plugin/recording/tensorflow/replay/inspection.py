@@ -11,20 +11,20 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, RowName
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Rows
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.cells import as_tensor
-from tb_nan_plugin.recording.tensorflow.graph_walk import components, is_symbolic
-from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, needed
-from tb_nan_plugin.recording.tensorflow.replay.program import Program
-from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+from tb_nan_plugin.recording.tensorflow.base.cells import as_tensor
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     EagerTensor,
     flatten_up_to,
     scratch_variable,
     tf,
 )
-from tb_nan_plugin.recording.tensorflow.tracer import Report
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
+from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, needed
+from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
+from tb_nan_plugin.recording.tensorflow.step.program import Program
+from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe, ProbeLayout
 
 # Fused and compiled ops round differently from single ones, above all in 16 bits.

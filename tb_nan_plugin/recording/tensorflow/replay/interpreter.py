@@ -4,8 +4,11 @@ import contextlib
 from collections.abc import Callable, Hashable, Sequence
 
 from tb_nan_plugin.recording.adapter import NotReplayable
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.replay.program import (
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.origins import Body
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.replay.values import Value, Values
+from tb_nan_plugin.recording.tensorflow.step.program import (
     BRANCHES,
     CALLS,
     CHECKS,
@@ -14,9 +17,6 @@ from tb_nan_plugin.recording.tensorflow.replay.program import (
     is_random,
     reaches_outside,
 )
-from tb_nan_plugin.recording.tensorflow.replay.values import Value, Values
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracing.origins import Body
 
 # XLA has its own random numbers and its own idea of where functions saturate, and checks no index.
 _AS_UNDER_XLA = (

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.replay.blame import Seen
 from tb_nan_plugin.recording.tensorflow.replay.inspection import Inspection
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Progress, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Report, Tracer
 
 # One healthy batch is kept, to tell the masks and missing values of any step from the harm.
 _MOST_SAMPLE_BYTES = 8 << 20

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.format.notes import Birth
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.failing import HOPELESS_SCALE, Judge
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.tensorflow import keras_private
-from tb_nan_plugin.recording.tensorflow.cells import cells_of, written_by
-from tb_nan_plugin.recording.tensorflow.keras_private import Optimizer, Variable
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, replica_id, tf
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, written_by
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, replica_id, tf
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights

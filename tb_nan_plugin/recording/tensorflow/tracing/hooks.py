@@ -6,18 +6,18 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.cells import cells_of, local_values, written_by
-from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, local_values, written_by
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.origins import Body, GradientCall
+from tb_nan_plugin.recording.tensorflow.base.patches import Hook, patched
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import Function, tf
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import Function, tf
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Slots
 from tb_nan_plugin.recording.tensorflow.tracing.optimizers import OptimizerHooks
-from tb_nan_plugin.recording.tensorflow.tracing.origins import Body, GradientCall
 from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
-from tb_nan_plugin.recording.tensorflow.tracing.patches import Hook, patched
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.results import Results
 from tb_nan_plugin.recording.tensorflow.tracing.tapes import TapeHooks

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from tb_nan_plugin.format.schema import Phase, Tensor
-from tb_nan_plugin.recording.tensorflow import calls, keras_private
-from tb_nan_plugin.recording.tensorflow.graph_walk import RESHAPES, is_symbolic, source
-from tb_nan_plugin.recording.tensorflow.keras_private import Layer
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import RESHAPES, is_symbolic, source
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Layer
+from tb_nan_plugin.recording.tensorflow.base.origins import InLayer
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import is_taped, tf
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import is_taped, tf
-from tb_nan_plugin.recording.tensorflow.tracing.origins import InLayer
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights

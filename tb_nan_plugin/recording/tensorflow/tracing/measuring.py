@@ -5,15 +5,20 @@ from collections.abc import Iterator, Sequence
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.tensorflow import kernel
-from tb_nan_plugin.recording.tensorflow.graph_walk import RESHAPES, components, is_symbolic, source
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, subject
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import (
+    RESHAPES,
+    components,
+    is_symbolic,
+    source,
+)
+from tb_nan_plugin.recording.tensorflow.base.origins import OURS, OpOrigins
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
     off_tape,
     scratch_variable,
     tf,
 )
-from tb_nan_plugin.recording.tensorflow.tracing.origins import OURS, OpOrigins
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, subject
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 Slots = dict[Probe, int]  # each probe's row in a table of measurements

@@ -6,13 +6,23 @@ from typing import Any
 
 from tb_nan_plugin.format.schema import Phase, Role, Tensor
 from tb_nan_plugin.recording.names import unused
-from tb_nan_plugin.recording.tensorflow import calls, keras_private
-from tb_nan_plugin.recording.tensorflow.graph_walk import ancestors, components
-from tb_nan_plugin.recording.tensorflow.keras_private import Gradient, Optimizer, Variable, storage
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, components
+from tb_nan_plugin.recording.tensorflow.base.keras_private import (
+    Gradient,
+    Optimizer,
+    Variable,
+    storage,
+)
+from tb_nan_plugin.recording.tensorflow.base.patches import patched
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
+    current_graph,
+    outer_graphs,
+    tf,
+)
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, outer_graphs, tf
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds, Update
-from tb_nan_plugin.recording.tensorflow.tracing.patches import patched
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.tapes import Taped, TapeHooks
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace

@@ -3,20 +3,20 @@
 import dataclasses
 
 from tb_nan_plugin.format.schema import Role, Tensor
-from tb_nan_plugin.recording.tensorflow import calls, keras_private
-from tb_nan_plugin.recording.tensorflow.graph_walk import (
+from tb_nan_plugin.recording.tensorflow.base import keras_private, loss_graph
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import (
     RESHAPES,
     ancestors,
     components,
     is_symbolic,
     source,
 )
-from tb_nan_plugin.recording.tensorflow.source_lines import source_line
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracing import loss_graph
+from tb_nan_plugin.recording.tensorflow.base.source_lines import source_line
+from tb_nan_plugin.recording.tensorflow.base.targets import traits_of_target
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
-from tb_nan_plugin.recording.tensorflow.tracing.targets import traits_of_target
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
 

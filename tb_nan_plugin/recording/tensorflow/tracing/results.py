@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.tensorflow import calls
-from tb_nan_plugin.recording.tensorflow.cells import local_values
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.base.cells import local_values
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe

@@ -7,9 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.tensorflow import keras_private
-from tb_nan_plugin.recording.tensorflow.keras_private import Gradient, Optimizer, Variable, storage
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, tf
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import (
+    Gradient,
+    Optimizer,
+    Variable,
+    storage,
+)
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, tf
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.outputs import Outputs
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe

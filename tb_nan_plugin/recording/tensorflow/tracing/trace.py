@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 
 from tb_nan_plugin.format.schema import Key, Phase, Tensor
 from tb_nan_plugin.recording.names import unused
-from tb_nan_plugin.recording.tensorflow import calls, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.graph_walk import components, is_symbolic
-from tb_nan_plugin.recording.tensorflow.keras_private import Model
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import current_graph, tf
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Model
+from tb_nan_plugin.recording.tensorflow.base.origins import OpOrigins
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, tf
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Measuring
-from tb_nan_plugin.recording.tensorflow.tracing.origins import OpOrigins
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 _thread = threading.local()

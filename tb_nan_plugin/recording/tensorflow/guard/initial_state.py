@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.format.notes import During, Hazard, OptimizerFacts, Start
-from tb_nan_plugin.recording.tensorflow import calls, keras_private
-from tb_nan_plugin.recording.tensorflow.cells import local_values
-from tb_nan_plugin.recording.tensorflow.keras_private import Optimizer, Variable, storage
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, view
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.cells import local_values
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable, storage
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, view
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 
 
 @dataclass

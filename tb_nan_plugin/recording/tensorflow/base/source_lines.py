@@ -8,7 +8,7 @@ import sysconfig
 from dataclasses import dataclass
 from traceback import FrameSummary
 
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 
 _LIBRARIES = ("tensorflow", "keras", "tf_keras", "tb_nan_plugin", "optree")
 _LOOPS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch", "predict_on_batch")

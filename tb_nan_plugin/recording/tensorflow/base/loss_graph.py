@@ -3,14 +3,14 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from tb_nan_plugin.recording.tensorflow.graph_walk import (
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import (
     RESHAPES,
     ancestors,
     constant,
     is_symbolic,
     source,
 )
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import op_id, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import op_id, tf
 
 _TO_PROBABILITIES = ("Softmax", "Sigmoid")
 _STABLE = ("LogSoftmax", "SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits")

@@ -6,11 +6,11 @@ random draws, iterators, Python functions, collectives. The step returns those r
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.cells import Cells, written_by
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import last_op_id, op_id, tf
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.cells import Cells, written_by
+from tb_nan_plugin.recording.tensorflow.base.origins import Body
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import last_op_id, op_id, tf
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Hold
-from tb_nan_plugin.recording.tensorflow.tracing.origins import Body
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")

@@ -12,7 +12,9 @@ from tb_nan_plugin.format.schema import PHASES, Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.tensorflow import kernel
-from tb_nan_plugin.recording.tensorflow.keras_private import is_variable, storage
+from tb_nan_plugin.recording.tensorflow.base import loss_graph
+from tb_nan_plugin.recording.tensorflow.base.keras_private import is_variable, storage
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import off_tape, tf
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import (
     Extras,
     Measurable,
@@ -21,8 +23,6 @@ from tb_nan_plugin.recording.tensorflow.kernel.subjects import (
     is_real,
     subject,
 )
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import off_tape, tf
-from tb_nan_plugin.recording.tensorflow.tracing import loss_graph
 
 _EXTRAS: dict[str, Extras] = {"logits": "gap", "probabilities": "zeros"}
 # An eager call describes the same rows at every step, which would cost more than measuring them.

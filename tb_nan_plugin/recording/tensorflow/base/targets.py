@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tb_nan_plugin.recording.tensorflow.graph_walk import constant, source
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracing.loss_graph import SAME_VALUES
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import constant, source
+from tb_nan_plugin.recording.tensorflow.base.loss_graph import SAME_VALUES
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 
 # Label smoothing scales targets by at least this. Less is a change of range, as in (y + 1) / 2.
 _SMOOTHED = 0.7

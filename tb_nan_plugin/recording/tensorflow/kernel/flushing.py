@@ -12,7 +12,7 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Bools, Floats
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import scratch_variable, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import scratch_variable, tf
 
 Kinds = TypeVar("Kinds", Bools, tf.Tensor)  # [row, kind]: whether the row holds NaN, +Inf, -Inf
 _Key = tuple[str, int]  # a call's tag and its number of rows

@@ -9,12 +9,13 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.tensorflow import calls, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.keras_private import KerasStep
-from tb_nan_plugin.recording.tensorflow.replay.program import Program
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf, unconverted
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted
+from tb_nan_plugin.recording.tensorflow.step.plan import Plan
+from tb_nan_plugin.recording.tensorflow.step.program import Program
+from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch, Hooks
-from tb_nan_plugin.recording.tensorflow.tracing.plan import Plan
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, Trace
 
 # The step's own result, the vector that `Tracer.read` takes apart, and `Program.outside`.

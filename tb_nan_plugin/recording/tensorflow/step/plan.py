@@ -3,9 +3,9 @@
 import numpy as np
 
 from tb_nan_plugin.diagnosis.failing import Judge
-from tb_nan_plugin.recording.tensorflow.cells import Cells, cells_of, written_by
-from tb_nan_plugin.recording.tensorflow.keras_private import is_foreseeable
-from tb_nan_plugin.recording.tensorflow.replay.program import Program
+from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of, written_by
+from tb_nan_plugin.recording.tensorflow.base.keras_private import is_foreseeable
+from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Hooks
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe, ProbeLayout
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import unconverted
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import unconverted
 
 Hook = Callable[..., Any]  # takes the original, then the original's arguments
 

@@ -5,7 +5,7 @@ On a small model that search takes about as long as the statistics do.
 
 from typing import Any
 
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     ConcreteFunction,
     EagerTensor,
     Function,

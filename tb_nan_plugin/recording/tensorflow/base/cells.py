@@ -7,9 +7,9 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from tb_nan_plugin.recording.tensorflow import tensorflow_private
-from tb_nan_plugin.recording.tensorflow.keras_private import Variable, storage
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Variable, storage
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 
 T = TypeVar("T")
 Content: TypeAlias = tf.Tensor | np.ndarray  # of a variable, on its device or on the host

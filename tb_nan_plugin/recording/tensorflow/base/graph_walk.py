@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 
 import numpy as np
 
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import EagerTensor, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf
 
 RESHAPES = ("Identity", "Reshape", "Squeeze", "ExpandDims", "EnsureShape")
 

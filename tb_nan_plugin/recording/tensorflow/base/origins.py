@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tb_nan_plugin.recording.tensorflow.graph_walk import ancestors, is_symbolic
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import (
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
     function_graph,
     last_op_id,

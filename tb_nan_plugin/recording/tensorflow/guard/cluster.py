@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from tb_nan_plugin.recording.adapter import Ballot
-from tb_nan_plugin.recording.tensorflow import keras_private, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 
 
 class Cluster:

@@ -9,12 +9,12 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.recorder import State
-from tb_nan_plugin.recording.tensorflow import before as kept
-from tb_nan_plugin.recording.tensorflow.before import Before
-from tb_nan_plugin.recording.tensorflow.cells import Cells, cells_of
+from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
+from tb_nan_plugin.recording.tensorflow.guard import before as kept
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracer import Arguments, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
 
 # After a false alarm, or a sign that the next update may overflow, so many steps keep everything.
 _WARY_STEPS = 256

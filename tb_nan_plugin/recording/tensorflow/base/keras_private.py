@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from tb_nan_plugin.recording.tensorflow.tensorflow_private import converted, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import converted, tf
 
 if TYPE_CHECKING:
     from keras import Layer, Model, Optimizer, Variable

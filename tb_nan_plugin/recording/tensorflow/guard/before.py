@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
-from tb_nan_plugin.recording.tensorflow.cells import Cell, Cells, Content
+from tb_nan_plugin.recording.tensorflow.base.cells import Cell, Cells, Content
 
 # What is kept through a step is held twice on its device. More than this is left to a snapshot.
 MOST_KEPT_BYTES = 2 << 30

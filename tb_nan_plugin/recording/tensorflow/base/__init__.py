@@ -1,0 +1,1 @@
+"""What TensorFlow and Keras keep inside: private names, variables and graphs."""
