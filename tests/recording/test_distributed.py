@@ -5,8 +5,9 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+import tf_keras
 
-from tb_nan_plugin import Monitor
+from tb_nan_plugin import Monitor, NumericsCallback
 from tests.recording.training import (
     BATCH,
     assert_same,
@@ -35,6 +36,22 @@ def test_mirrored_training_is_bit_identical(tmp_path, mirrored, no_grappler):
     assert_same(model.get_weights(), plain.get_weights())
     assert run.verdict.status == "healthy"
     assert [run.series("y", replica=r).size.tolist() for r in (0, 1)] == [[BATCH // 2] * 6] * 2
+
+
+def test_under_warn_a_mirrored_step_is_taken_again_with_its_dropout(
+    tmp_path, mirrored, no_grappler
+):
+    """An infinite target leaves the weights finite under this loss."""
+    weights, (x, y), k = [], data(), tf_keras
+    y[3 * BATCH] = np.inf
+    for callbacks in ([], [NumericsCallback(tmp_path)]):
+        k.utils.set_random_seed(0)
+        with mirrored.scope():
+            model = k.Sequential([k.Input((4,)), k.layers.Dropout(0.2), k.layers.Dense(1)])
+            model.compile("adam", "mae")
+        fit_plainly(model, x, y, *callbacks)
+        weights.append(model.get_weights())
+    assert_same(*weights)
 
 
 @pytest.mark.parametrize("detail", ["full", "light"])

@@ -11,8 +11,9 @@ from keras import layers, optimizers
 
 from tb_nan_plugin import Monitor, NumericsCallback, NumericsError
 from tb_nan_plugin.recording import recorder
-from tb_nan_plugin.recording.tensorflow.guard import before, guard
-from tb_nan_plugin.recording.tensorflow.replay import inspection
+from tb_nan_plugin.recording.tensorflow.guard import before, choice
+from tb_nan_plugin.recording.tensorflow.replay import inspection, interpreter
+from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tests.recording.training import (
     BATCH,
     assert_same,
@@ -43,8 +44,8 @@ def each_state(model):
 @pytest.fixture
 def large_model(monkeypatch):
     """There is room to keep moving statistics, seeds and metrics, but not weights and slots."""
-    monkeypatch.setattr(before, "MOST_KEPT_BYTES", 150)
-    monkeypatch.setattr(guard, "_LITTLE_BYTES", 0)
+    monkeypatch.setattr(choice, "MOST_COPIED_BYTES", 150)
+    monkeypatch.setattr(choice, "_LITTLE_BYTES", 0)
     monkeypatch.setattr(before.Snapshot, "renew_if_due", lambda *_: None)
 
 
@@ -160,14 +161,15 @@ def test_an_update_by_hand_is_undone_exactly(tmp_path):
 
 
 def test_a_large_update_by_hand_says_which_steps_were_lost(tmp_path, monkeypatch):
-    monkeypatch.setattr(before, "MOST_KEPT_BYTES", 0)
-    monkeypatch.setattr(guard, "_LITTLE_BYTES", 0)
+    monkeypatch.setattr(choice, "MOST_COPIED_BYTES", 0)
     monkeypatch.setattr(before, "_PATIENCE", 1e9)
     model = build()
     initial = model.get_weights()
     with Monitor(tmp_path, model, on_failure="stop") as monitor:
         train = monitor.function(by_hand(model))
-        for batch in batches(*data(4, bad=(3, 0))):
+        with pytest.warns(RuntimeWarning, match="go back to a snapshot"):
+            train(*data(1))
+        for batch in batches(*data(3, bad=(2, 0))):
             train(*batch)
     assert_same(model.get_weights(), initial)
     assert any("before step 0" in note for note in only_run(tmp_path).verdict.notes)
@@ -223,17 +225,22 @@ def test_of_two_functions_the_verdict_says_whose_update_stands(tmp_path):
     assert any("train_critic" in note for note in only_run(tmp_path).verdict.notes)
 
 
-@pytest.mark.parametrize("noise", [False, True], ids=["pure", "draws and prints"])
-def test_under_warn_a_held_update_is_made_after_all(tmp_path, no_grappler, capfd, noise):
+@pytest.mark.parametrize(
+    "reaches_outside", [False, True], ids=["pure", "fetches, draws and prints"]
+)
+def test_under_warn_a_held_update_is_made_after_all(
+    tmp_path, no_grappler, large_model, monkeypatch, capfd, reaches_outside
+):
     """An infinite target leaves the weights finite under this loss, so they can be compared."""
     results, (x, y) = [], data()
     y[3 * BATCH] = np.inf
+    monkeypatch.setattr(interpreter.Interpreter, "run", lambda *_: 1 / 0)
     for monitored in (False, True):
-        model = build()
+        model, shifts = build(), iter(tf.data.Dataset.range(9, output_type=tf.float32))
 
-        def step(x, y, model=model):
-            if noise:
-                x += tf.random.normal(x.shape, seed=1)
+        def step(x, y, shifts, model=model):
+            if reaches_outside:
+                x += tf.random.normal(x.shape, seed=1) + next(shifts)
                 tf.print("ran")
             with tf.GradientTape() as tape:
                 loss = tf.reduce_mean(tf.abs(model(x, training=True) - y))
@@ -243,11 +250,19 @@ def test_under_warn_a_held_update_is_made_after_all(tmp_path, no_grappler, capfd
 
         monitor = Monitor(tmp_path, model, model.optimizer) if monitored else None
         train = (monitor or tf).function(step)
-        results.append([train(*batch) for batch in batches(x, y)] + state(model))
+        results.append([train(*batch, shifts) for batch in batches(x, y)] + state(model))
     monitor.close()
     assert_same(*results)
-    assert capfd.readouterr().err.count("ran\n") == (12 if noise else 0)
-    assert only_run(tmp_path).verdict.failure.rows == [0]
+    assert capfd.readouterr().err.count("ran\n") == (12 if reaches_outside else 0)
+    assert "ZeroDivisionError" in str(only_run(tmp_path).verdict)
+
+
+def test_a_step_that_cannot_be_copied_is_still_taken(tmp_path, monkeypatch):
+    monkeypatch.setattr(Program, "copy_here", lambda *_: 1 / 0)
+    model = regressor(layers.Lambda(lambda x: tf.nn.dropout(x, 0.2)))
+    with pytest.warns(RuntimeWarning, match="twice"):
+        fit(model, *data(3, bad=(1, 0)), tmp_path)
+    assert int(model.optimizer.iterations.numpy()) == 3
 
 
 def test_a_huge_gradient_that_does_no_harm_is_no_failure(tmp_path, no_grappler):

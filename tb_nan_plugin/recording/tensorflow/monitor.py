@@ -111,7 +111,6 @@ class Monitor:
         with eager_step(session, self._step_scope, batch_of(inputs)) as step:
             yield
         assert step.report is not None
-        session.prepare(step.report.plan)
         ran = Ran(session, step.report, lambda: step.batch, step.before, _NO_REPLAY)
         ran.hand_over("monitor.step", "monitor.step")
 

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
-from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.recorder import State
-from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.cells import Cell
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Tracer
@@ -17,19 +15,15 @@ from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, 
 _NO_REPLAY = "the monitored function is called inside another tf.function"
 
 
-class _Nested(Ran):
-    """The state before the step is in the graph's hands, and cannot be looked at."""
+class _InGraph(Before):
+    """The graph has the copy, and puts it back. It cannot be looked at."""
 
-    def bad_weights(self) -> tuple[str, ...]:
-        return ()
-
-    def state(self) -> Arrays:
-        return {}
+    def content(self, cell: Cell) -> None:
+        return None
 
 
 def call_nested(
     tracer: Tracer,
-    guard: Guard,
     arguments: Arguments,
     current: Callable[[], Session | None],
     function: object,
@@ -39,11 +33,8 @@ def call_nested(
     session = current()
     assert session is not None
     try:
-        with tensorflow_private.xla_context(tracer.compiles):
-            tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
-        cells = guard.to_keep_in_graph()
-        undoable = cells is not None and session.recorder.options.rescue
-        kept = [(cell, cell.read()) for cell in cells.values()] if cells and undoable else []
+        tracer.trace_for(arguments)
+        before = session.guard_for(tracer).before_nested_step()
         result, vector, _ = tracer.function(*arguments.args, **arguments.kwargs)
     finally:
         tracer.progress = Progress.RUNNING
@@ -53,10 +44,9 @@ def call_nested(
     def hand_over(vector: tf.Tensor) -> bool:
         if (session := current()) is None:
             return False
-        report = tracer.read(vector.numpy(), [])
-        before = Before() if undoable else None  # It has nothing to put back: the graph does that.
+        report = tracer.read((None, vector, []))
         try:
-            _Nested(session, report, list, before, _NO_REPLAY).hand_over(function, name)
+            Ran(session, report, list, before and _InGraph(), _NO_REPLAY).hand_over(function, name)
         except NumericsError as error:
             session.raised_in_graph = error
             return True
@@ -67,8 +57,8 @@ def call_nested(
             raise session.raised_in_graph
 
     def undo() -> None:
-        for cell, value in kept:
-            cell.write(value)
+        if before:
+            before.put_back()
         with tf.control_dependencies(tf.compat.v1.get_default_graph().get_operations()):
             tf.py_function(raise_error, [], [])
 

@@ -15,14 +15,13 @@ from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import Content, cells_of
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
-from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep, Variable
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
-from tb_nan_plugin.recording.tensorflow.tracing.hold import SAFE_GRADIENT
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
-from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
+from tb_nan_plugin.recording.updates import SAFE_GRADIENT
 
 Replayer = Callable[[int], Replayed]
 
@@ -47,6 +46,7 @@ class Ran:
         """Gives itself to the recorder, and returns whether it was healthy."""
         recorder, plan = self._session.recorder, self._report.plan
         self._session.catch_up()
+        self._session.prepare(plan)
         if not plan.trains:
             fails = self.layout.fails(self.measured)
             during: During = "prediction" if keras_step == "predict" else "validation"
@@ -86,10 +86,12 @@ class Ran:
 
     def undo(self, step: int) -> Rescue | None:
         before, snapshot = self._before, self._session.snapshot
-        if before and before.whole:
-            before.put_back()
+        if before is None:
+            return None
+        if before.put_back():
             return Rescue(step)
-        if before and snapshot.put_back(before.changed):
+        snapshot.before.changed = before.changed
+        if snapshot.before.put_back():
             return Rescue(step, lost_from=None if snapshot.step == step else snapshot.step)
         return None
 
@@ -97,15 +99,17 @@ class Ran:
         return self._bad_weights
 
     def state(self) -> Arrays:
-        if not self._before or not self._before.whole:
-            return {}
-        session, arrays = self._session, {}
-        slots = [v for o in session.optimizers for v in keras_private.optimizer_variables(o)]
-        for kind, variables in (("model", variables_of(session.models)), ("optimizer", slots)):
-            for number, variable in enumerate(variables):
-                cell = next(iter(cells_of([variable]).values()))
-                arrays[f"{kind}/{number}"] = _array(self._before.content(cell))
-        return arrays
+        contents = {
+            f"{kind}/{number}": self._old_value(variable)
+            for kind, variables in self._session.variables().items()
+            for number, variable in enumerate(variables)
+        }
+        lost = any(content is None for content in contents.values())
+        return {} if lost else {name: _array(content) for name, content in contents.items()}
+
+    def _old_value(self, variable: Variable) -> Content | None:
+        cell = next(iter(cells_of([variable]).values()))
+        return self._before.content(cell) if self._before else None
 
     def _add_optimizer_state(self) -> None:
         """Makes the step fail if it has overflowed the optimizer, and not yet the weights."""
@@ -131,14 +135,9 @@ class Ran:
         now = {
             p.tensor.name for p, s in plan.slots.items() if p.tensor.phase == "weight" and bad[s]
         }
+        old = {name: self._old_value(v) for name, v in plan.weights.items() if name in now}
         return tuple(
-            name
-            for name, variable in plan.weights.items()
-            if name in now
-            for cell in list(cells_of([variable]).values())[:1]
-            if self._before
-            and (content := self._before.content(cell)) is not None
-            and not np.isfinite(_array(content)).all()
+            n for n, v in old.items() if v is not None and not np.isfinite(_array(v)).all()
         )
 
 

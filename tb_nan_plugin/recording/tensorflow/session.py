@@ -11,15 +11,17 @@ from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.recorder import Recorder, State
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.base.cells import Cells
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Model, Optimizer, Variable
 from tb_nan_plugin.recording.tensorflow.guard import initial_state
 from tb_nan_plugin.recording.tensorflow.guard.before import Snapshot
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
+from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.guard.initial_state import InitialState
 from tb_nan_plugin.recording.tensorflow.kernel import devices
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
+from tb_nan_plugin.recording.tensorflow.step.tracer import Tracer
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope
+from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
 
 _STAGES_PER_FUNCTION = 1000
 
@@ -57,7 +59,7 @@ class Session:
         """The rows of a function begin with its name, if another one has trained before it."""
         options, earlier = self.recorder.options, len(self._stages) if function_name else 0
         # Holding needs a vote, and under "warn" the other workers may not be recording at all.
-        may_hold = options.rescue or self.cluster.workers == 1
+        may_hold = options.guards or self.cluster.workers == 1
         return Scope(
             self.models,
             has_optimizer=bool(self.optimizers),
@@ -128,11 +130,12 @@ class Session:
         if self._initial and self._initial.start.optimizers and self.recorder.options.rescue:
             self.bad_optimizer_state = bool(initial_state.bad_slots(self.optimizers))
 
-    def renew_snapshot(self, cells: Cells) -> None:
-        try:
-            self.snapshot.renew_if_due(cells, self.recorder.next_step)
-        except MemoryError:
-            self.recorder.problem("The host has no room for a snapshot of model and optimizer.")
+    def variables(self) -> dict[str, list[Variable]]:
+        slots = [v for o in self.optimizers for v in keras_private.optimizer_variables(o)]
+        return {"model": variables_of(self.models), "optimizer": slots}
+
+    def guard_for(self, tracer: Tracer) -> Guard:
+        return Guard(tracer, self.recorder, self.cluster, self.snapshot)
 
     def close(self, error: BaseException | None = None) -> None:
         recorder, poisoned = self.recorder, None

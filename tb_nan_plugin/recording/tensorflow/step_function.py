@@ -1,16 +1,14 @@
 """A stand-in for tf.function that hands each call to its session's recorder."""
 
-import contextlib
 import enum
 import functools
 import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted, view
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
@@ -18,7 +16,6 @@ from tb_nan_plugin.recording.tensorflow.nested_step import call_nested
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.replay.replayer import Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.step.dispatch import Dispatch
 from tb_nan_plugin.recording.tensorflow.step.tracer import (
     Arguments,
     Outputs,
@@ -71,9 +68,9 @@ class StepFunction:
         self._mode = _Mode.EAGER if eager else _Mode.TRACED
         self._plain = function if eager else tf.function(function, **options)
         self._tracer = Tracer(function, options, keras_step)
-        self._guard, self._replayer = Guard(self._tracer), Replayer(self._tracer)
+        self._replayer = Replayer(self._tracer)
         self._prepared_for: Session | None = None
-        self._run = Dispatch(self._tracer.function, self._tracer.compiles)
+        self._guard: Guard  # for that session
 
     def __get__(self, instance: object, owner: type | None = None) -> "StepFunction":
         """As with tf.function, each instance gets a method with traces of its own."""
@@ -123,8 +120,8 @@ class StepFunction:
         try:
             if self._prepared_for is not session:
                 self._prepare(session, arguments)
-            before = self._guard.before_step(session, arguments)
-            outputs = self._run(*arguments.args, **arguments.kwargs)
+            before = self._guard.before_step(arguments, wary=session.bad_optimizer_state)
+            outputs = tracer.call(arguments)
         except tensorflow_private.UnliftableError:
             return self._call_unrecorded_once(session, arguments)
         except Exception as error:
@@ -142,18 +139,14 @@ class StepFunction:
     def _finish(
         self, session: Session, arguments: Arguments, outputs: Outputs, before: Before | None
     ) -> Any:
-        result, vector, outside = outputs
         if session.reads_late and all(plan.trains for plan in self._tracer.plans):
-            session.record_late(functools.partial(self._hand_over_late, session, vector))
-            return result
-        report = self._tracer.read(view(vector), outside)
-        session.prepare(report.plan)
+            session.record_late(functools.partial(self._hand_over_late, session, outputs[1]))
+            return outputs[0]
+        report = self._tracer.read(outputs)
         if before:
-            self._guard.after_step(session, report, before)
-            if report.held:
-                result, report = self._settle(session, arguments, result, report, before)
+            report = self._guard.after_step(arguments, report, before)
         self._hand_over(session, arguments, report, before)
-        return result
+        return report.result
 
     def _call_unrecorded_once(self, session: Session, arguments: Arguments) -> Any:
         session.recorder.problem(
@@ -181,7 +174,6 @@ class StepFunction:
         with eager_step(session, tracer.scope, tracer.batch(arguments), tracer.keras_step) as step:
             step.result = self._python(*arguments.args, **arguments.kwargs)
         assert step.report is not None
-        session.prepare(step.report.plan)
         self._hand_over(session, arguments, step.report, step.before)
         return step.result
 
@@ -192,17 +184,13 @@ class StepFunction:
                 "the outermost function with monitor.function."
             )
             return self._plain(*arguments.args, **arguments.kwargs)
-        return call_nested(
-            self._tracer, self._guard, arguments, self._session, self._token, self._name
-        )
+        return call_nested(self._tracer, arguments, self._session, self._token, self._name)
 
     def _prepare(self, session: Session, arguments: Arguments) -> None:
         """Tracing makes the variables, so they can be looked at before the first update."""
-        tracer = self._tracer
-        with tensorflow_private.xla_context(tracer.compiles):
-            tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
-        self._prepared_for = session
-        session.prepare(tracer.plans[-1])
+        self._tracer.trace_for(arguments)
+        self._prepared_for, self._guard = session, session.guard_for(self._tracer)
+        session.prepare(self._tracer.plans[-1])
 
     def _fault_of_ours(self, error: Exception) -> str | None:
         """Why the step might work without us, if it might."""
@@ -213,33 +201,6 @@ class StepFunction:
         if progress is Progress.TRACING or refused:
             return f"the step cannot be hooked ({type(error).__name__}: {error!s:.300})"
         return None
-
-    def _settle(
-        self, session: Session, arguments: Arguments, result: Any, report: Report, before: Before
-    ) -> tuple[Any, Report]:
-        """An update was held back. Unless the step has failed and is to be undone, it is made."""
-        plan = report.plan
-        fails = session.cluster.agree(Ballot(plan.layout.fails(report.measured))).fails
-        if fails and session.recorder.options.rescue:
-            return result, report
-        if not fails:
-            self._guard.be_wary(session)
-        with contextlib.suppress(MemoryError):  # The update matters more than the replay.
-            for cells in plan.updated[-report.held :]:
-                before.keep(cells.values(), on_host=True)
-        program = plan.program
-        if program and program.interpretable and not program.pure and plan.scope.workers == 1:
-            try:
-                result, report = self._replayer.release(arguments, report, before)
-            except Exception as error:
-                session.recorder.problem(f"An update was held back, and is lost ({error!r:.300}).")
-        else:
-            before.put_back()
-            self._guard.set_gate(closed=False)
-            result, vector, outside = self._run(*arguments.args, **arguments.kwargs)
-            report = self._tracer.read(view(vector), outside)
-        self._guard.after_step(session, report, before)
-        return result, report
 
     def _hand_over(
         self, session: Session, arguments: Arguments, report: Report, before: Before | None
@@ -253,6 +214,5 @@ class StepFunction:
             self._replayer.was_healthy(arguments, report)
 
     def _hand_over_late(self, session: Session, vector: tf.Tensor) -> None:
-        report = self._tracer.read(view(vector), [])
-        session.prepare(report.plan)
+        report = self._tracer.read((None, vector, []))
         Ran(session, report, list, None, _GONE).hand_over(self._token, self._name)

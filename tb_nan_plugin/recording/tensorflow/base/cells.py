@@ -1,7 +1,7 @@
 """Variables by their handles, so that mirrored copies and captured strangers are all alike."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -29,9 +29,6 @@ class Cell:
         """No copy is made, until the variable is written while this value lives."""
         return tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.dtype)
 
-    def copy_to_host(self) -> np.ndarray:
-        return np.array(tensorflow_private.view(self.read()))
-
     def write(self, content: Content) -> None:
         tf.raw_ops.AssignVariableOp(resource=self.handle, value=as_tensor(content))
 
@@ -41,31 +38,23 @@ def as_tensor(content: Content) -> tf.Tensor:
     return tf.convert_to_tensor(content.copy()) if isinstance(content, np.ndarray) else content
 
 
-class Cells(Mapping[int, Cell]):
+class Cells(dict[int, Cell]):
     """A fixed set of variables, by the `id` of their handles."""
 
     def __init__(self, cells: Iterable[Cell] = ()) -> None:
-        self._cells = {id(cell.handle): cell for cell in cells}
-        self.size = sum(cell.size for cell in self._cells.values())
+        super().__init__((id(cell.handle), cell) for cell in cells)
+        self.size = sum(cell.size for cell in self.values())
         by_device = defaultdict(list)
-        for cell in self._cells.values():
+        for cell in self.values():
             by_device[cell.handle.device].append(cell)
         self._readers = [
             (cells, tensorflow_private.reader([c.handle for c in cells], [c.dtype for c in cells]))
             for cells in by_device.values()
         ]
 
-    def __getitem__(self, key: int) -> Cell:
-        return self._cells[key]
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._cells)
-
-    def __len__(self) -> int:
-        return len(self._cells)
-
-    def __or__(self, other: "Cells") -> "Cells":
-        return Cells([*self.values(), *other.values()])
+    @classmethod
+    def union(cls, sets: Iterable["Cells"]) -> "Cells":
+        return cls(cell for cells in sets for cell in cells.values())
 
     def read(self) -> list[tuple[Cell, Content]]:
         return [pair for cells, read in self._readers for pair in zip(cells, read(), strict=True)]

@@ -1,12 +1,14 @@
 """Every private Keras name that we use, for Keras 3 and for legacy tf_keras."""
 
-import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
+import numpy as np
+
+from tb_nan_plugin.recording import updates
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import converted, tf
 
 if TYPE_CHECKING:
@@ -31,8 +33,7 @@ _OPTIMIZERS = (
     ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizerV3"),
     ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizer"),
 )
-# Their arithmetic stays finite for any gradient whose square is.
-_FORESEEABLE = ("SGD", "Adam", "AdamW", "Adamax", "Nadam", "Adagrad", "Adadelta", "RMSprop", "Lion")
+_DECAYS = ("beta_1", "beta_2", "rho", "momentum", "weight_decay")
 
 
 def _packages() -> list[ModuleType]:
@@ -192,26 +193,26 @@ def is_built(optimizer: Optimizer) -> bool:
 def is_foreseeable(optimizer: Optimizer, variables: list[Variable]) -> bool:
     """Whether gradients of a safe size are sure to leave these variables finite."""
 
-    def within(part: Optimizer, name: str, low: float, high: float) -> bool:
+    def setting(part: Optimizer, name: str) -> float | None:
         """Old optimizers keep these in variables, which cannot be read during a trace."""
         value = getattr(part, "_hyper", {}).get(name, vars(part).get(name))
         if isinstance(value, tf.Variable):
             with tf.init_scope():
                 value = float(value.numpy())
-        return value is None or (isinstance(value, int | float) and low <= value < high)
+        return value if isinstance(value, int | float | None) else np.nan
 
+    dtypes = {tf.as_dtype(storage(variable).dtype) for variable in variables}
+    rounds = [dtype.real_dtype.as_numpy_dtype for dtype in dtypes]
     constraints = (getattr(variable, "constraint", None) for variable in variables)
-    return (
-        all(tf.as_dtype(storage(variable).dtype).size >= 4 for variable in variables)
-        and all(constraint is None or is_stock(constraint) for constraint in constraints)
-        and all(
-            type(part).__name__ in _FORESEEABLE
-            and not getattr(part, "centered", False)
-            and within(part, "epsilon", 1e-30, math.inf)
-            and all(within(part, n, 0, 1) for n in ("beta_1", "beta_2", "rho", "weight_decay"))
-            and within(part, "momentum", 0, 1)
-            for part in parts(optimizer)
+    return all(constraint is None or is_stock(constraint) for constraint in constraints) and all(
+        updates.is_proven(
+            type(part).__name__,
+            dtypes=[dtype.name for dtype in dtypes],
+            epsilon=setting(part, "epsilon"),
+            decays=[float(r(setting(part, name) or 0)) for name in _DECAYS for r in rounds],
+            centered=getattr(part, "centered", False),
         )
+        for part in parts(optimizer)
     )
 
 

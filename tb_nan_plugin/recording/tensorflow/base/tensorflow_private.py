@@ -202,6 +202,14 @@ def outer_graphs(graph: tf.Graph | None) -> Iterator[tf.Graph]:
         graph = graph.outer_graph if graph.building_function else None
 
 
+def captured_values(graph: tf.Graph) -> list[tuple[tf.Tensor, tf.Tensor]]:
+    """A function's inputs beside its arguments, each with the value that a call would give it."""
+    with tf.init_scope():
+        late = tf.nest.flatten([get() for get in graph.deferred_external_captures])
+    inner = tf.nest.flatten(graph.deferred_internal_captures)
+    return [*(pair[::-1] for pair in graph.captures), *zip(inner, late, strict=True)]
+
+
 def is_branch_or_loop(graph: tf.Graph) -> bool:
     return bool(getattr(graph, "is_control_flow_graph", False))
 

@@ -1,14 +1,14 @@
 """The state before a step, as far as it is still there."""
 
 import time
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell, Cells, Content
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import view
 
-# What is kept through a step is held twice on its device. More than this is left to a snapshot.
-MOST_KEPT_BYTES = 2 << 30
 _PATIENCE = 100  # A snapshot is due once training has taken this many times as long as one does.
 
 
@@ -17,17 +17,17 @@ class Before:
 
     def __init__(self, kept: Iterable[tuple[Cell, Content]] = ()) -> None:
         self._kept = {id(cell.handle): (cell, content) for cell, content in kept}
-        self.changed: Sequence[Cells] | None = ()  # by the step, beside those that are kept
+        self.changed: Sequence[Cells] | None = ()  # by the step, or None if that is not known
 
     @property
     def whole(self) -> bool:
-        return _covers(self._kept, self.changed)
+        return self.changed is not None and all(c.keys() <= self._kept.keys() for c in self.changed)
 
-    def keep(self, cells: Iterable[Cell], *, on_host: bool = False) -> None:
+    def keep(self, cells: Cells, *, on_host: bool = False) -> None:
         """For variables that the step has not changed yet."""
-        for cell in cells:
-            if id(cell.handle) not in self._kept:
-                self._kept[id(cell.handle)] = cell, cell.copy_to_host() if on_host else cell.read()
+        for key in cells.keys() - self._kept.keys():
+            content = cells[key].read()
+            self._kept[key] = cells[key], np.array(view(content)) if on_host else content
 
     def content(self, cell: Cell) -> Content | None:
         """None if it is lost."""
@@ -36,37 +36,33 @@ class Before:
         lost = self.changed is None or any(id(cell.handle) in cells for cells in self.changed)
         return None if lost else cell.read()
 
-    def put_back(self) -> None:
-        for cell, content in self._kept.values():
-            cell.write(content)
+    def put_back(self) -> bool:
+        """Returns False, and does nothing, if some of the state is lost."""
+        if whole := self.whole:
+            for cell, content in self._kept.values():
+                cell.write(content)
+        return whole
 
 
 class Snapshot:
-    """A copy on the host, renewed from time to time, of what can be neither held back nor kept."""
+    """The state before `step`, on the host, of what can be neither held back nor copied."""
 
     def __init__(self) -> None:
-        self.step: int | None = None  # it is the state before this one
-        self._cells = Cells()
-        self._copies: list[tuple[Cell, np.ndarray]] = []
-        self._due = 0.0
+        self.step, self.before = 0, Before()
+        self._cells, self._due = Cells(), 0.0
 
-    def renew_if_due(self, cells: Cells, step: int) -> None:
+    def renew_if_due(self, cells: Cells, recorder: Recorder) -> None:
         if not cells.keys() <= self._cells.keys():
-            self._cells, self._due = self._cells | cells, 0.0
+            self._cells, self._due = Cells.union([self._cells, cells]), 0.0
+            recorder.problem(
+                "Model and optimizer are too large to copy in each step, and some failures of this "
+                "update cannot be foreseen. Those go back to a snapshot, and cost the steps since."
+            )
         if (began := time.monotonic()) >= self._due:
-            self.step, self._copies = None, []  # Two at once might not fit.
-            self._copies = [(cell, cell.copy_to_host()) for cell in self._cells.values()]
-            self.step, self._due = step, began + _PATIENCE * (time.monotonic() - began)
-
-    def put_back(self, changed: Sequence[Cells] | None) -> bool:
-        """Returns False, and does nothing, if it lacks some of the variables."""
-        if self.step is None or not _covers(self._cells, changed):
-            return False
-        for cell, copy in self._copies:
-            cell.write(copy)
-        return True
-
-
-def _covers(known: Container[int], changed: Sequence[Cells] | None) -> bool:
-    """`changed` is None if it is not known what the step changes."""
-    return changed is not None and all(key in known for cells in changed for key in cells)
+            self.step, self.before = recorder.next_step, Before()  # Two at once might not fit.
+            try:
+                self.before.keep(self._cells, on_host=True)
+            except MemoryError:
+                self.before = Before()
+                recorder.problem("The host has no room for a snapshot of model and optimizer.")
+            self._due = began + _PATIENCE * (time.monotonic() - began)

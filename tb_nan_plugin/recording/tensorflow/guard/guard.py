@@ -1,103 +1,106 @@
-"""Sees to it that the state before a step is still there when the step has failed.
+"""Sees to it that the state before a traced step is still there when the step has failed."""
 
-An update that is bound to do harm is held back inside the step (tracing/hold.py). So only what
-else the step writes has to be kept: moving statistics, seeds and metrics. Where harm cannot be
-foreseen, everything is kept, and where that is too much, a snapshot is taken now and then.
-"""
+import contextlib
 
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.recorder import State
+from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.recorder import Recorder, State
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.guard import before as kept
-from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.session import Session
+from tb_nan_plugin.recording.tensorflow.guard.before import Before, Snapshot
+from tb_nan_plugin.recording.tensorflow.guard.choice import Writes, choose
+from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
 
-# After a false alarm, or a sign that the next update may overflow, so many steps keep everything.
+# After a false alarm, or a sign that the next update may overflow, so many steps copy everything.
 _WARY_STEPS = 256
 _HUGE_WEIGHT = 1e18
-_LITTLE_BYTES = 1 << 20
 
 
 class Guard:
-    """Serves one traced function."""
+    """Serves one traced function in one session."""
 
-    def __init__(self, tracer: Tracer) -> None:
-        self._tracer = tracer
-        self._known = 0  # plans
-        self._everything = Cells()
-        self._but_last_update = Cells()
-        self._little = Cells()
-        self._foreseeable = self._releasable = True
-        self._takes_variables = False
+    def __init__(
+        self, tracer: Tracer, recorder: Recorder, cluster: Cluster, snapshot: Snapshot
+    ) -> None:
+        self._tracer, self._recorder = tracer, recorder
+        self._cluster, self._snapshot = cluster, snapshot
         self._wary_until = -1
-        self._gate_closed = False
-
-    def before_step(self, session: Session, arguments: Arguments) -> Before | None:
-        """None if the state is not needed."""
-        recorder = session.recorder
         self._learn()
+
+    def before_step(self, arguments: Arguments, *, wary: bool) -> Before | None:
+        """None if the state is not needed."""
+        recorder, gate = self._recorder, self._tracer.gate
         if not recorder.needs_state:
-            self.set_gate(closed=False)
+            gate.set(closed=False)
             return None
-        wary = session.bad_optimizer_state or recorder.next_step <= self._wary_until
-        # Under "warn" every update that is held back has to be made after all.
-        may_hold = recorder.options.rescue or self._releasable
-        relies_on_hold = may_hold and self._foreseeable and not wary
-        if not relies_on_hold and self._everything.size <= kept.MOST_KEPT_BYTES:
-            # Workers must all take the same branch, whatever each has reason to be wary of.
-            self.set_gate(closed=session.cluster.workers > 1)
-            before = Before(self._everything.read())
-        else:
-            self.set_gate(closed=may_hold)
-            # What is so little is kept too, against a NaN that someone has put into the optimizer.
-            tiny = recorder.options.rescue and self._everything.size <= _LITTLE_BYTES
-            fits = self._but_last_update.size <= kept.MOST_KEPT_BYTES
-            before = Before((self._but_last_update if fits and not tiny else self._little).read())
-            at_risk = not (relies_on_hold and fits) and recorder.state is not State.FAILING
-            if at_risk and recorder.options.rescue:
-                session.renew_snapshot(self._everything)
+        if self._known < len(self._tracer.plans):
+            self._learn()
+        wary = wary or recorder.next_step <= self._wary_until
+        choice = choose(self._writes, recorder.options, wary=wary, workers=self._cluster.workers)
+        gate.set(closed=choice.holds)
+        if choice.snapshots and recorder.state is not State.FAILING:
+            self._snapshot.renew_if_due(self._written, recorder)
+        copied = self._written if choice.copies else self._unheld if choice.holds else Cells()
+        before = Before(copied.read())
         if self._takes_variables:
             leaves = tf.nest.flatten([arguments.args, arguments.kwargs])
-            before.keep(cells_of(v for v in leaves if isinstance(v, tf.Variable)).values())
+            before.keep(cells_of(v for v in leaves if isinstance(v, tf.Variable)))
         return before
 
-    def after_step(self, session: Session, report: Report, before: Before) -> None:
-        """Tells `before` what the step has changed."""
+    def before_nested_step(self) -> Before | None:
+        """Inside another tf.function, no update is held, and that function's graph has the copy."""
+        self._tracer.gate.set(closed=False)
+        options, size = self._recorder.options, self._written.size
+        if options.guards and choose(Writes(size, size), options).copies:
+            return Before((cell, cell.read()) for cell in self._written.values())
+        return None
+
+    def after_step(self, arguments: Arguments, report: Report, before: Before) -> Report:
+        """Makes an update that was held back, unless the step is to be undone."""
+        if report.held:
+            fails = self._cluster.agree(Ballot(report.plan.layout.fails(report.measured))).fails
+            if not fails:
+                self._be_wary()
+            if not (fails and self._recorder.options.rescue):
+                report = self._let_through(arguments, report, before)
         plan = report.plan
         made = plan.updated[: len(plan.updated) - report.held]
         before.changed = [plan.loose, *made] if plan.program else None
         if np.fmax.reduce(report.measured[plan.weight_slots, stats.NORM], initial=0) > _HUGE_WEIGHT:
-            self.be_wary(session)
+            self._be_wary()
+        return report
 
-    def to_keep_in_graph(self) -> Cells | None:
-        """For a call inside another tf.function, where no update is held. None if too much."""
-        self._learn()
-        with tf.init_scope():
-            self.set_gate(closed=False)
-        return self._everything if self._everything.size <= kept.MOST_KEPT_BYTES else None
+    def _let_through(self, arguments: Arguments, report: Report, before: Before) -> Report:
+        """Takes the step again from its start, with the gate open."""
+        before.put_back()
+        with contextlib.suppress(MemoryError):  # The update matters more than the replay.
+            before.keep(Cells.union(report.plan.updated), on_host=True)
+        self._tracer.gate.set(closed=False)
+        try:
+            return self._tracer.repeat(arguments, report)
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error!s:.300}"
+            self._recorder.problem(f"A step draws or fetches its values twice ({fault}).")
+        before.put_back()
+        return self._tracer.read(self._tracer.call(arguments))
 
-    def be_wary(self, session: Session) -> None:
-        self._wary_until = session.recorder.next_step + _WARY_STEPS
-
-    def set_gate(self, *, closed: bool) -> None:
-        if closed != self._gate_closed:
-            self._tracer.gate.assign(closed)
-            self._gate_closed = closed
+    def _be_wary(self) -> None:
+        self._wary_until = self._recorder.next_step + _WARY_STEPS
 
     def _learn(self) -> None:
         """Which trace a call will take is not known beforehand, so all of them count."""
-        for plan in self._tracer.plans[self._known :]:
-            for cells in (plan.loose, *plan.updated[:-1]):
-                self._but_last_update |= cells
-            for cells in (plan.loose, *plan.updated):
-                self._everything |= cells
-            self._little = Cells(c for c in self._everything.values() if c.size <= _LITTLE_BYTES)
-            self._foreseeable &= plan.foreseeable or not plan.trains
-            if program := plan.program:
-                self._releasable &= program.pure or program.interpretable
-                self._takes_variables |= program.takes_variables
-        self._known = len(self._tracer.plans)
+        plans = self._tracer.plans
+        programs = [plan.program for plan in plans if plan.program]
+        self._known = len(plans)
+        self._written = Cells.union(program.written for program in programs)
+        self._unheld = Cells.union(c for plan in plans for c in (plan.loose, *plan.updated[:-1]))
+        self._takes_variables = any(program.takes_variables for program in programs)
+        self._writes = Writes(
+            self._written.size,
+            self._unheld.size,
+            foreseeable=all(plan.foreseeable or not plan.trains for plan in plans),
+            repeatable=all(program.repeatable for program in programs),
+        )

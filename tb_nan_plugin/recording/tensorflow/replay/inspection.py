@@ -9,7 +9,6 @@ import numpy as np
 from tb_nan_plugin.diagnosis.failing import Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, RowName
-from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Rows
 from tb_nan_plugin.recording.tensorflow.base.cells import as_tensor
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
@@ -21,7 +20,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
 )
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, needed
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter
 from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
@@ -38,7 +37,7 @@ _DIFFERENT = (
 class Inspection:
     """It changes copies of the variables, so that an interrupt or a fault can harm nothing.
 
-    `usual` is what the replay of a healthy batch saw. For `whole`, see `Interpreter`.
+    `usual` is what the replay of a healthy batch saw.
     """
 
     def __init__(
@@ -48,26 +47,21 @@ class Inspection:
         report: Report,
         before: Before,
         usual: Seen,
-        *,
-        whole: bool,
     ) -> None:
         if program.takes_variables:
             raise NotReplayable("the step is handed a variable as an argument")
-        self._program, self._report = program, report
-        self._shadows = _shadows(program, before)
+        self._report = report
+        shadows = _shadows(program, before)
         self.blame = Blame(program, usual)
         given = _given(program, arguments, report)
         for outer, inner in program.captures:
-            if id(outer) in self._shadows:
-                given[inner.ref()] = Value(self._shadows[id(outer)].handle)
-        wanted = [t for t in components(program.result) if is_symbolic(t)] if whole else []
+            if id(outer) in shadows:
+                given[inner.ref()] = Value(shadows[id(outer)].handle)
         with np.errstate(all="ignore"):
-            results = Interpreter(program, self.blame, whole=whole).run(given, wanted)
-        self._results = {id(t): value for t, value in zip(wanted, results, strict=True)}
+            Interpreter(program, self.blame).run(given)
         found = self.blame.measured
         slots = {probe: slot for slot, probe in enumerate(found)}
         measured = np.array([stats.merge(np.array(rows).T)[:, 0] for rows in found.values()])
-        self._measured = dict(zip(found, measured, strict=True))
         self._layout = ProbeLayout([probe for probe in program.trace.probes if probe.shown], slots)
         self._values = self._layout.expand(measured[None])
         judge = Judge(list(self._layout.tensors))
@@ -92,28 +86,6 @@ class Inspection:
         if not rows or not plan.scope.light:
             return None
         return Rows(tuple(tensors[row] for row in rows), self._values[:, rows, 0])
-
-    def outputs(self) -> Any:
-        """What the step returns."""
-
-        def value(leaf: object) -> object:
-            return needed(self._results[id(leaf)].tensor) if id(leaf) in self._results else leaf
-
-        return tf.nest.map_structure(value, self._program.result, expand_composites=True)
-
-    def measured_after_hold(self) -> Floats:
-        """The step's own measurements up to the update that it held back, and ours from there."""
-        plan, measured = self._report.plan, self._report.measured.copy()
-        first = plan.holds[-self._report.held].first_probe
-        for probe in self._program.trace.probes[first:]:
-            if probe in plan.slots:
-                measured[plan.slots[probe]] = self._measured.get(probe, stats.blank())
-        return measured
-
-    def commit(self) -> None:
-        """Gives the real variables the values that the step has left in their copies."""
-        for key, shadow in self._shadows.items():
-            self._program.written[key].write(shadow.read_value())
 
     def result(self, step: int) -> Replay:
         tensors, taints = self._layout.tensors, self.blame.taints

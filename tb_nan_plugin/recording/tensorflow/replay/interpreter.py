@@ -40,20 +40,20 @@ class Observer:
 
 
 class Interpreter:
-    """No update is held back here. Unless `whole`, one that cannot be run is left out."""
+    """No update is held back here. One that cannot be run is left out."""
 
-    def __init__(self, program: Program, observer: Observer, *, whole: bool) -> None:
+    def __init__(self, program: Program, observer: Observer) -> None:
         self._program, self._observer = program, observer
         self._schedules: dict[int, list[tuple[tf.Operation, list[Hashable]]]] = {}
         self._compiled: dict[tf.Operation, Callable[..., list[tf.Tensor]]] = {}
-        self._optional = set() if whole else {hold.branch for hold in program.holds}
+        self._optional = {hold.branch for hold in program.holds}
 
-    def run(self, given: Values, wanted: Sequence[tf.Tensor]) -> list[Value]:
+    def run(self, given: Values) -> None:
         """`given` has the arguments, the variables, and the results of ops that reach outside."""
         program = self._program
         values = {inner.ref(): Value(outer) for outer, inner in program.captures}
         values |= {hold.branch.inputs[0].ref(): Value(tf.constant(True)) for hold in program.holds}
-        return self._run(Body(program.graph, (), tuple(wanted)), values | given, (), program.xla)
+        self._run(Body(program.graph, (), ()), values | given, (), program.xla)
 
     def _run(
         self, body: Body, values: Values, around: tuple[tf.Operation, ...], xla: bool

@@ -1,10 +1,9 @@
-"""Replays a call of a traced function, or makes the update that the call held back."""
+"""Replays a call of a traced function."""
 
 import contextlib
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,7 +37,8 @@ class Replayer:
         if self._calls % _CALLS_PER_SAMPLE == 1:
             nest = (arguments.args, arguments.kwargs)
             if _size([nest, report.outside]) <= _MOST_SAMPLE_BYTES:
-                self._sample = _Sample(Arguments(*tf.nest.map_structure(_frozen, nest)), report)
+                frozen = Arguments(*tf.nest.map_structure(_frozen, nest))
+                self._sample = _Sample(frozen, replace(report, result=None))
 
     def explain(
         self, arguments: Arguments, report: Report, before: Before | None, step: int
@@ -46,16 +46,6 @@ class Replayer:
         before = before or Before()
         inspection = self._inspect(arguments, report, before, self._usual(before))
         return Replayed(inspection.result(step), inspection.further_rows())
-
-    def release(self, arguments: Arguments, report: Report, before: Before) -> tuple[Any, Report]:
-        """Ends the step as if nothing had been held back, and draws, reads or prints nothing twice.
-
-        Returns what the step would have returned and reported.
-        """
-        inspection = self._inspect(arguments, report, before, {}, whole=True)
-        outputs, measured = inspection.outputs(), inspection.measured_after_hold()
-        inspection.commit()
-        return outputs, Report(report.plan, measured, 0, report.outside)
 
     def _usual(self, before: Before) -> Seen:
         if self._sample:
@@ -65,13 +55,7 @@ class Replayer:
         return {}
 
     def _inspect(
-        self,
-        arguments: Arguments,
-        report: Report,
-        before: Before,
-        usual: Seen,
-        *,
-        whole: bool = False,
+        self, arguments: Arguments, report: Report, before: Before, usual: Seen
     ) -> Inspection:
         program = report.plan.program
         if program is None:  # It ran eagerly. Tracing it runs its Python once more.
@@ -80,7 +64,7 @@ class Replayer:
             program = self._tracer.plans[-1].program
         if program is None:
             raise NotReplayable("the step could not be analysed")
-        return Inspection(program, self._tracer.bind(arguments), report, before, usual, whole=whole)
+        return Inspection(program, self._tracer.bind(arguments), report, before, usual)
 
     @contextlib.contextmanager
     def _tracing(self) -> Iterator[None]:

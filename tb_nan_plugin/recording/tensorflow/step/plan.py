@@ -37,18 +37,13 @@ class Plan:
 
     def _is_foreseeable(self, hooks: Hooks, program: Program) -> bool:
         probes, last = hooks.trace.probes, self.holds[-1]
-        unchecked = (
-            probe
-            for probe in (probes[c] for c in Judge([p.tensor for p in probes]).decisive)
-            if probe in self.slots and probe not in hooks.holds.checked
-        )
-        # What the optimizer makes of gradients that were checked needs no check of its own.
-        inside = {graph for hold in self.holds for graph in program.graphs_in(hold.branch)}
+        deciding = {probes[column] for column in Judge([p.tensor for p in probes]).decisive}
+        unchecked = deciding & self.slots.keys() - hooks.holds.checked
         ops = program.ops(program.graph)
         written_later = written_by(ops[ops.index(last.branch) + 1 :], program.graph)
         return (
             all(is_foreseeable(h.update.optimizer, h.update.variables) for h in self.holds)
             and hooks.optimizers.count == len(self.holds)
-            and all(p.tensor.phase == "weight" or p.graph in inside for p in unchecked)
+            and all(p.tensor.phase == "weight" for p in unchecked)
             and not written_later.keys() & cells_of(self.weights.values()).keys()
         )

@@ -4,10 +4,12 @@ A step depends on its arguments, its variables, and the results of ops that reac
 random draws, iterators, Python functions, collectives. The step returns those results.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, written_by
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.origins import Body
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import last_op_id, op_id, tf
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Hold
@@ -34,46 +36,62 @@ def is_random(op: tf.Operation) -> bool:
     return op.type.startswith(("Random", "Truncated", "Multinomial", "ParameterizedTruncated"))
 
 
+def is_collective(op: tf.Operation) -> bool:
+    return op.type.startswith(("Collective", "Nccl"))
+
+
+def _can_be_kept(tensor: tf.Tensor) -> bool:
+    return tensor.dtype not in (tf.resource, tf.variant)
+
+
 class Program:
     """Made at the end of a trace, before the kernel's last ops are added."""
 
-    def __init__(
-        self, trace: Trace, arguments: Mapping[str, object], result: object, holds: Sequence[Hold]
-    ) -> None:
+    def __init__(self, trace: Trace, arguments: dict[str, object], holds: Sequence[Hold]) -> None:
         assert trace.graph is not None
         self.trace, self.graph = trace, trace.graph
-        self.arguments, self.result, self.holds = arguments, result, holds
+        self.arguments, self.holds = arguments, holds
         self.xla = tensorflow_private.in_xla()
         self.end = last_op_id(self.graph)
         self.captures = list(self.graph.captures)
         ops = self.ops(self.graph)
-        self.outside = [
-            output
-            for op in filter(reaches_outside, ops)
-            for output in op.outputs
-            if output.dtype not in (tf.resource, tf.variant)
-        ]
-        reaching = list(filter(reaches_outside, self._all_ops(ops)))
-        kept = {id(tensor) for tensor in self.outside}
-        # Whether the compiled step can simply be called again, writing and drawing nothing twice.
-        self.pure = all(op.type.startswith(("Collective", "Nccl")) for op in reaching)
-        # Whether the interpreter knows every value that the step got from outside.
-        self.interpretable = all(id(output) in kept for op in reaching for output in op.outputs)
-        self.takes_variables = any(
-            isinstance(leaf, tf.Variable) for leaf in tf.nest.flatten(dict(arguments))
+        self.reaching = list(filter(reaches_outside, ops))
+        self.outside = [t for op in self.reaching for t in op.outputs if _can_be_kept(t)]
+        self.takes_variables = any(isinstance(a, tf.Variable) for a in tf.nest.flatten(arguments))
+        # Whether the step can be taken again, drawing, fetching and printing nothing twice.
+        self.repeatable = all(
+            is_collective(op) or self._can_stand_in_for(op)
+            for op in filter(reaches_outside, self._all_ops(ops))
         )
         self.written = self.variables_of(ops)
+
+    def copy_here(self, arguments: dict[str, object], outside: Sequence[tf.Tensor]) -> Any:
+        """Copies the step into the function that is being traced, and returns the copy's outputs.
+
+        The values `outside` stand in for the ops that gave them.
+        """
+        here, definition = tf.compat.v1.get_default_graph(), self.graph.as_graph_def()
+        pairs = zip(components(self.arguments), components(arguments), strict=True)
+        given = [pair for pair in pairs if is_symbolic(pair[0])]
+        given += tensorflow_private.captured_values(self.graph)
+        given += zip(self.outside, outside, strict=True)
+        left_out = {op.name for op in self.reaching if not is_collective(op)}
+        for node in definition.node:
+            if node.name in left_out:
+                node.CopyFrom(tf.compat.v1.NodeDef(name=node.name, op="NoOp"))
+        inputs = {inner.name: tf.convert_to_tensor(value) for inner, value in given}
+        tf.graph_util.import_graph_def(definition, inputs, name="again")
+        return tf.nest.map_structure(
+            lambda t: here.get_tensor_by_name(f"again/{t.name}") if is_symbolic(t) else t,
+            self.graph.structured_outputs,
+            expand_composites=True,
+        )
 
     def variables_of(self, ops: list[tf.Operation]) -> Cells:
         """The user's variables that these ops of the outermost graph may change."""
         scratch = {id(variable.handle) for variable, _ in self.trace.measuring.scratch}
         written = written_by([op for op in ops if not reaches_outside(op)], self.graph)
         return Cells(cell for key, cell in written.items() if key not in scratch)
-
-    def graphs_in(self, op: tf.Operation) -> set[tf.Graph]:
-        return {inner.graph for inner in self._all_ops([op])} - {op.graph} | {
-            body.graph for body in self.bodies(op)
-        }
 
     def ops(self, graph: tf.Graph) -> list[tf.Operation]:
         """The step's own ops in one of its graphs."""
@@ -91,6 +109,10 @@ class Program:
         else:
             functions = op.get_attr("branches") if op.type in BRANCHES else []
         return [self.trace.origins.body(op, function.name) for function in functions]
+
+    def _can_stand_in_for(self, op: tf.Operation) -> bool:
+        kept = all(map(_can_be_kept, op.outputs))
+        return kept and op.graph is self.graph and not self.takes_variables
 
     def _all_ops(self, ops: list[tf.Operation]) -> Iterator[tf.Operation]:
         for op in ops:

@@ -3,7 +3,7 @@
 import enum
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,12 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted, view
+from tb_nan_plugin.recording.tensorflow.step.dispatch import Dispatch
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
-from tb_nan_plugin.recording.tensorflow.step.program import Program
+from tb_nan_plugin.recording.tensorflow.step.program import Program, is_collective
 from tb_nan_plugin.recording.tensorflow.tracing import calls
+from tb_nan_plugin.recording.tensorflow.tracing.hold import Gate
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch, Hooks
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, Trace
 
@@ -34,8 +36,9 @@ class Report:
 
     plan: Plan
     measured: Floats
-    held: int  # how many of the plan's updates, counted from the last, were held back
-    outside: list[tf.Tensor]  # the values of `Program.outside`
+    result: Any = None  # the step's own
+    held: int = 0  # how many of the plan's updates, counted from the last, were held back
+    outside: Sequence[tf.Tensor] = ()  # the values of `Program.outside`
 
 
 class Progress(enum.Enum):
@@ -56,7 +59,7 @@ class Tracer:
         self.plans: list[Plan] = []
         self.progress = Progress.RUNNING
         self.keras_step, self.compiles = keras_step, bool(options.get("jit_compile"))
-        self.gate = tensorflow_private.scratch_variable(False)  # see tracing/hold.py
+        self.gate = Gate()
         self._step, self._signature = step, inspect.signature(step)
         self._options = options
 
@@ -68,6 +71,28 @@ class Tracer:
             return outputs
 
         self.function = tf.function(unconverted(recorded), **{**options, "autograph": False})
+        self._dispatch = Dispatch(self.function, self.compiles)
+
+    def trace_for(self, arguments: Arguments) -> None:
+        with tensorflow_private.xla_context(self.compiles):
+            self.function.get_concrete_function(*arguments.args, **arguments.kwargs)
+
+    def call(self, arguments: Arguments) -> Outputs:
+        outputs: Outputs = self._dispatch(*arguments.args, **arguments.kwargs)
+        return outputs
+
+    def repeat(self, arguments: Arguments, first: Report) -> Report:
+        """Takes a step again, with what it drew and fetched the `first` time."""
+        program = first.plan.program
+        if not program or all(map(is_collective, program.reaching)):
+            return self.read(self.call(arguments))
+
+        @functools.wraps(self._step, updated=())
+        def copy(*args: Any, **kwargs: Any) -> Any:
+            return program.copy_here(self.bind(Arguments(args, kwargs)), first.outside)
+
+        function = tf.function(copy, **{**self._options, "autograph": False})
+        return self.read(function(*arguments.args, **arguments.kwargs))
 
     def bind(self, arguments: Arguments) -> dict[str, Any]:
         bound = self._signature.bind(*arguments.args, **arguments.kwargs)
@@ -83,10 +108,12 @@ class Tracer:
             named = dict(zip(("x", "y", "sample_weight"), parts, strict=False))
         return batch_of(named)
 
-    def read(self, vector: Floats, outside: list[tf.Tensor]) -> Report:
-        """Takes apart the vector that `function` returns."""
-        measured = vector[2:].reshape(-1, stats.FIELDS)
-        return Report(self.plans[int(vector[0])], measured, int(vector[1]), outside)
+    def read(self, outputs: Outputs) -> Report:
+        """Waits for the step."""
+        result, vector, outside = outputs
+        values = view(vector)
+        measured = values[2:].reshape(-1, stats.FIELDS)
+        return Report(self.plans[int(values[0])], measured, result, int(values[1]), outside)
 
     def _trace(self, arguments: Arguments) -> Outputs:
         assert self.scope is not None
@@ -104,7 +131,7 @@ class Tracer:
             return result, tf.zeros([0], tf.float64), []
         if self.scope.replayable:
             with trace.guard("what a replay needs"):
-                program = Program(trace, self.bind(arguments), result, hooks.holds.made)
+                program = Program(trace, self.bind(arguments), hooks.holds.made)
         measured, slots = hooks.measure()
         self.plans.append(Plan(hooks, slots, program, trains=trains))
         held = [tf.cast(~hold.goes_ahead, tf.float64) for hold in hooks.holds.made]

@@ -1,7 +1,7 @@
 """Puts an optimizer's update under a branch that leaves it out when it is bound to do harm.
 
 The branch only has to be cautious. Whether the step failed is judged on the host afterwards, and
-an update that was held back for nothing is then let through: see guard.py.
+an update that was held back for nothing is then let through: see guard/guard.py.
 """
 
 import math
@@ -15,14 +15,16 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, written_by
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, replica_id, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
+    current_graph,
+    replica_id,
+    scratch_variable,
+    tf,
+)
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
-
-# Below these, no square of a gradient, no sum of such squares and no update overflows float32.
-SAFE_GRADIENT = 1e17
-_SAFE_LEARNING_RATE = 1e12
+from tb_nan_plugin.recording.updates import SAFE_GRADIENT, SAFE_LEARNING_RATE
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,25 @@ class Hold:
     branch: tf.Operation
     goes_ahead: tf.Tensor
     update: Update
-    first_probe: int  # The probes from this one on are of the update, or come after it.
+
+
+class Gate:
+    """Tells a traced step whether to hold a suspect update back."""
+
+    def __init__(self) -> None:
+        self.variable, self._closed = scratch_variable(False), False
+
+    def set(self, *, closed: bool) -> None:
+        if closed != self._closed:
+            with tf.init_scope():
+                self.variable.assign(closed)
+            self._closed = closed
 
 
 class Holds:
-    """`gate` is a boolean variable. While it is False, every update goes ahead."""
+    """The branches of one trace. With no `gate` it gets none."""
 
-    def __init__(self, trace: Trace, weights: Weights, gate: tf.Variable | None) -> None:
+    def __init__(self, trace: Trace, weights: Weights, gate: Gate | None) -> None:
         self._trace, self._weights, self._gate = trace, weights, gate
         self._applies: dict[int | None, Callable[[], object]] = {}
         self._built: dict[int, bool] = {}  # by optimizer, when this trace first met it
@@ -100,7 +114,7 @@ class Holds:
         # Clipping by value mends any size, Inf too, so that only NaN gets past it.
         capped = gradient & np.array([_is_capped(p, update) for p in probes], bool)
         is_rate = [p.tensor.role == "learning_rate" for p in probes]
-        limits = np.where(is_rate, _SAFE_LEARNING_RATE, math.inf)
+        limits = np.where(is_rate, SAFE_LEARNING_RATE, math.inf)
         limits[gradient & ~capped] = SAFE_GRADIENT
         one = tf.constant(1, tf.float64)
         scale = one if update.scale is None else tf.cast(update.scale.value, tf.float64)
@@ -116,14 +130,10 @@ class Holds:
         return tf.stack([unsafe | tf.reduce_any((counts > 0) & harmful), overflowed])
 
     def _branch(self, signs: tf.Tensor, update: Update) -> None:
-        trace, measuring, strategy = (
-            self._trace,
-            self._trace.measuring,
-            tf.distribute.get_strategy(),
-        )
+        measuring, strategy = self._trace.measuring, tf.distribute.get_strategy()
         with measuring.our_ops():
             goes_ahead = self._goes_ahead(strategy.experimental_local_results(signs), update)
-        first_probe, slots = len(trace.probes), {}
+        earlier, slots = len(self._trace.probes), {}
 
         def apply() -> tf.Tensor:
             measuring.enter_function()
@@ -140,7 +150,9 @@ class Holds:
 
         measured = tf.cond(goes_ahead, apply, hold)
         measuring.add_part(measured, slots)
-        self.made.append(Hold(measured.op.inputs[0].op, goes_ahead, update, first_probe))
+        # What the optimizer makes of gradients that were checked needs no check of its own.
+        self.checked.update(self._trace.probes[earlier:])
+        self.made.append(Hold(measured.op.inputs[0].op, goes_ahead, update))
 
     def _apply_here(self) -> None:
         self._applies.pop(replica_id())()
@@ -158,7 +170,7 @@ class Holds:
         if self._trace.scope.workers > 1:
             strategy, vote = tf.distribute.get_strategy(), tf.cast(unsafe, tf.float32)
             unsafe = strategy.reduce("SUM", strategy.run(tf.identity, (vote,)), axis=None) > 0
-        return ~(unsafe & self._gate.read_value())
+        return ~(unsafe & self._gate.variable.read_value())
 
     def _sums_of_changed_weights(self) -> list[tf.Tensor]:
         """The forward pass may have ruined a moving statistic, under a finite loss."""

@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.tensorflow.base.origins import Body, GradientCall
 from tb_nan_plugin.recording.tensorflow.base.patches import Hook, patched
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import Function, tf
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
-from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds
+from tb_nan_plugin.recording.tensorflow.tracing.hold import Gate, Holds
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Slots
 from tb_nan_plugin.recording.tensorflow.tracing.optimizers import OptimizerHooks
@@ -33,7 +33,7 @@ Batch = Sequence[tuple[str, object]]  # each leaf of a step's arguments, with it
 class Hooks:
     """All the hooks of one trace. With a `gate`, updates can be held back: see hold.py."""
 
-    def __init__(self, trace: Trace, gate: tf.Variable | None = None) -> None:
+    def __init__(self, trace: Trace, gate: Gate | None = None) -> None:
         self.trace = trace
         self.weights = Weights(trace)
         self.layers = LayerHooks(trace, self.weights)

@@ -1,0 +1,38 @@
+"""How the state before a step is kept within reach."""
+
+from typing import NamedTuple
+
+from tb_nan_plugin.recording.options import Options
+
+MOST_COPIED_BYTES = 2 << 30  # A copy is held on its device, beside the variables.
+_LITTLE_BYTES = 1 << 20
+
+
+class Writes(NamedTuple):
+    """What a step does to variables."""
+
+    size: int  # in bytes
+    unheld_size: int  # of those that it writes though its last update is held back
+    foreseeable: bool = False  # Any failure is sure to hold that update back.
+    repeatable: bool = False  # An update that was held back can be made after all.
+
+
+class Choice(NamedTuple):
+    holds: bool  # A suspect update is held back, and what else the step writes is copied.
+    copies: bool  # All that the step writes is copied.
+    snapshots: bool  # The last resort, which may cost healthy steps.
+
+
+def choose(writes: Writes, options: Options, *, wary: bool = False, workers: int = 1) -> Choice:
+    """`wary` says that the next update may fail in a way that cannot be foreseen."""
+    # Under "warn" every update that is held back for failing has to be made after all.
+    can_hold = writes.unheld_size <= MOST_COPIED_BYTES and (options.rescue or writes.repeatable)
+    sure, fits = can_hold and writes.foreseeable and not wary, writes.size <= MOST_COPIED_BYTES
+    # So little is copied anyway, against a NaN that someone has put into the optimizer.
+    little = options.rescue and writes.size <= _LITTLE_BYTES
+    return Choice(
+        # Workers must all take the same branch, whatever each has reason to be wary of.
+        holds=can_hold and (sure or not fits or workers > 1),
+        copies=fits and (little or not sure),
+        snapshots=options.rescue and not (sure or fits),
+    )
