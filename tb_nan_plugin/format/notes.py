@@ -119,6 +119,7 @@ class Birth:
     masked: bool = False  # the operands were non-finite already, as in healthy steps
     empty: bool = False  # an operand has no elements
     through_fit: bool = False  # the line is only the call to fit, evaluate or predict
+    shapes: tuple[tuple[int, ...], ...] = ()  # of the operands that are no scalars
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,33 @@ Role = Literal[
 ]
 SETTINGS: tuple[Role, ...] = ("learning_rate", "loss_scale", "threshold", "update")
 
+# docs/format.md says what each means. A log may hold others, which a later release added.
+Trait = Literal[
+    "output",
+    "softmax",
+    "sigmoid",
+    "exposed",
+    "stable",
+    "untrained",
+    "statistic",
+    "mask",
+    "optimizer_state",
+    "result",
+    "scores",
+    "crossentropy",
+    "binary",
+    "weighted",
+    "clipnorm",
+    "global_clipnorm",
+    "clipvalue",
+    "unwatched",
+    "raised",
+    # Given by the reader, to ordinary tags.
+    "plain",
+    "epoch",
+    "histogram",
+]
+
 Key = tuple[str, Phase | None, int, bool]
 
 
@@ -57,6 +84,9 @@ class Tensor:
     order: int = 0
     inputs: tuple[str, ...] | None = None
     traits: tuple[str, ...] = ()
+
+    def has(self, trait: Trait) -> bool:
+        return trait in self.traits
 
     @property
     def plain(self) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from tb_nan_plugin.format.notes import BadBatch, OddValues, Place, Remark, Replay, Spike
 from tb_nan_plugin.format.schema import Key
@@ -30,7 +30,12 @@ class Examiner:
         self._captures: dict[str, int] = {}
 
     def failing_step(
-        self, step: int, named: int, ran: RanStep, healthy: set[Key], position: Position
+        self,
+        step: int,
+        named: int,
+        ran: RanStep,
+        healthy: set[Key],
+        position: Callable[[], Position],
     ) -> bool:
         """Returns whether it is a new kind of failure.
 
@@ -54,12 +59,14 @@ class Examiner:
             self._capture(step, "The failing batch", inputs, ran)
             findings = self._replay(named, ran, f"Step {step}")
             replay = findings.replay
+            inputs = ran.inputs()  # It may have found that another micro-batch is to blame.
+            odd = odd_values(inputs)
             if findings.rows:
                 self._journal.add_detail(step, findings.rows.tensors, findings.rows.values)
             self._explained[kind] = (replay, bool(replay.rows) and replay.rows == bad_rows)
         self._journal.note(dataclasses.replace(replay, bad_weights=ran.bad_weights()))
         if named == step:
-            self._journal.note(position.place(step, inputs, odd, replay.rows or ()))
+            self._journal.note(position().place(step, inputs, odd, replay.rows or ()))
         return earlier is None and kind in self._explained
 
     def spiking_step(

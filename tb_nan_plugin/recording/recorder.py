@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
@@ -83,6 +83,8 @@ class Recorder:
     def __init__(self, options: Options, workers: Workers) -> None:
         self.options = options
         self.position = Position()
+        # For a framework that learns only from the replay which of several batches was to blame.
+        self.position_of: Callable[[], Position] = lambda: self.position
         self.state = State.HEALTHY
         self.stopping = Stopping()
         self.gate = SpikeGate(skips=options.on_spike == "skip")
@@ -224,15 +226,18 @@ class Recorder:
         function: object = None,
         name: str = "",
         judgement: Judgement | None = None,
+        *,
+        together: Collection[object] = (),
     ) -> Judgement:
         """Takes a training step. Raises `NumericsError` if an option says so.
 
-        Several functions, such as a GAN's two, share a step until one of them runs again.
+        Several functions, such as a GAN's two, share a step until one of them runs again. Undoing
+        this one also undoes those that are `together` with it.
         """
         judgement = judgement or self.judge(ran.layout, ran.measured, name)
         foreseen, self._foreseen = self._foreseen, None
         step = self.next_step - 1 if foreseen else self._enter(function, judgement)
-        standing = tuple(filter(None, self._called.values()))
+        standing = tuple(n for one, n in self._called.items() if n and one not in together)
         self._called[function] = name
         self._journal.add(step, ran.layout, ran.measured, foreseen.written if foreseen else ())
         if judgement.agreed.fails or ran.layout.fails(ran.measured):
@@ -353,7 +358,7 @@ class Recorder:
     def _examine_spike(self, step: int, ran: RanStep, spike: Spike) -> Spike:
         spike = dataclasses.replace(spike, step=step)
         has_layers = self.wants_layers(step)
-        return self._examiner.spiking_step(spike, ran, self.position, has_layers=has_layers)
+        return self._examiner.spiking_step(spike, ran, self.position_of(), has_layers=has_layers)
 
     def _on_spike(
         self,
@@ -444,7 +449,7 @@ class Recorder:
         if self._last_healthy:
             layout, measured = self._last_healthy
             usual = layout.non_finite(measured)
-        return self._examiner.failing_step(step, named, ran, usual, self.position)
+        return self._examiner.failing_step(step, named, ran, usual, self.position_of)
 
     def _tell(self, since: int, is_new: bool) -> Verdict | None:
         """Gives no verdict for a failure like an earlier one, unless an error is to carry it."""

@@ -45,14 +45,14 @@ class NumericsCallback(TrainerCallback, pl.Callback):
     ) -> None:
         during: During = "prediction" if trainer.predicting else "validation"
         if self._watch is None:
-            self._open(pl_module, None).ledger.start["during"] = during
+            self._open(pl_module, None).job.start["during"] = during
         self._at(trainer, during, batch_idx)
 
     on_test_batch_start = on_predict_batch_start = on_validation_batch_start
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         if self._watch:
-            self._watch.session.end_evaluation()
+            self._watch.machine.end_evaluation()
 
     def teardown(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
         self._close()
@@ -64,9 +64,9 @@ class NumericsCallback(TrainerCallback, pl.Callback):
 
     def _at(self, trainer: pl.Trainer, during: During, batch: int) -> None:
         if self._watch:
-            ledger = self._watch.ledger
+            job = self._watch.job
             epoch = trainer.current_epoch if trainer.state.fn == "fit" else None
-            ledger.position, ledger.during = Position(epoch, batch, streamed=True), during
+            job.position, job.during = Position(epoch, batch, streamed=True), during
             # Lightning counts a step for each optimizer.
-            ledger.start.setdefault("step", trainer.global_step // max(len(trainer.optimizers), 1))
-            ledger.start["epochs_from"] = 0
+            job.start.setdefault("step", trainer.global_step // max(len(trainer.optimizers), 1))
+            job.start["epochs_from"] = 0

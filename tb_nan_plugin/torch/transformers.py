@@ -11,7 +11,7 @@ from transformers import TrainerControl, TrainerState, TrainingArguments
 
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.torch.callback import TrainerCallback
-from tb_nan_plugin.recording.torch.source_lines import is_running
+from tb_nan_plugin.recording.torch.hooks.lines import is_running
 
 __all__ = ["NumericsCallback"]
 
@@ -23,12 +23,12 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
         watch = self._open(kwargs["model"], kwargs.get("optimizer"))
-        watch.ledger.start |= {"step": state.global_step, "epochs_from": 0}
-        watch.session.on_raise = self._close
+        watch.job.start |= {"step": state.global_step, "epochs_from": 0}
+        watch.machine.on_raise = self._close
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
         training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
         if training:
-            watch.session.on_call = lambda: self._close_if_ended(training)
+            watch.calls.on_call = lambda: self._close_if_ended(training)
 
     def on_step_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
@@ -38,13 +38,13 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
             batch = None
             with contextlib.suppress(TypeError):  # A stream of data has no length.
                 batch = round(share * len(kwargs["train_dataloader"]))
-            self._watch.ledger.position = Position(int(epoch), batch, streamed=True)
+            self._watch.job.position = Position(int(epoch), batch, streamed=True)
 
     def on_substep_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        if self._watch and (last := self._watch.ledger.position).batch is not None:
-            self._watch.ledger.position = Position(last.epoch, last.batch + 1, streamed=True)
+        if self._watch and (last := self._watch.job.position).batch is not None:
+            self._watch.job.position = Position(last.epoch, last.batch + 1, streamed=True)
 
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
@@ -56,7 +56,7 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
         if self._watch:
-            self._watch.session.end_evaluation()
+            self._watch.machine.end_evaluation()
 
     def on_train_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any

@@ -1,6 +1,13 @@
 import pytest
 import torch
 
+collect_ignore = ["accelerator"]  # test_accelerator.py gives it a process of its own.
+
+
+@pytest.fixture
+def device():
+    return "cpu"
+
 
 @pytest.fixture(autouse=True)
 def seeded():

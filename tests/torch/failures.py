@@ -319,7 +319,14 @@ def adam_in_float16():
     data = [(x.half(), y.half()) for x, y in batches()]
     model = net(lambda h: h * 0).half()
     return Failing(
-        "epsilon_underflow", "weight", layer="hidden", rows=None, step=0, model=model, data=data
+        "epsilon_underflow",
+        "weight",
+        layer="hidden",
+        op="addcdiv",
+        rows=None,
+        step=0,
+        model=model,
+        data=data,
     )
 
 

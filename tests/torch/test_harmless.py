@@ -11,8 +11,9 @@ import torch
 from torch import nn
 from torch.optim import optimizer as optimizers
 
-from tb_nan_plugin.recording.torch import kernel, private
-from tb_nan_plugin.recording.torch.step import TrainingStep
+from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.loop.update import Update
+from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.torch import Monitor
 from tests.torch.training import (
     adam,
@@ -31,7 +32,7 @@ PATCHED = [
     (torch.Tensor, "backward"),
     (torch.amp.GradScaler, "scale"),
     (torch.amp.GradScaler, "step"),
-    *(private.ENGINE, private.CLIP_BY_NORM, private.CLIP_GROUPING),
+    *(private.ENGINE, private.CLIP_BY_NORM, private.TOTAL_NORM),
     *(private.COMPILED_ENTRY, private.FUNCTION_APPLY),
 ]
 
@@ -158,7 +159,8 @@ def test_a_device_context_around_the_forward_pass_still_ends(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(kernel, "on_host"), (TrainingStep, "judge"), (TrainingStep, "finish")]
+    ("owner", "name"),
+    [(kernel, "of_small_arrays"), (Update, "add_gradients"), (Update, "add_weights")],
 )
 def test_a_fault_of_ours_warns_once_and_training_goes_on(owner, name, tmp_path, monkeypatch):
     model = net()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 
@@ -64,6 +64,8 @@ class Advice:
     padded_diagonal: str
     softmax_loss: str
     sigmoid_loss: str
+    stable_softmax: str  # what to use in place of the log of a softmax
+    stable_sigmoid: str
     ignore_label: str
     clip_by_norm: str
     clip_by_value: str
@@ -82,10 +84,13 @@ class Framework:
     library: str  # whose code `Birth.library` names
     ops: Mapping[str, OpFacts]  # by `Birth.type`; a key may hold the wildcard *
     advice: Advice
+    _found: dict[str, OpFacts] = field(default_factory=dict, compare=False)  # a replay asks often
 
     def op(self, name: str) -> OpFacts:
-        matches = (facts for pattern, facts in self.ops.items() if fnmatchcase(name, pattern))
-        return self.ops.get(name) or next(matches, OpFacts(OpKind.OTHER))
+        if name not in self._found:
+            matches = (facts for pattern, facts in self.ops.items() if fnmatchcase(name, pattern))
+            self._found[name] = self.ops.get(name) or next(matches, OpFacts(OpKind.OTHER))
+        return self._found[name]
 
 
 def each(names: str, facts: OpFacts) -> dict[str, OpFacts]:

@@ -26,6 +26,7 @@ _OPS = {
     # The stock losses take their mean within one op.
     **each("mean nanmean nll_loss_forward nll_loss2d_forward", OpFacts(OpKind.MEAN)),
     **each("mse_loss smooth_l1_loss huber_loss binary_cross_entropy*", OpFacts(OpKind.MEAN)),
+    "nll_loss": OpFacts(OpKind.CLASS_LOSS),
     **each("std var std_mean var_mean", OpFacts(OpKind.SPREAD)),
     **each("max min amax amin logsumexp", OpFacts(OpKind.EXTREME)),
     **each("_softmax _log_softmax", OpFacts(OpKind.SOFTMAX)),
@@ -54,6 +55,8 @@ _ADVICE = Advice(
     softmax_loss="F.cross_entropy(logits, y), or F.log_softmax(logits, -1) in place of "
     "log(softmax(logits))",
     sigmoid_loss="F.binary_cross_entropy_with_logits(logits, y)",
+    stable_softmax="F.log_softmax or F.cross_entropy on the logits",
+    stable_sigmoid="F.logsigmoid or F.binary_cross_entropy_with_logits on the logits",
     ignore_label="ignore_index",
     clip_by_norm="torch.nn.utils.clip_grad_norm_(parameters, 1.0)",
     clip_by_value="torch.nn.utils.clip_grad_value_(parameters, 1.0)",

@@ -52,6 +52,8 @@ _ADVICE = Advice(
     softmax_loss="tf.nn.softmax_cross_entropy_with_logits(y, logits), or "
     "tf.nn.log_softmax(logits) in place of log(softmax(logits))",
     sigmoid_loss="tf.nn.sigmoid_cross_entropy_with_logits(y, logits)",
+    stable_softmax="tf.nn.log_softmax on the logits, or a loss with from_logits=True",
+    stable_sigmoid="tf.math.log_sigmoid on the logits, or a loss with from_logits=True",
     ignore_label="ignore_class",
     clip_by_norm="global_clipnorm=1.0 in the optimizer",
     clip_by_value="clipvalue=1.0",

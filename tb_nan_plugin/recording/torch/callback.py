@@ -2,7 +2,14 @@
 
 from torch import nn
 
-from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
+from tb_nan_plugin.recording.options import (
+    Detail,
+    OnFailure,
+    OnSpike,
+    Path,
+    Patterns,
+    check_options,
+)
 from tb_nan_plugin.recording.torch.monitor import Watch
 
 
@@ -12,7 +19,8 @@ class TrainerCallback:
         log_dir: Path,
         *,
         on_failure: OnFailure = "warn",
-        detail: Detail = "full",
+        on_spike: OnSpike = "warn",
+        detail: Detail = "auto",
         replay: bool = True,
         capture_dir: Path | None = None,
         include: Patterns = None,
@@ -22,6 +30,7 @@ class TrainerCallback:
         self._options = check_options(
             log_dir,
             on_failure=on_failure,
+            on_spike=on_spike,
             detail=detail,
             replay=replay,
             capture_dir=capture_dir,
@@ -33,6 +42,7 @@ class TrainerCallback:
     def _open(self, model: nn.Module, optimizers: object) -> Watch:
         self._close()
         self._watch = Watch(self._options, model, optimizers)
+        self._watch.job.recorder.stopping.enforced = True
         return self._watch
 
     def _close(self, error: BaseException | None = None) -> None:
@@ -42,7 +52,7 @@ class TrainerCallback:
 
     @property
     def _should_stop(self) -> bool:
-        return self._watch is not None and self._watch.ledger.recorder.should_stop
+        return self._watch is not None and self._watch.job.recorder.should_stop
 
     def __getstate__(self) -> dict[str, object]:
         """A trainer may be pickled for its workers, or along with the model."""

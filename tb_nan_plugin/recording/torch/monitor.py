@@ -2,7 +2,7 @@
 
 import atexit
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import TracebackType
 from typing import Any, TypeAlias
 
@@ -13,14 +13,19 @@ from torch.optim import Optimizer
 from tb_nan_plugin.recording.options import (
     Detail,
     OnFailure,
+    OnSpike,
     Options,
     Path,
     Patterns,
     check_options,
 )
-from tb_nan_plugin.recording.torch.backward import BackwardHooks
-from tb_nan_plugin.recording.torch.models import Models, named_models
-from tb_nan_plugin.recording.torch.session import Session
+from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
+from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
+from tb_nan_plugin.recording.torch.loop.calls import Calls
+from tb_nan_plugin.recording.torch.loop.job import Job
+from tb_nan_plugin.recording.torch.loop.machine import Machine
+from tb_nan_plugin.recording.torch.measure.models import Models, named_models
 
 Part: TypeAlias = nn.Module | torch.Tensor
 
@@ -35,8 +40,11 @@ class Monitor:
         on_failure: At the first failing step the verdict is printed. "warn" trains on. The
             others hold the update back: "skip" trains on, "stop" sets `should_stop`, and "raise"
             raises `NumericsError` from `optimizer.step()`.
-        detail: "full" records every layer. "light" records the loss, the logits and the global
-            norms, and leaves the layers to the replay.
+        on_spike: "warn" reports a spike of the loss or the gradients, and "skip" holds its update
+            back. "stop" and "raise" act at a `spike` or a `loss_divergence` warning.
+        detail: "full" records every layer in every step, and "sampled" in every 50th and in those
+            that fail or spike. "auto" is "full" on a CPU and "sampled" on an accelerator. "light"
+            records only the loss, the logits and the global norms.
         replay: Whether to run a failing step again, to name the op, its line and the batch rows.
         capture_dir: Where to save the failing batch and the state before it.
         include: Regular expressions. Only the layers whose paths match get rows of their own.
@@ -50,7 +58,8 @@ class Monitor:
         optimizer: Optimizer | Iterable[Optimizer] | None = None,
         *,
         on_failure: OnFailure = "warn",
-        detail: Detail = "full",
+        on_spike: OnSpike = "warn",
+        detail: Detail = "auto",
         replay: bool = True,
         capture_dir: Path | None = None,
         include: Patterns = None,
@@ -59,6 +68,7 @@ class Monitor:
         options = check_options(
             log_dir,
             on_failure=on_failure,
+            on_spike=on_spike,
             detail=detail,
             replay=replay,
             capture_dir=capture_dir,
@@ -70,7 +80,7 @@ class Monitor:
     @property
     def should_stop(self) -> bool:
         """True once a step has failed under "stop" or "raise", or skipping cannot help."""
-        return self._watch.ledger.recorder.should_stop
+        return self._watch.job.recorder.should_stop
 
     def close(self) -> None:
         """Writes what is left, and takes every hook and patch away."""
@@ -89,22 +99,38 @@ class Monitor:
 
 
 class Watch:
-    """A session that is closed once, at the latest when the process ends."""
+    """The hooks and the machine behind them.
+
+    It is closed once, at the latest when the process ends.
+    """
 
     def __init__(self, options: Options, model: object, optimizer: object) -> None:
         models = _models(model, options)
         optimizers = _listed("optimizer", optimizer, Optimizer, "a torch.optim.Optimizer")
-        self.session = Session(options, models, optimizers)
-        self.session.safely(self.session.open, lambda: BackwardHooks(self.session).remove)
-        self.ledger = self.session.ledger
+        self.job = Job(options, models, optimizers)
+        self.machine = Machine(self.job)
+        self.calls = Calls(self.machine)
+        self._removers: list[Callable[[], None]] = []
+        self.machine.safely(self._open)
         self.is_open = True
         atexit.register(self.close_after_crash)
+
+    def _open(self) -> None:
+        private.require_names()
+        hooks = self.machine.hooks = CallHooks(self.calls)
+        self._removers.append(hooks.remove)
+        self._removers.append(UpdateHooks(self.machine, hooks).remove)
+        self.machine.resume()
 
     def close(self, error: BaseException | None = None) -> None:
         if self.is_open:
             self.is_open = False
             atexit.unregister(self.close_after_crash)
-            self.session.close(error)
+            try:
+                self.machine.close(error)
+            finally:
+                while self._removers:
+                    self._removers.pop()()
 
     def close_after_crash(self) -> None:
         """Python keeps an exception that nothing caught."""

@@ -1,23 +1,86 @@
-"""Runs a tape again, with every layer measured and every op in `Blame`'s sight."""
+"""Runs the micro-batches of a tape again, one at a time, with every op in the tracker's sight."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import nn
 
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable
-from tb_nan_plugin.recording.torch import nests, private, random_state
-from tb_nan_plugin.recording.torch.forward import ForwardHooks
-from tb_nan_plugin.recording.torch.layers import Backflow
-from tb_nan_plugin.recording.torch.losses import Lessons
-from tb_nan_plugin.recording.torch.models import Layer, Models
-from tb_nan_plugin.recording.torch.passes import Backward, Depth, Pass
-from tb_nan_plugin.recording.torch.replay.blame import Blame
-from tb_nan_plugin.recording.torch.tape import UNSEEN, Ref, Tape, Taped, outputs_of
+from tb_nan_plugin.recording.blame.taints import Taint
+from tb_nan_plugin.recording.torch.hooks import devices, nests, private
+from tb_nan_plugin.recording.torch.hooks.calls import FUSING, SET_DATA, Args, CallHooks, Kwargs
+from tb_nan_plugin.recording.torch.hooks.contents import Contents
+from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
+from tb_nan_plugin.recording.torch.hooks.patches import Function
+from tb_nan_plugin.recording.torch.measure import weights as finding
+from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
+from tb_nan_plugin.recording.torch.measure.layers import Backflow, named_arguments
+from tb_nan_plugin.recording.torch.measure.losses import STOCK_LOSSES, LossSites
+from tb_nan_plugin.recording.torch.measure.models import Layer, Models, unwrapped
+from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner
+from tb_nan_plugin.recording.torch.measure.weights import Inventory
+from tb_nan_plugin.recording.torch.replay import isolation
+from tb_nan_plugin.recording.torch.replay.tape import (
+    Held,
+    MicroBatch,
+    Ref,
+    Tape,
+    Taped,
+    outputs_of,
+    tensors_in,
+)
+from tb_nan_plugin.recording.torch.replay.tracker import Follows, Site, Tracker
 
 T = TypeVar("T")
+
+_NO_ROWS = ":no_grad"  # ends the names of a watched model's call that the step did not measure
+
+
+@dataclass
+class TapedBatch:
+    """All that is needed to run a step's passes, or an evaluation's, again."""
+
+    models: Models
+    inventory: Inventory
+    tape: Tape
+    rows: ForwardRows  # as they were first measured
+    micro_batches: Sequence[MicroBatch]
+    parameters: Sequence[torch.Tensor] = ()  # whose gradients count
+    scale: float | None = None  # of the loss
+    owner: Owner = Owner()  # noqa: RUF009
+    evaluates: bool = False
+
+
+class Change(Protocol):
+    """What a trial does otherwise."""
+
+    def function(self, site: Site, layer: str | None) -> Function | None:
+        """What to call in place of that site's function."""
+
+    def data(self, tensor: torch.Tensor, rows: int | None) -> torch.Tensor:
+        """Takes a copy of a tensor that came from outside."""
+
+    def applied(self) -> contextlib.AbstractContextManager[object]: ...
+
+
+@dataclass
+class Played:
+    """What came of one micro-batch."""
+
+    loss: float = math.nan
+    gradient_norm: float = math.nan
+    in_losses: list[Taint] = field(default_factory=list)
+    in_outputs: list[Taint] = field(default_factory=list)
+    in_gradients: list[Taint] = field(default_factory=list)
+    gradients: dict[int, Floats] = field(default_factory=dict)  # the non-finite, by parameter
+    row_losses: Floats | None = None
+    error: Exception | None = None  # that ended it, as one ended it the first time
 
 
 class _LeftOut(Exception):
@@ -25,191 +88,312 @@ class _LeftOut(Exception):
 
 
 class Player:
-    """`again` is the pass that it makes of `first`."""
+    """Implements `CallEvents`. With `measures`, `rows` gets those of every layer."""
 
-    def __init__(self, models: Models, first: Pass) -> None:
-        lessons = Lessons(loss_recipes=set(first.lessons.loss_recipes))
-        self.again = Pass(Depth.FULL, lessons, Backflow(), Tape(), first.evaluates)
-        self.blame = Blame(lambda: self.again.layers.running)
-        self.again.sheet.observer = self.blame.recorded
-        self.outputs: list[torch.Tensor] = []  # of the models, in this micro-batch
-        self._models, self._first = models, first
-        self._weights = models.weights()
+    rows: ForwardRows
+    tracker: Tracker
+
+    def __init__(self, taped: TapedBatch, *, measures: bool, change: Change | None = None) -> None:
+        self._taped, self._measures, self._change = taped, measures, change
+        self._layers = dict(taped.models.layers)
+        called = (e.function for e in taped.tape.entries if isinstance(e.function, nn.Module))
+        for model in called:
+            if id(unwrapped(model)) not in self._layers:
+                taken = (layer.path for layer in self._layers.values())
+                self._layers = taped.models.layers_of_stranger(model, taken) | self._layers
+        self.found = finding.find(self._layers.values(), taped.models.loose.values())
         self._values: dict[int, torch.Tensor] = {}
         self._given: dict[int, torch.Tensor] = {}
-        self._position = 0
-        self._hooks: ForwardHooks
+        self._size: int | None = None  # of the batch
+        self._stack: list[Layer] = []
 
     @contextlib.contextmanager
     def playing(self) -> Iterator[None]:
+        taped, modules = self._taped, [layer.module for layer in self._layers.values()]
         with contextlib.ExitStack() as stack:
-            stack.enter_context(torch.inference_mode(False))
-            stack.enter_context(random_state.preserved())
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
-            self._hooks = ForwardHooks(self._models, self)
+            self._writes = stack.enter_context(
+                isolation.isolated(modules, taped.inventory.accelerators)
+            )
+            stack.enter_context(isolation.without_gradients(self._trainable))
+            self._hooks = CallHooks(self)
             stack.callback(self._hooks.remove)
-            stack.callback(self.blame.undo)
-            for weight in self._weights.values():
-                is_data = "mask" not in self._models.traits(weight)
-                self.blame.give(weight.tensor, is_data=is_data)
+            depth = Depth.FULL if self._measures else Depth.LIGHT
+            sites = taped.rows.sites.copy() if self._measures else LossSites()
+            self.rows = ForwardRows(depth, sites, Backflow(), self._hooks, _unguarded)
+            self.rows.explores, self.rows.meter.counts_at_once = True, True
+            self.tracker = Tracker(
+                self._writes, lambda: self._stack[-1].title if self._stack else None
+            )
+            self.rows.table.observer = lambda probe, tensor: self.tracker.recorded(
+                taped.owner.row_name(probe.name, probe.phase), tensor
+            )
+            stack.callback(self._let_go)
+            if self._change:
+                stack.enter_context(self._change.applied())
             yield
 
-    def forward(self, end: int, calls: int | None) -> None:
-        """Runs the tape up to `end`: those of its calls that are in `calls`, or all."""
-        self.outputs = []
-        tape, first = self._first.tape, self._first.first_entry
-        for position in range(self._position, end):
-            entry = tape.entries[position]
-            needed = calls is None or not entry.calls & ~(calls | UNSEEN)
-            if needed or (calls and calls & UNSEEN and position >= first):
-                with contextlib.suppress(_LeftOut):
-                    self._run(entry)
-        self._position = end
-
-    def losses(self, backward: Backward) -> list[torch.Tensor]:
-        return [self._values[ref] for ref in backward.losses if ref in self._values]
-
-    def backward(
-        self, backward: Backward, parameters: Sequence[torch.Tensor], scale: float | None
-    ) -> Sequence[torch.Tensor | None]:
-        """Returns the parameters' gradients."""
-        starts = [
-            (self._values[ref], gradient)
-            for ref, gradient in zip(backward.losses, backward.gradients or (), strict=False)
-            if ref in self._values
-        ]
-        # Where the loss is out of sight, what it sent back stands in for it.
-        kept = ((self._values.get(number), sent) for number, sent in backward.kept.items())
-        starts += [
-            (made, sent) for made, sent in kept if made is not None and sent.isfinite().all()
-        ]
-        starts = [(tensor, gradient) for tensor, gradient in starts if tensor.requires_grad]
-        if not starts or not parameters:
-            return [None] * len(parameters)
-        tensors, gradients = map(list, zip(*starts, strict=True))
-        self.again.scale = None if scale is None else self.again.sheet.meter.number(scale)
-        self.again.begin_backward(self.losses(backward), gradients)
-        with self.blame:
-            if backward.reentrant:
-                found = _by_accumulation(tensors, gradients, parameters, self._weights)
-            else:
-                found = torch.autograd.grad(
-                    tensors, parameters, gradients, retain_graph=True, allow_unused=True
-                )
-        self.again.end_backward()
-        return found
-
-    # As the hooks' director
-
-    def pass_for(self, layer: Layer | None) -> Pass:
-        return self.again
-
-    def passes(self) -> list[Pass]:
-        return [self.again]
-
-    def compiled(self, layer: Layer | None) -> None:
-        """Nothing is compiled in a replay."""
-
-    def safely(self, function: Callable[..., T], *args: Any) -> T:
-        result: T = private.unobserved(function, *args)
-        return result
-
-    def _run(self, entry: Taped) -> None:
-        args, kwargs = nests.rebuilt(entry.arguments, Ref | torch.Tensor, self._value)
-        self.blame.line = entry.line
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(torch.set_grad_enabled(entry.grad_enabled))
-            for device, dtype in entry.autocast:
-                stack.enter_context(torch.autocast(device, dtype, dtype is not None, False))
-            if entry.call is None:
-                with self.blame:
-                    result = self._function(entry, args, kwargs)
-            else:
-                random_state.restore(entry.call.random_state)
-                self.again.sheet.repeats = dict(entry.call.repeats)
-                for _, tensor in nests.tensors((args, kwargs)):
-                    self.blame.mark_rows(tensor, self._rows())
-                with _in_mode(entry.function, entry.call.training), self.blame:
-                    result = entry.function(*args, **kwargs)
-                self._hooks.listen(False)
-        outputs = outputs_of(entry.function, args, result)
-        self._values.update(zip(entry.outputs, outputs, strict=False))
-        if entry.call:
-            self.outputs += outputs
-            for output in outputs:
-                self.blame.narrow_rows(output, self._rows())
-
-    def _function(self, entry: Taped, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def play(self, number: int, follows: Follows, wanted: Sequence[int] = ()) -> Played:
+        """Runs that micro-batch. Nothing that it computed outlives the call."""
+        batch, played, table = self._taped.micro_batches[number], Played(), self.rows.table
+        table.batch, table.repeats = number, {}
+        self.tracker.begin(follows, wanted)
+        for one in self.found:
+            weight = self._taped.inventory.measured.get(id(one.tensor))
+            is_mask = "mask" in weight.traits if weight else one.is_buffer
+            self.tracker.give(one.tensor, is_data=not is_mask, name=one.name)
         try:
-            return self._hooks.function(entry.function, args, kwargs, entry.line)
+            self._forward(batch, played)
+            self._backward(batch, played)
         except NotReplayable:
             raise
-        except Exception as error:  # It may be the loop's own bookkeeping, which no loss needs.
-            raise _LeftOut from error
+        except Exception as error:
+            if not batch.raised or isinstance(error, torch.OutOfMemoryError):
+                raise
+            played.error = error.with_traceback(None)
+        finally:
+            self._let_go()
+        return played
 
-    def _value(self, held: Ref | torch.Tensor) -> torch.Tensor:
+    # The events
+
+    def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        layer = self._layers.get(id(module)) or self._layers.get(id(unwrapped(module)))
+        if layer is None or private.is_transformed() or self._stack[-1:] == [layer]:
+            return call(module, *args, **kwargs)
+        was_listening = self._hooks.listen(False)
+        self._stack.append(layer)
+        try:
+            if self._measures and not private.in_backward():
+                return self.rows.call_layer(layer, call, module, args, kwargs)
+            self._hooks.listen(self._may_listen_in(module))
+            output = call(module, *args, **kwargs)
+            if private.in_backward():
+                private.unobserved(self.rows.layers.recomputed, layer, output)
+            return output
+        finally:
+            self._stack.pop()
+            self._hooks.listen(was_listening)
+
+    def function(self, function: Function, args: Args, kwargs: Kwargs) -> Any:
+        if function == SET_DATA:
+            private.unobserved(self._writes.before_rebinding, args[0])
+        if private.is_transformed():
+            return function(*args, **kwargs)
+        line = nearest_line()
+        site, outer = Site(function, line if line.file else self.tracker.line), self.tracker.call
+        layer = self._stack[-1].title if self._stack else None
+        run = self._change.function(site, layer) if self._change else None
+        self.tracker.call = (site, args)
+        try:
+            if not self._measures or private.in_backward():
+                return (run or function)(*args, **kwargs)
+            return self.rows.call_function(function, args, kwargs, site.line, run)
+        finally:
+            self.tracker.call = outer
+
+    def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any:
+        tracker, operands = self.tracker, [tensor for _, tensor in nests.tensors(args)]
+        outer, tracker.kernel_operands = tracker.kernel_operands, operands
+        try:
+            result = apply(kind, *args, **kwargs)
+            for _, tensor in nests.tensors(result):
+                tracker.taint(tensor)
+            return result
+        finally:
+            tracker.kernel_operands = outer
+
+    def compiled_code(self) -> None:
+        """Nothing is compiled in a replay."""
+
+    # The passes
+
+    @property
+    def _trainable(self) -> list[torch.Tensor]:
+        return [one.tensor for one in self.found if one.tensor.requires_grad and one.tensor.is_leaf]
+
+    def _may_listen_in(self, module: nn.Module) -> bool:
+        return module.training or not isinstance(module, FUSING)
+
+    def _let_go(self) -> None:
+        self._values, self._given, self._stack = {}, {}, []
+        self.rows.layers.batches.clear()
+        self.rows.meter.release()
+
+    def _forward(self, batch: MicroBatch, played: Played) -> None:
+        entries = self._taped.tape.needed(batch)
+        last_use = {number: entry for entry in entries for number in entry.needs}
+        lasting = {*batch.losses, *batch.kept}
+        first = self._taped.rows.layers.batches.get(self.rows.table.batch, {})
+        self._size = next((len(tensor) for tensor in first.values() if tensor.ndim), None)
+        for entry in entries:
+            with contextlib.suppress(_LeftOut):
+                self._run(entry, batch, played)
+            for number in (*entry.needs, *entry.outputs):
+                if number not in lasting and last_use.get(number, entry) is entry:
+                    self._values.pop(number, None)
+
+    def _run(self, entry: Taped, batch: MicroBatch, played: Played) -> None:
+        args, kwargs = self._resolved(entry.arguments)
+        self.tracker.line = entry.line
+        with torch.set_grad_enabled(entry.grad_enabled), devices.under(entry.autocast):
+            if entry.call:
+                outputs = self._call(entry, args, kwargs)
+            else:
+                outputs = self._function(entry, args, kwargs, batch)
+        self._values.update(zip(entry.outputs, (tensor for _, tensor in outputs), strict=False))
+        layer = (
+            self._taped.models.layer_of(entry.function)
+            if isinstance(entry.function, nn.Module)
+            else None
+        )
+        for place, (path, tensor) in enumerate(outputs):
+            if place in entry.losses and self._taped.evaluates:
+                self.rows.add_loss(tensor, decides=True)
+                played.in_losses += filter(None, [self.tracker.taint(tensor)])
+                played.loss = float(tensor.detach())
+            elif entry.call and entry.call.watched:
+                if layer and tensor.ndim and self._taped.evaluates:
+                    self.rows.layers.add_result(layer, path if len(outputs) > 1 else "", tensor)
+                self.tracker.narrow_rows(tensor, self._size)
+                played.in_outputs += filter(None, [self.tracker.taint(tensor)])
+
+    def _call(self, entry: Taped, args: Args, kwargs: Kwargs) -> list[tuple[str, torch.Tensor]]:
+        call, table = entry.call, self.rows.table
+        assert call
+        is_module = isinstance(entry.function, nn.Module)
+        layer = (
+            self._layers.get(id(unwrapped(entry.function)))
+            if isinstance(entry.function, nn.Module)
+            else None
+        )
+        with contextlib.ExitStack() as stack:
+            if call.objects:
+                stack.callback(Contents(call.objects.containers(), sure=0).restore)
+                call.objects.restore(self._resolved)
+            devices.set_random_state(call.random_state)
+            if call.repeats is not None:
+                table.repeats = dict(call.repeats)
+            elif call.watched and not self._taped.evaluates:
+                table.suffix = _NO_ROWS
+                stack.callback(setattr, table, "suffix", "")
+            tensors = tensors_in(named_arguments(layer, args, kwargs))
+            self._size = self._size or next((len(t) for _, t in tensors if t.ndim), None)
+            data = [(path, tensor) for path, tensor in tensors if path in call.batch]
+            for _, tensor in tensors:
+                self.tracker.mark_rows(tensor, self._size)
+            for path, tensor in data:
+                usual = path in self._taped.rows.sites.masked or "mask" in path
+                self.tracker.give(tensor, is_data=not usual)
+            if self._measures:
+                self.rows.layers.take_batch(data)
+            stack.enter_context(isolation.in_mode(entry.function, call.training))
+            with self.tracker:
+                self._hooks.listen(not is_module)
+                try:
+                    result = entry.function(*args, **kwargs)
+                finally:
+                    self._hooks.listen(False)
+            return outputs_of(entry.function, args, result)
+
+    def _function(
+        self, entry: Taped, args: Args, kwargs: Kwargs, batch: MicroBatch
+    ) -> list[tuple[str, torch.Tensor]]:
+        for place in entry.targets:
+            self.tracker.give(args[place], is_data="target" not in self._taped.rows.sites.masked)
+            if self._measures and entry.function not in STOCK_LOSSES:
+                self.rows.layers.add_input("target", args[place], "target")
+        try:
+            with self.tracker:
+                result = self.function(entry.function, args, kwargs)
+        except (NotReplayable, torch.OutOfMemoryError):
+            raise
+        except Exception as error:  # It may be the loop's own bookkeeping, which no loss needs.
+            if batch.raised and not entry.outputs:
+                raise
+            raise _LeftOut from error
+        return outputs_of(entry.function, args, result)
+
+    def _resolved(self, nest: Any) -> Any:
+        return nests.rebuilt(nest, Ref | Held, self._value)
+
+    def _value(self, held: Ref | Held) -> torch.Tensor:
         if isinstance(held, Ref):
             if held not in self._values:
                 raise _LeftOut
             return self._values[held]
-        if id(held) in self._weights:
-            return held
+        if (original := held.original()) is not None and id(
+            original
+        ) in self._taped.inventory.tensors:
+            return original
         if id(held) not in self._given:
-            copy = held.detach().clone()
+            copy = held.tensor.detach().to(held.device, copy=True)
+            copy = self._change.data(copy, self._size) if self._change else copy
             self._given[id(held)] = copy.requires_grad_(held.requires_grad)
-            self.blame.give(copy, is_data=self._is_data(held), rows=self._rows())
+            self._writes.made(copy)
+            self.tracker.mark_rows(copy, self._size)
         return self._given[id(held)]
 
-    def _batch(self) -> dict[str, torch.Tensor]:
-        return self._first.layers.batches.get(self.again.sheet.batch, {})
+    def _backward(self, batch: MicroBatch, played: Played) -> None:
+        taped, tracker, values = self._taped, self.tracker, self._values
+        losses = [values[ref] for ref in batch.losses if ref in values]
+        played.in_losses += filter(None, map(tracker.taint, losses))
+        if losses:
+            played.loss = sum(float(loss.detach().sum()) for loss in losses) / (taped.scale or 1)
+            played.row_losses = tracker.shares(losses[0])
+        pairs = zip(batch.losses, batch.gradients or (), strict=False)
+        starts = [(values[ref], gradient) for ref, gradient in pairs if ref in values]
+        # Where the loss is out of sight, what it sent back stands in for it.
+        starts += [
+            (values[n], g) for n, g in batch.kept.items() if n in values and g.isfinite().all()
+        ]
+        starts = [(t, torch.ones_like(t) if g is None else g) for t, g in starts if t.requires_grad]
+        parameters = [parameter for parameter in taped.parameters if parameter.requires_grad]
+        if not starts or not parameters:
+            return
+        self.rows.losses.decide(losses)
+        scale = None if taped.scale is None else self.rows.meter.number(taped.scale)
+        squares: list[float] = []
+        with contextlib.ExitStack() as stack:
+            self.rows.backflow.open(self.rows.table, scale, None)
+            stack.callback(self.rows.backflow.close)
+            for parameter in parameters:
+                stack.callback(
+                    parameter.register_hook(self._taking(parameter, played, squares)).remove
+                )
+            # A reentrant checkpoint insists on accumulating.
+            for parameter in self._trainable if batch.reentrant else ():
+                hook = parameter.register_post_accumulate_grad_hook(
+                    lambda p: setattr(p, "grad", None)
+                )
+                stack.callback(hook.remove)
+            values.clear()
+            del losses
+            stack.enter_context(tracker)
+            self._hooks.listen(self._change is not None)
+            stack.callback(self._hooks.listen, False)
+            outputs, gradients = zip(*starts, strict=True)
+            private.run_engine(outputs, gradients, () if batch.reentrant else parameters)
+        played.gradient_norm = math.sqrt(sum(squares)) / (taped.scale or 1)
 
-    def _rows(self) -> int | None:
-        """The batch's rows lie along the first axis of its first tensor."""
-        return next((len(tensor) for tensor in self._batch().values() if tensor.ndim), None)
+    def _taking(
+        self, parameter: torch.Tensor, played: Played, squares: list[float]
+    ) -> Callable[[torch.Tensor | None], torch.Tensor | None]:
+        """A second set of gradients would not fit, so each is dropped as soon as it is seen."""
+        weight, scale = self._taped.inventory.measured.get(id(parameter)), self._taped.scale or 1
 
-    def _is_data(self, tensor: torch.Tensor) -> bool:
-        """An Inf in the batch is harm, unless it is there in healthy steps too."""
-        usual = self._first.lessons.masked or ()
-        return tensor.layout is torch.strided and any(
-            name not in usual
-            and "mask" not in name
-            and private.storage_id(tensor) == private.storage_id(known)
-            for name, known in self._batch().items()
-            if known.layout is torch.strided
-        )
+        def take(gradient: torch.Tensor) -> torch.Tensor | None:
+            if (taint := self.tracker.taint(gradient)) and weight:
+                name = self._taped.owner.row_name(f"{GROUP}/{weight.name}", "gradient")
+                played.in_gradients.append(taint.through(name))
+            if taint or self._change:
+                (row,) = finding.measure_exactly([gradient])
+                squares.append(math.nan if stats.non_finite(row) else row[stats.NORM] ** 2)
+                row[stats.NORM] /= scale
+                played.gradients[id(parameter)] = row
+            return None if gradient.is_sparse else gradient.new_zeros(()).expand(gradient.shape)
 
-
-@contextlib.contextmanager
-def _in_mode(function: object, training: bool) -> Iterator[None]:
-    """The loop may have called `train()` or `eval()` since."""
-    changed = isinstance(function, nn.Module) and function.training != training
-    modes = (
-        {m: m.training for m in function.modules()}
-        if changed and isinstance(function, nn.Module)
-        else {}
-    )
-    try:
-        for module in modes:
-            module.training = training
-        yield
-    finally:
-        for module, mode in modes.items():
-            module.training = mode
+        return lambda gradient: None if gradient is None else private.unobserved(take, gradient)
 
 
-def _by_accumulation(
-    tensors: list[torch.Tensor],
-    gradients: list[torch.Tensor],
-    parameters: Sequence[torch.Tensor],
-    weights: Mapping[int, Any],
-) -> list[torch.Tensor | None]:
-    """A reentrant checkpoint refuses `autograd.grad`."""
-    before = [(w.tensor, w.tensor.grad) for w in weights.values() if w.tensor.is_leaf]
-    try:
-        for tensor, _ in before:
-            tensor.grad = None
-        torch.autograd.backward(tensors, gradients)
-        return [parameter.grad for parameter in parameters]
-    finally:
-        for tensor, gradient in before:
-            tensor.grad = gradient
+def _unguarded(function: Callable[..., T], /, *args: Any) -> T:
+    return private.unobserved(function, *args)

@@ -1,0 +1,1 @@
+"""How harm flows through the ops of a replay, for every framework. Start at `taints.py`."""

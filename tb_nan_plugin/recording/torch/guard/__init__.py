@@ -1,0 +1,1 @@
+"""Holds updates back, and puts back what a step has written."""

@@ -1,0 +1,140 @@
+"""Hears modules being called, and the functions that are applied to tensors."""
+
+import contextlib
+from collections.abc import Container, Iterator
+from typing import Any, Protocol
+
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.hooks.patches import Function, Patch
+
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
+# In eval mode these take a fused path, with other rounding, unless a function mode is on.
+FUSING = (nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
+
+GET_DATA: Function = torch.Tensor.data.__get__  # type: ignore[attr-defined]
+SET_DATA: Function = torch.Tensor.data.__set__  # type: ignore[attr-defined]
+SET_GRADIENT: Function = torch.Tensor.grad.__set__  # type: ignore[union-attr]
+_COLLECTIVES = "torch.distributed.distributed_c10d"
+_FACTS = "shape dtype device ndim grad grad_fn requires_grad is_leaf is_sparse layout"
+# These only tell about a tensor, and are passed on at once.
+_ASKING = {getattr(torch.Tensor, name).__get__ for name in _FACTS.split()}
+_ASKING |= {torch.Tensor.size, torch.Tensor.dim, torch.Tensor.numel, torch.Tensor.item}
+_IN_PLACE_OPERATORS = {
+    f"__{name}__"
+    for name in ["setitem", "iadd", "isub", "imul", "idiv", "itruediv", "ipow", "iand", "ior"]
+}
+
+
+class CallEvents(Protocol):
+    """Each makes the call itself, and returns its result."""
+
+    def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def function(self, function: Function, args: Args, kwargs: Kwargs) -> Any: ...
+
+    def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def compiled_code(self) -> None:
+        """Is about to run. It cannot be heard."""
+
+
+class _Listener(TorchFunctionMode):
+    def __init__(self, events: CallEvents) -> None:
+        self._events = events
+
+    def __torch_function__(
+        self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> Any:
+        if func in _ASKING:
+            return func(*args, **kwargs) if kwargs else func(*args)
+        return self._events.function(func, args, kwargs or {})
+
+
+class CallHooks:
+    def __init__(self, events: CallEvents) -> None:
+        self._events = events
+        self._mode = _Listener(events)
+        self._modules = Patch(nn.Module, "__call__", events.module)
+        self._patches = [
+            self._modules,
+            Patch(*private.FUNCTION_APPLY, events.custom_function),
+            Patch(*private.COMPILED_ENTRY, self._compiled_entry),
+        ]
+
+    def remove(self) -> None:
+        self.listen(False)
+        while self._patches:
+            self._patches.pop().remove()
+
+    def listen(self, on: bool) -> bool:
+        """Turns the hearing of functions on or off for this thread, and returns how it was."""
+        before = private.has_mode(self._mode)
+        if on != before and (self._patches or not on):
+            private.set_mode(self._mode, on)
+        return before
+
+    def hear_only(self, modules: Container[int] | None) -> Container[int] | None:
+        """The calls of modules with other ids cost next to nothing. Returns how it was."""
+        route = self._modules.route
+        before, route.only = route.only, modules
+        return before
+
+    @contextlib.contextmanager
+    def inside_attention(self) -> Iterator[None]:
+        """A mode takes `nn.MultiheadAttention` for one function, so its parts are swapped."""
+        names = ("scaled_dot_product_attention", "softmax")
+        originals = {name: getattr(functional, name) for name in names}
+
+        def heard(original: Function) -> Function:
+            return lambda *args, **kwargs: self._events.function(original, args, kwargs)
+
+        vars(functional).update({name: heard(original) for name, original in originals.items()})
+        try:
+            yield
+        finally:
+            vars(functional).update(originals)
+
+    def _compiled_entry(self, choose_callback: Function, callback: object) -> object:
+        """The compiler never meets our mode, so it makes the graphs that it would make anyway."""
+        if callback is not None:
+            self.listen(False)
+            self._events.compiled_code()
+        return choose_callback(callback)
+
+
+def name_of(function: Function) -> str:
+    return getattr(function, "__name__", "")
+
+
+def changes_in_place(function: Function) -> bool:
+    """Whether it writes to its first argument."""
+    name = name_of(function)
+    return name in _IN_PLACE_OPERATORS if name.endswith("__") else name.endswith("_")
+
+
+def touched_by(function: Function, args: Args, kwargs: Kwargs) -> list[torch.Tensor]:
+    """Those that it changes, replaces as a gradient, or lays open to a change that nothing sees."""
+    if function == SET_GRADIENT:
+        return [] if args[0].grad is None else [args[0].grad]
+    if function == GET_DATA or getattr(function, "__module__", None) == _COLLECTIVES:
+        return [one for one in args if isinstance(one, torch.Tensor)]
+    return [] if function is private.UNSCALE else written_by(function, args, kwargs)
+
+
+def written_by(function: Function, args: Args, kwargs: Kwargs) -> list[torch.Tensor]:
+    """The tensors that a call is about to change."""
+    if changes_in_place(function) or function == SET_DATA or kwargs.get("inplace"):
+        target = args[0] if args else None
+    elif kwargs.get("max_norm") is not None and len(args) > 1:  # An embedding renormalises.
+        target = args[1]
+    else:
+        target = kwargs.get("out")
+    targets = target if isinstance(target, list | tuple) else [target]
+    return [tensor for tensor in targets if isinstance(tensor, torch.Tensor)]

@@ -1,0 +1,42 @@
+"""What an optimizer is, and what it holds."""
+
+import functools
+import inspect
+
+import torch
+from torch.optim import Optimizer
+
+_ONLY_SETS_UP = ("__init__", "__repr__", "__str__")
+
+
+def innermost(optimizer: Optimizer) -> Optimizer:
+    """Lightning and Accelerate hand out wrappers."""
+    inner = getattr(optimizer, "optimizer", None)
+    return innermost(inner) if isinstance(inner, Optimizer) else optimizer
+
+
+def parameters_of(optimizer: Optimizer) -> list[torch.Tensor]:
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+
+
+def epsilon_of(optimizer: Optimizer) -> float | None:
+    found = [g["eps"] for g in optimizer.param_groups if isinstance(g.get("eps"), int | float)]
+    return min(found, default=None)
+
+
+def stock_name(optimizer: Optimizer) -> str | None:
+    """The class of PyTorch's own that it behaves as. A subclass that overrides nothing does."""
+    kind: type = type(optimizer)
+    return _stock_name(kind)
+
+
+@functools.cache
+def _stock_name(kind: type) -> str | None:
+    stock = next(one for one in kind.__mro__ if one.__module__.startswith("torch.optim."))
+    for name, member in inspect.getmembers(stock, inspect.isfunction):
+        # Each class gets a `step` of its own, which wraps the inherited one with the hooks.
+        if name not in _ONLY_SETS_UP and inspect.unwrap(getattr(kind, name)) is not inspect.unwrap(
+            member
+        ):
+            return None
+    return None if stock is Optimizer else stock.__name__

@@ -1,0 +1,342 @@
+"""Every name of PyTorch's that is not public, so that a new release has one file to break."""
+
+import functools
+from collections.abc import Callable, Sequence
+from types import CodeType, FrameType
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import torch
+from torch import nn
+from torch._dynamo import eval_frame
+from torch.amp.grad_scaler import GradScaler
+from torch.autograd.graph import Node
+from torch.nn.utils import clip_grad
+from torch.overrides import TorchFunctionMode
+from torch.utils import checkpoint
+from torch.utils._python_dispatch import TorchDispatchMode
+
+T = TypeVar("T")
+
+DispatchMode = TorchDispatchMode
+Op: TypeAlias = torch._ops.OpOverload
+
+# What is patched, as (owner, name). PyTorch looks these up at each call, so unlike their public
+# callers they are seen whenever the user imported those.
+ENGINE = (torch.autograd, "_engine_run_backward")
+CLIP_BY_NORM = (clip_grad, "_clip_grads_with_norm_")
+TOTAL_NORM = (clip_grad, "_get_total_norm")
+COMPILED_ENTRY = (eval_frame, "_callback_from_stance")
+FUNCTION_APPLY = (torch.autograd.function._SingleLevelFunction, "apply")
+
+FOREACH_NORM = torch._foreach_norm
+UNSCALE = torch._amp_foreach_non_finite_check_and_unscale_
+
+_CHECKED = """
+    _C._DisableTorchDispatch _C.DisableTorchFunction _C._current_graph_task_id
+    _C._current_autograd_node _C._autograd._get_sequence_nr _C._len_torch_function_stack
+    _C._push_on_torch_function_stack _C._pop_torch_function_stack _C._get_function_stack_at
+    _C._are_functorch_transforms_active _C._get_tracing_state _foreach_copy_
+    _C._len_torch_dispatch_stack _C._dynamo.eval_frame.set_eval_frame
+    _dynamo.eval_frame.skip_code nn.modules.loss._Loss Tensor._version Tensor._base
+"""
+
+
+def require_names() -> None:
+    """Raises AttributeError if this PyTorch lacks one, before a training step can meet that."""
+    for path in _CHECKED.split():
+        functools.reduce(getattr, path.split("."), torch)
+    for owner, name in (ENGINE, CLIP_BY_NORM, TOTAL_NORM, COMPILED_ENTRY, FUNCTION_APPLY):
+        getattr(owner, name)
+
+
+# Tensors
+
+no_function_modes = torch._C.DisableTorchFunction
+is_alias = torch._C._is_alias_of  # type: ignore[attr-defined]
+_function_modes = torch._C._len_torch_function_stack
+_dispatch_modes = torch._C._len_torch_dispatch_stack
+
+
+def unobserved(function: Callable[..., T], *args: Any) -> T:
+    """Hides our own arithmetic from every mode: a profiler's, a checkpoint's and the replay's."""
+    if not _function_modes() and not _dispatch_modes():
+        return function(*args)
+    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+        return function(*args)
+
+
+def is_sharded(tensor: torch.Tensor) -> bool:
+    return hasattr(tensor, "_local_tensor")
+
+
+def local(tensor: torch.Tensor) -> torch.Tensor:
+    """This process's shard of a DTensor, or else the tensor."""
+    return getattr(tensor, "_local_tensor", tensor)
+
+
+def whole(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor of which this one is only another shape, or else itself."""
+    base = tensor._base
+    return base if base is not None and base.numel() == tensor.numel() else tensor
+
+
+def viewed(tensor: torch.Tensor) -> torch.Tensor | None:
+    return tensor._base
+
+
+def version(tensor: torch.Tensor) -> int:
+    """Counts changes in place, except for those made through `.data`."""
+    return 0 if tensor.is_inference() else tensor._version
+
+
+def keep_version(tensor: torch.Tensor) -> Callable[[], None]:
+    """Returns what puts it back, so that a graph which holds the tensor stays valid."""
+    if tensor.is_inference():
+        return lambda: None
+    kept = torch.autograd.grad_mode._unsafe_preserve_version_counter(tensor)
+    return lambda: kept.__exit__()
+
+
+def is_same_view(one: torch.Tensor, other: torch.Tensor) -> bool:
+    places = [
+        (storage_id(t), t.storage_offset(), t.shape, t.stride(), t.dtype) for t in (one, other)
+    ]
+    return places[0] == places[1]
+
+
+def is_sole_owner(tensor: torch.Tensor) -> bool:
+    """Whether no other tensor has its memory. The storage object that is asked is one more user."""
+    storage = tensor.untyped_storage()
+    return torch._C._storage_Use_Count(storage._cdata) == 2
+
+
+def storage_id(tensor: torch.Tensor) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def memory_id(tensor: torch.Tensor) -> int:
+    """The same for all its views."""
+    values = local(tensor)
+    return (
+        storage_id(values)
+        if values.layout is torch.strided and not values.is_nested
+        else id(tensor)
+    )
+
+
+def sparse_values(tensor: torch.Tensor) -> torch.Tensor:
+    """Without adding up those that have the same index."""
+    return tensor._values()
+
+
+def norms(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    """In one kernel on an accelerator. The tensors have one dtype."""
+    wide = torch.promote_types(tensors[0].dtype, torch.float32)
+    return list(FOREACH_NORM(tensors, 2, dtype=wide))
+
+
+def copy_all(targets: list[torch.Tensor], sources: list[torch.Tensor]) -> None:
+    """In one kernel on an accelerator, if they have one dtype."""
+    torch._foreach_copy_(targets, sources)
+
+
+def accumulation_hooks(parameter: torch.Tensor) -> list[dict[int, Any]]:
+    """The tables of the hooks that a backward pass calls for it."""
+    tables = (parameter._backward_hooks, parameter._post_accumulate_grad_hooks)
+    return [table for table in tables if table]
+
+
+# Modules, optimizers and scalers
+
+
+def own_parameters(module: nn.Module) -> dict[str, Any]:
+    return module._parameters
+
+
+def own_buffers(module: nn.Module) -> dict[str, Any]:
+    return module._buffers
+
+
+def uncompiled(module: nn.Module) -> nn.Module:
+    """The module that was handed to `torch.compile`, or else the module."""
+    return module._orig_mod if isinstance(module, eval_frame.OptimizedModule) else module
+
+
+def is_compiled(module: nn.Module) -> bool:
+    return isinstance(module, eval_frame.OptimizedModule) or module._compiled_call_impl is not None
+
+
+def is_loss(module: nn.Module) -> bool:
+    return isinstance(module, nn.modules.loss._Loss)
+
+
+def loss_scale(scaler: GradScaler) -> torch.Tensor | None:
+    """Unlike `get_scale`, this does not wait for the device."""
+    return scaler._scale
+
+
+def is_sharding(module: nn.Module) -> bool:
+    """Whether FSDP, of either version, or DeepSpeed gathers its parameters as it runs."""
+    marks = vars(module).keys() & {"_is_fsdp_managed_module", "ds_grads_remaining"}
+    wraps = "_fsdp_wrapped_module" in module._modules or hasattr(type(module), "_get_fsdp_state")
+    return wraps or bool(marks) or "_flat_param" in module._parameters
+
+
+def is_joining(module: nn.parallel.DistributedDataParallel) -> bool:
+    """Whether some ranks may have run out of data, and only shadow its collectives."""
+    return bool(module._join_config.enable)
+
+
+def unhooked_step(kind: type[torch.optim.Optimizer]) -> Callable[..., Any]:
+    step: Any = kind.step
+    while getattr(step, "hooked", False) and hasattr(step, "__wrapped__"):
+        step = step.__wrapped__
+    function: Callable[..., Any] = step
+    return function
+
+
+def has_unscaled(scaler: GradScaler, optimizer: object = None) -> bool:
+    """That optimizer's gradients, or else anyone's. The scaler may know it by its wrapper."""
+    states = scaler._per_optimizer_states
+    chosen = states.values() if optimizer is None else [states.get(id(optimizer))]
+    return any(state and state["stage"].name != "READY" for state in chosen)
+
+
+def keep_scale(scaler: GradScaler, *, again: bool) -> None:
+    """Makes the next `scaler.update()` leave the scale and its count of good steps as they are."""
+    states = scaler._per_optimizer_states.values()
+    flags = [flag for state in states for flag in state["found_inf_per_device"].values()]
+    for flag in flags:
+        flag.zero_()
+    if flags and not again and scaler._growth_tracker is not None:
+        scaler._growth_tracker.sub_(1)
+
+
+def forget_step(scaler: GradScaler, optimizer: torch.optim.Optimizer) -> None:
+    """Lets a loop go on whose `scaler.update()` an exception has passed over."""
+    scaler._per_optimizer_states.clear()
+    for name in ("grad_scale", "found_inf"):
+        vars(optimizer).pop(name, None)
+
+
+# Autograd
+
+
+class EngineCall(NamedTuple):
+    """The leading arguments of `ENGINE`."""
+
+    outputs: Sequence[object]
+    gradients: Sequence[torch.Tensor | None]
+    keep_graph: bool
+    create_graph: bool
+    inputs: Sequence[object]
+
+
+def run_engine(
+    outputs: Sequence[torch.Tensor], gradients: Sequence[torch.Tensor], inputs: Sequence[object]
+) -> None:
+    """With no `inputs` it accumulates. Unlike its public callers, it leaves function modes on."""
+    run = getattr(*ENGINE)
+    run(tuple(outputs), tuple(gradients), False, False, tuple(inputs), True, not inputs)
+
+
+def in_backward() -> bool:
+    return torch._C._current_graph_task_id() != -1
+
+
+def running_node() -> Node | None:
+    node: Node | None = torch._C._current_autograd_node()
+    return node
+
+
+def node_number(node: Node) -> int:
+    return node._sequence_nr()
+
+
+def latest_node_number() -> int:
+    return torch._C._autograd._get_sequence_nr() - 1
+
+
+def is_recomputing(frame: FrameType | None) -> bool:
+    """Whether a checkpoint, within a backward pass, is running forward code again."""
+    while frame and frame.f_code.co_name != ENGINE[1]:
+        if frame.f_code.co_filename == checkpoint.__file__:
+            return True
+        frame = frame.f_back
+    return False
+
+
+def is_transformed() -> bool:
+    """Under vmap or a tracer, tensors do not hold this step's values."""
+    return torch._C._are_functorch_transforms_active() or torch._C._get_tracing_state() is not None
+
+
+def is_plain(op: Op) -> bool:
+    """A higher-order operator, such as `flex_attention`, has no schema."""
+    return isinstance(op, torch._ops.OpOverload)
+
+
+def op_name(op: Op) -> str:
+    """Such as `aten::log`, for `log_` too."""
+    return (op._schema.name if is_plain(op) else f"higher_order::{op.name()}").removesuffix("_")
+
+
+def op_arguments(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    names = (a.name for a in op._schema.arguments) if is_plain(op) else map(str, range(len(args)))
+    return dict(zip(names, args, strict=False)) | kwargs
+
+
+def written_arguments(op: Op) -> list[str]:
+    """Normalisations write to their running statistics without declaring it."""
+    return [
+        argument.name
+        for argument in (op._schema.arguments if is_plain(op) else ())
+        if (argument.alias_info and argument.alias_info.is_write)
+        or argument.name in ("running_mean", "running_var")
+    ]
+
+
+# Function modes
+
+
+def has_mode(mode: TorchFunctionMode) -> bool:
+    count = _function_modes()
+    return count > 0 and any(torch._C._get_function_stack_at(i) is mode for i in range(count))
+
+
+def set_mode(mode: TorchFunctionMode, on: bool) -> None:
+    """It goes under the user's modes, so that their `with` blocks still pop their own."""
+    count = torch._C._len_torch_function_stack()
+    others = [m for _ in range(count) if (m := torch._C._pop_torch_function_stack()) is not mode]
+    others.reverse()
+    if on:
+        # Only the mode of `torch.set_default_device` insists on the lowest place.
+        others.insert(1 if others and hasattr(others[0], "old_device") else 0, mode)
+    for other in others:
+        torch._C._push_on_torch_function_stack(other)
+
+
+# torch.compile
+
+
+def never_compile(code: CodeType) -> None:
+    """It is not compiled as a frame of its own. Its callers may still be traced through it."""
+    eval_frame.skip_code(code)
+
+
+def compiler_switch() -> Callable[[Any], Any]:
+    """A builtin, which sets what compiles the frames that start, and returns the one before."""
+    return torch._C._dynamo.eval_frame.set_eval_frame
+
+
+# Several processes
+
+
+def store() -> Any:
+    return torch.distributed.distributed_c10d._get_default_store()
+
+
+def collective_devices() -> list[str]:
+    """The kinds of device whose tensors the default group can exchange."""
+    group = torch.distributed.distributed_c10d._get_default_group()
+    return [device.type for device in group._device_types]

@@ -1,0 +1,231 @@
+"""Hears backward passes, clipping, loss scaling and optimizers."""
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from types import FrameType
+from typing import Any, Protocol
+
+import torch
+from torch.amp.grad_scaler import GradScaler
+from torch.optim import Optimizer
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+from torch.overrides import TorchFunctionMode
+
+from tb_nan_plugin.diagnosis.verdict import NumericsError
+from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.hooks.calls import Args, CallHooks, Kwargs
+from tb_nan_plugin.recording.torch.hooks.lines import is_running
+from tb_nan_plugin.recording.torch.hooks.patches import Function, Patch
+
+Norms = dict[int, torch.Tensor]  # by the id of the gradient
+Skipped = bool | torch.Tensor | None  # a loss scaler's decision, or None if there is no scaler
+
+
+class UpdateEvents(Protocol):
+    def scaled(self, loss: object, scaled: object, scaler: GradScaler) -> None: ...
+
+    def before_backward(self, call: private.EngineCall, accumulates: bool) -> bool:
+        """Whether it is a step's own. If so, `after_backward` follows."""
+
+    def after_backward(self) -> None: ...
+
+    def resume(self) -> None:
+        """The loop has the word again, after a call during which no function was heard."""
+
+    def clipping(
+        self,
+        parameters: Sequence[torch.Tensor],
+        threshold: float,
+        total: torch.Tensor,
+        norms: Norms,
+    ) -> None:
+        """By the norm `total`, which is about to happen. `norms` are those that it computed."""
+
+    def clipped(self) -> None: ...
+
+    def watches(self, optimizer: Optimizer) -> bool: ...
+
+    def before_update(self, optimizer: Optimizer, skipped: Skipped) -> None: ...
+
+    def after_update(self) -> None: ...
+
+    def update_in_backward(self, optimizer: Optimizer) -> None: ...
+
+    def aside(self, function: Callable[[], Any]) -> Any:
+        """Runs code that is no part of the step."""
+
+
+class _Stepping:
+    """A call of `optimizer.step`."""
+
+    def __init__(self, frame: FrameType | None, watched: bool) -> None:
+        self.frame, self.watched = frame, watched
+        self.announced = False
+
+
+class _InThread(threading.local):
+    """Another thread may train another model at the same time."""
+
+    scaling: Optimizer | None = None  # which a scaler may be about to step
+    stepping: _Stepping | None = None
+    norms: Norms | None = None
+
+
+class _NormListener(TorchFunctionMode):
+    """Keeps the norms that `clip_grad_norm_` computes, which saves a pass over the gradients."""
+
+    def __init__(self, norms: Norms) -> None:
+        self._norms = norms
+
+    def __torch_function__(
+        self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> Any:
+        result = func(*args, **kwargs) if kwargs else func(*args)
+        if func is private.FOREACH_NORM and args[1:] == (2,):
+            self._norms.update(zip(map(id, args[0]), result, strict=True))
+        return result
+
+
+class UpdateHooks:
+    def __init__(self, events: UpdateEvents, calls: CallHooks) -> None:
+        self._events, self._calls = events, calls
+        self._now = _InThread()
+        handlers: list[tuple[Any, str, Function]] = [
+            (torch.Tensor, "backward", self._tensor_backward),
+            (*private.ENGINE, self._engine),
+            (*private.TOTAL_NORM, self._total_norm),
+            (*private.CLIP_BY_NORM, self._clip_by_norm),
+            (GradScaler, "scale", self._scale),
+            (GradScaler, "step", self._scaler_step),
+        ]
+        self._removers: list[Callable[[], None]] = [
+            *(Patch(*handler, between_graphs=True).remove for handler in handlers),
+            register_optimizer_step_pre_hook(torch.compiler.disable(self._before_step)).remove,
+            register_optimizer_step_post_hook(torch.compiler.disable(self._after_step)).remove,
+        ]
+
+    def remove(self) -> None:
+        while self._removers:
+            self._removers.pop()()
+
+    def _tensor_backward(self, backward: Function, *args: Any, **kwargs: Any) -> None:
+        """A mode cannot be turned off from within a call that it has taken."""
+        self._calls.listen(False)
+        backward(*args, **kwargs)
+        if not private.in_backward():
+            self._events.resume()
+
+    def _engine(self, run: Function, *args: Any, **kwargs: Any) -> Any:
+        fields, accumulates = private.EngineCall._fields, bool(kwargs.get("accumulate_grad"))
+        if len(args) < len(fields) or not self._events.before_backward(
+            private.EngineCall(*args[: len(fields)]), accumulates
+        ):
+            return run(*args, **kwargs)
+        try:
+            return run(*args, **kwargs)
+        finally:
+            self._events.after_backward()
+
+    def _total_norm(self, total_norm: Function, gradients: Any, *rest: Any, **kwargs: Any) -> Any:
+        was_listening = self._calls.listen(False)
+        norms = self._now.norms = {}
+        try:
+            if not isinstance(gradients, list) or not gradients or gradients[0].is_cpu:
+                return total_norm(gradients, *rest, **kwargs)
+            with _NormListener(norms):
+                return total_norm(gradients, *rest, **kwargs)
+        finally:
+            self._calls.listen(was_listening)
+
+    def _clip_by_norm(
+        self, clip: Function, parameters: Any, threshold: float, total: torch.Tensor, *rest: Any
+    ) -> None:
+        self._calls.listen(False)
+        norms, self._now.norms = self._now.norms or {}, None
+        self._events.clipping(parameters, float(threshold), total, norms)
+        clip(parameters, threshold, total, *rest)
+        self._events.clipped()
+
+    def _scale(self, scale: Function, scaler: GradScaler, outputs: Any) -> Any:
+        scaled = scale(scaler, outputs)
+        if scaler.is_enabled():
+            self._events.scaled(outputs, scaled, scaler)
+        return scaled
+
+    def _scaler_step(
+        self, step: Function, scaler: GradScaler, optimizer: Optimizer, *args: Any, **kwargs: Any
+    ) -> Any:
+        if not scaler.is_enabled():
+            return step(scaler, optimizer, *args, **kwargs)
+        self._calls.listen(False)
+        self._now.scaling = optimizer
+        try:
+            result = step(scaler, optimizer, *args, **kwargs)
+            # Unless the optimizer is fused, a skip never reaches it.
+            if self._now.scaling is not None and self._events.watches(optimizer):
+                self._events.before_update(optimizer, True)
+                self._events.after_update()
+            return result
+        except NumericsError:
+            private.forget_step(scaler, optimizer)
+            raise
+        finally:
+            self._now.scaling = None
+
+    def _before_step(
+        self, optimizer: Optimizer, args: Args, kwargs: Kwargs
+    ) -> tuple[Args, Kwargs] | None:
+        outer, events = self._now.stepping, self._events
+        if outer and outer.frame and is_running(outer.frame) and outer.watched:
+            return None  # A subclass or a wrapper hands the step on.
+        self._calls.listen(False)
+        if private.in_backward():
+            events.update_in_backward(optimizer)
+            return None
+        stepping = self._now.stepping = _Stepping(_step_frame(), events.watches(optimizer))
+        if not stepping.watched:
+            return None
+        skipped = None if self._now.scaling is None else getattr(optimizer, "found_inf", False)
+        self._now.scaling = None
+
+        def announce() -> None:
+            events.before_update(optimizer, skipped)
+            stepping.announced = True
+
+        closure = args[1] if len(args) > 1 else kwargs.get("closure")
+        if not callable(closure):
+            announce()
+            return None
+
+        def heard_closure(*args: Any, **kwargs: Any) -> Any:
+            if stepping.announced:  # LBFGS is searching, at weights that are not the step's.
+                return events.aside(lambda: closure(*args, **kwargs))
+            events.resume()
+            loss = closure(*args, **kwargs)
+            announce()
+            return loss
+
+        if len(args) > 1:
+            return (args[0], heard_closure, *args[2:]), kwargs
+        return args, kwargs | {"closure": heard_closure}
+
+    def _after_step(self, optimizer: Optimizer, args: Args, kwargs: Kwargs) -> None:
+        stepping = self._now.stepping
+        if stepping and stepping.frame is _step_frame():
+            self._now.stepping = None
+            if stepping.announced:
+                self._events.after_update()
+            else:
+                self._events.resume()
+
+
+def _step_frame() -> FrameType | None:
+    """PyTorch's wrapper around `step`, which calls the hooks."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__") != Optimizer.__module__:
+        frame = frame.f_back
+    return frame

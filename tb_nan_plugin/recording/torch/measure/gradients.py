@@ -1,0 +1,128 @@
+"""Rows for the parameters' gradients, before and after clipping."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.measure.meter import Meter
+from tb_nan_plugin.recording.torch.measure.table import GROUP, Probe, RowTable, Variables
+from tb_nan_plugin.recording.torch.measure.weights import Inventory
+
+Slots = dict[int, int]  # by the id of the parameter
+
+_UNCHANGED = 1e-3  # Unscaling and another order of summing move a norm by less than this share.
+_CLIP_EPSILON = 1e-6  # what clip_grad_norm_ adds to the norm
+
+
+class Threshold(NamedTuple):
+    kind: Literal["global_clipnorm", "clipvalue"]
+    value: float
+
+
+class Gradients:
+    """Follows the gradients from the end of a backward pass to the updates that apply them."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.threshold: Threshold | None = None
+        self._meter = meter
+        self._first: Slots = {}  # before anything changed them
+        self._latest: Slots = {}  # as they are now, where that is known
+        self._versions: dict[
+            int, tuple[int, int]
+        ] = {}  # of the latest: the tensor's id and its own
+        self._clipped: set[int] = set()  # by a call, even if that changed nothing
+
+    @property
+    def first_slots(self) -> list[int]:
+        return list(self._first.values())
+
+    def slot_of(self, parameter: torch.Tensor) -> int | None:
+        return self._first.get(id(parameter))
+
+    def measure(
+        self,
+        parameters: Sequence[torch.Tensor],
+        scale: int | None,
+        known: Mapping[int, torch.Tensor] | None = None,
+    ) -> Slots:
+        """Measures those that have changed since, and returns the slots of all that have one."""
+        gradients = {id(p): gradient for p in parameters if (gradient := p.grad) is not None}
+        versions = {key: (id(g), private.version(g)) for key, g in gradients.items()}
+        stale = [key for key, version in versions.items() if self._versions.get(key) != version]
+        if stale:
+            slots = self._meter.norms([gradients[key] for key in stale], known)
+            self._meter.scaled(slots, scale)
+            fresh = dict(zip(stale, slots, strict=True))
+            self._first, self._latest = fresh | self._first, self._latest | fresh
+            self._versions |= versions
+        return {key: self._latest[key] for key in gradients}
+
+    def before_change(
+        self, parameters: Callable[[], Sequence[torch.Tensor]], scale: int | None
+    ) -> None:
+        """Something is about to write to them, perhaps in a way that leaves their versions alone."""
+        if not self._first:
+            self.measure(parameters(), scale)
+        self.forget_latest()
+
+    def forget_latest(self) -> None:
+        if self._versions:
+            self._versions = {}
+            self._meter.release_norms(self._latest.values())
+
+    def clipped_by_call(self, parameters: Sequence[torch.Tensor], threshold: Threshold) -> None:
+        self.threshold = threshold
+        self._clipped.update(map(id, parameters))
+
+    def multiplied(self, slots: Slots, parameters: Sequence[torch.Tensor], factor: float) -> None:
+        """All were multiplied by one factor, which saves a pass over them."""
+        self._latest |= zip(slots, self._meter.multiples(list(slots.values()), factor), strict=True)
+        gradients = ((id(p), p.grad) for p in parameters)
+        self._versions |= {k: (id(g), private.version(g)) for k, g in gradients if g is not None}
+
+    def add_rows(
+        self, table: RowTable, applied: Slots, inventory: Inventory, measured: Callable[[], Floats]
+    ) -> None:
+        """`applied` is what `measure` gave for one optimizer's parameters."""
+        keys = [key for key in applied if key in inventory.measured]
+        if not keys:
+            return
+        weights = tuple(map(inventory.measured.__getitem__, keys))
+        before, after = (tuple(map(slots.__getitem__, keys)) for slots in (self._first, applied))
+        called = self.threshold is not None and not self._clipped.isdisjoint(keys)
+        if called and self.threshold:
+            kind, value = self.threshold
+            probe = Probe(f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=(kind,))
+            table.add(probe, self._meter.number(value))
+        if called or (before != after and _differ(measured(), before, after)):
+            table.variables += [
+                Variables("gradient", weights, before),
+                Variables("clip", weights, after),
+            ]
+        else:
+            table.variables.append(Variables("gradient", weights, after))
+
+    def as_first_measured(self) -> Slots:
+        """For a step that never came to an optimizer."""
+        return dict(self._first)
+
+
+def clip_factor(threshold: float, total: float, dtype: torch.dtype) -> float | None:
+    """What `clip_grad_norm_` multiplies by. None where the products cannot be worked out."""
+    if not math.isfinite(total) or dtype is torch.float16:
+        return None
+    factor = min(threshold / (total + _CLIP_EPSILON), 1.0)
+    return torch.tensor(factor, dtype=dtype, device="cpu").item() if dtype.itemsize < 4 else factor
+
+
+def _differ(measured: Floats, before: Sequence[int], after: Sequence[int]) -> bool:
+    one, other = measured[list(before)].T, measured[list(after)].T
+    bad, still_bad = stats.non_finite(one), stats.non_finite(other)
+    moved = ~np.isclose(one[stats.NORM], other[stats.NORM], _UNCHANGED, 0)
+    return bool(np.where(bad | still_bad, bad != still_bad, moved).any())

@@ -1,0 +1,232 @@
+"""Rows for what modules are handed, what they return, and the gradients that reach them."""
+
+import re
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import torch
+
+from tb_nan_plugin.format.schema import Role, Trait
+from tb_nan_plugin.recording.torch.hooks import nests, private
+from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs
+from tb_nan_plugin.recording.torch.measure import kernel
+from tb_nan_plugin.recording.torch.measure.meter import Counting
+from tb_nan_plugin.recording.torch.measure.models import Layer
+from tb_nan_plugin.recording.torch.measure.table import Probe, RowTable
+
+_TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Known:
+    """A tensor that has rows. A container and its last module share one, and its measurement."""
+
+    tensor: "weakref.ref[torch.Tensor]"
+    version: int
+    probes: list[Probe] = field(default_factory=list)
+    slot: int | None = None
+    place: int | None = None  # of the first probe's entry
+
+
+class Backflow:
+    """Takes the gradients that reach forward tensors, between `open` and `close`."""
+
+    def __init__(self) -> None:
+        self._table: RowTable | None = None
+        self._scale: int | None = None
+        self._kept: dict[int, torch.Tensor] | None = None  # by the tape's numbers
+        self._fault: Exception | None = None
+        self._lock = threading.Lock()  # Each device has a thread for its part of the pass.
+
+    def open(
+        self, table: RowTable, scale: int | None, kept: dict[int, torch.Tensor] | None
+    ) -> None:
+        self._table, self._scale, self._kept = table, scale, kept
+
+    def close(self) -> None:
+        table, fault = self._table, self._fault
+        self._table = self._kept = self._fault = None
+        if fault:
+            raise fault
+        if table:
+            table.meter.flush()
+
+    def watch(self, tensor: torch.Tensor, probes: list[Probe]) -> None:
+        def measure(gradient: torch.Tensor) -> None:
+            if (table := self._table) and kernel.is_measurable(gradient):
+                slot, dtype = table.meter.norm(gradient), gradient.dtype
+                table.meter.scaled((slot,), self._scale)
+                for name, _, _, _, layer, group, inputs, _ in probes:
+                    flow = Probe(name, "gradient", "backflow", dtype, layer, group, inputs)
+                    table.add(flow, slot, gradient)
+
+        # A view's own node drops out of the graph if the view is then changed in place.
+        whole = private.whole(tensor)
+        self._on_gradient(tensor if whole.grad_fn is None else whole, measure)
+
+    def keep(self, tensor: torch.Tensor, number: int) -> None:
+        """A replay starts from these gradients if it cannot compute the loss again."""
+
+        def keep(gradient: torch.Tensor) -> None:
+            if self._kept is not None:
+                self._kept[number] = gradient.detach()
+
+        self._on_gradient(tensor, keep)
+
+    def _on_gradient(self, tensor: torch.Tensor, take: Callable[[torch.Tensor], None]) -> None:
+        if (node := tensor.grad_fn) is None:
+            return
+        number = tensor.output_nr
+
+        def hook(gradients: tuple[torch.Tensor | None, ...]) -> None:
+            try:
+                if (gradient := gradients[number]) is not None:
+                    with self._lock:
+                        take(gradient)
+            except Exception as error:  # It must not end the user's backward pass.
+                self._fault = error
+
+        node.register_prehook(hook)
+
+
+class LayerRows:
+    """Unless `full`, layers' tensors are only named. Unless `with_inputs`, so is the batch.
+
+    `masked` names the rows that have held non-finite values in a healthy step.
+    """
+
+    def __init__(
+        self,
+        table: RowTable,
+        backflow: Backflow,
+        masked: set[str],
+        *,
+        full: bool,
+        with_inputs: bool,
+    ) -> None:
+        self.full, self._with_inputs = full, with_inputs
+        self.stack: list[Layer] = []
+        self.batches: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)  # by micro-batch
+        self._table, self._backflow, self._masked = table, backflow, masked
+        self._known: dict[int, Known] = {}
+
+    @property
+    def running(self) -> str | None:
+        return self.stack[-1].title if self.stack else None
+
+    def known(self, tensor: torch.Tensor) -> Known | None:
+        whole = private.whole(tensor)
+        known = self._known.get(id(whole))
+        current = known and known.tensor() is whole and known.version == private.version(whole)
+        return known if current else None
+
+    def measure(
+        self,
+        name: str,
+        tensor: torch.Tensor,
+        axis: int | None = None,
+        counting: Counting = Counting.NEVER,
+    ) -> int:
+        return self._table.meter.measure(
+            tensor, axis, Counting.ALWAYS if name in self._masked else counting
+        )
+
+    def take_batch(self, tensors: Iterable[tuple[str, torch.Tensor]]) -> None:
+        """Takes the arguments of an outermost call that no watched model made."""
+        for path, tensor in tensors:
+            self.add_input(path, tensor, "target" if _TARGET.search(path) else "value")
+
+    def add_input(
+        self, name: str, tensor: torch.Tensor, role: Role, traits: tuple[Trait, ...] = ()
+    ) -> None:
+        if not self.known(tensor) and kernel.is_measurable(tensor):
+            probe = Probe(self._table.name(name), "input", role, tensor.dtype, traits=traits)
+            kept = tensor if tensor.grad_fn is None else tensor.detach()
+            self.batches[self._table.batch].setdefault(probe.name, kept)
+            self._add(probe, tensor, self._with_inputs and tensor.dtype != torch.bool, None)
+
+    def inputs(self, layer: Layer, args: Args, kwargs: Kwargs) -> tuple[str, ...]:
+        """An input that no module returned was made by the code around this one, and gets a row."""
+        names = []
+        for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args):
+            known = self.known(tensor)
+            if not known and layer.shown and is_float(tensor):
+                name, maker = self._table.name(f"{layer.title}:input"), self.running
+                probe = Probe(name, "activation", "value", tensor.dtype, maker, maker)
+                known = self._add(probe, tensor, self.full, None)
+            if known:
+                names += [probe.name for probe in known.probes]
+        return tuple(names)
+
+    def outputs(self, layer: Layer, output: object, inputs: tuple[str, ...]) -> None:
+        """Call it once `layer` has left the stack."""
+        if layer.is_loss:
+            return
+        found = [(path, t) for path, t in nests.tensors(output) if t.ndim and is_float(t)]
+        traits: tuple[Trait, ...] = ("softmax",) if layer.is_softmax else ()
+        for path, tensor in found:
+            known = self.known(tensor)
+            if layer.shown and (layer.path or not known):
+                name = self._table.name(layer.title + path if len(found) > 1 else layer.title)
+                placing = (layer.title, self.running, inputs, traits)
+                probe = Probe(name, "activation", "value", tensor.dtype, *placing)
+                known = self._add(probe, tensor, self.full, known)
+            if known and not self.stack and known.probes[0].phase == "activation":
+                self.relabel(known, known.probes[0].role, ("output",))
+
+    def add_result(self, layer: Layer, path: str, tensor: torch.Tensor) -> None:
+        """An output of the model, by which an evaluation is judged."""
+        known = self.known(tensor)
+        if known and known.place is not None:
+            self.relabel(known, known.probes[0].role, ("result", "scores"))
+        elif is_float(tensor):
+            name = self._table.name(layer.title + path)
+            probe = Probe(name, "activation", "value", tensor.dtype, layer.title)
+            self._add(probe._replace(traits=("output", "result", "scores")), tensor, True, known)
+
+    def recomputed(self, layer: Layer, output: object) -> None:
+        """Under a reentrant checkpoint, only the second forward pass gets gradients."""
+        if self.full and layer.shown and isinstance(output, torch.Tensor):
+            group = layer.path.rpartition("/")[0] or None
+            probe = Probe(layer.title, "activation", layer=layer.title, group=group, inputs=())
+            self._backflow.watch(output, [probe])
+
+    def relabel(self, known: Known, role: Role, traits: tuple[Trait, ...]) -> Probe:
+        probe = known.probes[0]
+        merged = tuple(dict.fromkeys((*probe.traits, *traits)))
+        if "exposed" in merged:
+            merged = tuple(trait for trait in merged if trait != "stable")
+        probe = known.probes[0] = probe._replace(role=role, traits=merged)
+        if known.place is not None:
+            entries = self._table.entries
+            entries[known.place] = entries[known.place]._replace(probe=probe)
+        return probe
+
+    def _add(
+        self, probe: Probe, tensor: torch.Tensor, measured: bool, known: Known | None
+    ) -> Known:
+        if known is None:
+            whole = private.whole(tensor)
+            known = self._known[id(whole)] = Known(weakref.ref(whole), private.version(whole))
+        known.probes.append(probe)
+        if measured:
+            if known.slot is None:
+                counting = Counting.ON_REQUEST if probe.phase == "input" else Counting.NEVER
+                known.slot = self.measure(probe.name, tensor, None, counting)
+                self._backflow.watch(tensor, known.probes)
+            place = self._table.add(probe, known.slot, tensor)
+            if len(known.probes) == 1:
+                known.place = place
+        return known
+
+
+def is_float(tensor: torch.Tensor) -> bool:
+    return tensor.is_floating_point() and kernel.is_measurable(tensor)
+
+
+def named_arguments(layer: Layer | None, args: Args, kwargs: Kwargs) -> list[tuple[str, object]]:
+    names = [*(layer.arguments if layer else ()), *["x"] * len(args)]
+    return [*zip(names, args, strict=False), *kwargs.items()]

@@ -1,0 +1,345 @@
+"""Measures the tensors of a step, and reads from an accelerator only once."""
+
+import enum
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.measure import kernel
+
+_SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
+# Gradients wait for a launch that they can share, up to this share of what the step has measured.
+_HELD_SHARE = 0.01
+
+
+class Counting(enum.Enum):
+    """When an accelerator counts a tensor's non-finite values, which takes some twenty launches."""
+
+    ALWAYS = enum.auto()  # It is known to hold some.
+    ON_REQUEST = enum.auto()  # in `count`, so the tensor is kept until `release`
+    NEVER = enum.auto()
+
+
+class _Waiting(NamedTuple):
+    parts: list[torch.Tensor]  # scalars or vectors, on the device
+    finish: Callable[[Floats], None]
+
+
+class _Kept(NamedTuple):
+    tensor: torch.Tensor
+    version: int
+    extremes: bool
+
+
+class Meter:
+    """Each measurement gets a slot, which is its row in `read()`."""
+
+    def __init__(self) -> None:
+        self.counts_at_once = False  # as a replay does, which may wait as often as it likes
+        self.has_waited = False
+        self.rough: set[int] = set()  # the slots where a count of 1 means at least one
+        self._values = np.empty((64, stats.FIELDS))
+        self._count = 0
+        self._waiting: list[_Waiting] = []
+        self._small: list[tuple[int, np.ndarray, bool]] = []
+        self._kept: dict[int, _Kept] = {}
+        self._kept_norms: list[tuple[Sequence[int], Sequence[torch.Tensor]]] = []
+        self._scales: dict[int, int] = {}
+        self._held: list[tuple[int, torch.Tensor]] = []
+        self._measured_bytes = self._held_bytes = 0
+
+    @property
+    def waits(self) -> bool:
+        """Whether `read` would wait for a device."""
+        return bool(self._waiting or self._held)
+
+    def add(self, row: Sequence[float] | Floats) -> int:
+        slot = self._reserve(1)
+        self._values[slot] = row
+        return slot
+
+    def absent(self) -> int:
+        return self.add(kernel.row(0, math.nan))
+
+    def number(self, value: float | torch.Tensor) -> int:
+        if isinstance(value, torch.Tensor):
+            return self.measure(value)
+        return self.add(kernel.number_row(float(value)))
+
+    def measure(
+        self, tensor: torch.Tensor, axis: int | None = None, counting: Counting = Counting.NEVER
+    ) -> int:
+        """`axis` is that of the classes, for logits."""
+        if self.counts_at_once:
+            return private.unobserved(self._measure_at_once, tensor, True, axis)
+        return private.unobserved(self._measure, tensor, True, axis, counting)
+
+    def norm(self, gradient: torch.Tensor) -> int:
+        """For a gradient that reaches a layer. Call `flush` at the end of the backward pass."""
+        if self.counts_at_once:
+            return private.unobserved(self._measure_at_once, gradient, False, None)
+        return private.unobserved(self._norm, gradient)
+
+    def norms(
+        self, tensors: Sequence[torch.Tensor], known: Mapping[int, torch.Tensor] | None = None
+    ) -> range:
+        """For gradients or weights, which are kept for `count`. `known` has norms by tensor id."""
+        first = self._reserve(len(tensors))
+        slots = range(first, self._count)
+        private.unobserved(self._norms, slots, tensors, known or {})
+        self._kept_norms.append((slots, tensors))
+        return slots
+
+    def scaled(self, slots: Sequence[int], scale: int | None) -> None:
+        """They are multiplied by the loss scale in the slot `scale`, which `read` divides out."""
+        if scale is not None:
+            self._scales.update(dict.fromkeys(slots, scale))
+
+    def multiples(self, slots: Sequence[int], factor: float) -> range:
+        """Of gradients that have been read, and are then multiplied."""
+        first = self._reserve(len(slots))
+        self._values[first : self._count] = self._values[list(slots)]
+        self._values[first : self._count, stats.NORM] *= factor
+        result = range(first, self._count)
+        self.scaled(result, self._scales.get(slots[0]) if slots else None)
+        return result
+
+    def flush(self) -> None:
+        held, self._held, self._held_bytes = self._held, [], 0
+        if held:
+            slots, tensors = zip(*held, strict=True)
+            private.unobserved(self._norms, slots, tensors, {})
+
+    def latest_parts(self) -> list[torch.Tensor]:
+        """What the latest measurement has left on the device."""
+        return self._waiting[-1].parts if self._waiting else []
+
+    def read(self, *others: "Meter") -> Floats:
+        """`[slot, field]`. What `others` are waiting for comes along."""
+        self.flush()
+        self._arrive(others)
+        return self.known()
+
+    def known(self) -> Floats:
+        """As `read`, with no wait: what is still on a device is absent."""
+        if self._small:
+            slots, arrays, extremes = map(list, zip(*self._small, strict=True))
+            rows, self._small = kernel.of_small_arrays(arrays), []
+            rows[~np.array(extremes), stats.MIN : stats.MAX + 1] = np.nan
+            self._values[slots] = rows
+        values = self._values[: self._count].copy()
+        if self._scales:
+            scales = values[list(self._scales.values()), stats.MAX]
+            values[list(self._scales), stats.MIN :] /= np.where(scales > 0, scales, 1.0)[:, None]
+        return values
+
+    def count(self) -> None:
+        """Counts exactly in the rough slots whose tensors are kept. Call it after `read`."""
+        if not self.rough:
+            return
+        kept = {s: k for s, k in self._kept.items() if k.version == private.version(k.tensor)}
+        for slots, tensors in self._kept_norms:
+            kept |= {s: _Kept(t, 0, False) for s, t in zip(slots, tensors, strict=True)}
+        for slot in self.rough & kept.keys():
+            values = private.unobserved(kernel.values_of, kept[slot].tensor)
+            private.unobserved(self._exactly, slot, values, kept[slot].extremes, None)
+        self.read()
+
+    def release(self) -> None:
+        """Lets go of what was kept for `count`."""
+        self._kept, self._kept_norms = {}, []
+
+    def release_norms(self, slots: Iterable[int]) -> None:
+        gone = set(slots)
+        self._kept_norms = [pair for pair in self._kept_norms if gone.isdisjoint(pair[0])]
+
+    def refine(self, slot: int, row: Floats) -> None:
+        """Gives a rough slot the statistics that a replay found, which are unscaled."""
+        self._values[slot] = row
+        self.rough.discard(slot)
+        self._scales.pop(slot, None)
+
+    def _reserve(self, count: int) -> int:
+        first, self._count = self._count, self._count + count
+        if self._count > len(self._values):
+            self._values = np.resize(self._values, (2 * self._count, stats.FIELDS))
+        return first
+
+    def _measure(
+        self, tensor: torch.Tensor, extremes: bool, axis: int | None, counting: Counting
+    ) -> int:
+        size = tensor.numel()
+        small = tensor.is_cpu and tensor.dtype is torch.float32 and 0 < size <= _SMALL
+        if (
+            small
+            and axis is None
+            and type(tensor) in kernel.PLAIN
+            and tensor.layout is torch.strided
+        ):
+            slot = self._reserve(1)
+            self._small.append((slot, tensor.numpy(force=True).flatten(), extremes))
+            return slot
+        values = kernel.values_of(tensor)
+        size = values.numel()
+        if values.is_cpu or not size:
+            return self.add(kernel.on_host(values, extremes, axis))
+        slot = self.absent()
+        self._measured_bytes += values.nbytes
+        if size == 1:  # A copy, as the loop may go on to change its loss in place.
+            wide = torch.promote_types(values.dtype, torch.float32)
+            self._wait([values.to(wide, copy=True)], slot, lambda x: kernel.number_row(x[0]))
+        elif counting is Counting.ALWAYS:
+            self._exactly(slot, values, extremes, axis)
+        else:
+            self._wait(kernel.quick(values, axis), slot, lambda x: self._quick_row(slot, size, *x))
+            if counting is Counting.ON_REQUEST:
+                self._kept[slot] = _Kept(values, private.version(values), extremes)
+        return slot
+
+    def _measure_at_once(self, tensor: torch.Tensor, extremes: bool, axis: int | None) -> int:
+        slot = self._measure(tensor, extremes, axis, Counting.NEVER)
+        self._arrive(())
+        if slot in self.rough:
+            self._exactly(slot, kernel.values_of(tensor), extremes, axis)
+            self._arrive(())
+        if not extremes:
+            self._values[slot, stats.MIN : stats.MAX + 1] = np.nan
+        return slot
+
+    def _arrive(self, others: Sequence["Meter"]) -> None:
+        waiting = [one for meter in (self, *others) for one in meter._waiting]
+        for meter in (self, *others):
+            meter._waiting = []
+        if waiting:
+            self.has_waited = True
+            numbers = iter(private.unobserved(_fetch, [p for one in waiting for p in one.parts]))
+            for one in waiting:
+                one.finish(np.concatenate([next(numbers) for _ in one.parts]))
+
+    def _norm(self, gradient: torch.Tensor) -> int:
+        if gradient.is_cpu:
+            return self._measure(gradient, False, None, Counting.NEVER)
+        values, slot = kernel.values_of(gradient), self.absent()
+        self._held.append((slot, values))
+        self._held_bytes += values.nbytes
+        if self._held_bytes > _HELD_SHARE * self._measured_bytes:
+            self.flush()
+        return slot
+
+    def _norms(
+        self,
+        slots: Sequence[int],
+        tensors: Sequence[torch.Tensor],
+        known: Mapping[int, torch.Tensor],
+    ) -> None:
+        alike: dict[
+            tuple[int, torch.dtype, bool], tuple[list[int], list[torch.Tensor], list[int]]
+        ] = {}
+        for slot, tensor in zip(slots, tensors, strict=True):
+            dtype = tensor.dtype
+            plain = type(tensor) in kernel.PLAIN and tensor.layout is torch.strided
+            if not plain or dtype not in kernel.REDUCED:
+                tensor = kernel.values_of(tensor)
+            size, device = tensor.numel(), tensor.get_device()
+            if not size or (device < 0 and size > kernel.PIECE):
+                self._values[slot] = kernel.on_host(tensor.detach(), False, None)
+                continue
+            # A norm in 16 bits has three digits, and in float16 it overflows.
+            key = (device, tensor.dtype, dtype in kernel.SUMMED and id(tensor) in known)
+            if (group := alike.get(key)) is None:
+                group = alike[key] = ([], [], [])
+            group[0].append(slot)
+            group[1].append(tensor)
+            group[2].append(size)
+        with torch.no_grad():
+            for (*_, is_known), (own, members, sizes) in alike.items():
+                norms = [known[id(t)] for t in members] if is_known else private.norms(members)
+                self._take_norms(own, members, sizes, torch.stack(norms))
+
+    def _take_norms(
+        self, slots: list[int], tensors: list[torch.Tensor], sizes: list[int], norms: torch.Tensor
+    ) -> None:
+        places = np.array(slots)
+        self._values[places] = kernel.row(0, math.nan)
+        self._values[places, stats.SIZE] = sizes
+        if norms.is_cpu:
+            found = self._values[places, stats.NORM] = norms.numpy()
+            trusted = (found > kernel.SMALLEST_TRUSTED_NORM) & (found < math.inf)
+            for place in np.flatnonzero(~trusted):
+                self._values[slots[place]] = kernel.on_host(tensors[place].detach(), False, None)
+            return
+
+        def finish(found: Floats) -> None:
+            self._values[places, stats.NORM] = found
+            for place in np.flatnonzero(~np.isfinite(found)):
+                self._values[slots[place], stats.NORM] = 0
+                self._values[
+                    slots[place], stats.NAN if np.isnan(found[place]) else stats.POSINF
+                ] = 1
+                self.rough.add(slots[place])
+
+        self._waiting.append(_Waiting([norms], finish))
+
+    def _wait(
+        self, parts: list[torch.Tensor], slot: int, to_row: Callable[[Floats], kernel.Statistics]
+    ) -> None:
+        def finish(numbers: Floats) -> None:
+            self._values[slot] = to_row(numbers)
+
+        self._waiting.append(_Waiting(parts, finish))
+
+    def _exactly(self, slot: int, values: torch.Tensor, extremes: bool, axis: int | None) -> None:
+        size = values.numel()
+
+        def to_row(numbers: Floats) -> kernel.Statistics:
+            self.rough.discard(slot)
+            row = kernel.exact_row(size, numbers.tolist())
+            if not extremes:
+                row[stats.MIN] = row[stats.MAX] = math.nan
+            return row
+
+        self._wait([kernel.exact(values, axis)], slot, to_row)
+
+    def _quick_row(
+        self, slot: int, size: int, norm: float, low: float, high: float, gap: float = math.nan
+    ) -> kernel.Statistics:
+        if math.isfinite(low) and math.isfinite(high):
+            # Where the squares left float32's range, the largest value is the least that it can be.
+            norm = max(abs(low), abs(high), norm if math.isfinite(norm) else 0.0)
+            row = kernel.row(size, norm, low, high)
+            row[stats.GAP] = gap if math.isfinite(gap) else math.nan
+            return row
+        self.rough.add(slot)
+        row = kernel.row(size, 0.0)
+        row[stats.NON_FINITE] = math.isnan(high), high == math.inf, low == -math.inf
+        return row
+
+
+def _fetch(parts: list[torch.Tensor]) -> list[Floats]:
+    """Scalars and vectors of any dtype and device, in one transfer."""
+    places: dict[tuple[torch.device, torch.dtype], list[int]] = defaultdict(list)
+    for place, part in enumerate(parts):
+        places[part.device, part.dtype].append(place)
+    device = parts[0].device
+    widest = torch.float64 if any(dtype is torch.float64 for _, dtype in places) else torch.float32
+    joined = [
+        _joined([parts[p].view(-1) for p in own]).to(device, widest) for own in places.values()
+    ]
+    numbers = _joined(joined).cpu().numpy().astype(np.float64)
+    result, start = [numbers] * len(parts), 0
+    for own in places.values():
+        for place in own:
+            stop = start + parts[place].numel()
+            result[place], start = numbers[start:stop], stop
+    return result
+
+
+def _joined(vectors: list[torch.Tensor]) -> torch.Tensor:
+    return vectors[0] if len(vectors) == 1 else torch.cat(vectors)

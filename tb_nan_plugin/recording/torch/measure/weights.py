@@ -1,0 +1,174 @@
+"""The parameters and buffers of the watched models."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Trait
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.torch.hooks import devices, private
+from tb_nan_plugin.recording.torch.measure import kernel
+from tb_nan_plugin.recording.torch.measure.meter import Meter
+from tb_nan_plugin.recording.torch.measure.models import Layer, Models
+
+
+@dataclass(frozen=True, eq=False)
+class Weight:
+    """Describes a parameter or a buffer. It stays the same when the tensor is replaced."""
+
+    name: str
+    dtype: torch.dtype
+    layer: str | None
+    shown: bool
+    is_buffer: bool
+    traits: tuple[Trait, ...]
+    # It is untrained, and held NaN from the start. Quantised weights are packed into floats so.
+    packed: bool = False
+
+
+class Found(NamedTuple):
+    tensor: torch.Tensor
+    name: str
+    layer: Layer | None
+    is_buffer: bool = False
+
+
+class Inventory:
+    """The tensors as they are now. `to`, pruning and a `forward` that assigns replace them."""
+
+    def __init__(self, found: Sequence[Found], weights: Sequence[Weight | None]) -> None:
+        pairs = [(one.tensor, weight) for one, weight in zip(found, weights, strict=True) if weight]
+        self.tensors = {id(one.tensor): one.tensor for one in found}
+        self.packed = {id(tensor): weight for tensor, weight in pairs if weight.packed}
+        self.measured = {id(tensor): weight for tensor, weight in pairs if not weight.packed}
+        self.all_buffers = [one.tensor for one in found if one.is_buffer]
+        self.buffers = [tensor for tensor in self.all_buffers if id(tensor) in self.measured]
+        self.parameters = [t for t, weight in pairs if not weight.is_buffer and not weight.packed]
+        self.in_modules = {id(one.tensor) for one in found if one.layer}
+        self.accelerators = devices.accelerators({one.tensor.device for one in found})
+        self.bytes = sum(private.local(p).numel() * p.element_size() for p in self.parameters)
+        self.is_sharded = any(private.is_sharded(one.tensor) for one in found)
+
+    def describe(self, tensors: Iterable[torch.Tensor]) -> tuple[Weight, ...]:
+        return tuple(map(self.measured.__getitem__, map(id, tensors)))
+
+
+class Weights:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._known: dict[tuple[str, torch.dtype, bool], Weight] = {}
+        self._constant: dict[int, tuple[int, Floats]] = {}  # a mask's version and its statistics
+        self._layers: object = None
+        self._tables: list[dict[str, Any]] = []
+        self._signature: list[object] = []
+        self.latest = Inventory((), ())
+
+    def current(self) -> Inventory:
+        """It is quick while nothing has changed."""
+        models = self._models
+        if self._layers is not models.layers:
+            self._layers, self._signature = models.layers, []
+            self._tables = [table for _, table, _ in _tables(models.layers.values())]
+        tensors = itertools.chain(
+            *(table.values() for table in self._tables), models.loose.values()
+        )
+        signature: list[object] = [
+            (id(t), t.dtype, t.requires_grad, t.is_cpu) for t in tensors if t is not None
+        ]
+        if signature != self._signature or not signature:
+            self._signature, found = signature, find(models.layers.values(), models.loose.values())
+            self.latest = Inventory(found, self._describe(found))
+            if any(map(torch.nn.parameter.is_lazy, self.latest.tensors.values())):
+                self._signature = []
+            self._constant = {k: v for k, v in self._constant.items() if k in self.latest.measured}
+        return self.latest
+
+    def adopt(self, parameters: Iterable[torch.Tensor]) -> Inventory:
+        """Takes in an optimizer's parameters, such as a loss's learned temperature."""
+        self._models.scan()
+        known = self.current().tensors
+        self._models.loose.update((id(p), p) for p in parameters if id(p) not in known)
+        return self.current()
+
+    def measure(self, meter: Meter, tensors: Sequence[torch.Tensor]) -> tuple[int, ...]:
+        """A mask that has not changed is not counted again."""
+        rows = {
+            key: row
+            for key, (version, row) in self._constant.items()
+            if private.version(self.latest.tensors[key]) == version
+        }
+        if not rows:
+            return tuple(meter.norms(tensors))
+        slots = iter(meter.norms([tensor for tensor in tensors if id(tensor) not in rows]))
+        return tuple(meter.add(rows[id(t)]) if id(t) in rows else next(slots) for t in tensors)
+
+    def _describe(self, found: Sequence[Found]) -> list[Weight | None]:
+        def key(one: Found) -> tuple[str, torch.dtype, bool]:
+            return one.name, one.tensor.dtype, one.tensor.requires_grad
+
+        new = [one for one in found if is_weight(one.tensor) and key(one) not in self._known]
+        for one, row in zip(new, measure_exactly([one.tensor for one in new]), strict=True):
+            weight = self._known[key(one)] = _weight(one, row)
+            overflows = row[stats.NORM] > math.sqrt(torch.finfo(torch.float32).max)
+            if "untrained" in weight.traits and ("mask" in weight.traits or overflows):
+                self._constant[id(one.tensor)] = (private.version(one.tensor), row)
+        return [self._known[key(one)] if is_weight(one.tensor) else None for one in found]
+
+
+def find(layers: Iterable[Layer], loose: Iterable[torch.Tensor] = ()) -> list[Found]:
+    found: dict[int, Found] = {}
+    for layer, table, is_buffer in _tables(layers):
+        for key, tensor in table.items():
+            if tensor is not None:
+                name = f"{layer.path}/{key}" if layer.path else key
+                found.setdefault(id(tensor), Found(tensor, name, layer, is_buffer))
+    for number, tensor in enumerate(loose):
+        found.setdefault(id(tensor), Found(tensor, f"parameter_{number}", None))
+    return list(found.values())
+
+
+def is_weight(tensor: torch.Tensor) -> bool:
+    """A frozen float8 weight is left out: it could be measured only in a copy four times its size."""
+    numbers = tensor.is_floating_point() or tensor.is_complex()
+    wide = tensor.dtype.itemsize > 1 or tensor.requires_grad
+    return numbers and wide and kernel.is_measurable(tensor)
+
+
+def measure_exactly(tensors: Sequence[torch.Tensor]) -> Floats:
+    """`[tensor, field]`. It waits for the device."""
+    meter = Meter()
+    meter.norms(tensors)
+    meter.read()
+    meter.count()
+    return meter.read()
+
+
+def _tables(layers: Iterable[Layer]) -> Iterator[tuple[Layer, dict[str, Any], bool]]:
+    for layer in layers:
+        yield layer, private.own_parameters(layer.module), False
+        yield layer, private.own_buffers(layer.module), True
+
+
+def _weight(found: Found, first: Floats) -> Weight:
+    """A mask holds Inf from the start: so does a forbidden transition, or a running minimum."""
+    tensor, layer = found.tensor, found.layer
+    traits: tuple[Trait, ...]
+    if tensor.requires_grad:
+        traits = ("mask",) if first[stats.NEGINF] else ()
+    elif found.name.endswith(("running_var", "running_mean")):
+        traits = ("untrained", "statistic")
+    elif first[stats.POSINF] or first[stats.NEGINF]:
+        traits = ("untrained", "mask")
+    elif found.is_buffer and found.name.rpartition("/")[2].startswith("running_"):
+        traits = ("untrained", "statistic")
+    else:
+        traits = ("untrained",)
+    packed = bool(first[stats.NAN]) and "untrained" in traits and "statistic" not in traits
+    title, shown = (layer.title, layer.shown) if layer else (None, True)
+    traits = ("untrained",) if packed else traits
+    return Weight(found.name, tensor.dtype, title, shown, found.is_buffer, traits, packed)
