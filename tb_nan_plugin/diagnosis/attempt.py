@@ -9,20 +9,22 @@ from functools import cached_property
 from tb_nan_plugin.diagnosis import coverage, remarks
 from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evaluations
 from tb_nan_plugin.diagnosis.explain import explain
-from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of
+from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import (
     Attempt,
     Damage,
     Failure,
     Outcome,
+    RunSpike,
     RunWarning,
     status_of,
 )
 from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.outcome import Stretch, outcome, stretches
 from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.warnings import find_warnings
-from tb_nan_plugin.format.notes import Rescue
+from tb_nan_plugin.diagnosis.warnings import warnings_in
+from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 # Each is explained in full, and that takes time. Training and evaluation have this many each.
@@ -54,7 +56,7 @@ class Examination:
             ruined = training[-1].ruined and self._stretches[-1].over_at is None
             stands = stands or ruined or left != "recovered"
         first, last = self.timeline.span or (None, None)
-        ending, warnings = coverage.ending(self.timeline), self._warnings()
+        ending, (warnings, spikes, said) = coverage.ending(self.timeline), self._finite_trouble()
         return Attempt(
             first_step=first,
             last_step=last,
@@ -63,8 +65,9 @@ class Examination:
             ended=ending.end.ended if ending.end else None,
             failures=sorted(training + evaluations, key=lambda failure: failure.step),
             warnings=warnings,
+            spikes=spikes,
             gaps=self.damage,
-            notes=self._notes(training + evaluations),
+            notes=[*said, *self._notes(training + evaluations)],
             reason=ending.end.reason if ending.end else None,
             unclosed=ending.unclosed,
             step_failed=bool(training),
@@ -108,23 +111,29 @@ class Examination:
             evidence = [*evidence, f"Training itself was finite: only {note.during} failed."]
         return dataclasses.replace(failure, during=note.during, evidence=evidence)
 
-    def _warnings(self) -> list[RunWarning]:
+    def _finite_trouble(self) -> tuple[list[RunWarning], list[RunSpike], list[str]]:
+        """The warnings, the spikes, and the notes on those."""
         warnings: dict[str, RunWarning] = {}
+        listed, notes = list[RunSpike](), list[str]()
         if missing := coverage.incomplete(self.timeline, self.damage, self.following):
             warnings[missing.kind] = missing
         try:
-            for warning in find_warnings(self.timeline, self._last_to_warn_of(), self.siblings):
+            course = Course(self.timeline, self._last_to_warn_of(), self.siblings)
+            spikes = Spikes(course)
+            for warning in warnings_in(course, spikes):
                 warnings.setdefault(warning.kind, warning)
+            listed = spikes.listed()
+            notes += remarks.of_spikes(listed, len(spikes.stretches), warnings.get("spike"))
         except Exception as error:  # A fault in one rule must not cost the failures.
             message = f"The search for warnings broke off ({error!r:.200}). Please report this."
             warnings.setdefault("incomplete", RunWarning("incomplete", 0, None, message))
-        return sorted(warnings.values(), key=lambda warning: warning.step)
+        return sorted(warnings.values(), key=lambda warning: warning.step), listed, notes
 
     def _last_to_warn_of(self) -> int:
         """After a failure the numbers mean nothing, unless it was undone and training went on."""
         if not self._stretches:
             return FOREVER
-        first, undone = self._stretches[0], {note.step for note in self.timeline.notes_of(Rescue)}
+        first, undone = self._stretches[0], undone_failures(self.timeline)
         if first.over_at is None or first.found.step not in undone:
             return first.found.step - 1
         later = first_failure(self.timeline, self._judge, since=max(undone) + 1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of
+from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of, skipped_spikes
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Bools, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -42,6 +42,7 @@ def expected_kinds(
 
 
 def recent_failures(timeline: Timeline, judge: Judge, step: int) -> Ints:
-    """The steps that failed among the last `LOOK_BACK` before `step`."""
+    """Of the last `LOOK_BACK` steps before `step`, those that failed or were skipped as spikes."""
     recent = timeline.tail(judge.columns, LOOK_BACK, step - 1)
-    return recent.steps[judge.fails(recent.values, recent.steps)]
+    skipped = np.isin(recent.steps, list(skipped_spikes(timeline)))
+    return recent.steps[judge.fails(recent.values, recent.steps) | skipped]

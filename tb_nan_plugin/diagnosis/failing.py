@@ -8,7 +8,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.ordinary import Curve, excused_before
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Start
+from tb_nan_plugin.format.notes import Rescue, Spike, Start
 from tb_nan_plugin.format.schema import SETTINGS, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -175,6 +175,16 @@ def _absent_updates(timeline: Timeline) -> dict[int, list[tuple[int, int]]]:
         edges = np.array([*starts, FOREVER])[np.diff(lacks, prepend=False, append=False)].tolist()
         absent[column] = [(a, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True)]
     return absent
+
+
+def skipped_spikes(timeline: Timeline) -> set[int]:
+    return {note.step for note in timeline.notes_of(Spike) if note.skipped}
+
+
+def undone_failures(timeline: Timeline) -> dict[int, Rescue]:
+    """By step. A spike that was skipped has such a note too, and did not fail."""
+    spikes = skipped_spikes(timeline)
+    return {note.step: note for note in timeline.notes_of(Rescue) if note.step not in spikes}
 
 
 def suspects(

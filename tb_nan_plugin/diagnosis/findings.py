@@ -11,6 +11,8 @@ Outcome = Literal["poisoned", "recovered", "ongoing"]
 Unit = Literal["step", "epoch"]
 Status = Literal["healthy", "warning", "failed"]
 
+MOST_SPIKES = 100  # that are listed for one attempt
+
 # Marks a field that the text, the tab or the exit status needs, and that is no key.
 _INTERNAL = {"internal": True}
 # The folders that our callback and Keras's own make inside the one that they are given.
@@ -67,6 +69,18 @@ class RunWarning:
 
 
 @dataclass(frozen=True)
+class RunSpike:
+    """An unbroken stretch of steps that leapt beyond the run's own noise."""
+
+    step: int
+    last_step: int
+    skipped: bool
+    rows: list[int] | None = None
+    examples: list[int] | None = None
+    reason: str = field(default="", metadata=_INTERNAL)  # what leapt and why, in sentences
+
+
+@dataclass(frozen=True)
 class Damage:
     file: str
     offset: int
@@ -89,6 +103,7 @@ class Attempt:
     ended: Ended | None
     failures: list[Failure] = field(default_factory=list, metadata=_INTERNAL)
     warnings: list[RunWarning] = field(default_factory=list, metadata=_INTERNAL)
+    spikes: list[RunSpike] = field(default_factory=list, metadata=_INTERNAL)
     gaps: list[Damage] = field(default_factory=list, metadata=_INTERNAL)
     notes: list[str] = field(default_factory=list, metadata=_INTERNAL)
     # Why we stopped it, or the type of the exception that did.
@@ -118,6 +133,7 @@ class Findings:
     training: str = field(init=False)
     attempts: list[Attempt] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    spikes: list[RunSpike] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "training", training_of(self.run))

@@ -11,6 +11,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
+from tb_nan_plugin.format.track import Frame
 
 SERIES = "series="  # begins the trait that holds a tag's key in PyTorch's `add_scalars`
 # A scaler starts at 2^16 and halves at each skip. After this many in a row it has nothing to halve.
@@ -21,11 +22,18 @@ _TRAINER_TAGS = {"train/loss", "train/epoch"}  # as the Hugging Face Trainer wri
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """The finite points of one ordinary scalar."""
+    """The finite points of one scalar."""
 
     tensor: Tensor
     steps: Ints
     values: Floats
+
+    @classmethod
+    def of(cls, tensor: Tensor, frame: Frame) -> "Curve":
+        values = frame.values[stats.MAX, 0]
+        finite = np.isfinite(values)
+        # The bound keeps squares finite.
+        return cls(tensor, frame.steps[finite], values[finite].clip(-1e150, 1e150))
 
     def up_to(self, last: int) -> "Curve":
         count = np.searchsorted(self.steps, last, "right")
@@ -56,16 +64,7 @@ def curves_of(timeline: Timeline) -> list[Curve]:
         scalar = t.plain and "histogram" not in t.traits
         return scalar and (t.phase == "loss" or t.role == "accuracy" or is_reward(t))
 
-    curves = []
-    for column in timeline.select(telling):
-        frame = timeline.window([column])
-        values = frame.values[stats.MAX, 0]
-        finite = np.isfinite(values)
-        # The bound keeps squares finite.
-        curves.append(
-            Curve(timeline.tensors[column], frame.steps[finite], values[finite].clip(-1e150, 1e150))
-        )
-    return curves
+    return [Curve.of(timeline.tensors[c], timeline.window([c])) for c in timeline.select(telling)]
 
 
 def excused_before(timeline: Timeline, siblings: Sequence[Curve] = ()) -> dict[int, int]:

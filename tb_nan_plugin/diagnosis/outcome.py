@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis import coverage
-from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure
+from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, undone_failures
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
-from tb_nan_plugin.format.notes import Rescue
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -30,7 +29,7 @@ def stretches(
     timeline: Timeline, judge: Judge, *, finished: bool = True, since: int = -FOREVER
 ) -> Iterator[Stretch]:
     """Each separate failure, in order."""
-    unit, undone = None, {note.step for note in timeline.notes_of(Rescue)}
+    unit, undone = None, set(undone_failures(timeline))
     while found := first_failure(timeline, judge, finished=finished, since=since):
         # A tag that counts epochs only repeats a failure that those counting steps have shown.
         if found.step < since or unit not in (None, found.by_epoch):
@@ -98,14 +97,14 @@ def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
             return "poisoned"
         left = "recovered" if left == "poisoned" else left
     skips = ending.start and ending.start.on_failure == "skip"
-    undone, last = {note.step for note in timeline.notes_of(Rescue)}, (timeline.span or (0, 0))[1]
+    undone, last = set(undone_failures(timeline)), (timeline.span or (0, 0))[1]
     gave_up = skips and undone.issuperset(range(last - MOST_SKIPS_IN_A_ROW + 1, last + 1))
     return "ongoing" if gave_up and left == "recovered" else left
 
 
 def _at_last_step(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
     # An undone step's rows show what it wrote, and not what was put back.
-    undone = {note.step: note for note in timeline.notes_of(Rescue)}
+    undone = undone_failures(timeline)
     span = timeline.span
     if span and span[1] in undone:
         return "poisoned" if undone[span[1]].poisoned else "recovered"

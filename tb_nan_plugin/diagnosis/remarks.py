@@ -6,8 +6,8 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.unknown import ADD_CALLBACK
-from tb_nan_plugin.diagnosis.failing import Judge, suspects
-from tb_nan_plugin.diagnosis.findings import Failure
+from tb_nan_plugin.diagnosis.failing import Judge, skipped_spikes, suspects, undone_failures
+from tb_nan_plugin.diagnosis.findings import Failure, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.ordinary import skip_notes
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Remark, Replay, Rescue, Start
@@ -72,7 +72,7 @@ def of_replay(timeline: Timeline, failure: Failure) -> Iterator[str]:
 def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:
     """What the recorder had to say, and what it undid from step `since` on."""
     yield from (note.message for note in timeline.notes_of(Remark))
-    rescues = {note.step: note for note in timeline.notes_of(Rescue) if note.step >= since}
+    rescues = {step: note for step, note in undone_failures(timeline).items() if step >= since}
     exact = [step for step, note in rescues.items() if note == Rescue(step)]
     others = [note for step, note in rescues.items() if note != Rescue(step)]
     if len(exact) > 1:
@@ -83,10 +83,33 @@ def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:
     yield from map(_undone, others[:_MOST_TOLD])
     if rest := [str(note.step) for note in others[_MOST_TOLD:]]:
         yield f"{len(rest):,} more were undone in part, or at a loss: {wording.listing(rest)}."
+    spikes = skipped_spikes(timeline)
+    inexact = [n for n in timeline.notes_of(Rescue) if n.step in spikes and n != Rescue(n.step)]
+    yield from (_undone(note, "spiked and was skipped") for note in inexact[:_MOST_TOLD])
 
 
-def _undone(rescue: Rescue) -> str:
-    text = f"Step {rescue.step} was undone"
+def of_spikes(listed: list[RunSpike], count: int, warning: RunWarning | None) -> Iterator[str]:
+    """The spikes that got no warning. There were `count`, of which the first are `listed`."""
+    others = [spike for spike in listed if not warning or spike.step != warning.step]
+    for skipped in (True, False):
+        if some := [spike for spike in others if spike.skipped == skipped]:
+            steps = wording.listing(
+                (
+                    f"{s.step} to {s.last_step}" if s.last_step > s.step else str(s.step)
+                    for s in some
+                ),
+                _MOST_TOLD,
+            )
+            one = some[0].step == some[-1].last_step
+            fate = f", and {'was' if one else 'were'} skipped" if skipped else ""
+            first = "" if len(some) == 1 else f" At step {some[0].step}:"
+            yield f"{'Step' if one else 'Steps'} {steps} spiked{fate}.{first} {some[0].reason}"
+    if count > len(listed):
+        yield f"There are {count:,} spikes, of which the first {len(listed)} are listed."
+
+
+def _undone(rescue: Rescue, fate: str = "was undone") -> str:
+    text = f"Step {rescue.step} {fate}"
     if rescue.lost_from is not None and rescue.lost_from < rescue.step:
         first, last = rescue.lost_from, rescue.step - 1
         lost = f"step {first} was" if first == last else f"steps {first} to {last} were"
@@ -115,8 +138,11 @@ def of_run(timelines: Sequence[Timeline], better: str | None) -> Iterator[str]:
             f"or the batch row, nor any step between those logged. {advice}"
         )
         return
-    if any(start.detail == "light" for line in timelines for start in line.notes_of(Start)):
+    details = {start.detail for line in timelines for start in line.notes_of(Start)}
+    if "light" in details:
         yield 'With detail="light", single layers are recorded only by the replay of a failure.'
+    if "sampled" in details:
+        yield 'Single layers are recorded only in some steps. detail="full" has them in every step.'
     phases = {tensor.phase for tensor in tensors}
     wanted = (("loss", "the loss"), ("gradient", "gradients"), ("weight", "weights"))
     missing = [words for phase, words in wanted if phase not in phases]

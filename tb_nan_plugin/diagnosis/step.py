@@ -168,14 +168,18 @@ class Step:
         """The step before this one, if it left that weight finite."""
         lasts = [(self.timeline, self.number - 1), *((line, self.number) for line in self._earlier)]
         for timeline, last in lasts:
-            # A total speaks for a weight that has no row of its own.
-            for wanted in (lambda t: t.name == weight, lambda t: t.role == "total"):
-                columns = [
-                    c for c in timeline.select(wanted) if timeline.tensors[c].phase == "weight"
-                ]
-                frame = timeline.tail(columns, 1, last)
-                if stats.recorded(frame.values).any():
-                    return None if stats.non_finite(frame.values).any() else int(frame.steps[0])
+            # A total speaks for a weight that has no row of its own, or none in that step.
+            columns = timeline.select(
+                lambda t: t.phase == "weight" and (t.name == weight or t.role == "total")
+            )
+            frame = timeline.tail(columns, 1, last)
+            recorded = stats.recorded(frame.values).any(axis=1)
+            own = recorded & np.array(
+                [timeline.tensors[column].name == weight for column in columns], bool
+            )
+            if recorded.any():
+                values = frame.values[:, own if own.any() else recorded]
+                return None if stats.non_finite(values).any() else int(frame.steps[0])
         return None
 
     @cached_property

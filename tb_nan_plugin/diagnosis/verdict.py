@@ -39,6 +39,7 @@ class Verdict(Findings):
             notes=list(dict.fromkeys([*(n for a in attempts for n in a.notes), *notes])),
             attempts=list(attempts),
             failures=[failure for attempt in attempts for failure in attempt.failures],
+            spikes=[spike for attempt in attempts for spike in attempt.spikes],
         )
 
     def of_latest(self) -> "Verdict":

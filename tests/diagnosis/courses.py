@@ -24,6 +24,7 @@ def timeline_of(rows, notes=(), kept=slice(None)):
         page = whole.take(slice(start, start + MAX_STEPS))
         track.append(page, page)
     timeline.notes += notes
+    timeline.files = ["events"]  # as if it had been read from a log
     return timeline
 
 

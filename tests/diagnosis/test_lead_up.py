@@ -3,7 +3,7 @@
 import pytest
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
-from tb_nan_plugin.format.notes import Hazard, OddValues, Place, Start
+from tb_nan_plugin.format.notes import Hazard, OddValues, OptimizerFacts, Place, Start
 from tb_nan_plugin.format.schema import Tensor
 from tests.diagnosis.steps import INF, LAST, Run, layer, variable
 
@@ -48,6 +48,27 @@ def test_the_advice_against_divergence_fits_the_run():
     assert "stays near 0.01" in overshooting(Run().set(slice(18, None), rate=5)).cause().fix
     clipped = Run(clipped=Tensor("gradients", "clip", "total")).set(slice(20, None), clipped=None)
     assert "Clip" not in overshooting(clipped.set(slice(20), clipped=1e6)).cause().fix
+
+
+def test_a_float16_overflow_is_a_divergence_only_after_a_runaway():
+    def overflow(run):
+        return run.harm("head", INF).replayed("MatMul", 6e4, result="posinf", dtype="float16")
+
+    assert overflow(Run()).cause().name == "float16_overflow"
+    cause = overflow(Run().set(slice(20, None), loss=8)).cause()
+    assert cause.name == "divergence" and "bfloat16" not in cause.fix
+    grown_data = Run().set(slice(20, None), loss=8, x=[50])
+    assert overflow(grown_data).cause().name == "float16_overflow"
+
+
+def test_lbfgs_blows_up_beyond_its_learning_rate_and_needs_a_line_search():
+    start = Start(0, optimizers=(OptimizerFacts("gradients", "LBFGS"),), framework="pytorch")
+    at_once = Run(start).set(**dict.fromkeys(WEIGHTS, INF))
+    slowly = overshooting(Run(start).set(slice(None), rate=1e-6))
+    slowly.notes.pop()
+    for run in (slowly.replayed("aten::pow", 1e20, result="posinf"), at_once):
+        assert run.cause().name == "divergence" and "strong_wolfe" in run.cause().fix
+    assert Run(start).harm("x").cause().name == "bad_input"
 
 
 def test_a_growing_moving_statistic_is_no_divergence():

@@ -30,11 +30,16 @@ def test_a_leap_that_the_run_recovered_from_counts_only_at_its_own_step():
     assert moved(run, 20) == [("x", 20), ("loss", 20)]
 
 
-def test_steady_growth_leaves_the_range_though_no_single_step_leaps():
+def test_growth_that_soon_leaps_is_dated_from_its_beginning():
     run = Run()
     for step in range(20, LAST + 1):
         run.set(step, loss=2.0 ** (step - 19))
-    assert moved(run) == [("loss", 23)]
+    assert moved(run) == [("loss", 20)]
+
+
+def test_a_sampled_layer_that_stayed_high_is_dated_from_its_first_high_record():
+    run = Run().set(slice(None), head=None).set(0, head=1).set(10, head=1).set(20, head=100)
+    assert moved(run.set(head=100, loss=1e4)) == [("head", 20), ("loss", LAST)]
 
 
 def test_a_tensor_that_leapt_before_the_loss_did_and_stayed_comes_first():

@@ -188,7 +188,7 @@ def test_a_rule_that_crashes_costs_only_the_cause(tmp_path, monkeypatch, rule):
 
 
 def test_a_warning_that_crashes_leaves_the_failure_and_no_claim_of_health(tmp_path, monkeypatch):
-    monkeypatch.setattr(attempt, "find_warnings", lambda *_: 1 / 0)
+    monkeypatch.setattr(attempt, "warnings_in", lambda *_: 1 / 0)
     poisoned(tmp_path, range(10), at=6)
     train(tmp_path, range(10))
     assert [one.status for one in verdict_of(tmp_path).attempts] == ["failed", "warning"]

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.causes.base import Cause, clips
+from tb_nan_plugin.diagnosis.causes.base import Cause, clips, from_update
 from tb_nan_plugin.diagnosis.causes.outliers import Outlier, evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.causes.overflow import overflow_evidence, overflowed
-from tb_nan_plugin.diagnosis.causes.updates import grown_outside, weight_norms
+from tb_nan_plugin.diagnosis.causes.updates import THROWN, grown_outside, uses_lbfgs, weight_norms
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.diagnosis.growth import GROWN, usual_size
+from tb_nan_plugin.diagnosis.leaps import EXPLOSION, LEAP
+from tb_nan_plugin.diagnosis.noise import LEVEL_STEPS, OPENING_VALUES
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Row, Step
 from tb_nan_plugin.diagnosis.wording import number, title
@@ -16,11 +19,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.stats import Floats, Ints
 
-_EXPLOSION = 1000  # times the usual loss or gradient norm
-_CREEP = 10  # times, for a loss that is already near the end of float32's range
-_NEAR_THE_END = 1e30
-_WEIGHT_GROWTH = 100  # times the lowest weight norm
-_WEIGHT_JUMP = 3  # times, in the last update
+_NEAR_THE_END = 1e30  # of float32's range, where there is room only for one more leap
 _WEIGHTS_MOVED = 2  # times: with less, it is not the weights that carried the loss away
 _UNSCALED = 100  # the size of data that the usual learning rates are not made for
 
@@ -61,7 +60,7 @@ def outlier(step: Step, origin: Origin) -> Cause | None:
     else:
         growth, effect = [], "It overflowed."
         # These have rules of their own, whose advice also holds for data that is rightly so large.
-        narrow = "float16" in (origin.row.tensor.dtype, step.birth and step.birth.dtype)
+        narrow = _in_float16(step, origin)
         if narrow or step.op.kind is OpKind.EXPONENTIAL or origin.row.phase == "weight":
             return None
         if overflow_evidence(step, origin) is None:
@@ -108,6 +107,14 @@ def _against_outlier(step: Step, found: Outlier) -> str:
 def divergence(step: Step, origin: Origin) -> Cause | None:
     """The updates before the failing step blew the run up."""
     growth = blow_up(step, origin)
+    if uses_lbfgs(step) and (growth or _thrown_within_the_step(step, origin)):
+        return Cause(
+            "divergence",
+            "LBFGS took too long a step, and the values grew until they overflowed.",
+            [str(one) for one in growth] or ["The loss was finite before this step's iterations."],
+            f"Give LBFGS {step.advice.line_search}. If it has one, lower its learning rate.",
+            onset=onset_of(step, growth) if growth else None,
+        )
     if not growth or grown_outside(step):
         return None
     evidence = [str(one) for one in growth]
@@ -132,6 +139,17 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
         _against_divergence(step),
         onset=onset_of(step, growth),
     )
+
+
+def _thrown_within_the_step(step: Step, origin: Origin) -> bool:
+    """LBFGS moves the weights many times in a step, on data that gave finite values before."""
+    ran_before = step.start and step.start.step < step.number
+    overflow = overflow_evidence(step, origin) is not None
+    return from_update(origin.row) or bool(ran_before and overflow)
+
+
+def _in_float16(step: Step, origin: Origin) -> bool:
+    return "float16" in (origin.row.tensor.dtype, step.birth and step.birth.dtype)
 
 
 def _against_divergence(step: Step) -> str:
@@ -162,16 +180,46 @@ def blow_up(step: Step, origin: Origin) -> list[Growth]:
     gradient = _largest(step, "The gradient norm", step.find("gradient", "total"))
     exploded = [one for one in (loss, gradient) if one and _has_exploded(one)]
     steps, norms = weight_norms(step)
+    # float16 ends long before anything has grown a thousandfold.
+    if _in_float16(step, origin) and (runaway := _ran_away(step)):
+        return [runaway]
     if len(norms) >= 2 and norms.min() > 0:
         weights = _growth("The weights' norm", steps, norms, float(norms.min()), len(norms) - 1)
-        if weights.factor >= _WEIGHT_GROWTH or norms[-1] >= _WEIGHT_JUMP * norms[-2]:
+        if weights.factor >= GROWN or norms[-1] >= THROWN * norms[-2]:
             return [*exploded, weights]
         if weights.factor < _WEIGHTS_MOVED:
             return []
     # A gradient also soars near an infinite slope, and then nothing else grows with it.
-    if exploded == [gradient] and loss and loss.factor < _CREEP:
+    if exploded == [gradient] and loss and loss.factor < LEAP:
         return []
     return [] if origin.row.phase == "weight" else exploded
+
+
+def _ran_away(step: Step) -> Growth | None:
+    """The loss had come to stay at several times its start, and the data had not grown.
+
+    After the learning rate moved, several times its recent level is enough.
+    """
+    first, lead = step.leaps[0].tensor if step.leaps else None, step.lead_up
+    data = lead.sizes[[tensor.phase == "input" for tensor in lead.tensors], :-1]
+    early, late = usual_size(data[:, :LEVEL_STEPS]), usual_size(data[:, -LEVEL_STEPS:])
+    if (late > THROWN * early).any():
+        return None
+    for row in step.find("loss"):
+        history = step.history(row)
+        history = history.take(~stats.non_finite(history.values))
+        losses = history.values[stats.MAX]
+        if not len(losses):
+            continue
+        usual = float(np.quantile(np.abs(losses), 0.1, method="lower"))
+        start = float(
+            np.median(step.timeline.head([row.column], OPENING_VALUES).values[stats.NORM])
+        )
+        # A loss that starts at 0, up to rounding, may do anything below 1.
+        base = usual if first and first.role == "learning_rate" else max(start, usual, 1 / THROWN)
+        if usual and np.median(losses[-OPENING_VALUES:]) >= THROWN * base:
+            return _growth("The loss", history.steps, losses, usual, len(losses) - 1)
+    return None
 
 
 def onset_of(step: Step, growth: list[Growth]) -> int | None:
@@ -184,7 +232,7 @@ def onset_of(step: Step, growth: list[Growth]) -> int | None:
 
 
 def _has_exploded(growth: Growth) -> bool:
-    return growth.factor >= (_CREEP if abs(growth.last) >= _NEAR_THE_END else _EXPLOSION)
+    return growth.factor >= (LEAP if abs(growth.last) >= _NEAR_THE_END else EXPLOSION)
 
 
 def _largest(step: Step, name: str, rows: list[Row]) -> Growth | None:

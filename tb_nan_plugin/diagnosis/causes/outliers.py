@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.causes.updates import weight_norms
-from tb_nan_plugin.diagnosis.leaps import LEAP, usual_size
+from tb_nan_plugin.diagnosis.causes.updates import THROWN, weight_norms
+from tb_nan_plugin.diagnosis.growth import usual_size
+from tb_nan_plugin.diagnosis.leaps import LEAP
+from tb_nan_plugin.diagnosis.noise import OPENING_VALUES
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
@@ -20,9 +22,8 @@ _DATA_LEAP, _LAYER_LEAP, _LOSS_LEAP = 30, 1e3, 1e4
 _AMPLIFIED = 1e4  # times its input, by a layer that nothing has trained
 _SENTINEL = 500  # the least size of a stand-in for "missing", such as -999
 _ABSURD = 1e15  # no measurement is this large
-_OPENING = 3  # steps: trouble that begins this early has no calm to be compared with
+_OPENING = OPENING_VALUES  # steps: trouble that begins this early has no calm to be compared with
 _RISING = 4  # steps in a row
-_THROWN = 3  # times the initial norm of the weights
 _CALM_WEIGHTS = 0.02  # the change of their norm in the update before a leap
 _CALM_GRADIENT = 3  # times its usual norm, in that update
 _CONCENTRATED = 1.5  # times the usual share of a tensor's norm that its largest value has
@@ -89,7 +90,7 @@ def _extreme_rows(step: Step, outlier: Outlier) -> list[int]:
 def _thrown_at_once(step: Step) -> bool:
     """Whether the very first update multiplied the weights, which leaves no step calm."""
     steps, norms = weight_norms(step)
-    return len(steps) > 1 and bool(steps[0] == steps[1] and norms[1] >= _THROWN * norms[0])
+    return len(steps) > 1 and bool(steps[0] == steps[1] and norms[1] >= THROWN * norms[0])
 
 
 def _in_data(step: Step, position: int) -> Iterator[Outlier]:
@@ -157,7 +158,7 @@ def _made(step: Step) -> Outlier | None:
         return None
     first = step.leaps[0]
     tensor = first.tensor
-    if first.step != lead.steps[lead.onset] or tensor.plain:
+    if first.step != lead.steps[lead.onset] or tensor.plain or first.steady:
         return None
     if tensor.phase == "activation":
         extreme = first.factor >= _LAYER_LEAP and (

@@ -47,14 +47,15 @@ def _near_the_top(step: Step, origin: Origin) -> list[str]:
         fed = [r for r in step.rows if r.forward and r.tensor.role == "target"]
         fed += step.find("activation")[-1:]
         near = math.sqrt(largest) / 2
-    before = stats.magnitude(step.history(row, 1).values)
+    last = step.history(row, 1)
+    before = stats.magnitude(last.values)
     evidence = [
         f"The finite values of {r.called} reach {number(r.magnitude)}."
         for r in (row, *fed)
         if r.magnitude >= near
     ]
     if len(before) and before[0] >= near:
-        evidence.append(f"{row.called} reached {number(before[0])} in the step before.")
+        evidence.append(f"{row.called} reached {number(before[0])} in step {last.steps[0]}.")
     return evidence
 
 

@@ -10,7 +10,7 @@ from tb_nan_plugin.format.stats import Floats, Ints
 # An update is about the learning rate times the gradient (SGD), times 1 for each weight (Adam), or
 # times the weights (LAMB). Momentum makes it up to this many times longer.
 _MOMENTUM = 20
-_TELLING = 3  # times: growth beyond the updates' reach that can explain an overflow
+THROWN = 3  # times: no sound update multiplies the weights' norm by as much
 
 
 def weight_norms(step: Step) -> tuple[Ints, Floats]:
@@ -26,12 +26,17 @@ def weight_norms(step: Step) -> tuple[Ints, Floats]:
     return steps, norms
 
 
+def uses_lbfgs(step: Step) -> bool:
+    return bool(step.start and any(facts.name == "LBFGS" for facts in step.start.optimizers))
+
+
 def grown_outside(step: Step) -> str | None:
     """Evidence that the weights grew by more than the optimizer's updates can account for."""
     lead = step.lead_up
     totals, rates = lead.places("weight", "total"), lead.places("weight", "learning_rate")
     steps, norms = weight_norms(step)
-    if not len(rates) or not len(totals) or len(steps) < 1:
+    # The learning rate sets no bound on how far LBFGS goes.
+    if not len(rates) or not len(totals) or len(steps) < 1 or uses_lbfgs(step):
         return None
     if step.held_back:  # Then the failing step's own weights are those that it began with.
         steps = np.append(steps, step.number)
@@ -48,7 +53,7 @@ def grown_outside(step: Step) -> str | None:
         reach = _MOMENTUM * rate[at] * length * np.maximum(np.diff(steps), 1)
         # The initial norm counts moving statistics, and cannot be compared so finely.
         beyond = (after > before + reach) & (np.diff(steps) > 0)
-        if not np.prod(after[beyond] / (before + reach)[beyond]) >= _TELLING:
+        if not np.prod(after[beyond] / (before + reach)[beyond]) >= THROWN:
             return None
     first = int(np.argmax(beyond))
     return (

@@ -77,6 +77,7 @@ class Advice:
     float16_weights: str
     impossible_alignment: str
     changed_outside: str
+    line_search: str = "a line search"  # for LBFGS
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ _ADVICE = Advice(
     "stride along time. zero_infinity=True makes the loss ignore them.",
     changed_outside="Look at the code between steps that writes to parameters: callbacks, "
     "load_state_dict, an average of weights, or anything under torch.no_grad().",
+    line_search='a line search, with line_search_fn="strong_wolfe"',
 )
 
 PYTORCH = Framework("PyTorch", {f"aten::{name}": facts for name, facts in _OPS.items()}, _ADVICE)

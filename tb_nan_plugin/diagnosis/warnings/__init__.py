@@ -6,8 +6,9 @@ from dataclasses import replace
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.ordinary import Curve, named
-from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, spikes
+from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom
 from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.timeline import Timeline
 
@@ -16,7 +17,7 @@ _RULES = (
     headroom.softmax_headroom,
     headroom.float16_headroom,
     headroom.attention_logits,
-    spikes.spike,
+    headroom.growing_layer,
     dead.dead_run,
     gradients.gradient_explosion,
     gradients.gradient_vanishing,
@@ -37,8 +38,14 @@ def find_warnings(
     `siblings` are the curves of the same training's other folders.
     """
     course = Course(timeline, last, siblings)
+    return warnings_in(course, Spikes(course))
+
+
+def warnings_in(course: Course, spikes: Spikes) -> list[RunWarning]:
+    timeline, last = course.timeline, course.last
     hazards = [RunWarning(h.kind, h.step, h.tensor, h.message) for h in timeline.notes_of(Hazard)]
-    found = [warning for rule in _RULES if (warning := rule(course))]
+    found = list(filter(None, [spikes.warning, *(rule(course) for rule in _RULES)]))
+    found.sort(key=lambda warning: warning.step)  # Two rules may give the same kind.
     targets = target_warning(timeline, last)
     if targets and targets.step not in course.undone:
         found = [targets, *(w for w in found if not _follows_from(targets, w))]
@@ -48,4 +55,5 @@ def find_warnings(
 
 def _follows_from(targets: RunWarning, warning: RunWarning) -> bool:
     """A loss with no floor drives the gradients up. Advice on those would hide the root."""
-    return warning.kind in ("spike", "gradient_explosion") and warning.step > targets.step
+    follows = warning.kind in ("spike", "gradient_explosion") and warning.step > targets.step
+    return follows or warning.kind == "loss_divergence" and warning.step >= targets.step

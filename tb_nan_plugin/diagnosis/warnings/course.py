@@ -5,31 +5,60 @@ from functools import cached_property
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.failing import undone_failures
 from tb_nan_plugin.diagnosis.frameworks import framework_of
-from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
+from tb_nan_plugin.diagnosis.growth import sample_of
+from tb_nan_plugin.diagnosis.noise import HISTORY, OPENING_VALUES
+from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of, is_reward
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Rescue
-from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.notes import Rescue, Start
+from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Columns, Test, Timeline
 from tb_nan_plugin.format.track import Frame
 
 
 class Course:
-    """A timeline's steps up to `last`, less those that failed and were undone.
+    """A timeline's steps up to `last`, less those that were undone or skipped.
 
     Its look-ups are those of a `Timeline`. `siblings` are the curves of the same training's other
-    folders.
+    folders. `with_skipped` keeps the spikes that were skipped.
     """
 
-    def __init__(self, timeline: Timeline, last: int, siblings: Sequence[Curve] = ()) -> None:
+    def __init__(
+        self,
+        timeline: Timeline,
+        last: int,
+        siblings: Sequence[Curve] = (),
+        *,
+        with_skipped: bool = False,
+    ) -> None:
         self.timeline, self.last, self.siblings = timeline, last, siblings
         self.tensors, self.select = timeline.tensors, timeline.select
         self.advice = framework_of(timeline).advice
-        self.undone = np.array([note.step for note in timeline.notes_of(Rescue)], np.int64)
+        undone = [note.step for note in timeline.notes_of(Rescue)]
+        self.undone = np.array(
+            list(undone_failures(timeline)) if with_skipped else undone, np.int64
+        )
+        # The training process has noted every spike, and keeps only some of its older steps.
+        self.live = not timeline.files and bool(timeline.notes_of(Start))
+        self._openings: dict[int, float] = {}
 
     @cached_property
     def curves(self) -> list[Curve]:
         return [curve.up_to(self.last) for curve in curves_of(self.timeline)]
+
+    def recorded_curves(self, *, whole: bool) -> list[Curve]:
+        """The recorded losses and rewards, or a sample of them that is quick to read."""
+        curves = []
+        for column in self.select(lambda t: not t.plain and (t.phase == "loss" or is_reward(t))):
+            frames = (
+                self.frames([column]) if whole else sample_of(self.timeline, [column], self.last)
+            )
+            frame = joined(list(frames), 1)
+            curves.append(
+                Curve.of(self.tensors[column], frame.take(~np.isin(frame.steps, self.undone)))
+            )
+        return curves
 
     def frames(
         self,
@@ -45,6 +74,22 @@ class Course:
             kept = frame.take(~np.isin(frame.steps, self.undone)) if len(self.undone) else frame
             if len(kept.steps):
                 yield kept
+
+    def window(self, columns: Columns, first: int, last: int) -> Frame:
+        return joined(list(self.frames(columns, first, last)), len(columns))
+
+    def has_holes(self, steps: Ints) -> bool:
+        """Whether any step between the first and the last of these is missing, and not undone."""
+        between = np.unique(self.undone[(self.undone > steps[0]) & (self.undone < steps[-1])])
+        return bool(steps[-1] - steps[0] >= len(steps) + len(between))
+
+    def opening(self, column: int) -> float:
+        """The largest size among the first values of a loss or a norm."""
+        if column not in self._openings:
+            field = stats.MAX if self.tensors[column].phase == "loss" else stats.NORM
+            values = finite_values(self.head([column], HISTORY), field)[:OPENING_VALUES]
+            self._openings[column] = float(np.abs(values).max(initial=0))
+        return self._openings[column]
 
     def first_where(
         self, columns: Columns, test: Test, first: int = -FOREVER
@@ -70,11 +115,11 @@ class Course:
 
     def head(self, columns: Columns, count: int, first: int = -FOREVER) -> Frame:
         frames = _enough(self.frames(columns, first), count)
-        return _joined(frames, len(columns)).take(slice(count))
+        return joined(frames, len(columns)).take(slice(count))
 
     def tail(self, columns: Columns, count: int, last: int = FOREVER) -> Frame:
         frames = _enough(self.frames(columns, last=last, backwards=True), count)
-        return _joined(frames[::-1], len(columns)).take(slice(-count, None))
+        return joined(frames[::-1], len(columns)).take(slice(-count, None))
 
 
 def finite_values(frame: Frame, field: int) -> Floats:
@@ -98,7 +143,7 @@ def _enough(frames: Iterator[Frame], count: int) -> list[Frame]:
     return taken
 
 
-def _joined(frames: list[Frame], width: int) -> Frame:
+def joined(frames: list[Frame], width: int) -> Frame:
     steps = [np.empty(0, np.int64), *(frame.steps for frame in frames)]
     values = [stats.blank(width, 0), *(frame.values for frame in frames)]
     return Frame(np.concatenate(steps), np.concatenate(values, axis=-1))

@@ -1,10 +1,12 @@
-"""Warnings from the shape of ordinary curves, each judged with the training's other curves."""
+"""Warnings from the shape of curves, each judged with the training's other curves."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.expected import LOOK_BACK
 from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.leaps import what_moved_first
 from tb_nan_plugin.diagnosis.ordinary import Curve, from_trainer, is_reward, named
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.falls import (
@@ -15,7 +17,8 @@ from tb_nan_plugin.diagnosis.warnings.falls import (
     noise,
     opening_level,
 )
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.warnings.spike_reasons import rate_rose
+from tb_nan_plugin.diagnosis.wording import capital, number, title
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
 
@@ -58,7 +61,7 @@ class _Company(NamedTuple):
 
 def collapse(course: Course) -> RunWarning | None:
     """An accuracy falls to chance and stays there, unless the other curves show no harm."""
-    company, found = _company(course), []
+    company, found = _company(course, course.curves), []
     for curve in course.curves:
         if not _is_accuracy(curve) or (curve.tensor.by_epoch and course.last != FOREVER):
             continue  # Epochs do not tell whether it fell before the failure or because of it.
@@ -75,33 +78,72 @@ def collapse(course: Course) -> RunWarning | None:
 
 def loss_divergence(course: Course) -> RunWarning | None:
     """A loss runs away, has no floor or relapses, unless a reward or an accuracy gains by it."""
-    company = _company(course)
+    found = _diverged(course, course.curves)
+    # A long record is read whole only if a sample of it has diverged.
+    if not found and _diverged(course, course.recorded_curves(whole=False)):
+        found = _diverged(course, course.recorded_curves(whole=True))
+    return RunWarning("loss_divergence", *_earliest(found)) if found else None
+
+
+def may_have_diverged(opening: float, best: float, level: float) -> bool:
+    """Whether a loss's level is one at which `loss_divergence` can hold. It is quick."""
+    return level > max(_RELAPSE * abs(best), opening / 2) or level < -_NO_FLOOR
+
+
+def _diverged(course: Course, curves: list[Curve]) -> list[tuple[Curve, int, str]]:
+    company = _company(course, curves)
     # A loss that bootstraps goes back to its start in a healthy run. One event needs one warning.
     relapses_count = not company.rewards and not collapse(course)
-    lower_the_rate = "Lower the learning rate, or clip the gradients."
+    # Recorded losses have no telling names, but those of several updates work against each other.
+    rivals = len({curve.tensor.stage for curve in curves if curve.tensor.phase == "loss"}) > 1
     found = []
-    for curve in course.curves:
-        values, opposed = curve.values, named(curve.tensor, _OPPOSED_LOSS)
+    for curve in curves:
+        values, opposed = curve.values, rivals or named(curve.tensor, _OPPOSED_LOSS)
         if curve.tensor.phase != "loss" or len(values) < STAY:
             continue
         ends = f"to {number(values[-1])}, from {number(opening_level(values))} at the start"
         if (first := _runaway(values, opposed)) is not None:
-            change = f"rose {ends}. {lower_the_rate}"
+            change = f"rose {ends}. {_against_it(course, curve, first)}"
         elif not opposed and (first := _without_floor(values)) is not None:
             change = (
                 f"fell {ends}, and so has no floor. Check its sign, and that the targets are in "
                 "the range that it expects."
             )
         elif relapses_count and not opposed and (relapse := _relapse(values)):
+            if course.live and not _has_lasted(course, curve, relapse[0]):
+                continue
             first, before, after = relapse
             change = f"jumped from {number(before)} to {number(after)} and did not come down again."
-            change += f" {lower_the_rate}"
+            change += f" {_against_it(course, curve, first)}"
         else:
             continue
         goals = company.rewards + company.accuracies
         if not any(_trend(goal, curve, first) > 0 for goal in goals):
             found.append((curve, first, change))
-    return RunWarning("loss_divergence", *_earliest(found)) if found else None
+    return found
+
+
+def _has_lasted(course: Course, curve: Curve, first: int) -> bool:
+    """The training process gives a new task time to be learnt, and cannot judge thinned steps."""
+    return len(curve.steps) - first > LOOK_BACK // 2 and not course.has_holes(
+        curve.steps[first - 1 :]
+    )
+
+
+def _against_it(course: Course, curve: Curve, first: int) -> str:
+    """The advice, after what a recorded run shows to have moved first."""
+    clips = any(tensor.phase == "clip" and not tensor.plain for tensor in course.tensors)
+    advice = f"Lower the learning rate{'' if clips else ', or clip the gradients'}."
+    if curve.tensor.plain:
+        return advice
+    step = int(curve.steps[first])
+    if rate := rate_rose(course, step):
+        return f"{rate.sentence} {rate.advice}"
+    leap = next(iter(what_moved_first(course.timeline, step)), None)
+    if leap is None or leap.tensor.phase == "loss":
+        return advice
+    advice = "Repair or scale the data." if leap.tensor.phase == "input" else advice
+    return f"What moved first: {leap}. {advice}"
 
 
 def hidden_nan(course: Course) -> RunWarning | None:
@@ -187,9 +229,10 @@ def _relapse(values: Floats) -> tuple[int, float, float] | None:
     return (fall.first, before, after) if lost and before <= _PROGRESS * opening else None
 
 
-def _company(course: Course) -> _Company:
+def _company(course: Course, own: list[Curve]) -> _Company:
     """Of a tag for each class or task, a few will do. The main tags have the shortest names."""
-    curves = [curve for curve in (*course.curves, *course.siblings) if len(curve.steps) > 1]
+    every = dict.fromkeys((*own, *course.curves, *course.siblings))
+    curves = [curve for curve in every if len(curve.steps) > 1]
     curves.sort(key=lambda curve: len(curve.tensor.name))
     return _Company(
         [curve for curve in curves if curve.tensor.phase == "loss"][:_MOST_COMPANY],
@@ -217,4 +260,6 @@ def _earliest(found: list[tuple[Curve, int, str]]) -> tuple[int, str, str]:
     Returns a warning's step, tensor and message.
     """
     curve, position, change = min(found, key=lambda f: (f[0].tensor.by_epoch, f[0].steps[f[1]]))
-    return int(curve.steps[position]), curve.tensor.name, f"{curve.tensor.name} {change}"
+    tensor = curve.tensor
+    subject = tensor.name if tensor.plain else capital(title(tensor))
+    return int(curve.steps[position]), tensor.name, f"{subject} {change}"

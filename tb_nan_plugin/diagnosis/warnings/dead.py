@@ -9,19 +9,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.expected import LOOK_BACK
 from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.noise import OPENING_VALUES
 from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
+from tb_nan_plugin.diagnosis.warnings.gradients import NO_PROGRESS
 from tb_nan_plugin.diagnosis.wording import called, capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 
 DEAD_STEPS = 20  # in a row, up to the last: momentum may revive a unit that is off for fewer
-_OPENING_POINTS = 3  # their median is the opening loss
 _HELD_OUT = "val|valid|validation|eval|test"
 _SOLVED = 1e-3  # a loss below this, and below this share of its start, has nothing left to learn
-_LITTLE_PROGRESS, _NO_PROGRESS = 0.25, 0.95  # times the opening loss
+_LITTLE_PROGRESS = 0.25  # times the opening loss
 _FLAT = 1e-3  # the most by which a stuck output moves; a sigmoid is this near 0 at a logit of -7
 _BLOCKED = 1e-4  # of the gradient that reaches a layer, the most that it passes on
 _CREEPING = 0.01  # both of those, for an output that is pushed towards 1 and never gets there
@@ -115,7 +117,7 @@ def _loss(course: Course, columns: list[int]) -> _LossLevels | None:
     tensors = course.tensors
     for column in sorted(losses, key=lambda c: (tensors[c].plain, named(tensors[c], _HELD_OUT))):
         latest = finite_values(course.tail([column], DEAD_STEPS), stats.MAX)
-        opening = finite_values(course.head([column], _OPENING_POINTS), stats.MAX)
+        opening = finite_values(course.head([column], OPENING_VALUES), stats.MAX)
         if len(latest) == DEAD_STEPS and len(opening):
             return _LossLevels(float(np.median(opening)), latest)
     return None
@@ -150,32 +152,43 @@ def _latest(course: Course, columns: list[int]) -> list[_Output]:
     tensors = course.tensors
     wanted = [c for c in columns if tensors[c].phase in ("activation", "gradient")]
     wanted = [c for c in wanted if not tensors[c].plain and tensors[c].role != "attention"]
-    frame = course.tail(wanted, DEAD_STEPS)
-    if len(frame.steps) < DEAD_STEPS:
-        return []
-    norms = frame.values[stats.NORM]  # NaN for a tensor that a step lacks, and so is its peak
-    backflows = {}
+    frame = course.tail(wanted, LOOK_BACK)
+    # Where layers are sampled, the logits are taken from the same steps, to be compared with them.
+    forward = np.array([tensors[column].phase == "activation" for column in wanted], bool)
+    counts = stats.recorded(frame.values[:, forward]).sum(axis=0)
+    frame.values[:, forward[:, None] & (2 * counts <= counts.max(initial=0))] = stats.blank(1)
+    rows = [
+        (c, _lately(values)) for c, values in zip(wanted, frame.values.swapaxes(0, 1), strict=True)
+    ]
+    unknown, backflows = np.full(1, np.nan), {}
     weights: dict[str | None, list[float]] = defaultdict(list)
-    for column, row in zip(wanted, norms, strict=True):
-        tensor = tensors[column]
+    for column, values in rows:
+        tensor, norms = tensors[column], unknown if values is None else values[stats.NORM]
         if tensor.role == "backflow":
-            backflows[tensor.name] = row
+            backflows[tensor.name] = norms
         elif tensor.role == "variable" and tensor.layer:
-            weights[tensor.layer].append(float(row.max()))
+            weights[tensor.layer].append(float(norms.max()))
     outputs, follows = [], None
-    for place, column in enumerate(wanted):
+    for column, values in rows:
         tensor = tensors[column]
-        if tensor.phase == "activation" and not np.isnan(norms[place]).any():
-            own = weights[tensor.layer]
-            reached = backflows.get(tensor.name, np.full(DEAD_STEPS, np.nan))
-            outputs.append(_Output(tensor, column, frame.values[:, place], own, follows, reached))
+        if tensor.phase == "activation" and values is not None:
+            own, reached = weights[tensor.layer], backflows.get(tensor.name, unknown)
+            outputs.append(_Output(tensor, column, values, own, follows, reached))
             follows = tensor.layer if own else follows
     return outputs
 
 
+def _lately(values: Floats) -> Floats | None:
+    """A row's last records that span `DEAD_STEPS`: that many, or two if it is sampled."""
+    positions = np.flatnonzero(stats.recorded(values))
+    early = positions[positions <= positions.max(initial=0) - DEAD_STEPS + 1]
+    return values[:, positions[positions >= early[-1]]] if len(early) else None
+
+
 def _blocked(course: Course, blockers: list[_Output], loss: _LossLevels) -> RunWarning:
     """The layer that got stuck first is to blame. Others may have followed it."""
-    since, blocker = min(((_stuck_since(course, b), b) for b in blockers), key=lambda p: p[0])
+    dated = ((_stuck_since(course, blocker), blocker) for blocker in blockers)
+    since, blocker = min(dated, key=lambda pair: (pair[0], pair[1].backflow == 0))
     tensor = blocker.tensor
     others = listing(called(one.tensor) for one in blockers if one is not blocker)
     at_the_end = "output" in tensor.traits
@@ -214,7 +227,17 @@ def _stuck_since(course: Course, blocker: _Output) -> int:
         ends = values[[stats.MIN, stats.MAX]]
         return np.asarray(((ends < low - _CREEPING) | (ends > high + _CREEPING)).any(axis=0))
 
-    return course.after_the_last(blocker.column, moves)
+    since = course.after_the_last(blocker.column, moves)
+    moved = course.tail([blocker.column], 1, since - 1).steps
+    layer = blocker.tensor.layer if blocker.weights else blocker.follows
+    weights = course.select(lambda t: (t.phase, t.role, t.layer) == ("gradient", "variable", layer))
+    if not len(moved) or not weights:
+        return since
+    # Between two sampled steps, the gradient of its weights shows when it stopped passing any.
+    frame = course.window(weights, int(moved[0]), since)
+    norms = np.fmax.reduce(frame.values[stats.NORM], axis=0)
+    after = frame.steps[1:][norms[:-1] > _BLOCKED * norms[:1]]
+    return int(after[-1]) if len(after) else since
 
 
 def _no_gradient(course: Course, columns: list[int], loss: _LossLevels) -> RunWarning | None:
@@ -222,7 +245,7 @@ def _no_gradient(course: Course, columns: list[int], loss: _LossLevels) -> RunWa
     tensors = course.tensors
     totals = [c for c in columns if tensors[c].phase == "gradient" and tensors[c].role == "total"]
     depends_on_batch = loss.level > 0 and np.ptp(loss.latest) > _VARIES * loss.level
-    if not totals or not (depends_on_batch or loss.kept(_NO_PROGRESS)):
+    if not totals or not (depends_on_batch or loss.kept(NO_PROGRESS)):
         return None
     since = []
     for column in totals:

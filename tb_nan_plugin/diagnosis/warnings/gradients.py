@@ -5,7 +5,9 @@ import re
 import numpy as np
 
 from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.leaps import EXPLOSION, LEAP
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
+from tb_nan_plugin.diagnosis.warnings.spike_reasons import planned_batch
 from tb_nan_plugin.diagnosis.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
@@ -13,9 +15,9 @@ from tb_nan_plugin.format.timeline import Test
 
 OPENING_STEPS = 20  # they set a run's usual level; the training process keeps them in memory
 _REFERENCE_STEPS = 5  # the first of them that are finite: a loss scaler skips some
-_EXPLOSION, _LARGE = 1000, 100.0  # times the usual norm, and at least this large
+_LARGE = 100.0  # a norm below this has not exploded
 _VANISHED = 1e-7  # times another norm: in float32 it is lost when added to that one
-_NO_PROGRESS = 0.95  # times the opening loss
+NO_PROGRESS = 0.95  # times the opening loss
 
 
 def gradient_explosion(course: Course) -> RunWarning | None:
@@ -23,7 +25,10 @@ def gradient_explosion(course: Course) -> RunWarning | None:
     totals = _totals(course)
     for column in totals[course.outline(totals)[stats.NORM] > _LARGE].tolist():
         usual, first = _usual(course, column)
-        hit = course.first_where([column], norm_above(max(_EXPLOSION * usual, _LARGE)), first)
+        exploded = norm_above(max(EXPLOSION * usual, _LARGE))
+        hit = course.first_where([column], exploded, first)
+        while hit and planned_batch(course, hit[0]):  # A rare class may have a large weight.
+            hit = course.first_where([column], norm_above(LEAP * hit[2][stats.NORM]), hit[0])
         if hit and usual > 0 and not _sharpening(course, hit[0]):
             tensor = course.tensors[column]
             message = (
@@ -44,7 +49,7 @@ def gradient_vanishing(course: Course) -> RunWarning | None:
     closing = finite_values(course.tail(losses, OPENING_STEPS), stats.MAX)
     if not len(opening) or not len(closing):
         return None
-    if not np.median(closing) >= _NO_PROGRESS * np.median(opening) > 0:
+    if not np.median(closing) >= NO_PROGRESS * np.median(opening) > 0:
         return None
     outline = course.outline(totals)
     for column in totals[outline[stats.NORM_LOW] <= _VANISHED * outline[stats.NORM]].tolist():

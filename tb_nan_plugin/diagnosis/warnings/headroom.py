@@ -1,19 +1,26 @@
 """Warnings that values are nearing what their type can hold."""
 
+import math
+
 import numpy as np
 
+from tb_nan_plugin.diagnosis.failing import judge_of
 from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.growth import GROWN
+from tb_nan_plugin.diagnosis.leaps import Leap, growths_in, lead_up
 from tb_nan_plugin.diagnosis.limits import limits, saturation
 from tb_nan_plugin.diagnosis.warnings.course import Course
-from tb_nan_plugin.diagnosis.wording import called, number
+from tb_nan_plugin.diagnosis.wording import called, capital, number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.format.timeline import Test
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.timeline import FOREVER, Test
 
 _NEAR_UNDERFLOW = 0.8  # of the gap at which log(softmax) or its slope gives out
 _WELL_PAST = 1.02  # of that gap: beyond what rounding leaves in doubt
 _NEAR_FLOAT16 = 0.5 * limits("float16").largest  # one doubling from the end
-_RUNAWAY_ATTENTION = 1000.0  # healthy attention logits stay in the tens
+_LARGE = 1000.0  # healthy attention logits stay in the tens, and so do most layers' outputs
+_MOST_LOOKS = 50  # for growth, since each reads the steps before it
 
 
 def softmax_headroom(course: Course) -> RunWarning | None:
@@ -77,10 +84,53 @@ def float16_headroom(course: Course) -> RunWarning | None:
     return min(found, key=lambda warning: warning.step, default=None)
 
 
+def growing_layer(course: Course) -> RunWarning | None:
+    """A layer's output grows at a steady rate, and is large already. Its type's end is next."""
+    columns = course.select(
+        lambda t: t.phase == "activation" and t.role != "attention" and not t.plain
+    )
+    outline = course.outline(columns)
+    grew = (stats.magnitude(outline) >= _LARGE) & (
+        outline[stats.NORM] / GROWN >= outline[stats.NORM_LOW]
+    )
+    columns = np.array(columns, np.int64)[grew].tolist()
+    bars, step = np.full(len(columns), _LARGE), -FOREVER
+    # Each is looked at when it gets large, and again whenever it has doubled.
+    for _ in range(_MOST_LOOKS):
+        hit = course.first_where(columns, _reaches(bars), step)
+        if not hit:
+            break
+        step = hit[0]
+        sizes = stats.magnitude(course.timeline.window(columns, step, step).values)[:, 0]
+        large = np.array(columns)[sizes >= bars].tolist()
+        lead = lead_up(course.timeline, step, judge_of(course.timeline), large)
+        if growth := min(growths_in(lead), key=lambda leap: leap.step, default=None):
+            return _grows(course, step, growth)
+        bars = np.fmax(bars, 2 * sizes)
+    return None
+
+
+def _reaches(bars: Floats) -> Test:
+    return lambda values, places: stats.magnitude(values) >= bars[places, None]
+
+
+def _grows(course: Course, step: int, growth: Leap) -> RunWarning:
+    tensor, largest = growth.tensor, limits(growth.tensor.dtype).largest
+    left = (step - growth.step + 1) * math.log(largest / growth.after) / math.log(growth.factor)
+    message = (
+        f"{capital(str(growth))}. At its mean rate it overflows {tensor.dtype} within "
+        f"{number(round(left))} steps. Look for what drives it up, and lower the learning rate, "
+        "add weight decay or normalise it."
+    )
+    if tensor.dtype == "float16":
+        return RunWarning("float16_headroom", step, tensor.name, message)
+    return RunWarning("gradient_explosion", step, tensor.name, message)
+
+
 def attention_logits(course: Course) -> RunWarning | None:
     """Attention logits grow until their softmax is a hard choice."""
     columns = course.select(lambda tensor: tensor.role == "attention")
-    hit = course.first_where(columns, lambda v, _: stats.magnitude(v) >= _RUNAWAY_ATTENTION)
+    hit = course.first_where(columns, lambda v, _: stats.magnitude(v) >= _LARGE)
     if not hit:
         return None
     step, column, values = hit

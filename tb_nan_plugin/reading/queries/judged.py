@@ -10,14 +10,13 @@ import numpy as np
 from tb_nan_plugin.diagnosis.diagnose import resumed_from
 from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evaluations
 from tb_nan_plugin.diagnosis.expected import expected_kinds
-from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, judge_of
+from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import Attempt
 from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.warnings.spikes import spike_steps
-from tb_nan_plugin.format.notes import During, Rescue
+from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.format.timeline import FOREVER, Timeline
+from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.run_log import RunLog
 
 
@@ -59,17 +58,7 @@ class Judged:
     @cached_property
     def undone(self) -> list[int]:
         """The failing steps that were left out of training."""
-        return sorted({note.step for note in self.timeline.notes_of(Rescue)})
-
-    @cached_property
-    def spikes(self) -> list[int]:
-        """The step at which each begins. They end with a failure that was not undone."""
-        stops = [
-            f.step for f in self.findings.failures if (f.step, f.during) not in self.evaluations
-        ]
-        last = min(set(stops) - set(self.undone), default=FOREVER) - 1
-        steps = set(spike_steps(self.timeline, last))
-        return sorted(step for step in steps if step - 1 not in steps)
+        return sorted(undone_failures(self.timeline))
 
     def step(self, number: int, during: During = "training") -> Step:
         """A training step, or the bad batch of the evaluation that followed it, if it has one."""

@@ -22,6 +22,7 @@ def moved_first(log: RunLog, step: int, restart: int) -> Json:
             "step": leap.step,
             "usual": leap.before,
             "size": leap.after,
+            "steady": leap.steady,
             "sizes": numbers(lead.sizes[lead.columns.index(leap.column)]),
         }
         for leap in leaps[:_MOST_MOVERS]
