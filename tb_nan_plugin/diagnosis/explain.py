@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tb_nan_plugin.diagnosis import wording
+from tb_nan_plugin.diagnosis import tried, wording
 from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
-from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Unit, epoch_of_tag
+from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Tried, Unit, epoch_of_tag
 from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
@@ -13,6 +13,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Place, Rescue
 from tb_nan_plugin.format.schema import Tensor
 
+_RAISED = "It made the call raise an exception."
 _HELD_OUT = "val|valid|validation|eval|evaluation|test"
 
 
@@ -55,7 +56,11 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         shown_epoch = epoch + (step.start.epochs_from if step.start else 1)
     elif shown_epoch is not None:
         epoch = step.number
-    made_by = None
+    trials, made_by = tried.telling(step.replay, cause), None
+    modules = step.replay.float32_modules if step.replay and trials else None
+    evidence = [_state(origin.row), *cause.evidence, *_context(step, origin)]
+    if rows and not known and place.no_examples:
+        evidence.append(f"No example is named: {place.no_examples}.")
     if birth and birth.through_fit:
         made_by = ", inside ".join(filter(None, [subject(origin), birth.library]))
     return Failure(
@@ -67,8 +72,10 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         outcome=outcome,
         cause=cause.name,
         message=_message(step, cause),
-        evidence=[_state(origin.row), *cause.evidence, *_context(step, origin)],
-        fix=" ".join([cause.fix, *_what_next(step, cause, place, outcome, bool(rows))]),
+        evidence=evidence,
+        fix=" ".join(
+            [tried.fix(step.replay, cause), *_what_next(step, cause, place, outcome, bool(rows))]
+        ),
         op=Op(birth.type, birth.file, birth.line, birth.source) if birth else None,
         rows=rows or None,
         worker=tensor.worker,
@@ -78,6 +85,9 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         batch=place.batch,
         examples=known or None,
         index=index,
+        trials=[Tried(trial.change, trial.cured, trial.finite) for trial in trials],
+        float32_modules=list(modules) if modules else None,
+        source=place.source or "the arrays",
         shown_epoch=shown_epoch,
         unit=unit,
         ruined=_ruined(cause),
@@ -138,6 +148,8 @@ def _rows_and_index(
 
 
 def _state(row: Row) -> str:
+    if row.tensor.has("raised"):
+        return _RAISED
     name = (
         f"The gradient that reaches {row.called}" if row.tensor.role == "backflow" else row.called
     )
@@ -152,6 +164,12 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
     tensor = origin.row.tensor
     if step.birth:
         yield operations.describe(step.birth, step.framework)
+    if step.replay:
+        yield from tried.evidence(step.replay)
+    if any(row.tensor.has("raised") for row in step.rows if row.tensor != tensor):
+        yield _RAISED
+    if tensor.has("unwatched"):
+        yield f"{tensor.name} belongs to a model that the Monitor was not given."
     if tensor.phase == "gradient":
         yield from gradients.spread(step)
     if step.replay and step.replay.like is not None:
@@ -186,7 +204,6 @@ def _what_next(
         else:
             yield f"To carry on, go back to a checkpoint from {before}."
     if has_rows and place.streamed and step.start and not step.start.captures:
-        yield (
-            "The batch came from a dataset or a generator, so its examples have no index. "
-            'Pass capture_dir="captures" to have the failing batch saved there.'
-        )
+        if not place.no_examples:
+            yield "The batch came from a dataset or a generator, so its examples have no index."
+        yield 'Pass capture_dir="captures" to have the failing batch saved there.'

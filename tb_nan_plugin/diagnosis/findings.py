@@ -28,6 +28,16 @@ class Op:
 
 
 @dataclass(frozen=True)
+class Tried:
+    """The failing step was run again with one change."""
+
+    change: str
+    cured: bool
+    # If it did not cure all the same, the loss or a gradient was huge.
+    finite: bool = field(default=False, metadata=_INTERNAL)
+
+
+@dataclass(frozen=True)
 class Failure:
     step: int
     phase: str | None
@@ -46,8 +56,12 @@ class Failure:
     during: During = "training"
     epoch: int | None = None
     batch: int | None = None
-    examples: list[int] | None = None  # for `rows`, the indices into the user's arrays
+    examples: list[int] | None = None  # for `rows`, the indices into the user's data
     index: list[int] | None = None  # of the first harmful value in a bad input or target
+    trials: list[Tried] = field(default_factory=list)
+    float32_modules: list[str] | None = field(default=None, metadata=_INTERNAL)
+    # What `examples` count.
+    source: str = field(default="the arrays", metadata=_INTERNAL)
     # The epoch as the trainer's progress bar numbers it.
     shown_epoch: int | None = field(default=None, metadata=_INTERNAL)
     # What `step` counts: an ordinary tag may be logged by the epoch.
@@ -134,6 +148,7 @@ class Findings:
     attempts: list[Attempt] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     spikes: list[RunSpike] = field(default_factory=list)
+    float32_modules: list[str] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "training", training_of(self.run))

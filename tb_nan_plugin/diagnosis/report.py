@@ -147,6 +147,9 @@ def _failure(failure: Failure) -> Entries:
     for number, sentence in enumerate(failure.evidence):
         yield ("" if number else "Evidence"), sentence
     yield "Fix", failure.fix
+    for number, trial in enumerate(trial for trial in failure.trials if not trial.cured):
+        result = "It left a huge value" if trial.finite else "It still failed"
+        yield ("" if number else "In vain"), f"{trial.change} {result}."
     outcomes = _OUTCOMES if failure.during == "training" else _EVALUATION_OUTCOMES
     spoilt = (
         ", but with ruined weights" if failure.ruined and failure.outcome == "recovered" else ""
@@ -206,7 +209,7 @@ def _in_the_data(failure: Failure) -> str:
     if failure.batch is not None:
         parts.append(f"batch {failure.batch} (from 0)")
     if failure.examples:
-        parts.append(f"{_numbers('example', failure.examples)} of the arrays")
+        parts.append(f"{_numbers('example', failure.examples)} of {failure.source}")
     if failure.index:
         parts.append(f"first bad value at {failure.index} in the batch")
     return ", ".join(parts)

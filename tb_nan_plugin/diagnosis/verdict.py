@@ -28,8 +28,10 @@ class Verdict(Findings):
         warnings = sorted(firsts.values(), key=lambda warning: warning.step)
         failure = _first_failure(attempts)
         steps = [s for a in attempts for s in (a.first_step, a.last_step) if s is not None]
+        modules = (one.float32_modules for attempt in attempts for one in attempt.failures)
         return cls(
             run="",
+            float32_modules=next(filter(None, modules), None),
             status=status_of(failure, warnings),
             first_step=min(steps, default=None),
             last_step=max(steps, default=None),

@@ -54,7 +54,7 @@ def title(tensor: Tensor) -> str:
         tensor.name if tensor.role != "variable" else tensor.name.removeprefix(f"{tensor.group}/")
     )
     noun = kind[tensor.phase]
-    return f"the {noun}" if name == noun else f"the {noun} {name}"
+    return f"the {name}" if name.partition(" ")[0] == noun else f"the {noun} {name}"
 
 
 def capital(text: str) -> str:

@@ -7,6 +7,8 @@ from tb_nan_plugin.format.schema import Phase, Tensor
 from tb_nan_plugin.format.stats import FIELDS
 
 During = Literal["training", "validation", "prediction"]
+MakerKind = Literal["zero_root", "unnormalized", "rounding", "narrow_mask", "saturated"]
+TrialKind = Literal["maker", "remedy", "wider", "rows"]
 Ended = Literal["finished", "stopped", "error"]
 
 
@@ -123,6 +125,29 @@ class Birth:
 
 
 @dataclass(frozen=True)
+class Maker:
+    """The op that made the birth's operand what it was. `low` and `high` are of its result."""
+
+    kind: str  # a `MakerKind`, or one of a later release
+    type: str
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+    low: float = 0.0
+    high: float = 0.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The failing batch was run again with one change."""
+
+    kind: str  # a `TrialKind`, or one of a later release
+    change: str  # as advice, in a sentence
+    cured: bool
+    finite: bool = False  # If it did not cure all the same, the loss or a gradient was huge.
+
+
+@dataclass(frozen=True)
 class RowName:
     name: str
     phase: Phase | None
@@ -141,6 +166,9 @@ class Replay:
     harmless: tuple[RowName, ...] = ()  # recorded tensors that hold only masks and the like
     bad_weights: tuple[str, ...] = ()  # rows that were non-finite before the step began
     like: int | None = None  # it was not run again: it fails as this earlier step did
+    maker: Maker | None = None
+    trials: tuple[Trial, ...] = ()
+    float32_modules: tuple[str, ...] | None = None  # with which a trial was sound
 
 
 @dataclass(frozen=True)
@@ -163,6 +191,8 @@ class Place:
     odd: tuple[OddValues, ...] = ()
     examples: tuple[tuple[int, ...], ...] = ()  # (batch row, index into the user's arrays)
     streamed: bool = False  # the batches came from a dataset or a generator
+    source: str | None = None  # what the indices count, if not the arrays that were given to `fit`
+    no_examples: str | None = None  # why none are named
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import numpy as np
 from tb_nan_plugin.format.notes import Replay, Rescue
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.blame.changes import Suspect
 from tb_nan_plugin.recording.layout import Layout
 
 Arrays = Mapping[str, np.ndarray]
@@ -36,6 +37,7 @@ class Replayed:
 
     replay: Replay
     rows: Rows | None = None
+    suspect: Suspect | None = None  # with which fixes can be tried
 
 
 @dataclass(frozen=True)

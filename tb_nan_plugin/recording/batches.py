@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -32,8 +32,11 @@ class Position:
     ) -> Place:
         """Names the examples behind `rows`, and behind those of `odd`."""
         wanted = list(dict.fromkeys([*rows, *(row for one in odd for row in one.rows)]))
-        examples = tuple(self._examples(inputs, sorted(wanted[:_MOST_ROWS])))
-        return Place(step, self.epoch, self.batch, odd, examples, self.streamed)
+        place = Place(step, self.epoch, self.batch, odd, streamed=self.streamed)
+        return self._with_examples(place, inputs, sorted(wanted[:_MOST_ROWS]))
+
+    def _with_examples(self, place: Place, inputs: Arrays, rows: list[int]) -> Place:
+        return replace(place, examples=tuple(self._examples(inputs, rows)))
 
     def _examples(self, inputs: Arrays, rows: list[int]) -> Iterator[tuple[int, int]]:
         """Shuffling is hidden in Keras's pipeline, so an example is recognised by its values."""

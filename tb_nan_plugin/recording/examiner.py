@@ -5,10 +5,12 @@ import dataclasses
 import math
 from collections.abc import Callable, Hashable
 
+from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.format.notes import BadBatch, OddValues, Place, Remark, Replay, Spike
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, RanBatch, RanStep, Replayed, Rows
 from tb_nan_plugin.recording.batches import Position, odd_values
+from tb_nan_plugin.recording.blame.trials import UsualSizes, try_fixes
 from tb_nan_plugin.recording.capture import capture
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import say
@@ -24,6 +26,7 @@ _MOST_CAPTURES = 5  # of failing batches, and as many again of those that spike
 class Examiner:
     def __init__(self, options: Options, journal: Journal, worker: int) -> None:
         self._options, self._journal, self._worker = options, journal, worker
+        self.framework, self.usual = TENSORFLOW, UsualSizes()
         self._explained: dict[Hashable, tuple[Replay, bool]] = {}
         self._replays = self._spikes = self._spike_replays = 0
         self._last_spike: int | None = None
@@ -51,7 +54,8 @@ class Examiner:
         if earlier and (had_bad_rows or not earlier.rows or hurried):
             rows = bad_rows if had_bad_rows else None
             like = None if earlier.problem else earlier.step
-            replay = dataclasses.replace(earlier, step=named, rows=rows, like=like)
+            trials = tuple(trial for trial in earlier.trials if trial.kind != "rows")
+            replay = dataclasses.replace(earlier, step=named, rows=rows, like=like, trials=trials)
         elif hurried and self._replays >= MOST_REPLAYS:
             replay = Replay(named, f"only {MOST_REPLAYS} failures of a run are replayed")
         else:
@@ -101,7 +105,7 @@ class Examiner:
             findings = Replayed(Replay(step, f"only {MOST_REPLAYS} failures of a run are replayed"))
         rows = findings.rows or Rows(ran.layout.tensors, ran.layout.rows(ran.measured))
         place = position.place(step, inputs, odd_values(inputs), findings.replay.rows or ())
-        return BadBatch(rows.tensors, _as_json(rows), findings.replay, place)
+        return bad_batch(rows, findings.replay, place)
 
     def _replay(self, step: int, ran: RanBatch, subject: str) -> Replayed:
         self._replays += 1
@@ -109,12 +113,25 @@ class Examiner:
             return Replayed(Replay(step, reason))
         say(f"{subject} failed. Replaying it to find the op, which takes a moment.")
         try:
-            return ran.replay(step)
+            return self._with_trials(ran.replay(step))
         except NotReplayable as error:
             return Replayed(Replay(step, str(error)))
         except Exception as error:
             problem = f"the replay broke down ({type(error).__name__}: {error!s:.300})"
             return Replayed(Replay(step, problem))
+
+    def _with_trials(self, found: Replayed) -> Replayed:
+        """A trial that breaks down costs the trials, and not the blame."""
+        if found.suspect is None:
+            return found
+        try:
+            replay = try_fixes(found.replay, found.suspect, self.usual, self.framework.advice)
+        except Exception as error:
+            self._journal.note(
+                Remark(found.replay.step, f"No fix could be tried ({error!r:.200}).")
+            )
+            replay = found.replay
+        return Replayed(replay, found.rows)
 
     def _capture(self, step: int, what: str, inputs: Arrays, ran: RanStep | None) -> None:
         sort, folder = "with state" if ran else "batch alone", self._options.capture_dir
@@ -128,14 +145,15 @@ def unexamined(step: int, rows: Rows, position: Position) -> BadBatch:
     """A batch of which only these rows are known so far."""
     replay = Replay(step, "the log ends before the batch was replayed")
     place = Place(step, position.epoch, position.batch)
-    return BadBatch(rows.tensors, _as_json(rows), replay, place)
+    return bad_batch(rows, replay, place)
 
 
-def _as_json(rows: Rows) -> tuple[tuple[float | None, ...], ...]:
-    return tuple(
+def bad_batch(rows: Rows, replay: Replay, place: Place) -> BadBatch:
+    values = tuple(
         tuple(value if math.isfinite(value) else None for value in row)
         for row in rows.values.T.tolist()
     )
+    return BadBatch(rows.tensors, values, replay, place)
 
 
 def _kind(ran: RanStep, odd: tuple[OddValues, ...], healthy: set[Key]) -> Hashable:

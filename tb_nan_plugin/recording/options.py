@@ -3,7 +3,7 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -17,13 +17,13 @@ Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
 @dataclass(frozen=True)
 class Options:
     folder: str
-    on_failure: OnFailure
-    on_spike: OnSpike
-    detail: Detail
-    replay: bool
-    capture_dir: str | None
-    include: tuple[re.Pattern[str], ...]
-    exclude: tuple[re.Pattern[str], ...]
+    on_failure: OnFailure = "warn"
+    on_spike: OnSpike = "warn"
+    detail: Detail = "auto"
+    replay: bool = True
+    capture_dir: str | None = None
+    include: tuple[re.Pattern[str], ...] = ()
+    exclude: tuple[re.Pattern[str], ...] = ()
 
     def settled(self, *, accelerator: bool) -> "Options":
         """With `detail="auto"` replaced by what it means where the model runs."""
@@ -52,6 +52,10 @@ class Options:
         return self.replay or self.guards or self.capture_dir is not None
 
 
+# Each is told of every Monitor and callback that is made, in any framework.
+listeners: list[Callable[[Options], None]] = []
+
+
 def check_options(
     log_dir: Path,
     *,
@@ -72,7 +76,7 @@ def check_options(
             raise ValueError(
                 f"{name}={value!r}: use one of {', '.join(map(repr, get_args(kind)))}."
             )
-    return Options(
+    options = Options(
         os.path.join(_folder("log_dir", log_dir), "numerics"),
         on_failure,
         on_spike,
@@ -82,6 +86,9 @@ def check_options(
         _patterns("include", include),
         _patterns("exclude", exclude),
     )
+    for listener in listeners:
+        listener(options)
+    return options
 
 
 def _folder(name: str, path: object) -> str:

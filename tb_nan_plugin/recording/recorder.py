@@ -8,6 +8,7 @@ from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.frameworks import framework_named
 from tb_nan_plugin.diagnosis.outcome import MOST_SKIPS_IN_A_ROW
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
 from tb_nan_plugin.format.notes import (
@@ -33,7 +34,7 @@ from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.reporter import Reporter
 from tb_nan_plugin.recording.sampling import Sampler
 from tb_nan_plugin.recording.spikes import SpikeGate
-from tb_nan_plugin.recording.stopping import Stopping, Wish
+from tb_nan_plugin.recording.stopping import ScriptStopped, Stopping, Wish
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")
 
@@ -144,6 +145,7 @@ class Recorder:
             closes=True,
         )
         self._sampler = Sampler(start.step)
+        self._examiner.framework = framework_named(start.framework)
         self._journal.note(self._start)
         for hazard in hazards:
             self._reporter.hazard(hazard)
@@ -192,6 +194,8 @@ class Recorder:
         if ballot.spikes:
             known = (x if math.isfinite(x) else None for x in (*sizes, *gate.usual(name)))
             spike = Spike(0, gate.may_skip(name), *known, own=spikes)  # type: ignore[misc,arg-type]
+        else:
+            self._examiner.usual.add(sizes)
         gate.add(name, sizes, spiked=ballot.spikes, skipped=bool(spike and spike.skipped))
         return Judgement(ballot, spike, gate.stirred, gate.alarmed, alone)
 
@@ -255,6 +259,7 @@ class Recorder:
             wish = self.stopping.wish
             reason = wish.reason if wish else "another worker had to stop"
             self._stop(Wish(reason, judgement.agreed.raises), agreed=True)
+        self.stopping.end_script()
         return judgement
 
     def end_epoch(self, epoch: int, steps: int) -> None:
@@ -328,7 +333,7 @@ class Recorder:
 
     def _end(self, error: BaseException | None) -> End:
         step, reason = max(self.next_step - 1, 0), self.stopping.reason
-        if error is not None and not isinstance(error, NumericsError):
+        if error is not None and not isinstance(error, NumericsError | ScriptStopped):
             return End(
                 step, "error", None if isinstance(error, Unfinished) else type(error).__name__
             )

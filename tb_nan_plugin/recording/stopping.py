@@ -1,10 +1,14 @@
 """Whether training should stop, and whether it did."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tb_nan_plugin.recording.messages import say
 
 _FIRST_REMINDER, _REMINDER_GROWTH = 3, 10  # steps past the stop, and the factor to the next
+
+
+class ScriptStopped(SystemExit):
+    """Ends a script that knows nothing of `should_stop`. Its `finally` blocks still run."""
 
 
 class Wish(NamedTuple):
@@ -17,8 +21,10 @@ class Wish(NamedTuple):
 class Stopping:
     """With `enforced`, a callback ends the training. Otherwise the user's loop has to."""
 
+    ends_script: ClassVar[bool] = False  # under `tb-numerics run`
+
     def __init__(self) -> None:
-        self.enforced = False
+        self.enforced = self.ends_script
         self.reason: str | None = None
         self.wish: Wish | None = None
         self._raised = False
@@ -42,6 +48,11 @@ class Stopping:
     def raised(self, reason: str) -> None:
         """A loop that catches the error has not overlooked it, and needs no reminder."""
         self.reason, self.wish, self._raised = reason, None, True
+
+    def end_script(self) -> None:
+        """Call it when a step is over."""
+        if self.ends_script and self.reason is not None and not self._raised:
+            raise ScriptStopped(1)
 
     def stepped(self) -> None:
         """Another step has begun."""

@@ -8,6 +8,8 @@ if importlib.util.find_spec("torch") is None:
     )
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
+from tb_nan_plugin.recording.torch.explain import explain
+from tb_nan_plugin.recording.torch.guard.float32 import keep_in_float32
 from tb_nan_plugin.recording.torch.monitor import Monitor
 
-__all__ = ["Monitor", "NumericsError"]
+__all__ = ["Monitor", "NumericsError", "explain", "keep_in_float32"]

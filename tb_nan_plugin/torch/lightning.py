@@ -69,4 +69,3 @@ class NumericsCallback(TrainerCallback, pl.Callback):
             job.position, job.during = Position(epoch, batch, streamed=True), during
             # Lightning counts a step for each optimizer.
             job.start.setdefault("step", trainer.global_step // max(len(trainer.optimizers), 1))
-            job.start["epochs_from"] = 0

@@ -23,7 +23,7 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
         watch = self._open(kwargs["model"], kwargs.get("optimizer"))
-        watch.job.start |= {"step": state.global_step, "epochs_from": 0}
+        watch.job.start["step"] = state.global_step
         watch.machine.on_raise = self._close
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
         training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
@@ -49,6 +49,8 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
+        if self._watch:  # An evaluation may follow, whose batches are not the training's.
+            self._watch.job.position = Position(self._watch.job.position.epoch, streamed=True)
         if self._should_stop:
             control.should_training_stop = True
 

@@ -140,7 +140,7 @@ def log_of_a_negative_determinant():
         return (model(x).exp() * y)[:, :, None].logdet().mean()
 
     data = spoiled(y=-1.0, target=torch.ones_like)
-    return Failing("unknown", "loss", "scalar_tensor", ".logdet()", rows=None, loss=loss, data=data)
+    return Failing("outside_domain", "loss", "logdet", ".logdet()", rows=None, loss=loss, data=data)
 
 
 @failure

@@ -43,3 +43,29 @@ def test_a_sharded_model_is_recorded_shard_by_shard(folder):
     found = run.verdict.failure
     assert (found.step, found.worker, found.cause) == (3, 1, "bad_input")
     assert any("sharded" in note for note in run.verdict.notes)
+
+
+def results(folder, scenario):
+    return [torch.load(folder / f"{scenario}{rank}") for rank in range(2)]
+
+
+def test_every_shard_is_held_back_or_undone_when_one_rank_fails(folder):
+    for skipped, twin in results(folder, "sharded_guards"):
+        assert_same(skipped, twin)
+    assert [f.step for f in run_in(folder / "sharded_guards").verdict.failures] == [1, 3]
+
+
+def test_uneven_inputs_under_join_are_guarded(folder):
+    assert results(folder, "uneven_inputs") == [True, True]
+
+
+def test_the_ranks_stop_at_the_same_step(folder):
+    assert results(folder, "one_rank_s_bad_loss") == [4, 4]
+
+
+def test_all_ranks_skip_when_one_spikes(folder):
+    assert results(folder, "one_spike") == [99, 99]
+
+
+def test_a_rank_without_a_monitor_is_named_and_nothing_hangs(folder):
+    assert "Rank 1 has no Monitor" in results(folder, "one_monitor")[0]

@@ -145,7 +145,7 @@ def test_a_batch_with_no_labels_is_explained_and_held_back(on_failure, tmp_path)
     trainer.train()
     verdict = run_in(tmp_path / "logs").verdict
     assert (verdict.failure.step, verdict.failure.phase) == (2, "loss")
-    assert verdict.failure.cause == "division_by_zero" and "all padding" in verdict.failure.fix
+    assert verdict.failure.cause == "division_by_zero" and "truncation" in verdict.failure.fix
     assert verdict.last_step == (5 if on_failure == "skip" else 2)
     assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())
 

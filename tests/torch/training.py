@@ -1,11 +1,11 @@
 """Small models, data and loops for the PyTorch tests."""
 
-import copy
 from collections import OrderedDict
 
 import torch
 from torch import nn
 from torch.nn import functional as F
+from torch.utils._pytree import tree_map_only
 
 from tb_nan_plugin import load
 from tb_nan_plugin.torch import Monitor
@@ -34,14 +34,14 @@ def net(middle=None, outputs=1):
     return nn.Sequential(OrderedDict(layers))
 
 
-def batches(steps=6, bad=None, value=torch.nan):
+def batches(steps=6, bad=None, value=torch.nan, device="cpu"):
     """`bad` is the (step, row) whose second feature is `value`."""
     generator = torch.Generator().manual_seed(1)
     x = torch.randn(steps, BATCH, 4, generator=generator)
     y = x.sum(-1, keepdim=True)
     if bad:
         x[bad[0], bad[1], 1] = value
-    return list(zip(x, y, strict=True))
+    return list(zip(x.to(device), y.to(device), strict=True))
 
 
 def adam(model, **options):
@@ -77,7 +77,8 @@ def names(run, phase):
 
 
 def state_of(model, optimizer):
-    return copy.deepcopy([model.state_dict(), optimizer.state_dict()["state"]])
+    state = [model.state_dict(), optimizer.state_dict()["state"]]
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.to("cpu", copy=True), state)
 
 
 def assert_same(one, other):

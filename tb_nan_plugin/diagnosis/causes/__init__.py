@@ -37,6 +37,8 @@ _RULES: tuple[Rule, ...] = (
     probabilities.log_of_zero,
     operations.mask_arithmetic,
     operations.infinite_slope,
+    operations.repeated_values,
+    operations.no_labels,
     operations.division_by_zero,
     operations.outside_domain,
     divergence.outlier,

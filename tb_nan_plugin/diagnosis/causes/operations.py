@@ -1,18 +1,28 @@
 """Causes that a replay shows: the op at which the harm is born, and its operands."""
 
+import math
 import re
 
 from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
 from tb_nan_plugin.diagnosis.frameworks.base import Framework, OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
+from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth
 
 _AT_THE_EDGE = 1e-20  # nearer to 0 than this, a float32's square is 0
+_MOST_SHAPES = 3
+_IGNORED_LABEL = -100
 _COUNTING = (OpKind.CLASS_LOSS, OpKind.ALIGNMENT, OpKind.SPREAD)  # `operands` are not their values
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
+_MATRICES = {
+    OpKind.CHOLESKY: "that is not positive definite",
+    OpKind.INVERSE: "that is singular, or all but",
+    OpKind.DETERMINANT: "whose determinant is not above 0",
+}
 _RESULTS = {"nan": "NaN", "posinf": "+Inf", "neginf": "-Inf"}
 
 
@@ -23,7 +33,13 @@ def describe(birth: Birth, framework: Framework = TENSORFLOW) -> str:
     call = birth.type if plain else f"{birth.type}({operands})"
     call = f"the gradient of {call}" if birth.backward else call
     inside = f", inside {framework.library}'s {birth.library}" if birth.library else ""
-    return f"Replayed op by op, {call} gives {_RESULTS[birth.result]} in {birth.dtype}{inside}."
+    text = f"Replayed op by op, {call} gives {_RESULTS[birth.result]} in {birth.dtype}{inside}."
+    if not birth.shapes:
+        return text
+    shapes = " and ".join(str(list(shape)) for shape in birth.shapes[:_MOST_SHAPES])
+    plural = "s have" if len(birth.shapes) > 1 else " has"
+    largest = f", with values up to {number(birth.magnitude)}" if plain and birth.magnitude else ""
+    return f"{text} Its operand{plural} the shape {shapes}{largest}."
 
 
 def unselected_branch(step: Step, origin: Origin) -> Cause | None:
@@ -85,8 +101,39 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
     )
 
 
+def no_labels(step: Step, origin: Origin) -> Cause | None:
+    """A mean over the labels that count, of which there are none."""
+    birth, targets = step.birth, step.find("input", "target")
+    ignored = [row for row in targets if row[stats.MIN] == row[stats.MAX] == _IGNORED_LABEL]
+    divides = step.op.kind is OpKind.DIVISION and step.argument == 0
+    if not birth or not (birth.empty or divides):
+        return None
+    # With accumulation a row joins several batches, so only a sum of 0 over 0 labels tells.
+    some = [
+        row for row in targets if row[stats.MIN] == _IGNORED_LABEL and "int" in row.tensor.dtype
+    ]
+    if not ignored and not (some and birth.empty and "nll" in birth.type):
+        return None
+    return Cause(
+        "division_by_zero" if divides else "empty_reduction",
+        f"Every label in {(ignored or some)[0].called} is -100, which the loss ignores, so its "
+        "mean is 0/0.",
+        [],
+        "The usual reason is truncation: a long prompt leaves no room for the answer. Raise the "
+        "maximum length, or drop the examples whose labels are all -100.",
+    )
+
+
 def division_by_zero(step: Step, origin: Origin) -> Cause | None:
     birth = step.birth
+    if birth and step.op.kind is OpKind.NORMALIZATION and _is_plain_nan(birth):
+        return Cause(
+            "division_by_zero",
+            f"{birth.type} in {subject(origin)} divided by a spread or a length of 0.",
+            [],
+            "Give it an epsilon that its type can hold, such as 1e-5, or keep what it normalises "
+            "from being constant or all 0.",
+        )
     if birth and birth.empty and step.op.kind in (OpKind.MEAN, OpKind.EXTREME):
         return Cause(
             "empty_reduction",
@@ -109,6 +156,26 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
         f"A division in {subject(origin)} computed {numerator}/0.",
         [],
         _against_division_by_zero(step, birth, origin),
+    )
+
+
+def _is_plain_nan(birth: Birth) -> bool:
+    """Whether its operands were too small for an overflow."""
+    return birth.magnitude < math.sqrt(limits(birth.dtype).largest) / 100 and not birth.empty
+
+
+def repeated_values(step: Step, origin: Origin) -> Cause | None:
+    birth = step.birth
+    if not birth or step.op.kind is not OpKind.DECOMPOSITION or not birth.backward:
+        return None
+    values = "singular values" if "svd" in birth.type.lower() else "eigenvalues"
+    return Cause(
+        "repeated_values",
+        f"{birth.type} in {subject(origin)} got a matrix with equal {values}, and its gradient "
+        "divides by the gap between them.",
+        [f"A matrix that is 0, of low rank, or a multiple of the identity has equal {values}."],
+        f"Pull them apart, as in {step.advice.uneven_diagonal}, or use only the {values}, whose "
+        "own gradient has no such gap.",
     )
 
 
@@ -141,10 +208,10 @@ def _library(step: Step, birth: Birth) -> str | None:
 
 def outside_domain(step: Step, origin: Origin) -> Cause | None:
     birth, op, value = step.birth, step.op, step.argument
-    if birth and op.kind is OpKind.CHOLESKY and not birth.backward:
+    if birth and op.kind in _MATRICES and (op.kind is OpKind.CHOLESKY or _is_plain_nan(birth)):
         return Cause(
             "outside_domain",
-            f"{birth.type} in {subject(origin)} got a matrix that is not positive definite.",
+            f"{birth.type} in {subject(origin)} got a matrix {_MATRICES[op.kind]}.",
             [],
             f"Add to its diagonal, as in {step.advice.padded_diagonal}, or compute it in float64.",
         )
@@ -157,7 +224,9 @@ def outside_domain(step: Step, origin: Origin) -> Cause | None:
         f"Keep its input x in range: use {step.advice.keep_inside[op.domain]}. If the value is far "
         "out, mend what makes it."
     )
-    if library := _library(step, birth):
+    if step.replay and step.replay.maker and step.replay.maker.kind == "rounding":
+        fix = "Centre the values before they are squared, or clip the difference at 0."
+    elif library := _library(step, birth):
         fix = (
             f"The op is inside {library}, so change what it gets. Check which range that layer or "
             "loss expects: an output that must be positive needs a softplus, and a probability is "

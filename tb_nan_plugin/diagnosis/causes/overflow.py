@@ -10,11 +10,14 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.wording import listing, number
 from tb_nan_plugin.format import stats
 
+_UNSCALED = 100  # as pixels are
 _ARITHMETIC = (
     OpKind.ARITHMETIC,
+    OpKind.PRODUCT,
+    OpKind.SUM,
     OpKind.CAST,
     OpKind.DIVISION,
     OpKind.POWER,
@@ -75,7 +78,8 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
     evidence = overflow_evidence(step, origin) if dtype == "float16" else None
     if evidence is None:
         return None
-    fix = f"{step.advice.float16_forward} Loss scaling cannot help the forward pass."
+    fix = _scale_the_data(step) + step.advice.float16_forward
+    fix += " Loss scaling cannot help the forward pass."
     if origin.row.phase == "gradient":
         scales = any(tensor.role == "loss_scale" for tensor in step.timeline.tensors)
         fix = "Lower the loss scale, or use bfloat16." if scales else step.advice.float16_backward
@@ -116,10 +120,18 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
             "overflow",
             f"A value in {subject(origin)} grew past the largest {dtype}, {number(largest)}.",
             evidence,
-            "Scale inputs and targets to about 1, and bound or normalise the values that lead up "
-            "to it.",
+            f"{_scale_the_data(step)}Bound or normalise the values that lead up to it.",
         )
     return _with_trigger(step, cause)
+
+
+def _scale_the_data(step: Step) -> str:
+    """Token ids and class numbers cannot be scaled."""
+    inputs = step.find("input")
+    large = [r.name for r in inputs if "float" in r.tensor.dtype and r.magnitude >= _UNSCALED]
+    if large:
+        return f"Scale {listing(large)} down to about 1. "
+    return "" if inputs else "Scale the inputs and targets to about 1. "
 
 
 def _with_trigger(step: Step, cause: Cause) -> Cause:

@@ -1,7 +1,7 @@
 """No rule applies: say what to record next."""
 
 from tb_nan_plugin.diagnosis import wording
-from tb_nan_plugin.diagnosis.causes.base import Cause
+from tb_nan_plugin.diagnosis.causes.base import Cause, subject
 from tb_nan_plugin.diagnosis.origin import Origin
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.format.notes import Place
@@ -29,6 +29,9 @@ def unknown(step: Step, origin: Origin) -> Cause:
             f"summary.gradients and summary.tensor. To record every layer, {ADD_CALLBACK}."
         )
     message = f"{row.called} went {wording.kinds(row.values)}. What was recorded does not show why."
+    if step.birth:
+        message = f"{step.birth.type} in {subject(origin)} made it from finite values."
+        message = f"{row.called} went {wording.kinds(row.values)}: {message}"
     evidence = [
         f"{odd.tensor} is non-finite in batch row {wording.listing(map(str, odd.rows))}."
         for place in step.timeline.notes_of(Place)

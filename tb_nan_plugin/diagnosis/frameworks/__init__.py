@@ -9,6 +9,10 @@ from tb_nan_plugin.format.timeline import Timeline
 _BY_NAME = {"tensorflow": TENSORFLOW, "pytorch": PYTORCH}
 
 
+def framework_named(name: str) -> Framework:
+    return _BY_NAME[name]
+
+
 def framework_of(timeline: Timeline) -> Framework:
     """The framework that wrote a log. One that does not say is TensorFlow's."""
     named = (_BY_NAME.get(start.framework) for start in timeline.notes_of(Start))

@@ -10,8 +10,12 @@ from fnmatch import fnmatchcase
 class OpKind(Enum):
     """What an op does, as far as a rule cares. The comments say what `Birth.operands` holds."""
 
-    ARITHMETIC = auto()  # sums and products, which fail only by overflow
+    ARITHMETIC = auto()  # pointwise sums and products, which fail only by overflow
+    PRODUCT = auto()  # of matrices, or a convolution
+    SUM = auto()  # or a product, along an axis
+    MOVE = auto()  # It picks or rearranges values, and computes none.
     CAST = auto()
+    REPLACEMENT = auto()  # of NaN and Inf by numbers
     DIVISION = auto()  # the divisor at `argument`, and any numerator first
     EXPONENTIAL = auto()
     LOG = auto()
@@ -22,9 +26,13 @@ class OpKind(Enum):
     SPREAD = auto()  # a variance or a deviation that divides by n - 1: that divisor, if it is 0
     EXTREME = auto()  # the maximum or minimum along an axis
     SOFTMAX = auto()  # the largest value of the harmed row
+    SIGMOID = auto()
     CLASS_LOSS = auto()  # a cross-entropy on class numbers: the label, and the number of classes
     ALIGNMENT = auto()  # CTC: the frames that the label needs, and those that it has
     CHOLESKY = auto()
+    DECOMPOSITION = auto()  # into singular values or eigenvalues
+    INVERSE = auto()  # of a matrix, or the solving of a system
+    DETERMINANT = auto()  # its log
     NORMALIZATION = auto()  # batch or layer normalisation as one op
     UPDATE = auto()  # an optimizer's update as one op
     OTHER = auto()
@@ -62,6 +70,10 @@ class Advice:
     bounded_exp: str
     stable_exponentials: str
     padded_diagonal: str
+    uneven_diagonal: str
+    normalized: str
+    at_least: str  # x, and no less than {low}
+    keep_in_float32: str  # the modules {names}; empty if there is no such call
     softmax_loss: str
     sigmoid_loss: str
     stable_softmax: str  # what to use in place of the log of a softmax

@@ -3,36 +3,53 @@
 from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
 
 _OPS = {
-    **each("mm bmm addmm baddbmm mv addmv dot convolution", OpFacts(OpKind.ARITHMETIC)),
-    **each("add sub rsub mul addcmul lerp sum prod cumsum cumprod", OpFacts(OpKind.ARITHMETIC)),
-    **each("_embedding_bag mkldnn_rnn_layer _cudnn_rnn", OpFacts(OpKind.ARITHMETIC)),
-    **each("_scaled_dot_product_* linalg_vector_norm _cdist_forward", OpFacts(OpKind.ARITHMETIC)),
+    **each("mm bmm addmm baddbmm mv addmv dot convolution", OpFacts(OpKind.PRODUCT)),
+    **each("add sub rsub mul neg abs addcmul lerp", OpFacts(OpKind.ARITHMETIC)),
+    **each("sum prod cumsum cumprod index_add scatter_add", OpFacts(OpKind.SUM)),
+    **each("_embedding_bag mkldnn_rnn_layer _cudnn_rnn", OpFacts(OpKind.PRODUCT)),
+    **each("_scaled_dot_product_* flex_attention _cdist_forward", OpFacts(OpKind.PRODUCT)),
+    **each("linalg_vector_norm _fft_* trace", OpFacts(OpKind.SUM)),
+    **each("index index_select gather clone cat stack masked_select", OpFacts(OpKind.MOVE)),
     **each("_to_copy copy", OpFacts(OpKind.CAST)),
     **each("div floor_divide remainder fmod", OpFacts(OpKind.DIVISION, argument=1)),
     "addcdiv": OpFacts(OpKind.DIVISION, argument=2),
     "reciprocal": OpFacts(OpKind.DIVISION),
     "rsqrt": OpFacts(OpKind.DIVISION, Domain.POSITIVE),
-    **each("exp exp2 expm1 sinh cosh", OpFacts(OpKind.EXPONENTIAL)),
+    **each("exp exp2 expm1 sinh cosh linalg_matrix_exp", OpFacts(OpKind.EXPONENTIAL)),
+    **each("i0 special_i1 special_modified_bessel_i? special_erfcx", OpFacts(OpKind.EXPONENTIAL)),
     **each("log log2 log10", OpFacts(OpKind.LOG, Domain.POSITIVE)),
     "log1p": OpFacts(OpKind.LOG, Domain.ABOVE_MINUS_ONE),
     "xlogy": OpFacts(OpKind.LOG, Domain.POSITIVE, argument=1),
+    "special_xlog1py": OpFacts(OpKind.LOG, Domain.ABOVE_MINUS_ONE, argument=1),
     "sqrt": OpFacts(OpKind.ROOT, Domain.POSITIVE),
     "pow": OpFacts(OpKind.POWER, Domain.POSITIVE),
-    **each("lgamma digamma", OpFacts(OpKind.OTHER, Domain.POSITIVE)),
+    **each("lgamma digamma mvlgamma igamma igammac", OpFacts(OpKind.OTHER, Domain.POSITIVE)),
+    **each("special_entr special_bessel_y? *_bessel_k?", OpFacts(OpKind.OTHER, Domain.POSITIVE)),
+    "polygamma": OpFacts(OpKind.OTHER, Domain.POSITIVE, argument=1),
     **each("acos asin atanh erfinv", OpFacts(OpKind.OTHER, Domain.WITHIN_ONE)),
     **each("logit special_ndtri", OpFacts(OpKind.OTHER, Domain.PROBABILITY)),
-    "acosh": OpFacts(OpKind.OTHER, Domain.ABOVE_ONE),
-    **each("atan2 angle hypot", OpFacts(OpKind.NORM)),
+    **each("acosh special_zeta", OpFacts(OpKind.OTHER, Domain.ABOVE_ONE)),
+    **each("atan2 angle hypot polar", OpFacts(OpKind.NORM)),
     # The stock losses take their mean within one op.
     **each("mean nanmean nll_loss_forward nll_loss2d_forward", OpFacts(OpKind.MEAN)),
     **each("mse_loss smooth_l1_loss huber_loss binary_cross_entropy*", OpFacts(OpKind.MEAN)),
     "nll_loss": OpFacts(OpKind.CLASS_LOSS),
     **each("std var std_mean var_mean", OpFacts(OpKind.SPREAD)),
-    **each("max min amax amin logsumexp", OpFacts(OpKind.EXTREME)),
+    **each("max min amax amin *median logsumexp logcumsumexp logaddexp*", OpFacts(OpKind.EXTREME)),
     **each("_softmax _log_softmax", OpFacts(OpKind.SOFTMAX)),
+    "nan_to_num": OpFacts(OpKind.REPLACEMENT),
+    "sigmoid": OpFacts(OpKind.SIGMOID),
+    **each("_linalg_svd _linalg_eigh linalg_eig", OpFacts(OpKind.DECOMPOSITION)),
     **each("_ctc_loss _cudnn_ctc_loss", OpFacts(OpKind.ALIGNMENT)),
-    "linalg_cholesky_ex": OpFacts(OpKind.CHOLESKY),
-    **each("native_*_norm *_batch_norm* _fused_rms_norm", OpFacts(OpKind.NORMALIZATION)),
+    **each("linalg_cholesky_ex cholesky", OpFacts(OpKind.CHOLESKY)),
+    **each("linalg_inv_ex *_solve _linalg_solve_ex linalg_solve_*", OpFacts(OpKind.INVERSE)),
+    **each(
+        "cholesky_inverse linalg_pinv linalg_lstsq linalg_qr linalg_lu*", OpFacts(OpKind.INVERSE)
+    ),
+    **each("_linalg_slogdet _linalg_det logdet", OpFacts(OpKind.DETERMINANT)),
+    **each(
+        "native_*_norm *_batch_norm* _fused_rms_norm _weight_norm_*", OpFacts(OpKind.NORMALIZATION)
+    ),
 }
 
 _ADVICE = Advice(
@@ -52,6 +69,10 @@ _ADVICE = Advice(
     bounded_exp="torch.exp(x.clamp(max=20.0))",
     stable_exponentials="torch.softmax, F.softplus or torch.logsumexp",
     padded_diagonal="a + 1e-5 * torch.eye(n)",
+    uneven_diagonal="a + torch.diag(torch.linspace(1e-3, 2e-3, n))",
+    normalized="F.normalize",
+    at_least="x.clamp(min={low})",
+    keep_in_float32="tb_nan_plugin.torch.keep_in_float32(model, {names})",
     softmax_loss="F.cross_entropy(logits, y), or F.log_softmax(logits, -1) in place of "
     "log(softmax(logits))",
     sigmoid_loss="F.binary_cross_entropy_with_logits(logits, y)",
@@ -63,8 +84,8 @@ _ADVICE = Advice(
     decay="betas[0]",
     end_in_logits="End the model with no activation and use F.cross_entropy, or end it in a "
     "softmax.",
-    float16_forward="Scale the inputs and targets down, or run that layer in float32 under "
-    "torch.autocast(device, enabled=False), or use bfloat16.",
+    float16_forward="Keep that layer in float32, with tb_nan_plugin.torch.keep_in_float32, or use "
+    "bfloat16.",
     float16_backward="Use torch.amp.GradScaler, which skips such steps, or lower a fixed loss "
     "scale, or use bfloat16.",
     float16_weights="Keep the weights in float32, with torch.autocast in place of model.half(), "

@@ -3,8 +3,9 @@
 from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
 
 _OPS = {
-    **each("MatMul BatchMatMul* Einsum Conv* Depthwise* BiasAdd*", OpFacts(OpKind.ARITHMETIC)),
-    **each("Add* Sub Mul* Square* Sum Prod Cum* L2Loss Assign*", OpFacts(OpKind.ARITHMETIC)),
+    **each("MatMul BatchMatMul* Einsum Conv* Depthwise*", OpFacts(OpKind.PRODUCT)),
+    **each("Add* BiasAdd* Sub Mul* Neg Abs Square* Assign*", OpFacts(OpKind.ARITHMETIC)),
+    **each("Sum Prod Cum* L2Loss", OpFacts(OpKind.SUM)),
     "Cast": OpFacts(OpKind.CAST),
     **each("RealDiv Div DivNoNan FloorDiv FloorMod Mod", OpFacts(OpKind.DIVISION, argument=1)),
     "Xdivy": OpFacts(OpKind.DIVISION, argument=1),
@@ -49,6 +50,10 @@ _ADVICE = Advice(
     bounded_exp="tf.exp(tf.minimum(x, 20.0))",
     stable_exponentials="tf.nn.softmax, tf.nn.softplus or tf.reduce_logsumexp",
     padded_diagonal="a + 1e-5 * tf.eye(n)",
+    uneven_diagonal="a + tf.linalg.diag(tf.linspace(1e-3, 2e-3, n))",
+    normalized="tf.math.l2_normalize",
+    at_least="tf.maximum(x, {low})",
+    keep_in_float32="",
     softmax_loss="tf.nn.softmax_cross_entropy_with_logits(y, logits), or "
     "tf.nn.log_softmax(logits) in place of log(softmax(logits))",
     sigmoid_loss="tf.nn.sigmoid_cross_entropy_with_logits(y, logits)",
@@ -60,8 +65,7 @@ _ADVICE = Advice(
     decay="beta_1",
     end_in_logits="End the model in a layer with no activation and pass from_logits=True to the "
     "loss, or end it in a softmax.",
-    float16_forward='Scale the inputs and targets down, or give that layer dtype="float32", or '
-    "use mixed_bfloat16.",
+    float16_forward='Give that layer dtype="float32", or use mixed_bfloat16.',
     float16_backward="Use keras.optimizers.LossScaleOptimizer, which skips such steps, or lower a "
     "fixed loss scale, or use mixed_bfloat16.",
     float16_weights='Keep the weights in float32, with dtype="mixed_float16" in place of '

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.ordinary import Curve, named
-from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom
+from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, overflows
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.notes import Hazard
@@ -16,6 +16,7 @@ _OTHER_UNITS = "samples|tokens|examples|flops|time"  # that a tag may count in p
 _RULES = (
     headroom.softmax_headroom,
     headroom.float16_headroom,
+    overflows.hidden_overflow,
     headroom.attention_logits,
     headroom.growing_layer,
     dead.dead_run,

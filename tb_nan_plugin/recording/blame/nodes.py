@@ -19,6 +19,7 @@ class Node:
     pointwise: bool
     selects: bool = False  # It picks between its operands, as `where` does.
     makers: "tuple[Node | None, ...]" = ()  # of each operand, in the order of `Birth.operands`
+    constants: tuple[float, ...] = ()  # the operands that are plain numbers
     forward: "Node | None" = None  # for an op of the backward pass
     site: Hashable = None  # how a trial finds this op again, or None if it cannot
     dtype: str = "float32"  # of its result, as are the next two

@@ -19,6 +19,7 @@ BatchRows = frozenset[int] | None  # None where the batch's rows cannot be told 
 V = TypeVar("V", bound="Values")
 
 _HUGE = 1e18  # Its square all but overflows float32.
+_NEAR = 16  # A clamp to more than this part of the limit is there to hide an overflow.
 _order = itertools.count()
 
 
@@ -104,6 +105,7 @@ class Event:
     masked: bool = False  # The op's operands were masks, or it makes one.
     source: "Event | None" = None  # what made those masks
     unselected: bool = False  # A select did not pick the value.
+    hider: Node | None = None  # It made a wrong finite value of an overflow, as a clamp does.
     order: int = field(default_factory=_order.__next__)
 
 
@@ -166,6 +168,10 @@ def taint_of(
     usual: bool = False,
 ) -> Taint | None:
     """`on_purpose` says that the op was handed a non-finite constant. See `given` for `usual`."""
+    for parent in parents if not result.kinds and not node.forward else ():
+        if parent.taint.harms and _hides(node, result, parent):
+            event = parent.taint.event
+            event.hider = event.hider or node
     if node.pointwise:
         parents = _reaching(node, result, parents)
     harmful = [parent for parent in parents if parent.taint.harms]
@@ -202,6 +208,26 @@ def _reaching(node: Node, result: Values, parents: Sequence[Parent]) -> list[Par
         elif node.selects and not node.forward:
             parent.taint.event.unselected = True
     return reaching
+
+
+def _hides(node: Node, result: Values, parent: Parent) -> bool:
+    """A tanh or a sigmoid gives what it would have given without the overflow."""
+    origin, kinds = parent.taint.event.node, parent.values.kinds
+    if not origin or not kinds or not _is_overflow(origin, parent.taint.event.kinds):
+        return False
+    if node.facts.kind in (OpKind.DIVISION, OpKind.NORMALIZATION):
+        return origin.facts.kind is not OpKind.EXPONENTIAL
+    replaces = node.facts.kind is OpKind.REPLACEMENT
+    return replaces or (node.pointwise and result.peak >= limits(origin.dtype).largest / _NEAR)
+
+
+def _is_overflow(node: Node, kinds: Kinds) -> bool:
+    """A mask that a score pushes past the lowest number is none, and nor is a division by 0."""
+    if Kinds.NAN in kinds or node.facts.kind in (OpKind.LOG, OpKind.DIVISION):
+        return False
+    lows = [*node.constants, *(maker.low for maker in node.makers if maker)]
+    masks = any(low <= -0.99 * limits(node.dtype).largest for low in lows) or not all(node.makers)
+    return Kinds.POSINF in kinds or not (masks and node.pointwise)
 
 
 def _disguised(node: Node, result: Values, harmful: Sequence[Parent]) -> Taint | None:

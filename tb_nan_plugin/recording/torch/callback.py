@@ -52,7 +52,7 @@ class TrainerCallback:
 
     @property
     def _should_stop(self) -> bool:
-        return self._watch is not None and self._watch.job.recorder.should_stop
+        return self._watch is not None and self._watch.job.should_stop
 
     def __getstate__(self) -> dict[str, object]:
         """A trainer may be pickled for its workers, or along with the model."""

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch import nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim import Optimizer
 
 from tb_nan_plugin.recording.options import (
@@ -21,13 +22,18 @@ from tb_nan_plugin.recording.options import (
 )
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
+from tb_nan_plugin.recording.torch.hooks.loaders import LoaderHooks
 from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
 from tb_nan_plugin.recording.torch.loop.calls import Calls
+from tb_nan_plugin.recording.torch.loop.finder import Finder
 from tb_nan_plugin.recording.torch.loop.job import Job
 from tb_nan_plugin.recording.torch.loop.machine import Machine
-from tb_nan_plugin.recording.torch.measure.models import Models, named_models
+from tb_nan_plugin.recording.torch.measure.models import Models, is_keras, named_models
 
 Part: TypeAlias = nn.Module | torch.Tensor
+
+
+_open_watches: list["Watch"] = []
 
 
 class Monitor:
@@ -35,7 +41,8 @@ class Monitor:
 
     Args:
         log_dir: The run's folder.
-        model: A module, parameters, a list of these, or a dict of modules by name.
+        model: A module, parameters, a list of these, or a dict of modules by name. If it is left
+            out, the models that train are found.
         optimizer: An optimizer, or a list of them. Others that update `model` are found too.
         on_failure: At the first failing step the verdict is printed. "warn" trains on. The
             others hold the update back: "skip" trains on, "stop" sets `should_stop`, and "raise"
@@ -54,7 +61,7 @@ class Monitor:
     def __init__(
         self,
         log_dir: Path,
-        model: Part | Iterable[Part] | Mapping[str, nn.Module],
+        model: Part | Iterable[Part] | Mapping[str, nn.Module] | None = None,
         optimizer: Optimizer | Iterable[Optimizer] | None = None,
         *,
         on_failure: OnFailure = "warn",
@@ -80,7 +87,7 @@ class Monitor:
     @property
     def should_stop(self) -> bool:
         """True once a step has failed under "stop" or "raise", or skipping cannot help."""
-        return self._watch.job.recorder.should_stop
+        return self._watch.job.should_stop
 
     def close(self) -> None:
         """Writes what is left, and takes every hook and patch away."""
@@ -104,30 +111,48 @@ class Watch:
     It is closed once, at the latest when the process ends.
     """
 
-    def __init__(self, options: Options, model: object, optimizer: object) -> None:
-        models = _models(model, options)
+    def __init__(
+        self, options: Options, model: object, optimizer: object, *, quiet: bool = False
+    ) -> None:
+        """Unless `quiet`, it complains at its close if it has seen no step."""
+        self._quiet = quiet
+        models = Models({}, (), options) if model is None else _models(model, options)
         optimizers = _listed("optimizer", optimizer, Optimizer, "a torch.optim.Optimizer")
         self.job = Job(options, models, optimizers)
         self.machine = Machine(self.job)
         self.calls = Calls(self.machine)
+        if model is None:
+            self.machine.finder = Finder(self.job, self.machine.restart)
+        else:
+            self.job.open()
         self._removers: list[Callable[[], None]] = []
         self.machine.safely(self._open)
         self.is_open = True
         atexit.register(self.close_after_crash)
+        _open_watches.append(self)
+
+    @staticmethod
+    def open_ones() -> list["Watch"]:
+        return [watch for watch in _open_watches if watch.machine.is_following]
 
     def _open(self) -> None:
         private.require_names()
         hooks = self.machine.hooks = CallHooks(self.calls)
         self._removers.append(hooks.remove)
         self._removers.append(UpdateHooks(self.machine, hooks).remove)
+        self._removers.append(LoaderHooks(self.machine.delivered).remove)
+        if self.machine.finder:
+            hook = register_module_parameter_registration_hook(lambda *_: self.machine.release())
+            self._removers.append(hook.remove)
         self.machine.resume()
 
     def close(self, error: BaseException | None = None) -> None:
         if self.is_open:
             self.is_open = False
+            _open_watches.remove(self)
             atexit.unregister(self.close_after_crash)
             try:
-                self.machine.close(error)
+                self.machine.close(error, quietly=self._quiet)
             finally:
                 while self._removers:
                     self._removers.pop()()
@@ -144,7 +169,7 @@ def _models(model: object, options: Options) -> Models:
     if not found:
         raise ValueError(f"Monitor: model must be {wanted}, or a list of them, not {model!r:.80}.")
     modules = [part for part in found if isinstance(part, nn.Module)]
-    if any(kind.__module__.startswith("keras.") for m in modules for kind in type(m).__mro__):
+    if any(map(is_keras, modules)):
         raise TypeError(
             "Monitor: a Keras model cannot be recorded on the torch backend. Set "
             "KERAS_BACKEND=tensorflow, and use tb_nan_plugin.NumericsCallback."

@@ -1,7 +1,8 @@
 """Every name of PyTorch's that is not public, so that a new release has one file to break."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -27,6 +28,8 @@ CLIP_BY_NORM = (clip_grad, "_clip_grads_with_norm_")
 TOTAL_NORM = (clip_grad, "_get_total_norm")
 COMPILED_ENTRY = (eval_frame, "_callback_from_stance")
 FUNCTION_APPLY = (torch.autograd.function._SingleLevelFunction, "apply")
+NEXT_INDEX = (torch.utils.data.dataloader._BaseDataLoaderIter, "_next_index")
+NEXT_BATCH = (torch.utils.data.dataloader._BaseDataLoaderIter, "__next__")
 
 FOREACH_NORM = torch._foreach_norm
 UNSCALE = torch._amp_foreach_non_finite_check_and_unscale_
@@ -149,6 +152,11 @@ def accumulation_hooks(parameter: torch.Tensor) -> list[dict[int, Any]]:
 # Modules, optimizers and scalers
 
 
+def is_built(module: object) -> bool:
+    """Whether it is a module whose `__init__` has run."""
+    return "_modules" in vars(module) and isinstance(vars(module)["_modules"], dict)
+
+
 def own_parameters(module: nn.Module) -> dict[str, Any]:
     return module._parameters
 
@@ -240,6 +248,20 @@ def run_engine(
     run(tuple(outputs), tuple(gradients), False, False, tuple(inputs), True, not inputs)
 
 
+def leaves_behind(outputs: Sequence[torch.Tensor], most_nodes: float) -> Iterator[torch.Tensor]:
+    """The tensors that get a gradient from these, the nearest first."""
+    pending = deque(output.grad_fn for output in outputs)
+    seen = set(pending)
+    while pending and len(seen) < most_nodes:
+        node = pending.popleft()
+        for behind, _ in node.next_functions if node else ():
+            if behind not in seen:
+                seen.add(behind)
+                pending.append(behind)
+                if hasattr(behind, "variable"):
+                    yield behind.variable  # type: ignore[union-attr]
+
+
 def in_backward() -> bool:
     return torch._C._current_graph_task_id() != -1
 
@@ -327,6 +349,35 @@ def never_compile(code: CodeType) -> None:
 def compiler_switch() -> Callable[[Any], Any]:
     """A builtin, which sets what compiles the frames that start, and returns the one before."""
     return torch._C._dynamo.eval_frame.set_eval_frame
+
+
+# The iterators of DataLoaders
+
+
+def loader_settings(iterator: Any) -> tuple[Any, Callable[..., Any], dict[str, Any]]:
+    """Its dataset, its `collate_fn`, and the arguments that start one worker like its own."""
+    workers = {}
+    for worker in getattr(iterator, "_workers", ())[:1]:
+        workers = {
+            "num_workers": 1,
+            "worker_init_fn": iterator._worker_init_fn,
+            "multiprocessing_context": getattr(worker, "_start_method", None),
+        }
+    return iterator._dataset, iterator._collate_fn, workers
+
+
+def batches_so_far(iterator: Any) -> int:
+    return int(iterator._num_yielded)
+
+
+def next_task(iterator: object) -> int | None:
+    """The number under which the next indices go to a worker. None if there are no workers."""
+    return getattr(iterator, "_send_idx", None)
+
+
+def is_done(iterator: Any, task: int | None) -> bool:
+    """Whether that task's batch has been handed out."""
+    return task is None or (task < iterator._send_idx and task not in iterator._task_info)
 
 
 # Several processes

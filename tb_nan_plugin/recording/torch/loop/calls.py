@@ -62,6 +62,12 @@ class Calls:
             return output
         if machine.state in (State.ASIDE, State.ENDED) or private.is_transformed():
             return call(module, *args, **kwargs)
+        finder = machine.finder
+        if finder and not layer and not inside and finder.is_new(module):
+            self._safely(finder.called, module)
+            layer = self._job.models.layer_of(module)
+        if not self._job.has_recorder:
+            return call(module, *args, **kwargs)
         if machine.thread != threading.get_ident():
             may_take_over = (
                 layer and not inside and (torch.is_grad_enabled() or not self._job.pattern.modes)
@@ -92,11 +98,11 @@ class Calls:
             return function(*args, **kwargs)
         if inside:
             rows = inside.rows
-            if rows is None:
+            if rows is None or private.is_transformed():
                 return function(*args, **kwargs)
             for tensor in written_by(function, args, kwargs) if rows.explores else ():
                 self._safely(self._job.forward_state.before_write, tensor)
-            if function not in NOTICED or private.is_transformed():
+            if function not in NOTICED:
                 return function(*args, **kwargs)
             return rows.call_function(function, args, kwargs)
         if function in _UNTAPED or kwargs.get("generator") is not None or private.is_transformed():
@@ -122,7 +128,7 @@ class Calls:
         plain = torch.is_grad_enabled() and not kind.__module__.startswith("torch._")
         if self._inside or not plain or private.in_backward() or private.is_transformed():
             return apply(kind, *args, **kwargs)
-        if not machine.is_following:
+        if not machine.is_following or not self._job.has_recorder:
             return apply(kind, *args, **kwargs)
         machine.hooks.listen(False)
         begun = self._safely(self._begin_custom, kind, args, kwargs)
@@ -134,7 +140,7 @@ class Calls:
         machine = self._machine
         if not self._inside and torch.is_grad_enabled() and machine.is_following:
             self._job.pattern.compiles_functions = True
-            if machine.state in (State.IDLE, State.GRADIENTS):
+            if machine.state in (State.IDLE, State.GRADIENTS) and self._job.has_recorder:
                 self._safely(self._prepare_for_compiled)
 
     def _prepare_for_compiled(self) -> None:
@@ -395,11 +401,11 @@ class Calls:
             evaluation.calls |= entry.calls
         owner = passes if entry.trains and passes else evaluation
         if owner and entry.parents:
-            entry.targets = _targets(tape, function, args)
-            for place in (
-                entry.targets if function not in STOCK_LOSSES or owner is evaluation else ()
-            ):
-                owner.rows.layers.add_input("target", args[place], "target")
+            for place in _targets(tape, function, args):
+                origin = tape.origin(args[place])
+                line = entry.targets[place] = origin.line if origin else entry.line
+                if function not in STOCK_LOSSES or owner is evaluation:
+                    owner.rows.layers.add_target(args[place], line)
         return _Outermost(tape, entry, None, passes, evaluation)
 
     def _involves_weights(self, tape: Tape, tensors: list[torch.Tensor]) -> bool:

@@ -17,6 +17,7 @@ from tb_nan_plugin.recording.torch.measure.table import Owner
 from tb_nan_plugin.recording.torch.replay import inspection
 from tb_nan_plugin.recording.torch.replay.player import TapedBatch
 from tb_nan_plugin.recording.torch.replay.tape import MicroBatch, Tape
+from tb_nan_plugin.recording.torch.replay.trials import with_suspect
 
 _MOST_SHARED = 16  # calls that feed the loss of one micro-batch
 
@@ -81,8 +82,11 @@ class EvaluationBatch:
             return None
 
     def _inspect(self) -> Replayed:
-        with self._job.forward_state.visited():
-            return inspection.inspect_failure(self._taped(), self._job.layouts).replayed
+        taped, as_before = self._taped(), self._job.forward_state.visited
+        with as_before():
+            return with_suspect(
+                inspection.inspect_failure(taped, self._job.layouts), taped, as_before
+            )
 
     def _taped(self) -> TapedBatch:
         batch = MicroBatch(

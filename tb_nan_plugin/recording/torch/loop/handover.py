@@ -2,13 +2,15 @@
 
 import contextlib
 import dataclasses
+from collections.abc import Iterator
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.recorder import Judgement, State
+from tb_nan_plugin.recording.recorder import Judgement, Recorder, State
 from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.loop.job import Job, prefix_of
 from tb_nan_plugin.recording.torch.loop.lookout import Lookout, Moment
@@ -17,6 +19,7 @@ from tb_nan_plugin.recording.torch.measure.initial_state import InitialState
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe
 
+_PATIENCE = 8  # steps, for which the tape is kept for an optimizer that takes no turn
 _ROUGH = (
     "On an accelerator, NaN and Inf are counted exactly in a step that is replayed. In other steps "
     "a count of 1 may mean more."
@@ -29,18 +32,25 @@ class Handover:
     def __init__(self, job: Job) -> None:
         self.lookout = Lookout(job, self.begin)
         self.began_broken = False  # whether an optimizer's state was non-finite at the start
-        self._job, self._recorder = job, job.recorder
+        self._job = job
         self._initial: InitialState | None = None
         self._step = -1  # the latest to have had an update
         self._turns: list[object] = []  # of the updates in that step
+        self._latest_turns: dict[int, int] = {}  # by optimizer, the last step that it had a part in
         self._late: tuple[Update, Judgement] | None = None
+
+    @property
+    def _recorder(self) -> Recorder:
+        return self._job.recorder
 
     def look_at_weights(self) -> None:
         """As late as can be, since the loop may load a checkpoint after it makes the Monitor."""
         job = self._job
+        job.is_released = False
         job.cluster.devices = job.weights.current().accelerators
         if self._initial is None:
-            self._recorder.options = job.options.settled(accelerator=bool(job.accelerators))
+            job.options = job.options.settled(accelerator=bool(job.accelerators))
+            self._recorder.options = job.options
             self._initial = InitialState(job.weights)
 
     def begin(self) -> None:
@@ -58,7 +68,13 @@ class Handover:
     @property
     def expects_more(self) -> bool:
         """Whether some optimizers have yet to take their turn in this step."""
-        return bool(self._turns) and not self._job.optimizers.all.keys() <= set(self._turns)
+        return bool(self._turns) and next(self._waiting(), None) is not None
+
+    def _waiting(self) -> Iterator[int]:
+        for number in self._job.optimizers.all:
+            idle = self._step - self._latest_turns.setdefault(number, self._step)
+            if number not in self._turns and idle < _PATIENCE:
+                yield number
 
     @property
     def next_step(self) -> int:
@@ -67,8 +83,7 @@ class Handover:
 
     def next_number(self) -> int:
         """The optimizer whose turn it is."""
-        waiting = (n for n in self._job.optimizers.all if n not in self._turns)
-        return next(waiting, 0) if self.expects_more else 0
+        return next(self._waiting(), 0) if self._turns else 0
 
     def moment(self, during: During) -> Moment:
         job = self._job
@@ -86,6 +101,7 @@ class Handover:
             self._step, self._turns = self._step + 1, []
         stage = sum(isinstance(one, int) for one in self._turns) - (turn != number)
         self._turns.append(turn)
+        self._latest_turns[number] = self._step
         return Owner(prefix_of(number), max(stage, 0), self._job.cluster.worker)
 
     @property
@@ -156,6 +172,7 @@ class Handover:
             recorder.record(update, update.turn, self._name(update), judgement, together=together)
         finally:
             update.passes = update.harmed = None
+            recorder.position_of = Position
             if update.meter.rough:
                 recorder.remark(_ROUGH)
         if recorder.state is State.HEALTHY and update.measured[:, stats.NON_FINITE].any():
@@ -170,13 +187,14 @@ class Handover:
         self.lookout.clear()
         self.flush()
         fails = batch.fails()
-        self._recorder.evaluated(batch.during, batch if fails else None, batch.position)
+        position = self._job.deliveries.at(batch.position, trains=False)
+        self._recorder.evaluated(batch.during, batch if fails else None, position)
         return fails
 
-    def close(self, error: BaseException | None, *, broken: bool) -> None:
+    def close(self, error: BaseException | None, *, broken: bool, quietly: bool) -> None:
         poisoned, self._late = None, None
         self.lookout.close()
-        if self._initial is None and error is None and not broken:
+        if self._initial is None and error is None and not broken and not quietly:
             complain("The Monitor closed without having seen a step. Open it around the loop.")
         elif self._initial and self._recorder.begun and not broken:
             self._report_findings()
@@ -184,7 +202,8 @@ class Handover:
             with contextlib.suppress(RuntimeError):
                 optimizers = list(self._job.optimizers.all.values())
                 poisoned = self._initial.close(optimizers, self._recorder.next_step)
-        self._recorder.close(error, poisoned=poisoned)
+        if self._job.has_recorder:
+            self._recorder.close(error, poisoned=poisoned)
 
     def _name(self, update: Update) -> str:
         if update.turn is not None and not isinstance(update.turn, int):

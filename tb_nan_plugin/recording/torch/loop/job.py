@@ -13,6 +13,7 @@ from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
 from tb_nan_plugin.recording.torch.guard.forward_state import ForwardState
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
+from tb_nan_plugin.recording.torch.loop.examples import Deliveries
 from tb_nan_plugin.recording.torch.loop.pattern import LoopPattern
 from tb_nan_plugin.recording.torch.measure.layers import Backflow
 from tb_nan_plugin.recording.torch.measure.losses import LossSites
@@ -70,25 +71,40 @@ def prefix_of(number: int) -> str:
 class Job:
     """A trainer's callback keeps `position`, `during` and `start` current."""
 
+    recorder: Recorder
+    cluster: Cluster
+
     def __init__(self, options: Options, models: Models, optimizers: Sequence[Optimizer]) -> None:
+        self.options = self._given = options
         self.models = models
         self.weights = Weights(models)
         self.optimizers = Optimizers(self.weights, optimizers)
-        self.cluster = Cluster(options)
-        self.recorder = Recorder(options, self.cluster)
-        self.pattern, self.sites, self.layouts = LoopPattern(), LossSites(), Layouts()
         self.backflow = Backflow()
         self.forward_state = ForwardState(models)
+        self.deliveries = Deliveries()
         self.position = Position()
         self.during: During | None = None  # of an evaluation, if a trainer says
-        self.start: dict[str, object] = {}  # fields of `Start` that a trainer knows better
-        self.remarks: set[str] = set()  # They are written once the log has begun.
         self.has_graphs = False  # whether a CUDA graph was captured, which holds addresses
+        self.is_released = False  # It holds no model alive, until the next step begins.
+        self.reset()
+
+    def reset(self) -> None:
+        """For a new attempt."""
+        self.has_recorder, self.options = False, self._given
+        self.pattern, self.sites, self.layouts = LoopPattern(), LossSites(), Layouts()
+        self.start: dict[str, object] = {"epochs_from": 0}  # fields of `Start` that a trainer knows
+        self.remarks: set[str] = set()  # They are written once the log has begun.
         self.spare_replays = _MOST_FRUITLESS_REPLAYS
 
+    def open(self) -> None:
+        """Once there is something to watch. By then the process has joined its group."""
+        if not self.has_recorder:
+            self.cluster = Cluster(self.options)
+            self.recorder, self.has_recorder = Recorder(self.options, self.cluster), True
+
     @property
-    def options(self) -> Options:
-        return self.recorder.options
+    def should_stop(self) -> bool:
+        return self.has_recorder and self.recorder.should_stop
 
     @property
     def accelerators(self) -> list[torch.device]:

@@ -2,8 +2,8 @@
 
 import contextlib
 import enum
+import math
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -15,14 +15,17 @@ from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording import sampling
 from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.stopping import ScriptStopped
 from tb_nan_plugin.recording.torch.guard.cluster import RanksDisagree
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
+from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Norms, Skipped
 from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch, SideCalls
+from tb_nan_plugin.recording.torch.loop.finder import Finder
 from tb_nan_plugin.recording.torch.loop.handover import Handover
 from tb_nan_plugin.recording.torch.loop.job import Job
 from tb_nan_plugin.recording.torch.loop.passes import Fate, Passes
@@ -79,6 +82,7 @@ class Machine:
         self._witness: tuple[torch.Tensor, int, int] | None = None  # see `_versions`
         self._passes_made = 0
         self._is_broken = False
+        self.finder: Finder | None = None  # if no model was given
 
     def safely(self, function: Callable[..., T], /, *args: Any) -> T | None:
         """Runs our own code. A fault in it ends the recording, and not the training."""
@@ -94,24 +98,52 @@ class Machine:
             raise
         except Exception as error:
             self.state, self._is_broken = State.ENDED, True
+            self.job.open()
             self.job.recorder.broke_off(f"the Monitor has a fault ({error!r:.300})")
             return None
 
     def aside(self, function: Callable[[], T]) -> T:
-        with self._aside():
+        with self.standing_aside():
             return function()
 
-    def close(self, error: BaseException | None) -> None:
+    def close(self, error: BaseException | None, *, quietly: bool = False) -> None:
         try:
-            if self.state is not State.ASIDE:
+            if self.state is not State.ASIDE and self.job.has_recorder:
                 self.on_raise = None
-                with contextlib.suppress(NumericsError):
+                with contextlib.suppress(NumericsError, ScriptStopped):
                     self.safely(self._close, error)
         finally:
             self.state = State.ENDED
             self._drop_step()
             self.job.forward_state.forget()
-            self.handover.close(error, broken=self._is_broken)
+            self.handover.close(error, broken=self._is_broken, quietly=quietly)
+
+    def release(self) -> None:
+        """A module is being built. It may need the memory of one that the loop has dropped."""
+        holds = self.job.has_recorder and not self.job.is_released
+        if holds and self.state is State.IDLE and self.passes is None and self.is_following:
+            self.safely(self._release)
+
+    def _release(self) -> None:
+        self.side_calls.settle()
+        with self.standing_aside():
+            self.handover.flush()
+        self._drop_step()
+        self._stale = StaleGradients()
+        self.job.forward_state.forget()
+        self.job.weights.forget()
+        self.job.is_released = True
+
+    def restart(self) -> None:
+        self.handover.close(None, broken=False, quietly=True)
+        self.job.reset()
+        self.job.deliveries.count_afresh()
+        self.handover, self._passes_made = Handover(self.job), 0
+        self._updating = Updating(self.job, self.handover)
+
+    def delivered(self, sweep: Sweep, number: int, indices: object, batch: object) -> None:
+        if self.state is not State.ASIDE:
+            self.safely(self.job.deliveries.add, sweep, number, indices, batch)
 
     @property
     def is_following(self) -> bool:
@@ -142,7 +174,7 @@ class Machine:
             wanted = early or clipped or not pattern.clips_by_norm
         else:
             wanted = state is State.IDLE and (early or self.handover.expects_more)
-        self.hooks.listen(wanted and not pattern.compiles_functions)
+        self.hooks.listen(wanted and not pattern.compiles_functions and self.job.has_recorder)
 
     # The forward pass
 
@@ -186,7 +218,7 @@ class Machine:
         return passes
 
     def close_abandoned(self, *, at_end: bool = False) -> None:
-        """A loop may see a bad loss and pass on, catch an exception, or update its weights by hand."""
+        """A loop may pass over a bad loss, catch an exception, or update its weights by hand."""
         passes = self.passes
         if passes is None or self.is_unsure(passes):
             return
@@ -227,7 +259,7 @@ class Machine:
         self.job.recorder.end_evaluation()
 
     def _evaluated(self, batch: EvaluationBatch) -> None:
-        with self._aside():
+        with self.standing_aside():
             fails = self.handover.evaluated(batch)
         if batch.writes and self.passes is None:
             if fails and self.job.options.rescue:
@@ -254,7 +286,11 @@ class Machine:
         losses = [loss for loss in call.outputs if isinstance(loss, torch.Tensor)]
         if len(losses) < len(call.outputs) or private.is_transformed():
             return False
+        if self.finder and accumulates:
+            self.finder.differentiated(losses)
         watched = self.job.weights.latest.tensors or self.job.weights.current().tensors
+        if not watched:
+            return False
         if not accumulates and (
             call.create_graph or watched.keys().isdisjoint(map(id, call.inputs))
         ):
@@ -273,6 +309,7 @@ class Machine:
             passes.scaler, passes.scale = scaled[2], passes.meter.number(scale)
             unscaled = scaled[1] if list(map(id, losses)) == [scaled[0]] else None
         self._stale.before_backward(accumulates)
+        self.job.deliveries.trained()
         if passes.waiting_loss is None and len(losses) == 1:
             self.watch_loss(passes, losses[0] if unscaled is None else unscaled)
         passes.begin_backward(losses, call.gradients, unscaled)
@@ -294,17 +331,9 @@ class Machine:
         if latest and any(map(latest.tape.trains, losses)):
             return True
         ours = self.thread == threading.get_ident() and self.state is State.FORWARD
-        watched, pending = self.job.weights.latest.tensors, deque(loss.grad_fn for loss in losses)
-        seen = set(pending)
-        while pending and (ours or len(seen) < _MOST_NODES or not self.job.pattern.modes):
-            node = pending.popleft()
-            for behind, _ in node.next_functions if node else ():
-                if id(getattr(behind, "variable", None)) in watched:
-                    return True
-                if behind not in seen:
-                    seen.add(behind)
-                    pending.append(behind)
-        return False
+        most = math.inf if ours or not self.job.pattern.modes else _MOST_NODES
+        watched = self.job.weights.latest.tensors
+        return any(id(leaf) in watched for leaf in private.leaves_behind(losses, most))
 
     def _learn_modes(self, passes: Passes, losses: list[torch.Tensor]) -> None:
         modes = self.job.pattern.modes
@@ -391,6 +420,8 @@ class Machine:
             )
         if self.state is State.ASIDE or self.is_capturing():
             return False
+        if self.finder and self.finder.is_new(optimizer):
+            self.safely(self.finder.stepping, optimizer)
         return self.safely(self.job.optimizers.number_of, optimizer) is not None
 
     def before_update(self, optimizer: Optimizer, skipped: Skipped) -> None:
@@ -423,7 +454,7 @@ class Machine:
         self.side_calls.settle()
         passes = self.open_passes()
         self.state = State.UPDATE
-        with self._aside():
+        with self.standing_aside():
             self._now = self._updating.before(passes, inner, skipped, optimizer)
             self._updating.act(self._now)
 
@@ -448,8 +479,9 @@ class Machine:
             self._learn(passes)
         if passes.fate is not Fate.HELD and self._stale.updated(now.optimizer):
             job.sites.lint(lints.GRADIENTS_NOT_CLEARED)
-        with self._aside():
+        with self.standing_aside():
             self._updating.after(now)
+        job.deliveries.trim()
 
     def _finish_update(self) -> None:
         self._now, passes = None, self.passes
@@ -481,7 +513,7 @@ class Machine:
             self._learn(passes)
         self._end_passes(keeps_tape=False)
         try:
-            with self._aside():
+            with self.standing_aside():
                 self._updating.abandoned(passes, by_hand=by_hand)
         finally:
             self.job.forward_state.drop()
@@ -509,11 +541,11 @@ class Machine:
             self.close_abandoned(at_end=True)
         self.side_calls.settle()
         self.close_abandoned(at_end=True)
-        with self._aside():
+        with self.standing_aside():
             self.handover.flush()
 
     @contextlib.contextmanager
-    def _aside(self) -> Iterator[None]:
+    def standing_aside(self) -> Iterator[None]:
         before, listening, heard = self.state, self.hooks.listen(False), self.hooks.hear_only(())
         self.state = State.ASIDE if before is not State.ENDED else before
         try:

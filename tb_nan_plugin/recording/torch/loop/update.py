@@ -24,6 +24,7 @@ from tb_nan_plugin.recording.torch.measure.initial_state import measure_all
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable, Variables
 from tb_nan_plugin.recording.torch.replay import inspection, isolation
 from tb_nan_plugin.recording.torch.replay.player import TapedBatch
+from tb_nan_plugin.recording.torch.replay.trials import with_suspect
 from tb_nan_plugin.recording.torch.replay.updates import birth_in_update
 
 
@@ -142,7 +143,8 @@ class Update:
 
     def position(self) -> Position:
         """Where in the data that micro-batch was."""
-        return self._positions[min(self.micro_batch, len(self._positions) - 1)]
+        position = self._positions[min(self.micro_batch, len(self._positions) - 1)]
+        return self._job.deliveries.at(position, trains=True)
 
     # What the recorder asks
 
@@ -177,7 +179,7 @@ class Update:
             )
             if slot in self.meter.rough and row is not None:
                 self.meter.refine(slot, row)
-        return inspection.at_step(self.found.replayed, step)
+        return inspection.at_step(with_suspect(self.found, self._taped(), self._as_before), step)
 
     def explain_error(self) -> bool:
         """Whether a replay finds a NaN or a bad label behind the exception that ended the step."""

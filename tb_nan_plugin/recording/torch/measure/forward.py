@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import torch
 from torch import nn
@@ -51,6 +51,11 @@ class ForwardRows:
         self.explores = False  # Every function of the running call is heard, and every layer named.
         self.on_compiled: Callable[[Layer], None] | None = None
         self._hooks, self._safely = hooks, safely
+
+    @classmethod
+    def unheard(cls, depth: Depth) -> "ForwardRows":
+        """For a batch that runs only in replays. No call may go through it."""
+        return cls(depth, LossSites(), Backflow(), cast(CallHooks, None), cast(Safely, None))
 
     def call_layer(
         self, layer: Layer, call: Function, module: nn.Module, args: Args, kwargs: Kwargs
@@ -104,10 +109,11 @@ class ForwardRows:
         """
         if function not in NOTICED:
             return (run or function)(*args, **kwargs)
+        line = line or nearest_line()
         if function in STOCK_LOSSES:
-            self._safely(self.losses.add_target, function, args, kwargs)
+            self._safely(self.losses.add_target, function, args, kwargs, line)
         result = (run or function)(*args, **kwargs)
-        self._safely(self.losses.called, function, args, kwargs, result, line or nearest_line())
+        self._safely(self.losses.called, function, args, kwargs, result, line)
         return result
 
     def add_loss(

@@ -66,7 +66,7 @@ class Gradients:
     def before_change(
         self, parameters: Callable[[], Sequence[torch.Tensor]], scale: int | None
     ) -> None:
-        """Something is about to write to them, perhaps in a way that leaves their versions alone."""
+        """Something is about to write to them, which may leave their versions alone."""
         if not self._first:
             self.measure(parameters(), scale)
         self.forget_latest()

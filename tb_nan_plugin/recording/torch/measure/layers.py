@@ -1,5 +1,6 @@
 """Rows for what modules are handed, what they return, and the gradients that reach them."""
 
+import os
 import re
 import threading
 import weakref
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 import torch
 
 from tb_nan_plugin.format.schema import Role, Trait
+from tb_nan_plugin.recording.blame.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs
 from tb_nan_plugin.recording.torch.measure import kernel
@@ -147,6 +149,16 @@ class LayerRows:
             kept = tensor if tensor.grad_fn is None else tensor.detach()
             self.batches[self._table.batch].setdefault(probe.name, kept)
             self._add(probe, tensor, self._with_inputs and tensor.dtype != torch.bool, None)
+
+    def add_target(
+        self, tensor: torch.Tensor, line: SourceLine, traits: tuple[Trait, ...] = ()
+    ) -> None:
+        """Any but the first is told from the others by its line."""
+        is_first = not self._table.repeats.get("target" + self._table.suffix) or not line.file
+        name = (
+            "target" if is_first else f"target at {os.path.basename(line.file or '')}:{line.number}"
+        )
+        self.add_input(name, tensor, "target", traits)
 
     def inputs(self, layer: Layer, args: Args, kwargs: Kwargs) -> tuple[str, ...]:
         """An input that no module returned was made by the code around this one, and gets a row."""

@@ -102,12 +102,12 @@ class LossRows:
         self._logs: dict[Node | None, SourceLine] = {}
         self._turns: Counter[Site] = Counter()
 
-    def add_target(self, loss: Function, args: Args, kwargs: Kwargs) -> None:
+    def add_target(self, loss: Function, args: Args, kwargs: Kwargs, line: SourceLine) -> None:
         """A stock loss is about to run."""
         target = args[1] if len(args) > 1 else None
         if isinstance(target, torch.Tensor) and not target.requires_grad:
             traits = _target_traits(loss, kwargs) if target.is_floating_point() else ()
-            self._layers.add_input("target", target, "target", traits)
+            self._layers.add_target(target, line, traits)
 
     def called(
         self, function: Function, args: Args, kwargs: Kwargs, result: object, line: SourceLine

@@ -16,7 +16,9 @@ from tb_nan_plugin.recording.torch.measure import kernel
 
 _SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
 # Gradients wait for a launch that they can share, up to this share of what the step has measured.
-_HELD_SHARE = 0.01
+_HELD_SHARE = 0.02
+_FETCHED = 2**14  # values: an input of so few is measured on the host
+_FEW = 8  # norms, which are not worth a launch to stack them
 
 
 class Counting(enum.Enum):
@@ -195,6 +197,10 @@ class Meter:
         if size == 1:  # A copy, as the loop may go on to change its loss in place.
             wide = torch.promote_types(values.dtype, torch.float32)
             self._wait([values.to(wide, copy=True)], slot, lambda x: kernel.number_row(x[0]))
+        elif counting is Counting.ON_REQUEST and size <= _FETCHED and values.itemsize <= 4:
+            # It comes along with the step's one transfer. Integers have been copied already.
+            copy = values.to(torch.float32, copy=tensor.is_floating_point()).reshape(-1)
+            self._wait([copy], slot, lambda x: kernel.of_small_arrays([x])[0].tolist())
         elif counting is Counting.ALWAYS:
             self._exactly(slot, values, extremes, axis)
         else:
@@ -261,16 +267,21 @@ class Meter:
         with torch.no_grad():
             for (*_, is_known), (own, members, sizes) in alike.items():
                 norms = [known[id(t)] for t in members] if is_known else private.norms(members)
-                self._take_norms(own, members, sizes, torch.stack(norms))
+                few = len(norms) <= _FEW and not norms[0].is_cpu
+                self._take_norms(own, members, sizes, norms if few else [torch.stack(norms)])
 
     def _take_norms(
-        self, slots: list[int], tensors: list[torch.Tensor], sizes: list[int], norms: torch.Tensor
+        self,
+        slots: list[int],
+        tensors: list[torch.Tensor],
+        sizes: list[int],
+        norms: list[torch.Tensor],
     ) -> None:
         places = np.array(slots)
         self._values[places] = kernel.row(0, math.nan)
         self._values[places, stats.SIZE] = sizes
-        if norms.is_cpu:
-            found = self._values[places, stats.NORM] = norms.numpy()
+        if norms[0].is_cpu:
+            found = self._values[places, stats.NORM] = norms[0].numpy()
             trusted = (found > kernel.SMALLEST_TRUSTED_NORM) & (found < math.inf)
             for place in np.flatnonzero(~trusted):
                 self._values[slots[place]] = kernel.on_host(tensors[place].detach(), False, None)
@@ -285,7 +296,7 @@ class Meter:
                 ] = 1
                 self.rough.add(slots[place])
 
-        self._waiting.append(_Waiting([norms], finish))
+        self._waiting.append(_Waiting(norms, finish))
 
     def _wait(
         self, parts: list[torch.Tensor], slot: int, to_row: Callable[[Floats], kernel.Statistics]

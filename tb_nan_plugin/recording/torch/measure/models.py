@@ -23,6 +23,9 @@ class Layer:
         self.title = path or type(module).__name__
         self.shown, self.watched = shown, watched
         self.is_loss = private.is_loss(module)
+        self.is_container = type(module).forward is nn.Module.forward and "forward" not in vars(
+            module
+        )
         self.is_softmax = isinstance(module, nn.Softmax)
         self.is_attention = isinstance(module, nn.MultiheadAttention)
 
@@ -49,6 +52,10 @@ class Layer:
 
 def has_parameters(module: nn.Module) -> bool:
     return next(module.parameters(), None) is not None
+
+
+def is_keras(module: nn.Module) -> bool:
+    return any(kind.__module__.startswith("keras.") for kind in type(module).__mro__)
 
 
 def unwrapped(module: nn.Module) -> nn.Module:

@@ -88,6 +88,11 @@ class Weights:
             self._constant = {k: v for k, v in self._constant.items() if k in self.latest.measured}
         return self.latest
 
+    def forget(self) -> None:
+        """Lets go of every tensor, until `current` is asked for again."""
+        self._layers, self._tables, self._signature = None, [], []
+        self._constant, self.latest = {}, Inventory((), ())
+
     def adopt(self, parameters: Iterable[torch.Tensor]) -> Inventory:
         """Takes in an optimizer's parameters, such as a loss's learned temperature."""
         self._models.scan()
@@ -133,7 +138,7 @@ def find(layers: Iterable[Layer], loose: Iterable[torch.Tensor] = ()) -> list[Fo
 
 
 def is_weight(tensor: torch.Tensor) -> bool:
-    """A frozen float8 weight is left out: it could be measured only in a copy four times its size."""
+    """A frozen float8 weight is left out: it takes a copy four times its size to measure."""
     numbers = tensor.is_floating_point() or tensor.is_complex()
     wide = tensor.dtype.itemsize > 1 or tensor.requires_grad
     return numbers and wide and kernel.is_measurable(tensor)

@@ -19,6 +19,7 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike, Rows
 from tb_nan_plugin.recording.blame import agreement, births
 from tb_nan_plugin.recording.blame.births import Look
+from tb_nan_plugin.recording.blame.nodes import Node
 from tb_nan_plugin.recording.blame.taints import Event, Kinds, Nature, Taint
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.measure.table import Entry, Layouts, Probe, RowTable
@@ -48,6 +49,7 @@ class Findings:
     replayed: Replayed
     micro_batch: int
     victim: Taint
+    module_names: dict[str, str | None]  # by layer
     gradients: dict[int, Floats]  # the statistics of those that were non-finite, by parameter
 
 
@@ -128,6 +130,30 @@ def inspect_spike(
     return ReplayedSpike(row_losses, rows)
 
 
+def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | None, Node | None]:
+    """For a call that has not run before: its rows, and what makes it fail.
+
+    If nothing does, it gives the first overflow that an op has hidden, with that op.
+    """
+    player, batch, hider = Player(taped, measures=True), taped.micro_batches[0], None
+    with player.playing():
+        batch.raised = True
+        played, trail = player.play(0, Follows.HARM), player.tracker.trail
+        batch.raised = played.error is not None
+        victim = _victim(taped, player, played, False)
+        if batch.raised and victim is None:  # It has nothing to do with numbers, and is the user's.
+            batch.raised = False
+            player.play(0, Follows.NOTHING)
+    if victim is None and (victim := next((t for t in trail.births if t.event.hider), None)):
+        hider = victim.event.hider
+    found = _findings(taped, layouts, player, _Found(0, victim, played, trail)) if victim else None
+    return (
+        _further_rows(taped, layouts, player.rows.table) or Rows((), stats.blank(0)),
+        found,
+        hider,
+    )
+
+
 def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -> Taint | None:
     """The harm that makes this micro-batch fail."""
     batch, name = taped.micro_batches[player.rows.table.batch], taped.owner.row_name
@@ -174,7 +200,7 @@ def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found
     replay = agreement.replay_of(0, victim, birth, trail.harmless)
     replay = dataclasses.replace(replay, bad_weights=bad_weights)
     replayed = Replayed(replay, _further_rows(taped, layouts, table))
-    return Findings(replayed, found.number, victim, found.played.gradients)
+    return Findings(replayed, found.number, victim, player.module_names(), found.played.gradients)
 
 
 def _birth(taped: TapedBatch, found: _Found) -> tuple[Birth, frozenset[int] | None]:

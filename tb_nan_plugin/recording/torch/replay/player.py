@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
@@ -57,16 +57,21 @@ class TapedBatch:
     evaluates: bool = False
 
 
-class Change(Protocol):
-    """What a trial does otherwise."""
+class Unchanged:
+    """What a trial does otherwise is in a subclass."""
+
+    is_made = False  # whether it has found what it is to change
 
     def function(self, site: Site, layer: str | None) -> Function | None:
         """What to call in place of that site's function."""
+        return None
 
-    def data(self, tensor: torch.Tensor, rows: int | None) -> torch.Tensor:
-        """Takes a copy of a tensor that came from outside."""
+    def data(self, tensor: torch.Tensor, size: int | None) -> torch.Tensor:
+        """Takes a copy of a tensor that came from outside, and the size of the batch."""
+        return tensor
 
-    def applied(self) -> contextlib.AbstractContextManager[object]: ...
+    def applied(self, layers: list[Layer]) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
 
 
 @dataclass
@@ -93,7 +98,9 @@ class Player:
     rows: ForwardRows
     tracker: Tracker
 
-    def __init__(self, taped: TapedBatch, *, measures: bool, change: Change | None = None) -> None:
+    def __init__(
+        self, taped: TapedBatch, *, measures: bool, change: Unchanged | None = None
+    ) -> None:
         self._taped, self._measures, self._change = taped, measures, change
         self._layers = dict(taped.models.layers)
         called = (e.function for e in taped.tape.entries if isinstance(e.function, nn.Module))
@@ -129,7 +136,7 @@ class Player:
             )
             stack.callback(self._let_go)
             if self._change:
-                stack.enter_context(self._change.applied())
+                stack.enter_context(self._change.applied(list(self._layers.values())))
             yield
 
     def play(self, number: int, follows: Follows, wanted: Sequence[int] = ()) -> Played:
@@ -153,6 +160,17 @@ class Player:
         finally:
             self._let_go()
         return played
+
+    def module_names(self) -> dict[str, str | None]:
+        """For each layer but the models themselves, its name in the one watched model."""
+        roots = list(self._taped.models.roots.values())
+        names = (
+            {id(module): name for name, module in roots[0].named_modules()}
+            if len(roots) == 1
+            else {}
+        )
+        called = (layer for layer in self._layers.values() if layer.path and not layer.is_container)
+        return {layer.title: names.get(layer.key) for layer in called}
 
     # The events
 
@@ -252,7 +270,7 @@ class Player:
                 played.in_losses += filter(None, [self.tracker.taint(tensor)])
                 played.loss = float(tensor.detach())
             elif entry.call and entry.call.watched:
-                if layer and tensor.ndim and self._taped.evaluates:
+                if layer and self._taped.evaluates and (tensor.ndim or not entry.outputs):
                     self.rows.layers.add_result(layer, path if len(outputs) > 1 else "", tensor)
                 self.tracker.narrow_rows(tensor, self._size)
                 played.in_outputs += filter(None, [self.tracker.taint(tensor)])
@@ -298,10 +316,10 @@ class Player:
     def _function(
         self, entry: Taped, args: Args, kwargs: Kwargs, batch: MicroBatch
     ) -> list[tuple[str, torch.Tensor]]:
-        for place in entry.targets:
+        for place, line in entry.targets.items():
             self.tracker.give(args[place], is_data="target" not in self._taped.rows.sites.masked)
             if self._measures and entry.function not in STOCK_LOSSES:
-                self.rows.layers.add_input("target", args[place], "target")
+                self.rows.layers.add_target(args[place], line)
         try:
             with self.tracker:
                 result = self.function(entry.function, args, kwargs)

@@ -53,6 +53,7 @@ class Lineage(NamedTuple):
     calls: int  # a bit for each call that it comes from
     trains: bool  # whether its gradient reaches a watched model
     recipes: tuple[int, ...]  # its own last, after those of the scalars that it only rescales
+    line: SourceLine
 
 
 @dataclass
@@ -81,7 +82,8 @@ class Taped:
     parents: list[Lineage] = field(default_factory=list)  # those that come from a watched call
     needs: list[int] = field(default_factory=list)  # the numbers of its `Ref`s
     outputs: list[int] = field(default_factory=list)
-    targets: list[int] = field(default_factory=list)  # the arguments that a loss compares with
+    # The arguments that a loss compares with, and for each the line that made it, or else this one.
+    targets: dict[int, SourceLine] = field(default_factory=dict)
     losses: list[int] = field(default_factory=list)  # the outputs by which an evaluation is judged
 
 
@@ -208,7 +210,7 @@ class Tape:
                 calls = entry.calls if differentiable else entry.calls & ~UNSEEN
                 trains = differentiable and entry.trains
                 self._origins[id(tensor)] = Lineage(
-                    weakref.ref(tensor), self._numbers, calls, trains, recipes
+                    weakref.ref(tensor), self._numbers, calls, trains, recipes, entry.line
                 )
         if outputs and changes_in_place(entry.function):
             self._spread(outputs[0], entry)

@@ -25,7 +25,7 @@ from tb_nan_plugin.recording.blame.nodes import Node
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
 from tb_nan_plugin.recording.blame.taints import Event, Kinds, Parent, Taint
 from tb_nan_plugin.recording.torch.hooks import nests, private
-from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs
+from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, name_of
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.replay import batch_rows, looks, row_losses
@@ -77,6 +77,7 @@ class Trail:
     seen: dict[int, looks.Seen] = field(default_factory=dict)  # of the wanted ops
     births: list[Taint] = field(default_factory=list)  # of harm, whether or not it lasted
     harmless: set[RowName] = field(default_factory=set)
+    peaks: dict[str, float] = field(default_factory=dict)  # by layer
     weights: dict[Event, str] = field(default_factory=dict)  # the arrivals of non-finite weights
     first_axes: dict[Node, Axis | None] = field(default_factory=dict)  # of class losses
     raised: tuple[Node, looks.Seen] | None = None  # a class loss that did
@@ -205,6 +206,9 @@ class Tracker(private.DispatchMode):
         own = nearest_line()
         line = own if own.file else self.line._replace(library=own.library or self.line.library)
         name = name.replace("::_foreach_", "::")
+        if name == "aten::scalar_tensor" and self.call and arguments["s"] != arguments["s"]:
+            # An op made of others, such as logdet, answers NaN outside its domain by picking it.
+            name = f"aten::{name_of(self.call[0].function)}"
         node = Node(name, PYTORCH.op(name), line, self._layer(), pointwise, name in _SELECTS)
         self.trail.numbers[node] = self._count
         operands = looks.operands_of(arguments, pointwise)
@@ -212,6 +216,7 @@ class Tracker(private.DispatchMode):
             self._storage(one) if isinstance(one, torch.Tensor) else None for one in operands
         ]
         node.makers = tuple(storage.maker if storage else None for storage in storages)
+        node.constants = tuple(one for one in operands if not isinstance(one, torch.Tensor))
         running = private.running_node()
         if running is None or private.is_recomputing(sys._getframe()):
             self._forward.setdefault(private.latest_node_number(), node)
@@ -300,11 +305,12 @@ class Tracker(private.DispatchMode):
         if math.isnan(node.low):
             node.dtype = str(output.dtype).removeprefix("torch.")
             node.low, node.high = values.low, values.high
+        if node.layer and not values.kinds:
+            peaks = self.trail.peaks
+            peaks[node.layer] = max(peaks.get(node.layer, 0.0), values.peak)
         if values.kinds and not parents:  # Something unseen may have written to an operand.
             parents = self._parents(read, (), every=True)
-        taint = taints.taint_of(
-            node, values, parents, on_purpose=_on_purpose(node, arguments, values)
-        )
+        taint = taints.taint_of(node, values, parents, on_purpose=_on_purpose(node, arguments))
         if taint and taint.event.node is node and taint.harms:
             self.trail.births.append(taint)
         if whole or (taint and not (storage.taint and storage.taint.harms)):
@@ -404,9 +410,8 @@ class Tracker(private.DispatchMode):
         return of_forward
 
 
-def _on_purpose(node: Node, arguments: Kwargs, values: DeviceValues) -> bool:
-    # An op made of others, such as logdet, answers NaN outside its domain by picking a constant.
-    if node.type == "aten::scalar_tensor" and Kinds.NAN in values.kinds:
+def _on_purpose(node: Node, arguments: Kwargs) -> bool:
+    if node.facts.kind is OpKind.DETERMINANT:
         return False
     constants = (value for value in arguments.values() if isinstance(value, float))
     return node.type == "aten::lift_fresh" or not all(map(math.isfinite, constants))

@@ -1,0 +1,48 @@
+"""The verdict on one call of a model, made from a log that exists only in memory."""
+
+import dataclasses
+
+from tb_nan_plugin.diagnosis.diagnose import diagnose
+from tb_nan_plugin.diagnosis.frameworks import framework_named
+from tb_nan_plugin.diagnosis.verdict import Verdict
+from tb_nan_plugin.diagnosis.warnings import overflows
+from tb_nan_plugin.format.notes import Evaluation, Hazard, Note, Remark, Start
+from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.recording.adapter import Arrays, Replayed, Rows
+from tb_nan_plugin.recording.batches import Position, odd_values
+from tb_nan_plugin.recording.blame import trials
+from tb_nan_plugin.recording.blame.nodes import Node
+from tb_nan_plugin.recording.examiner import bad_batch
+
+_MOST_WIDENINGS = 12  # runs: no training is waiting for them
+
+
+def verdict(
+    framework: str,
+    name: str,
+    rows: Rows,
+    inputs: Arrays,
+    found: Replayed | None,
+    hider: Node | None,
+) -> Verdict:
+    """`found` is what made the call fail or, with a `hider`, the overflow which that op hid."""
+    notes: list[Note] = [Start(0, framework=framework, during="prediction")]
+    advice, bad = framework_named(framework).advice, None
+    replay = found.replay if found else None
+    if found and replay and found.suspect:
+        usual = trials.UsualSizes()
+        replay = trials.try_fixes(replay, found.suspect, usual, advice, _MOST_WIDENINGS)
+    if replay and replay.birth and hider:
+        message = overflows.hidden(replay, f"{hider.type}{hider.line}", framework_named(framework))
+        notes.append(Hazard(0, "hidden_overflow", replay.birth.layer, message))
+    elif replay:
+        place = Position().place(0, inputs, odd_values(inputs), replay.rows or ())
+        bad = bad_batch(rows, replay, place)
+    notes += [Evaluation(0, "prediction", bad)]
+    notes += [Remark(0, text) for text in overflows.nearest_to_float16(rows.tensors, rows.values)]
+    timeline = Timeline()
+    timeline.notes += notes
+    modules = replay.float32_modules if replay else None
+    return dataclasses.replace(
+        diagnose([timeline]), run=name, float32_modules=list(modules) if modules else None
+    )

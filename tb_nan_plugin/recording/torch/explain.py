@@ -1,0 +1,65 @@
+"""`tb_nan_plugin.torch.explain`: the verdict on one call of a model, with no log."""
+
+import contextlib
+from typing import Any
+
+import torch
+from torch import nn
+
+from tb_nan_plugin.diagnosis.verdict import Verdict
+from tb_nan_plugin.recording import single_call
+from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.torch.guard.copies import as_array
+from tb_nan_plugin.recording.torch.hooks import devices
+from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
+from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
+from tb_nan_plugin.recording.torch.measure.layers import named_arguments
+from tb_nan_plugin.recording.torch.measure.models import Models, named_models
+from tb_nan_plugin.recording.torch.measure.table import Layouts
+from tb_nan_plugin.recording.torch.measure.weights import Weights
+from tb_nan_plugin.recording.torch.monitor import Watch
+from tb_nan_plugin.recording.torch.replay import inspection
+from tb_nan_plugin.recording.torch.replay.player import TapedBatch
+from tb_nan_plugin.recording.torch.replay.tape import Call, MicroBatch, Tape, tensors_in
+from tb_nan_plugin.recording.torch.replay.trials import with_suspect
+
+
+def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
+    """Runs `model(*args, **kwargs)` op by op, and says where it gives NaN or overflows.
+
+    It writes no log, and leaves the model, the arguments and every generator as they were. An
+    enclosing `torch.autocast` applies. Print the verdict, or read its attributes:
+    `float32_modules` is for `keep_in_float32`.
+    """
+    if not isinstance(model, nn.Module):
+        raise TypeError(
+            f"explain: model must be a torch.nn.Module, not {model!r:.80}. To explain a function, "
+            "call it in the forward of a module that holds the model."
+        )
+    with contextlib.ExitStack() as stack:
+        for watch in Watch.open_ones():
+            stack.enter_context(watch.machine.standing_aside())
+        stack.enter_context(torch.no_grad())
+        taped = _taped(model, args, kwargs)
+        if obstacle := inspection.obstacle(taped):
+            raise ValueError(f"explain: {obstacle}.")
+        rows, found, hider = inspection.inspect_call(taped, Layouts())
+        inputs = {name: as_array(tensor) for name, tensor in taped.rows.layers.batches[0].items()}
+        replayed = with_suspect(found, taped, contextlib.nullcontext) if found else None
+        return single_call.verdict("pytorch", type(model).__name__, rows, inputs, replayed, hider)
+
+
+def _taped(model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TapedBatch:
+    """A tape on which the call stands, though it has never run."""
+    models = Models(named_models([model]), (), Options(folder=""))
+    inventory, rows = Weights(models).current(), ForwardRows.unheard(Depth.RESULTS)
+    tape = Tape(inventory.accelerators)
+    call = Call(devices.random_state(inventory.accelerators), model.training, None, True)
+    batch = tensors_in(named_arguments(models.layer_of(model), args, kwargs))
+    call.batch = [name for name, _ in batch]
+    rows.layers.take_batch(batch)
+    entry = tape.begin(model, args, kwargs, nearest_line(), call)
+    tape.end(entry, [], raised=True)
+    return TapedBatch(
+        models, inventory, tape, rows, [MicroBatch(range(1), entry.calls)], evaluates=True
+    )
