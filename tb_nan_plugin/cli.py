@@ -8,16 +8,19 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from typing import get_args
 
 from tb_nan_plugin import __version__
 from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.launcher.launch import launch
 from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.files import is_remote
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
+from tb_nan_plugin.recording.options import Detail, OnFailure, OnSpike
 
 __all__ = ["main"]
 
@@ -27,6 +30,11 @@ _ONLY_EARLIER = (
     "tb-numerics: the exit status is 1 because of an earlier attempt. Pass --latest to judge each "
     "run by its latest."
 )
+_RUN_OPTIONS = {
+    "on_failure": (OnFailure, "what to do at a step that fails"),
+    "on_spike": (OnSpike, "what to do at a step that spikes"),
+    "detail": (Detail, "in which steps layers are recorded"),
+}
 _FAIL_ON: dict[str, Callable[[Verdict], bool]] = {
     "failure": lambda verdict: verdict.status == "failed",
     "unrecovered": lambda verdict: verdict.stands,
@@ -43,6 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if arguments.action is launch:
+            options = {key: vars(arguments)[key] for key in _RUN_OPTIONS}
+            command = [*(arguments.m or ()), *arguments.script]
+            launch(arguments.logdir, options, command, is_module=arguments.m is not None)
         code: int = arguments.action(_read(arguments.logdir, arguments.run), arguments)
     except (_Unusable, OSError) as error:
         print(f"tb-numerics: {printable(str(error))}", file=sys.stderr)
@@ -67,7 +79,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="tb-numerics", description="Say when, where and why a training run went NaN."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="{check,export}")
+    commands = parser.add_subparsers(required=True, metavar="{run,check,export}")
+    _add_run(commands.add_parser("run", allow_abbrev=False, help="record a script as it is"))
     check = commands.add_parser(
         "check",
         help="print each run's verdict",
@@ -98,6 +111,19 @@ def _parser() -> argparse.ArgumentParser:
         help="one step, or a range that includes both ends; either may be left out",
     )
     return parser
+
+
+def _add_run(run: argparse.ArgumentParser) -> None:
+    run.description = "Runs the script as python would, records it, and ends with its exit status."
+    run.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGS ...]"
+    run.set_defaults(action=launch)
+    run.add_argument("--logdir", default="logs", help="the log goes to LOGDIR/<script's name>")
+    for key, (values, text) in _RUN_OPTIONS.items():
+        choices = get_args(values)
+        flag = f"--{key.replace('_', '-')}"
+        run.add_argument(flag, choices=choices, default=choices[0], help=f"{text} ({choices[0]})")
+    run.add_argument("-m", nargs=argparse.REMAINDER, help="a module, and its arguments")
+    run.add_argument("script", nargs=argparse.REMAINDER, help="a script, and its arguments")
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -16,6 +16,13 @@ ALLOWED = {
     "plugin": {"format", "diagnosis", "reading"},
     "recording": {"format", "diagnosis"},
     "recording/tensorflow": {"format", "diagnosis", "recording", "tensorflow", "keras"},
+    "launcher": {
+        "diagnosis",
+        "reading",
+        "recording",
+        "recording/torch",
+        "tb_nan_plugin.NumericsCallback",
+    },
     "recording/torch": {"format", "diagnosis", "recording", "torch"},
 }
 
@@ -49,6 +56,14 @@ def test_a_part_imports_only_those_below_it(part):
         if part_of(module) not in {None, part, *ALLOWED[part]}
     }
     assert files and wrong == set()
+
+
+def test_pytorch_s_folders_import_only_those_before_them():
+    order = ["hooks", "measure", "guard", "replay", "loop"]
+    for place, folder in enumerate(order):
+        files = list((PACKAGE / "recording" / "torch" / folder).glob("*.py"))
+        ours = (m.split(".") for path in files for m in imports(path) if ".recording.torch." in m)
+        assert {parts[3] for parts in ours} <= set(order[: place + 1])
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -1,0 +1,1 @@
+"""On PYTHONPATH under `tb-numerics run`. It must hold nothing but `sitecustomize`."""
