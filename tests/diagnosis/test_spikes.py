@@ -147,6 +147,17 @@ def test_a_spike_that_lasts_is_a_warning_if_the_weights_did_it(rows, words):
     assert found.step == 300 and words in found.message
 
 
+@pytest.mark.parametrize(("traits", "warns"), [((), True), (("untrained",), False)])
+def test_weights_that_are_replaced_are_to_blame_unless_they_are_a_target_network(traits, warns):
+    trained, replaced = 9 + np.arange(600) / 1000, changed(np.full(600, 9), slice(300, None), 12)
+    rows = {
+        Tensor("a", "weight", "variable"): trained,
+        Tensor("b", "weight", "variable", traits=traits): replaced,
+        WEIGHTS: np.hypot(trained, replaced),
+    }
+    assert bool(warning_of("spike", {LOSS: SET_BACK} | rows)) == warns
+
+
 def test_a_bad_batch_is_a_warning_once_its_harm_shows():
     loss = changed(ENTROPY + 0.8 * (np.arange(600) > 300), 300, 9)
     assert warning_of("spike", {LOSS: loss[:320]}) is None

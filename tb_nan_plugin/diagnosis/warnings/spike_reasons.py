@@ -35,6 +35,7 @@ _TINY = float(np.finfo(np.float32).tiny)
 
 REPAIR = "Repair or drop those examples."
 LOOK = "Look at that batch for a wrong label, or a value at which the loss is steep."
+_FIRST_REWARD = "the first reward"
 _LOWER = "Lower the learning rate."
 _SCHEDULE = "The learning rate had just risen: mend its schedule, or lower its peak."
 
@@ -146,6 +147,8 @@ class Scene:
     @property
     def warns(self) -> bool:
         """It left harm that no new data explains, or is so large that it needs a look anyway."""
+        if _FIRST_REWARD in self.reason.sentence:  # The start says nothing of the loss to come.
+            return False
         if self.reason.blames == "planned":
             return any(self._past_the_start(loss, loss.settled) for loss in self._of("loss"))
         if self.harm and (self.reason.blames != "new data" or self.in_depth.blames == "weights"):
@@ -251,10 +254,23 @@ class Scene:
                 sizes = f"from {number(norms[at])} to {number(norms[at + 1])}"
                 if at == own and changes[at] <= LEAP * self._plain_update():
                     return Reason("batch", f"Its update threw the weights' norm {sizes}.", LOOK)
+                if not self._trained_weights_moved(changes[at] / 2, otherwise=at < own):
+                    continue
                 sentence = f"What moved first: the weights' norm went {sizes} at a stroke."
                 advice = "Lower the learning rate, unless something else changed the weights."
                 return Reason("weights", sentence, advice)
         return None
+
+    def _trained_weights_moved(self, least: float, *, otherwise: bool) -> bool:
+        """The total holds a target network too. `otherwise` is for a log without single weights."""
+        columns = self._course.select(
+            lambda t: (t.phase, t.role) == ("weight", "variable") and "untrained" not in t.traits
+        )
+        frame = self._course.window(columns, self.step - 2, self.step)
+        if len(frame.steps) < 3:
+            return otherwise
+        norms = np.hypot.reduce(np.nan_to_num(frame.values[stats.NORM]), axis=0)
+        return bool(np.abs(np.diff(norms)).max() >= least)
 
     def _plain_update(self) -> float:
         """The length of the step's update, if it was the learning rate times the gradient."""
@@ -274,7 +290,7 @@ def planned_batch(course: Course, step: int, steps: int = 1) -> str | None:
         if tensor.role == "target" and (np.median(before), lately.max()) == (0, 1):
             return "a label of 1, which most lack: a rare class"
         if is_reward(tensor) and np.ptp(before) == 0 and (lately != before[0]).any():
-            return "the first reward"
+            return _FIRST_REWARD
         counts = values[stats.SIZE]
         if column == columns[0] and 2 * counts[-steps:].min() < np.median(counts):
             return "less than half the usual number of values"
