@@ -5,28 +5,28 @@ Each returns a serialized `Summary`, which `tf.compat.v1.summary.merge_all()` pi
 
 from tb_nan_plugin.recording.tensorflow import summaries as _summaries
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf as _tf
-from tb_nan_plugin.recording.tensorflow.tracing import calls as _calls
+from tb_nan_plugin.recording.tensorflow.tracing.calls import ARGUMENTS as _ARGUMENTS
 
 __all__ = ["gradients", "logits", "probabilities", "tensor"]
 
 
 def tensor(name: str, data: object, *, phase: str = "activation") -> _tf.Tensor:
     """See `tb_nan_plugin.summary.tensor`."""
-    return _summaries.v1_op(name, _calls.tensor(name, data, phase))
+    return _summaries.v1_op(name, _ARGUMENTS.tensor(name, data, phase))
 
 
 def logits(name: str, data: object, *, axis: int = -1) -> _tf.Tensor:
     """See `tb_nan_plugin.summary.logits`."""
-    return _summaries.v1_op(name, _calls.by_row("logits", name, data, axis))
+    return _summaries.v1_op(name, _ARGUMENTS.by_row("logits", name, data, axis))
 
 
 def probabilities(name: str, data: object, *, axis: int = -1) -> _tf.Tensor:
     """See `tb_nan_plugin.summary.probabilities`."""
-    return _summaries.v1_op(name, _calls.by_row("probabilities", name, data, axis))
+    return _summaries.v1_op(name, _ARGUMENTS.by_row("probabilities", name, data, axis))
 
 
 def gradients(
     name: str, pre_clip: object, post_clip: object = None, *, variables: object = None
 ) -> _tf.Tensor:
     """See `tb_nan_plugin.summary.gradients`."""
-    return _summaries.v1_op(name, _calls.gradients(name, pre_clip, post_clip, variables))
+    return _summaries.v1_op(name, _ARGUMENTS.gradients(name, pre_clip, post_clip, variables))

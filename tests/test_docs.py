@@ -9,7 +9,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_the_table_has_every_cause_and_warning_and_no_other():
     source = "".join(path.read_text() for path in (ROOT / "tb_nan_plugin").rglob("*.py"))
-    made = r'\b(?:Cause|RunWarning|Lint|hazards\.setdefault)\(\s*"(\w+)"|\bHazard\(\s*[\w.]+,\s*"(\w+)"'
+    made = r'\b(?:Cause|RunWarning|Lint|hazards\.setdefault)\(\s*"(\w+)"'
+    made += r'|\bHazard\(\s*[\w.]+,\s*"(\w+)"'
     tables = "".join((ROOT / "docs" / page).read_text() for page in ("causes.md", "warnings.md"))
     listed = re.findall(r"^\| `(\w+)` \|", tables, re.MULTILINE)
     assert set(listed) == {one or other for one, other in re.findall(made, source)}

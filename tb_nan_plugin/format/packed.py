@@ -25,6 +25,21 @@ def metadata(tensors: tuple[Tensor, ...]) -> summary_pb2.SummaryMetadata:
     return result
 
 
+def pack(table: Floats) -> np.ndarray:
+    """The words for `table[tensor, field]`."""
+    with np.errstate(over="ignore"):
+        singles = table[:, FIELDS].astype("<f4")
+    stored = stats.blank(len(table)).T
+    stored[:, FIELDS] = singles
+    is_given = (stored == table) | (np.isnan(stored) & np.isnan(table))
+    # Only a norm may be rounded, and only where float32 has the range for it.
+    norms = stored[:, stats.NORM]
+    is_given[:, stats.NORM] |= np.isfinite(norms) & (norms >= np.finfo(np.float32).tiny)
+    places = np.flatnonzero(~is_given)
+    amendments = np.rec.fromarrays([places, table.ravel()[places]], dtype=_AMENDMENT)
+    return np.frombuffer(singles.tobytes() + amendments.tobytes(), "<i4")
+
+
 def unpack(words: Floats, tensors: int) -> Floats:
     """`[tensor, field]`, flattened as a `call` holds it."""
     with np.errstate(invalid="ignore"):

@@ -262,6 +262,10 @@ class Recorder:
         self.stopping.end_script()
         return judgement
 
+    def add_rows(self, layout: Layout, measured: Floats) -> None:
+        """Further rows of the latest step."""
+        self._journal.add(self.next_step - 1, layout, measured)
+
     def end_epoch(self, epoch: int, steps: int) -> None:
         """Lets the tab put curves that count epochs on the axis of steps."""
         if self._step is not None and steps and steps != self._epoch_steps:

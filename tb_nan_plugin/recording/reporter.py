@@ -7,12 +7,12 @@ from collections import Counter
 from typing import Literal
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
-from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.failing import first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.diagnosis.warnings import find_warnings
-from tb_nan_plugin.format.notes import Hazard, Remark, Rescue
+from tb_nan_plugin.format.notes import Hazard, Remark
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import complain, say
@@ -93,6 +93,6 @@ class Reporter:
 
 def _last_step_to_warn_of(timeline: Timeline) -> int:
     """After a failure that stands, the numbers mean nothing."""
-    undone = max((rescue.step for rescue in timeline.notes_of(Rescue)), default=-1)
+    undone = max(undone_failures(timeline), default=-1)
     found = first_failure(timeline, judge_of(timeline), finished=False, since=undone + 1)
     return found.step - 1 if found else FOREVER

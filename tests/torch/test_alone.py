@@ -35,6 +35,9 @@ def test_the_demo_fails_and_its_fix_learns_with_no_tensorflow(tmp_path):
 import torch_digits
 torch_digits.train(sys.argv[1] + "/plain")
 torch_digits.train(sys.argv[1] + "/fixed", fixed=True)
+import torch.utils.tensorboard, tb_nan_plugin.summary
+with torch.utils.tensorboard.SummaryWriter(sys.argv[1] + "/calls") as writer:
+    tb_nan_plugin.summary.tensor("x", torch.tensor(0).log(), 7, writer=writer)
 """
     printed = python(("tensorflow", "keras"), program, tmp_path)
     runs = load(tmp_path)
@@ -42,6 +45,7 @@ torch_digits.train(sys.argv[1] + "/fixed", fixed=True)
     assert found.cause == "log_of_zero" and "torch.log(" in found.op.source
     assert any("gap in a row of layer 4 is" in line for line in found.evidence)
     assert any("gap in layer 4 is" in w.message for w in runs["plain/numerics"].verdict.warnings)
+    assert runs["calls"].verdict.failure.step == 7
     assert runs["fixed/numerics"].verdict.failure is None
     assert int(printed.split()[-1].rstrip("%")) >= 90
 

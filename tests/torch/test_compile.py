@@ -5,9 +5,10 @@ import torch
 from torch import nn
 from torch._dynamo.testing import CompileCounterWithBackend
 
+from tb_nan_plugin import summary
 from tb_nan_plugin.torch import Monitor
 from tests.torch.failures import spoiled, unbiased
-from tests.torch.training import adam, names, net, run_in, squared_error, train
+from tests.torch.training import adam, batches, names, net, recorded, run_in, squared_error, train
 
 
 class Roots(nn.Module):
@@ -108,3 +109,15 @@ def test_a_whole_step_that_is_compiled_is_still_guarded(tmp_path):
             assert model.head.weight.isfinite().all()
     verdict = run_in(tmp_path).verdict
     assert (verdict.failure.step, verdict.last_step, counts[0]) == (3, 5, counts[1])
+
+
+def test_a_summary_call_is_part_of_a_whole_graph(tmp_path):
+    def named(h):
+        summary.tensor("twice", 2 * h.tanh())
+        return h
+
+    model = net(named)
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
+    run = recorded(tmp_path, compiled, adam(model), batches(bad=(3, 5)))
+    assert run.series("twice").nan.tolist()[:4] == [0, 0, 0, 6]
+    assert run.verdict.failure.cause == "bad_input"

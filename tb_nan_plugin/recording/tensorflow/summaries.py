@@ -1,26 +1,28 @@
 """Writes a summary call through TensorFlow's own writers."""
 
+import contextlib
 import functools
 import zlib
 from collections.abc import Callable
 from typing import SupportsInt
 
-from tb_nan_plugin.format import events, packed
+from tb_nan_plugin.format import packed
 from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
 from tb_nan_plugin.recording.messages import complain
+from tb_nan_plugin.recording.summaries import writers
+from tb_nan_plugin.recording.summaries.routing import Request
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import storage
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.kernel.flushing import Flusher, flusher_of
 from tb_nan_plugin.recording.tensorflow.kernel.packing import pack
-from tb_nan_plugin.recording.tensorflow.tracing import trace
+from tb_nan_plugin.recording.tensorflow.tracing import calls, trace
 from tb_nan_plugin.recording.tensorflow.tracing.calls import SummaryCall
 
 
 @functools.lru_cache(maxsize=1024)
 def _metadata(tensors: tuple[Tensor, ...]) -> bytes:
-    describe = events.call_metadata if len(tensors) < packed.FEWEST_TENSORS else packed.metadata
-    return bytes(describe(tensors).SerializeToString())
+    return bytes(writers.metadata(tensors).SerializeToString())
 
 
 def _payload(table: tf.Tensor) -> tf.Tensor:
@@ -28,9 +30,17 @@ def _payload(table: tf.Tensor) -> tf.Tensor:
     return table if table.shape[0] < packed.FEWEST_TENSORS else pack(table)
 
 
-def write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
+def record(request: Request) -> tf.Tensor:
     """Joins a monitored step, or else writes as `tf.summary.scalar` does."""
-    return _unless_names_moved(lambda: _write(name, call, step), False)
+    name, call, writer = request.name, request.describe(calls.ARGUMENTS), request.writer
+    with contextlib.nullcontext() if writer is None else writer.as_default():
+        return _unless_names_moved(lambda: _write(name, call, request.step), False)
+
+
+def has_writer(given: object) -> bool:
+    if given is None:
+        return tensorflow_private.summary_writer() is not None
+    return isinstance(given, tf.summary.SummaryWriter)
 
 
 def v1_op(name: str, call: SummaryCall) -> tf.Tensor:
@@ -83,21 +93,21 @@ def _write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
         step = tf.cast(step, tf.int64) if tf.is_tensor(step) else tf.constant(step, tf.int64)
         if not tf.inside_function():  # A Session would run the write alone, and no flush.
             return tf.summary.write(
-                tag, lambda: _payload(call.measure()), step, _metadata(call.tensors)
+                tag, lambda: _payload(calls.measure(call)), step, _metadata(call.tensors)
             )
         traced = functools.partial(_write_traced, tag, call, step, flusher_of(writer))
         return tf.cond(records, traced, lambda: tf.constant(False))
 
 
 def _write_now(tag: str, call: SummaryCall, step: int, flusher: Flusher) -> tf.Tensor:
-    table = call.measure_now()
+    table = call.with_totals(calls.measure_now(call))
     written = _write_table(tag, call, tf.constant(table), step)
     flusher.after_eager_call(tag, table, step)
     return written
 
 
 def _write_traced(tag: str, call: SummaryCall, step: tf.Tensor, flusher: Flusher) -> tf.Tensor:
-    table = call.measure()
+    table = calls.measure(call)
     written = _write_table(tag, call, table, step)
     with tf.device("cpu:0"), tf.control_dependencies([written]):
         flusher.after_traced_call(tag, table, step)
@@ -128,6 +138,6 @@ def _v1_op(name: str, call: SummaryCall) -> tf.Tensor:
         # A FileWriter keeps only a tag's first metadata, so other rows need another tag.
         return tf.compat.v1.summary.tensor_summary(
             f"{zlib.crc32(metadata):08x}",
-            _payload(call.measure()),
+            _payload(calls.measure(call)),
             summary_metadata=tf.compat.v1.SummaryMetadata.FromString(metadata),
         )

@@ -59,7 +59,7 @@ def _taped(model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> T
     call.batch = [name for name, _ in batch]
     rows.layers.take_batch(batch)
     entry = tape.begin(model, args, kwargs, nearest_line(), call)
-    tape.end(entry, [], raised=True)
+    tape.end(entry, [], keep=True)
     return TapedBatch(
         models, inventory, tape, rows, [MicroBatch(range(1), entry.calls)], evaluates=True
     )

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim import Optimizer
 
+import tb_nan_plugin.recording.torch.summaries  # noqa: F401  It must be there before a compiler is.
 from tb_nan_plugin.recording.options import (
     Detail,
     OnFailure,
@@ -20,7 +21,7 @@ from tb_nan_plugin.recording.options import (
     Patterns,
     check_options,
 )
-from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import LoaderHooks
 from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
@@ -28,6 +29,7 @@ from tb_nan_plugin.recording.torch.loop.calls import Calls
 from tb_nan_plugin.recording.torch.loop.finder import Finder
 from tb_nan_plugin.recording.torch.loop.job import Job
 from tb_nan_plugin.recording.torch.loop.machine import Machine
+from tb_nan_plugin.recording.torch.loop.summaries import Summaries
 from tb_nan_plugin.recording.torch.measure.models import Models, is_keras, named_models
 
 Part: TypeAlias = nn.Module | torch.Tensor
@@ -140,6 +142,8 @@ class Watch:
         hooks = self.machine.hooks = CallHooks(self.calls)
         self._removers.append(hooks.remove)
         self._removers.append(UpdateHooks(self.machine, hooks).remove)
+        summaries.listeners.append(listener := Summaries(self.machine, self.calls))
+        self._removers.append(lambda: summaries.listeners.remove(listener))
         self._removers.append(LoaderHooks(self.machine.delivered).remove)
         if self.machine.finder:
             hook = register_module_parameter_registration_hook(lambda *_: self.machine.release())

@@ -3,3 +3,4 @@
 from tests.torch.test_harm import *  # noqa: F403
 from tests.torch.test_kernel import *  # noqa: F403
 from tests.torch.test_spikes import *  # noqa: F403
+from tests.torch.test_summaries import *  # noqa: F403

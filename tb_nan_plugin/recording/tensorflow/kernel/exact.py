@@ -14,8 +14,6 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import in_xla, t
 
 # The columns of the results here. The first three are those that the quick way gives too.
 FIELDS = (stats.NORM, stats.MIN, stats.MAX, stats.NAN, stats.POSINF, stats.NEGINF)
-# Above this mean square, squares that were flushed to 0 cannot show in the sum.
-TRUSTED_SQUARE = {"float32": 1e-31, "float64": 1e-292}
 
 Traced: TypeAlias = tf.types.experimental.ConcreteFunction
 

@@ -1,12 +1,12 @@
 """Whatever a user hands us, as dense values for the kernel to measure."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
+from tb_nan_plugin.recording.summaries.calls import Extras as Extras
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import in_xla, tf
 from tb_nan_plugin.recording.tensorflow.kernel import devices
 
-Extras = Literal["norm", "extremes", "gap", "zeros"]  # each also gives size, counts and norm
 Measurable: TypeAlias = tf.Tensor | tf.IndexedSlices | tf.RaggedTensor | tf.SparseTensor
 
 _COPIED_ELEMENTS = 1 << 16  # Up to here, copying a variable costs about as much as one more op.

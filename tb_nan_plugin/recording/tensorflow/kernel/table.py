@@ -14,6 +14,7 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.host import TRUSTED_SQUARE
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     in_xla,
     keep_functional,
@@ -192,9 +193,7 @@ def _measure_batch(method: _Method, batch: dict[int, Subject], table: _Table) ->
     else:
         slow = compiled.unless_trusted
     sums, factors = _sums_of_squares(tensors, method)
-    floors = [
-        max(_elements(values), 1) * exact.TRUSTED_SQUARE[sums.dtype.name] for values in tensors
-    ]
+    floors = [max(_elements(values), 1) * TRUSTED_SQUARE[sums.dtype.name] for values in tensors]
     trusted = tf.math.is_finite(sums) & (sums > tf.constant(floors, sums.dtype))
     squares = tf.constant(factors, tf.float64) * tf.cast(sums, tf.float64)
     ends, places, gaps = [], np.zeros((len(batch), len(exact.FIELDS) - 1), np.int32), {}

@@ -50,10 +50,10 @@ class Calls:
     def __init__(self, machine: Machine) -> None:
         self.on_call: Callable[[], None] | None = None  # before each outermost call
         self._machine, self._job, self._safely = machine, machine.job, machine.safely
-        self._inside: _Outermost | None = None
+        self.inside: _Outermost | None = None
 
     def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
-        machine, inside = self._machine, self._inside
+        machine, inside = self._machine, self.inside
         layer = self._job.models.layer_of(module)
         if machine.state is State.BACKWARD and private.in_backward():
             output = call(module, *args, **kwargs)  # A checkpoint runs it again.
@@ -80,7 +80,7 @@ class Calls:
         if inside and isinstance(inside.entry.function, nn.Module):
             # The stranger calls a watched model that is not among its children.
             self._job.pattern.learn_wrapping(inside.entry.function, True)
-            self._inside = None
+            self.inside = None
             machine.hooks.hear_only(None)
         listening = machine.hooks.listen(False)
         if self.on_call:
@@ -93,7 +93,7 @@ class Calls:
         return self._outermost(begun, lambda: self._run(begun, call, module, args, kwargs))
 
     def function(self, function: Function, args: Args, kwargs: Kwargs) -> Any:
-        machine, inside = self._machine, self._inside
+        machine, inside = self._machine, self.inside
         if machine.state in (State.ASIDE, State.ENDED):
             return function(*args, **kwargs)
         if inside:
@@ -126,7 +126,7 @@ class Calls:
         """Outside the models it is one entry of the tape, since it has a backward of its own."""
         machine = self._machine
         plain = torch.is_grad_enabled() and not kind.__module__.startswith("torch._")
-        if self._inside or not plain or private.in_backward() or private.is_transformed():
+        if self.inside or not plain or private.in_backward() or private.is_transformed():
             return apply(kind, *args, **kwargs)
         if not machine.is_following or not self._job.has_recorder:
             return apply(kind, *args, **kwargs)
@@ -138,7 +138,7 @@ class Calls:
 
     def compiled_code(self) -> None:
         machine = self._machine
-        if not self._inside and torch.is_grad_enabled() and machine.is_following:
+        if not self.inside and torch.is_grad_enabled() and machine.is_following:
             self._job.pattern.compiles_functions = True
             if machine.state in (State.IDLE, State.GRADIENTS) and self._job.has_recorder:
                 self._safely(self._prepare_for_compiled)
@@ -182,19 +182,19 @@ class Calls:
         hooks, machine = self._machine.hooks, self._machine
         if isinstance(module, nn.parallel.DistributedDataParallel):
             self._safely(self._meet_ranks, module)
-        if self._inside:
+        if self.inside:
             silent = private.is_compiled(module) or (
                 isinstance(module, FUSING) and not module.training
             )
         else:
             silent = not self._job.pattern.wraps.get(id(module)) and has_parameters(module)
         hooks.listen(listening and not silent)
-        heard = hooks.hear_only(self._job.models.layers) if silent and not self._inside else None
+        heard = hooks.hear_only(self._job.models.layers) if silent and not self.inside else None
         before = machine.state
         try:
             return call(module, *args, **kwargs)
         finally:
-            if silent and not self._inside:
+            if silent and not self.inside:
                 hooks.hear_only(heard)
             if silent and machine.state is before:
                 hooks.listen(listening)
@@ -345,17 +345,17 @@ class Calls:
             hooks.hear_only(heard)
 
     def _outermost(self, begun: _Outermost, run: Callable[[], Any]) -> Any:
-        self._inside, hooks = begun, self._machine.hooks
+        self.inside, hooks = begun, self._machine.hooks
         try:
             result = run()
         except BaseException as error:
-            if self._inside is begun:
-                self._inside = None
+            if self.inside is begun:
+                self.inside = None
                 hooks.listen(False)
                 self._safely(self._raised, begun, error)
             raise
-        if self._inside is begun:  # Otherwise it was a wrapper, and the model inside it is taped.
-            self._inside = None
+        if self.inside is begun:  # Otherwise it was a wrapper, and the model inside it is taped.
+            self.inside = None
             hooks.listen(False)
             self._safely(self._end, begun, (), result)
         hooks.listen(self._machine.state not in (State.ASIDE, State.ENDED))
@@ -459,7 +459,7 @@ class Calls:
             handover.lookout.sighted(evaluation.rows.table, moment)
 
     def _raised(self, begun: _Outermost, error: BaseException) -> None:
-        begun.tape.end(begun.entry, [], raised=True)
+        begun.tape.end(begun.entry, [], keep=True)
         if not isinstance(error, Exception) or isinstance(error, torch.OutOfMemoryError):
             return
         if begun.evaluation:

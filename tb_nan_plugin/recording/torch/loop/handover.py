@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
@@ -17,7 +17,7 @@ from tb_nan_plugin.recording.torch.loop.lookout import Lookout, Moment
 from tb_nan_plugin.recording.torch.loop.update import Update
 from tb_nan_plugin.recording.torch.measure.initial_state import InitialState
 from tb_nan_plugin.recording.torch.measure.meter import Meter
-from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe
+from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable
 
 _PATIENCE = 8  # steps, for which the tape is kept for an optimizer that takes no turn
 _ROUGH = (
@@ -105,6 +105,10 @@ class Handover:
         return Owner(prefix_of(number), max(stage, 0), self._job.cluster.worker)
 
     @property
+    def has_stepped(self) -> bool:
+        return bool(self._turns)
+
+    @property
     def is_first_turn(self) -> bool:
         return len(self._turns) == 1
 
@@ -152,6 +156,17 @@ class Handover:
         moment = Moment(self._step, "training", self._job.position, update.owner)
         for norms in update.meter.latest_parts():
             self.lookout.watch(norms, Probe("weights", "weight", "total"), moment, None)
+
+    def add_afterwards(self, add_rows: Callable[[RowTable], None]) -> None:
+        """To the latest step, whose update is over."""
+        if self._late:
+            add_rows(self._late[0].table)
+            return
+        add_rows(table := RowTable(Meter()))
+        layout = self._job.layouts.of(table, Owner(worker=self._job.cluster.worker))
+        table.meter.read()
+        table.meter.count()
+        self._recorder.add_rows(layout, table.meter.read())
 
     def flush(self) -> None:
         late, self._late = self._late, None

@@ -73,6 +73,7 @@ class Machine:
         self.passes: Passes | None = None
         self.applied: Passes | None = None  # which a further optimizer may apply too
         self.on_raise: Callable[[NumericsError], None] | None = None
+        self.on_passes: Callable[[Passes], None] = lambda passes: None
         self._tape: Tape | None = None
         self._tape_position = 0  # where the next passes begin on it
         self._updating, self._stale = Updating(job, self.handover), StaleGradients()
@@ -206,6 +207,7 @@ class Machine:
             self.tape.accelerators = job.accelerators
             self.passes = Passes(job, self.rows(depth), self.tape, start, explores)
             self._passes_made += 1
+            self.on_passes(self.passes)
         return self.passes
 
     def begin_forward(self) -> Passes:
@@ -494,9 +496,8 @@ class Machine:
         threshold = passes.gradients.threshold
         pattern.clips_by_norm = passes.clipped_first and threshold is not None
         first = passes.micro_batches[0].entries.start if passes.micro_batches else 0
-        early = any(
-            entry.call is None and not entry.calls for entry in passes.tape.entries[first:][:1]
-        )
+        made = [entry for entry in passes.tape.entries[first:] if entry.outputs]
+        early = any(entry.call is None and not entry.calls for entry in made[:1])
         unseen = any(batch.calls & UNSEEN for batch in passes.micro_batches)
         pattern.computes_early = bool(pattern.computes_early or early or unseen)
         if passes.micro_batches and not pattern.modes and self.job.models.roots:

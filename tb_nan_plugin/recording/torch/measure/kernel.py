@@ -130,6 +130,12 @@ def quick(values: torch.Tensor, axis: int | None) -> list[torch.Tensor]:
     return [norm, *_by_class(*torch.aminmax(values, dim=axis))]
 
 
+def count_ends(probabilities: torch.Tensor, axis: int) -> torch.Tensor:
+    values = values_of(probabilities)
+    zeros = values == 0
+    return torch.stack([zeros.sum(), (values == 1).sum(), zeros.all(axis).sum()])
+
+
 def _by_class(lows: torch.Tensor, highs: torch.Tensor) -> list[torch.Tensor]:
     wide = torch.promote_types(lows.dtype, torch.float32)
     return [lows.amin(), highs.amax(), (highs.to(wide) - lows).amax()]

@@ -114,6 +114,7 @@ class LayerRows:
         self.batches: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)  # by micro-batch
         self._table, self._backflow, self._masked = table, backflow, masked
         self._known: dict[int, Known] = {}
+        self._given_names: dict[int, tuple[weakref.ref[torch.Tensor], str]] = {}
 
     @property
     def running(self) -> str | None:
@@ -145,10 +146,16 @@ class LayerRows:
         self, name: str, tensor: torch.Tensor, role: Role, traits: tuple[Trait, ...] = ()
     ) -> None:
         if not self.known(tensor) and kernel.is_measurable(tensor):
-            probe = Probe(self._table.name(name), "input", role, tensor.dtype, traits=traits)
+            reference, given = self._given_names.get(id(tensor), (None, ""))
+            name = given if reference and reference() is tensor else self._table.name(name)
+            probe = Probe(name, "input", role, tensor.dtype, traits=traits)
             kept = tensor if tensor.grad_fn is None else tensor.detach()
             self.batches[self._table.batch].setdefault(probe.name, kept)
             self._add(probe, tensor, self._with_inputs and tensor.dtype != torch.bool, None)
+
+    def call_it(self, tensor: torch.Tensor, name: str) -> None:
+        """The user has named it in a summary call."""
+        self._given_names[id(tensor)] = (weakref.ref(tensor), name)
 
     def add_target(
         self, tensor: torch.Tensor, line: SourceLine, traits: tuple[Trait, ...] = ()

@@ -17,7 +17,7 @@ from tb_nan_plugin.recording.torch.measure import kernel
 _SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
 # Gradients wait for a launch that they can share, up to this share of what the step has measured.
 _HELD_SHARE = 0.02
-_FETCHED = 2**14  # values: an input of so few is measured on the host
+_FETCHED = 2**14  # values of a step's inputs, which are measured on the host
 _FEW = 8  # norms, which are not worth a launch to stack them
 
 
@@ -54,6 +54,8 @@ class Meter:
         self._kept: dict[int, _Kept] = {}
         self._kept_norms: list[tuple[Sequence[int], Sequence[torch.Tensor]]] = []
         self._scales: dict[int, int] = {}
+        self._fetch_room = _FETCHED
+        self._ends: dict[int, list[float]] = {}
         self._held: list[tuple[int, torch.Tensor]] = []
         self._measured_bytes = self._held_bytes = 0
 
@@ -99,6 +101,13 @@ class Meter:
         self._kept_norms.append((slots, tensors))
         return slots
 
+    def count_ends(self, slot: int, probabilities: torch.Tensor, axis: int) -> None:
+        """Adds the exact zeros, the exact ones and the rows of zeros to a slot that is measured."""
+        counts = private.unobserved(kernel.count_ends, probabilities, axis)
+        self._ends[slot] = counts.tolist() if counts.is_cpu else [0] * len(counts)
+        if not counts.is_cpu:
+            self._waiting.append(_Waiting([counts], lambda x: self._ends.update({slot: list(x)})))
+
     def scaled(self, slots: Sequence[int], scale: int | None) -> None:
         """They are multiplied by the loss scale in the slot `scale`, which `read` divides out."""
         if scale is not None:
@@ -137,6 +146,8 @@ class Meter:
             rows[~np.array(extremes), stats.MIN : stats.MAX + 1] = np.nan
             self._values[slots] = rows
         values = self._values[: self._count].copy()
+        for slot, counts in self._ends.items():
+            values[slot, stats.ZEROS : stats.MIN] = counts
         if self._scales:
             scales = values[list(self._scales.values()), stats.MAX]
             values[list(self._scales), stats.MIN :] /= np.where(scales > 0, scales, 1.0)[:, None]
@@ -197,8 +208,9 @@ class Meter:
         if size == 1:  # A copy, as the loop may go on to change its loss in place.
             wide = torch.promote_types(values.dtype, torch.float32)
             self._wait([values.to(wide, copy=True)], slot, lambda x: kernel.number_row(x[0]))
-        elif counting is Counting.ON_REQUEST and size <= _FETCHED and values.itemsize <= 4:
+        elif counting is Counting.ON_REQUEST and size <= self._fetch_room and values.itemsize <= 4:
             # It comes along with the step's one transfer. Integers have been copied already.
+            self._fetch_room -= size
             copy = values.to(torch.float32, copy=tensor.is_floating_point()).reshape(-1)
             self._wait([copy], slot, lambda x: kernel.of_small_arrays([x])[0].tolist())
         elif counting is Counting.ALWAYS:

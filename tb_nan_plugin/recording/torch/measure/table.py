@@ -68,6 +68,7 @@ class RowTable:
         self.variables: list[Variables] = []
         self.batch = 0  # counts the micro-batches
         self.repeats: dict[str, int] = {}  # of each name, in this micro-batch
+        self._lasting: dict[str, str] = {}
         self.suffix = ""  # of the names of a call that the step itself did not measure
         self.observer: Callable[[Probe, torch.Tensor], None] | None = None  # a replay's
 
@@ -75,6 +76,12 @@ class RowTable:
         wanted += self.suffix
         count = self.repeats[wanted] = min(self.repeats.get(wanted, 0) + 1, _MOST_REPEATS)
         return wanted if count == 1 else f"{wanted}#{count}"
+
+    def lasting_name(self, wanted: str, *, taken: bool) -> str:
+        """The same at each call. If the name is `taken`, or has been used, it gets a number."""
+        if wanted not in self._lasting:
+            self._lasting[wanted] = f"{wanted}#2" if taken else self.name(wanted)
+        return self._lasting[wanted]
 
     def add(self, probe: Probe, slot: int, tensor: torch.Tensor | None = None) -> int:
         """Returns the entry's place."""

@@ -13,7 +13,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.blame.taints import Taint
-from tb_nan_plugin.recording.torch.hooks import devices, nests, private
+from tb_nan_plugin.recording.summaries.calls import SummaryCall
+from tb_nan_plugin.recording.torch.hooks import devices, nests, private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import FUSING, SET_DATA, Args, CallHooks, Kwargs
 from tb_nan_plugin.recording.torch.hooks.contents import Contents
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
@@ -23,6 +24,7 @@ from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
 from tb_nan_plugin.recording.torch.measure.layers import Backflow, named_arguments
 from tb_nan_plugin.recording.torch.measure.losses import STOCK_LOSSES, LossSites
 from tb_nan_plugin.recording.torch.measure.models import Layer, Models, unwrapped
+from tb_nan_plugin.recording.torch.measure.summaries import add_rows
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner
 from tb_nan_plugin.recording.torch.measure.weights import Inventory
 from tb_nan_plugin.recording.torch.replay import isolation
@@ -124,6 +126,8 @@ class Player:
             stack.enter_context(isolation.without_gradients(self._trainable))
             self._hooks = CallHooks(self)
             stack.callback(self._hooks.remove)
+            summaries.listeners.append(self)
+            stack.callback(summaries.listeners.remove, self)
             depth = Depth.FULL if self._measures else Depth.LIGHT
             sites = taped.rows.sites.copy() if self._measures else LossSites()
             self.rows = ForwardRows(depth, sites, Backflow(), self._hooks, _unguarded)
@@ -219,6 +223,13 @@ class Player:
             return result
         finally:
             tracker.kernel_operands = outer
+
+    def hears_summaries(self) -> bool:
+        return True
+
+    def summary(self, call: SummaryCall) -> None:
+        if self._measures and not private.in_backward():
+            private.unobserved(add_rows, self.rows.table, call, self.rows.layers)
 
     def compiled_code(self) -> None:
         """Nothing is compiled in a replay."""

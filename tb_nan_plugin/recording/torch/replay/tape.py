@@ -188,11 +188,12 @@ class Tape:
                     call.objects.tensors = []
         return entry
 
-    def end(self, entry: Taped, outputs: Sequence[torch.Tensor], *, raised: bool = False) -> None:
+    def end(self, entry: Taped, outputs: Sequence[torch.Tensor], *, keep: bool = False) -> None:
+        """Unless told to `keep` it, an entry with no outputs is dropped."""
         if entry.call and entry.call.watched:
             self.watched |= entry.call.bit
             entry.trains |= entry.grad_enabled
-        if not outputs and not raised:
+        if not outputs and not keep:
             return
         parents = entry.parents
         made_by = (

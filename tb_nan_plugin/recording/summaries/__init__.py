@@ -1,0 +1,1 @@
+"""What the summary calls of all frameworks share."""

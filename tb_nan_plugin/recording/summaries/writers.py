@@ -1,0 +1,60 @@
+"""Writes a summary call through PyTorch's `SummaryWriter`, or tensorboardX's."""
+
+import functools
+import sys
+import weakref
+from typing import Any, SupportsInt
+
+import numpy as np
+from tensorboard.compat.proto import event_pb2, summary_pb2, types_pb2
+
+from tb_nan_plugin.format import events, packed, stats
+from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
+from tb_nan_plugin.format.stats import Bools, Floats
+from tb_nan_plugin.recording.summaries.calls import SummaryCall
+
+# By writer and call: which of its rows held NaN, +Inf or -Inf the last time.
+_seen: "weakref.WeakKeyDictionary[object, dict[tuple[Tensor, ...], Bools]]" = (
+    weakref.WeakKeyDictionary()
+)
+
+
+@functools.lru_cache(maxsize=1024)
+def metadata(tensors: tuple[Tensor, ...]) -> summary_pb2.SummaryMetadata:
+    describe = events.call_metadata if len(tensors) < packed.FEWEST_TENSORS else packed.metadata
+    return describe(tensors)
+
+
+def is_writer(writer: object) -> bool:
+    return hasattr(writer, "_get_file_writer")
+
+
+def write(
+    writer: Any, name: str, call: SummaryCall, rows: Floats, step: SupportsInt | None
+) -> bool:
+    """`rows` are the statistics of `call.values()`. A new non-finite value is flushed at once."""
+    if not is_writer(writer):
+        raise TypeError(
+            f"{call.label}: writer must be a torch.utils.tensorboard.SummaryWriter or "
+            f"tensorboardX's, not {writer!r:.60}."
+        )
+    if step is None:
+        raise ValueError(f"{call.label}: no step is given. Pass step=, as for writer.add_scalar.")
+    tensors, table = call.named(name).tensors, call.with_totals(rows)
+    event = event_pb2.Event()
+    # A tag of our own, so that add_scalar can go on using the same name.
+    value = event.summary.value.add(tag=f"{name}/{PLUGIN_NAME}", metadata=metadata(tensors))
+    is_packed = len(tensors) >= packed.FEWEST_TENSORS
+    payload = packed.pack(table) if is_packed else table.astype("<f8")
+    value.tensor.dtype = types_pb2.DT_INT32 if is_packed else types_pb2.DT_DOUBLE
+    value.tensor.tensor_content = payload.tobytes()
+    for size in payload.shape:
+        value.tensor.tensor_shape.dim.add(size=size)
+    file = writer._get_file_writer()
+    own_event = sys.modules[type(file).__module__].event_pb2.Event  # tensorboardX has its own.
+    file.add_event(own_event.FromString(event.SerializeToString()), int(step))
+    seen, now = _seen.setdefault(writer, {}), table[:, stats.NON_FINITE] > 0
+    if (now & ~seen.get(tensors, np.False_)).any():
+        writer.flush()
+    seen[tensors] = now
+    return True
