@@ -59,6 +59,7 @@ class Track:
         # Allocated in shelves, so that growing never holds two copies.
         self._shelves: list[Floats] = []
         self._fill = 0
+        self._ends: tuple[Ints, Ints] | None = None  # `firsts` and `lasts`, until they change
 
     def append(self, part: Part, opened: Steps) -> None:
         self.extend([part], opened.steps, len(opened.steps), opened.outline())
@@ -66,6 +67,7 @@ class Track:
     def extend(self, parts: Sequence[Part], ends: Ints, count: int, outline: Floats) -> None:
         """Adds successive parts, with `count` steps that run from `ends[0]` to `ends[-1]`."""
         first, last = int(ends[0]), int(ends[-1])
+        self._ends = None
         if self.pages and self.counts[-1] + count <= MAX_STEPS and first >= self.lasts[-1]:
             stats.widen(self._shelves[-1][self._fill - 1], outline)
             self.pages[-1].extend(parts)
@@ -94,4 +96,5 @@ class Track:
 
     def overlapping(self, first: int, last: int) -> Ints:
         """The pages that may hold a step from `first` to `last`."""
-        return np.flatnonzero((np.array(self.firsts) <= last) & (np.array(self.lasts) >= first))
+        ends = self._ends = self._ends or (np.array(self.firsts), np.array(self.lasts))
+        return np.flatnonzero((ends[0] <= last) & (ends[1] >= first))
