@@ -28,7 +28,7 @@ _NO_FAILURE, _FAILURE, _UNUSABLE, _INTERRUPTED = 0, 1, 2, 130
 _JSON_VERSION = 1
 _ONLY_EARLIER = (
     "tb-numerics: the exit status is 1 because of an earlier attempt. Pass --latest to judge each "
-    "run by its latest."
+    "training by its latest."
 )
 _RUN_OPTIONS = {
     "on_failure": (OnFailure, "what to do at a step that fails"),
@@ -93,7 +93,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("logdir", help="a log folder, or one event file")
         command.add_argument("--run", type=_pattern, metavar="REGEX", help="only matching runs")
     check.add_argument("--json", action="store_true", help="print strict JSON")
-    check.add_argument("--latest", action="store_true", help="judge each run by its latest attempt")
+    check.add_argument(
+        "--latest", action="store_true", help="judge each training by its latest attempt"
+    )
     check.add_argument(
         "--fail-on",
         choices=_FAIL_ON,
@@ -185,7 +187,9 @@ def _require_readable(logs: list[RunLog], logdir: str) -> None:
 
 
 def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
-    verdicts = [log.verdict.of_latest() if arguments.latest else log.verdict for log in logs]
+    names = {log.name for log in logs}
+    latest = [log.verdict.of_latest() for log in logs if log.relatives.successor not in names]
+    verdicts = latest if arguments.latest else [log.verdict for log in logs]
     if arguments.json:
         runs = [verdict.to_dict() for verdict in verdicts]
         text = json.dumps({"version": _JSON_VERSION, "runs": runs}, indent=2, allow_nan=False)
@@ -196,7 +200,7 @@ def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
         print(text)
     fails = _FAIL_ON[arguments.fail_on]
     if any(map(fails, verdicts)):
-        if not arguments.json and not any(fails(verdict.of_latest()) for verdict in verdicts):
+        if not arguments.json and not any(map(fails, latest)):
             print(_ONLY_EARLIER, file=sys.stderr)
         return _FAILURE
     _require_readable(logs, arguments.logdir)

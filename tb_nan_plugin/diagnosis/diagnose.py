@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tb_nan_plugin.diagnosis import remarks
 from tb_nan_plugin.diagnosis.attempt import Examination
@@ -14,19 +15,36 @@ from tb_nan_plugin.format.timeline import FOREVER, Timeline
 _SIDE_BY_SIDE_SECONDS = 1.0
 
 
+@dataclass(frozen=True)
+class Relatives:
+    """What the other runs of a training have to do with one of them."""
+
+    curves: tuple[Curve, ...] = ()  # of the folders that the same program wrote
+    starts: tuple[int | None, ...] = ()  # for each attempt, which start of the training it is
+    record: str | None = None  # the run that our callback wrote, if this is another
+    recorded: frozenset[int] = frozenset()  # the starts that our callback saw
+    successor: str | None = None  # the run with a later start than any of this one
+
+    def better(self, attempt: int) -> str | None:
+        """The run that has this attempt in detail. With no times to go by, it is taken to."""
+        start = self.starts[attempt] if attempt < len(self.starts) else None
+        return self.record if start is None or start in self.recorded else None
+
+
+_ALONE = Relatives()
+
+
 def diagnose(
     timelines: Sequence[Timeline],
     damage: Sequence[Damage] = (),
     *,
-    siblings: Sequence[Curve] = (),
-    better: str | None = None,
+    relatives: Relatives = _ALONE,
     finished: bool = True,
     since: int = -FOREVER,
 ) -> Verdict:
     """`timelines` are a run's attempts in order. The caller fills in the run's name.
 
-    `damage` is what cannot be read, and `siblings` are the curves in the training's other folders.
-    `better` names the one among those that our callback wrote, if this run is not that one.
+    `damage` is what cannot be read.
 
     The training process passes `finished=False` to hear of one failure only: the first failing
     step from `since` on or, if there is none, the evaluation that has just failed.
@@ -43,8 +61,8 @@ def diagnose(
             restart=number,
             earlier=resumed_from(timeline, healthy),
             following=timelines[number + 1] if number + 1 < len(timelines) else None,
-            siblings=siblings,
-            better=better,
+            siblings=relatives.curves,
+            better=relatives.better(number),
             damage=share,
             finished=finished,
             since=since,
@@ -52,7 +70,14 @@ def diagnose(
         attempts.append(dataclasses.replace(examination.attempt(), round=rounds[number]))
         if timeline.span and not attempts[-1].step_failed:
             healthy.append(timeline)
-    verdict = Verdict.of(_in_hindsight(attempts), list(remarks.of_run(timelines, better)))
+    attempts, better = _in_hindsight(attempts), relatives.better(len(timelines) - 1)
+    notes = list(remarks.of_run(timelines, better))
+    if relatives.record and not better:
+        notes.append(f"The run {relatives.record} is the record of another attempt, not this one.")
+    if relatives.successor:
+        attempts = [dataclasses.replace(attempt, stands=False) for attempt in attempts]
+        notes.append(f"A later attempt has taken its place. See the run {relatives.successor}.")
+    verdict = Verdict.of(attempts, notes)
     if not any(line.span or line.notes for line in timelines):
         return _unreadable(verdict, damage)
     return verdict

@@ -144,14 +144,14 @@ class Findings:
     warnings: list[RunWarning] = field(default_factory=list)
     gaps: list[Damage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # expected values, and what was not recorded
-    training: str = field(init=False)
+    training: str = ""  # by default, what the run's name says
     attempts: list[Attempt] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     spikes: list[RunSpike] = field(default_factory=list)
     float32_modules: list[str] | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "training", training_of(self.run))
+        object.__setattr__(self, "training", self.training or training_of(self.run))
 
     @property
     def latest(self) -> list[Attempt]:

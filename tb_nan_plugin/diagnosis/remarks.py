@@ -124,7 +124,7 @@ def _undone(rescue: Rescue, fate: str = "was undone") -> str:
 
 
 def of_run(timelines: Sequence[Timeline], better: str | None) -> Iterator[str]:
-    """The restarts, and what no attempt recorded. `better` is that of `diagnose`."""
+    """The restarts, and what no attempt recorded. `better` has the latest in detail."""
     trained = [(timeline, span[0]) for timeline in timelines if (span := timeline.span)]
     restarts = [str(first) for timeline, first in trained[1:] if not _is_next_stage(timeline)]
     if restarts:

@@ -50,7 +50,9 @@ class Verdict(Findings):
             return self
         owned = {note for attempt in self.attempts for note in attempt.notes}
         verdict = self.of(self.latest, [note for note in self.notes if note not in owned])
-        return dataclasses.replace(verdict, run=self.run, attempts=self.attempts)
+        return dataclasses.replace(
+            verdict, run=self.run, training=self.training, attempts=self.attempts
+        )
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = public(self)

@@ -24,6 +24,7 @@ class RunSummary:
     about: str  # what happened at that step
     failed: bool
     informed: bool  # this package recorded it
+    latest: bool  # no other run has a later start of its training
     updated: float
 
     @classmethod
@@ -49,15 +50,17 @@ class RunSummary:
             about=about,
             failed=verdict.failure is not None,
             informed=informed,
+            latest=log.relatives.successor is None,
             updated=updated,
         )
 
     @property
     def authority(self) -> tuple[bool, ...]:
-        """Our own record says the most, unless it missed a failure that a sibling shows."""
+        """Of the latest start, our own record says the most, unless it missed a failure."""
         failing = self.state == "failing"
         trains = not self.log.name.endswith("validation")
-        return self.informed and self.failed, failing, self.informed, self.failed, trains
+        knows = self.informed and self.failed
+        return self.latest, knows, failing, self.informed, self.failed, trains
 
 
 def trainings_of(runs: Iterable[RunSummary]) -> dict[str, list[RunSummary]]:
@@ -66,6 +69,15 @@ def trainings_of(runs: Iterable[RunSummary]) -> dict[str, list[RunSummary]]:
     for run in sorted(runs, key=lambda run: run.authority, reverse=True):
         found[run.training].append(run)
     return dict(found)
+
+
+def _standing(runs: list[RunSummary]) -> Json:
+    """A training has recovered too if only another run has the attempt that failed."""
+    lead = runs[0]
+    failed = next((run for run in runs if run.failed and not run.latest), None)
+    if failed and lead.state in ("healthy", "warning"):
+        return {"state": "recovered", "step": failed.step, "about": failed.about}
+    return {"state": lead.state, "step": lead.step, "about": lead.about}
 
 
 def listing_of(trainings: dict[str, list[RunSummary]]) -> Json:
@@ -79,9 +91,7 @@ def listing_of(trainings: dict[str, list[RunSummary]]) -> Json:
             {
                 "name": name,
                 "runs": [run.log.name for run in runs],
-                "state": runs[0].state,
-                "step": runs[0].step,
-                "about": runs[0].about,
+                **_standing(runs),
                 "updated": max(run.updated for run in runs),
             }
             for name, runs in trainings.items()

@@ -11,9 +11,10 @@ from tensorboard.compat.proto import event_pb2
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
+from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.format import block, documents, events, packed, pages, stats
 from tb_nan_plugin.format.events import Schema
-from tb_nan_plugin.format.notes import NOTE_TYPES, Note, Start
+from tb_nan_plugin.format.notes import NOTE_TYPES, End, Note, Start
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
 from tb_nan_plugin.format.stats import FIELDS, Floats
 from tb_nan_plugin.format.timeline import Timeline
@@ -24,6 +25,7 @@ from tb_nan_plugin.reading.parts import FileBlock, Pager
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile, Records
 
 _CLOSING = f"{PLUGIN_NAME}/end"
+_HELD_OUT = "val|valid|validation|eval|evaluation|test"
 
 
 @dataclass
@@ -40,6 +42,7 @@ class EventFile:
     def __init__(self, path: str, shared: Shared) -> None:
         self.records = RecordFile(path)
         self.too_new = False
+        self.began, self.ended = math.inf, -math.inf  # wall time, from its header to its close
         self._has_header = self._has_more = False
         self._folder = os.path.basename(os.path.dirname(path))
         self._attempts = shared.attempts
@@ -51,6 +54,7 @@ class EventFile:
         self._allowance = shared.allowance
         self._waiting: list[tuple[Schema, int]] = []  # each with its step
         self._pagers: dict[int, Pager] = {}
+        self._end: End | None = None
 
     @property
     def timeline(self) -> Timeline | None:
@@ -62,6 +66,13 @@ class EventFile:
     def bare(self) -> bool:
         """Whether it was begun, and then got nothing of any kind."""
         return self._has_header and not self._has_more and self.timeline is None
+
+    @property
+    def shows_training(self) -> bool:
+        """Whether it has an ordinary loss or gradient norm that is not from an evaluation."""
+        tensors = (tag.tensors[0] for tag in self._scalars.values())
+        trains = any(tensor.phase and not named(tensor, _HELD_OUT) for tensor in tensors)
+        return trains and self._folder != "validation"
 
     def read_some(self) -> None:
         records, writer = self.records.read_some(), self._writer
@@ -105,6 +116,8 @@ class EventFile:
                     self._note_time(self._take_event(content, offset, b""))
 
     def _note_time(self, time: float) -> None:
+        if time > self.ended:
+            self.ended = time
         if attempt := self._writer.attempt:
             if time > attempt.timeline.ended:
                 attempt.timeline.ended = time
@@ -116,6 +129,9 @@ class EventFile:
         try:
             event = event_pb2.Event.FromString(record)
             values, step = event.summary.value, event.step
+            # TensorFlow rounds a header's time down to the second, into the training before it.
+            if event.wall_time < self.began and (event.wall_time % 1 or not event.file_version):
+                self.began = event.wall_time
             if event.file_version:
                 self._has_header = True
             elif not values or values[0].metadata.plugin_data.plugin_name != PLUGIN_NAME:
@@ -124,8 +140,12 @@ class EventFile:
                 scalar = self._take(value, step, record, offset, position)
                 if scalar and stencil and len(values) == 1:
                     self._known.learn(stencil, scalar)
+            if not values or values[0].tag != _CLOSING:
+                return math.nan if event.file_version else float(event.wall_time)
             # A training that was interrupted may be closed only at exit, long after its rerun.
-            return math.nan if values and values[0].tag == _CLOSING else float(event.wall_time)
+            if self._end and self._end.ended != "error":
+                self.ended = max(self.ended, event.wall_time)
+            return math.nan
         except (DecodeError, FormatError) as error:
             self.too_new |= isinstance(error, NewerFormatError)
             reason = str(error) if isinstance(error, FormatError) else "not an event"
@@ -220,6 +240,8 @@ class EventFile:
 
     def _take_note(self, note: Note) -> None:
         self._take_waiting(note if isinstance(note, Start) else None)
+        if isinstance(note, End):
+            self._end = note
         if self._writer.session:
             self._attempts.add_note(self._writer.session, note)
 

@@ -1,18 +1,32 @@
 """One run: its event files, read as far as they go, and its verdict."""
 
 import dataclasses
+import math
+import posixpath
 import re
 import threading
 from collections.abc import Callable
+from typing import NamedTuple
 
-from tb_nan_plugin.diagnosis.diagnose import diagnose
-from tb_nan_plugin.diagnosis.findings import Damage
+from tb_nan_plugin.diagnosis.diagnose import Relatives, diagnose
+from tb_nan_plugin.diagnosis.findings import Damage, training_of
 from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.event_file import EventFile, Shared
 
 _OUR_FILE = re.compile(r"\.numerics(\.\d+)?$")
+# Our file is named for when its recording began. The first record may be written much later.
+_BEGAN = re.compile(r"events\.out\.tfevents\.(\d{1,12}\.\d{6})\.")
+
+
+class Stint(NamedTuple):
+    """The wall times between which one attempt of a run was being written."""
+
+    attempt: int
+    began: float
+    ended: float
+    trains: bool
 
 
 class RunLog:
@@ -20,13 +34,13 @@ class RunLog:
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.training = training_of(name)
         self.lock = threading.RLock()
         self.revision = 0  # grows whenever the content changes
         self.timelines: list[Timeline] = []
         self.damage: list[Damage] = []  # what cannot be read
         self.unlisted: Damage | None = None
-        self.siblings: list[Curve] = []  # the curves in the other folders of its training
-        self._better: str | None = None
+        self.relatives = Relatives()
         self._curves: list[Curve] | None = None
         self._shared = Shared()
         self._files: dict[str, EventFile] = {}
@@ -42,6 +56,11 @@ class RunLog:
         )
 
     @property
+    def is_record(self) -> bool:
+        """Whether it is the folder that a Monitor or a callback makes."""
+        return posixpath.basename(self.name) == "numerics"
+
+    @property
     def paths(self) -> list[str]:
         return list(self._files)
 
@@ -54,12 +73,11 @@ class RunLog:
         with self.lock:
             if self._verdict is None or self._verdict[0] != self.revision:
                 try:
-                    verdict = diagnose(
-                        self.timelines, self.damage, siblings=self.siblings, better=self._better
-                    )
+                    verdict = diagnose(self.timelines, self.damage, relatives=self.relatives)
                 except Exception as error:  # One bad run must not hide the others.
                     verdict = diagnose([], [*self.damage, _crash(error)])
-                self._verdict = (self.revision, dataclasses.replace(verdict, run=self.name))
+                verdict = dataclasses.replace(verdict, run=self.name, training=self.training)
+                self._verdict = (self.revision, verdict)
             return self._verdict[1]
 
     def curves(self) -> list[Curve]:
@@ -69,12 +87,35 @@ class RunLog:
                 self._curves = curves_of(self.timelines[-1]) if self.timelines else []
             return self._curves
 
-    def set_siblings(self, curves: list[Curve], better: str | None) -> None:
-        """`better` names the run in which our callback recorded the same training."""
+    def stints(self) -> list[Stint]:
+        """One for each attempt of ours, and one for each file of another writer."""
         with self.lock:
-            if (curves, better) != (self.siblings, self._better):
-                self.siblings, self._better = curves, better
-                self.revision += 1
+            attempts = {timeline: number for number, timeline in enumerate(self.timelines)}
+            found: dict[object, Stint] = {}
+            for file in self._files.values():
+                line = file.timeline
+                if line is None or line not in attempts or not math.isfinite(file.ended):
+                    continue
+                began = min(file.began, file.ended)
+                if self.is_record and (named := _BEGAN.match(file.records.name)):
+                    began = min(began, float(named[1]))
+                trains = line.span is not None if self.is_record else file.shows_training
+                key = line if self.is_record else file
+                known = found.get(key, Stint(attempts[line], began, file.ended, trains))
+                found[key] = known._replace(
+                    began=min(known.began, began), ended=max(known.ended, file.ended)
+                )
+            return list(found.values())
+
+    def set_training(self, training: str) -> None:
+        with self.lock:
+            self.revision += training != self.training
+            self.training = training
+
+    def set_relatives(self, relatives: Relatives) -> None:
+        with self.lock:
+            self.revision += relatives != self.relatives
+            self.relatives = relatives
 
     def look(self, paths: list[str], problem: str | None = None) -> int:
         """Takes the run's current files, and returns how many bytes are waiting.

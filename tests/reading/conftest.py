@@ -8,6 +8,7 @@ def command(capsys):
     """Returns the exit status, the output and the error output."""
 
     def run(*arguments):
+        capsys.readouterr()
         try:
             status = cli.main([str(argument) for argument in arguments])
         except SystemExit as stop:

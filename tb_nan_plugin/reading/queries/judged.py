@@ -80,7 +80,7 @@ def judged(log: RunLog) -> list[Judged]:
         healthy: list[Timeline] = []
         for timeline, attempt in zip(log.timelines, log.verdict.attempts, strict=False):
             earlier = resumed_from(timeline, healthy)
-            attempts.append(Judged(timeline, attempt, earlier, log.siblings))
+            attempts.append(Judged(timeline, attempt, earlier, log.relatives.curves))
             if timeline.span and not attempt.step_failed:
                 healthy.append(timeline)
         _known[log] = (state, attempts)

@@ -61,6 +61,9 @@ def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
             surplus += [other.name] if len(tensors) > _MOST_CURVES else []
             del tensors[_MOST_CURVES:]
             owners = _owners(other.timelines, times)
+            apart = _apart(log, other)
+            if len(apart) == len(other.timelines):
+                continue
             # On an axis of epochs, it is the curves that count steps that are out of place.
             foreign = [
                 tensor
@@ -68,8 +71,9 @@ def siblings(log: RunLog, others: Sequence[RunLog], view: View) -> Json:
                 if _counts_epochs(tensor, other.timelines, most_epochs) != axis_is_epochs
             ]
         reply = series(other, [t.key for t in tensors if t not in foreign], view)
-        found = [{**one, "restart": owners[one["restart"]]} for one in reply["series"]]
-        paired = [] if axis_is_epochs else _paired(owners, rulers)
+        own_starts = (one for one in reply["series"] if one["restart"] not in apart)
+        found = [{**one, "restart": owners[one["restart"]]} for one in own_starts]
+        paired = [] if axis_is_epochs else _paired(owners, rulers, apart)
         found += _by_epoch(other, foreign, paired, view)
         coarse |= reply["coarse"]
         for tensor in tensors:
@@ -138,6 +142,13 @@ def _keras_rulers(timelines: Sequence[Timeline], times: _Times) -> Iterator[_Rul
                 break
 
 
+def _apart(log: RunLog, other: RunLog) -> set[int]:
+    """The attempts of `other` that are starts of the training which `log` has no part in."""
+    own = set(log.relatives.starts)
+    starts = enumerate(other.relatives.starts if own - {None} else ())
+    return {attempt for attempt, start in starts if start is not None and start not in own}
+
+
 def _owners(timelines: Sequence[Timeline], times: _Times) -> list[int]:
     """For each attempt of a sibling, the one of ours that was nearest in time when it ended."""
 
@@ -148,10 +159,12 @@ def _owners(timelines: Sequence[Timeline], times: _Times) -> list[int]:
     return [owner(timeline.ended) for timeline in timelines]
 
 
-def _paired(owners: list[int], rulers: list[_Ruler]) -> list[tuple[int, _Ruler]]:
+def _paired(owners: list[int], rulers: list[_Ruler], apart: set[int]) -> list[tuple[int, _Ruler]]:
     """Gives each attempt of a sibling its rulers. It lasts for as long as their epochs rise."""
     pairs, waiting = [], list(rulers)
     for restart, owner in reversed(list(enumerate(owners))):
+        if restart in apart:
+            continue
         while waiting and waiting[-1].restart > owner:
             waiting.pop()
         later = math.inf
