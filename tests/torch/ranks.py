@@ -14,6 +14,8 @@ from tb_nan_plugin.recording.torch.guard import cluster
 from tb_nan_plugin.torch import Monitor
 from tests.torch.training import adam, batches, net, squared_error, train
 
+CAN_SHARD = hasattr(torch.cpu.Stream, "record_event")  # In PyTorch 2.6, FSDP2 needs a GPU.
+
 
 def clip(parameters):
     nn.utils.clip_grad_norm_(parameters, 1.0)
@@ -39,16 +41,13 @@ def main(rank, folder):
             train(model, optimizer, data, loss, clip)
         torch.save([model.state_dict(), optimizer.state_dict()["state"]], folder / f"{name}{rank}")
 
-    torch.manual_seed(0)
-    model, mesh = net(outputs=2), init_device_mesh("cpu", (2,))
-    for part in (model.hidden, model):
-        fully_shard(part, mesh=mesh)
-    optimizer = adam(model)
-    with Monitor(folder / "sharded", model, optimizer):
-        train(model, optimizer, [(x, y.expand(-1, 2)) for x, y in data[:3]], clip=clip)
-        torch.save(model.head.weight.full_tensor().detach(), folder / f"head{rank}")
-        train(model, optimizer, [(x, y.expand(-1, 2)) for x, y in data[3:]], clip=clip)
-    for scenario in (sharded_guards, uneven_inputs, one_rank_s_bad_loss, one_spike, one_monitor):
+    for scenario in (
+        *[sharded, sharded_guards] * CAN_SHARD,
+        uneven_inputs,
+        one_rank_s_bad_loss,
+        one_spike,
+        one_monitor,
+    ):
         torch.manual_seed(0)
         torch.save(
             scenario(rank, folder / scenario.__name__), folder / f"{scenario.__name__}{rank}"
@@ -59,6 +58,20 @@ def main(rank, folder):
 def parallel():
     model = nn.parallel.DistributedDataParallel(net())
     return model, adam(model)
+
+
+def sharded(rank, folder):
+    """Returns a whole weight, as step 2 left it."""
+    model, mesh = net(outputs=2), init_device_mesh("cpu", (2,))
+    for part in (model.hidden, model):
+        fully_shard(part, mesh=mesh)
+    optimizer = adam(model)
+    data = [(x, y.expand(-1, 2)) for x, y in batches(bad=(3, 5) if rank else None)]
+    with Monitor(folder, model, optimizer):
+        train(model, optimizer, data[:3], clip=clip)
+        head = model.head.weight.full_tensor().detach().clone()
+        train(model, optimizer, data[3:], clip=clip)
+    return head
 
 
 def sharded_guards(rank, folder):

@@ -9,7 +9,10 @@ from pathlib import Path
 import pytest
 import torch
 
+from tests.torch.ranks import CAN_SHARD
 from tests.torch.training import assert_same, run_in
+
+sharding = pytest.mark.skipif(not CAN_SHARD, reason="this PyTorch cannot run FSDP2 on a CPU")
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +39,11 @@ def test_the_rank_is_named_and_both_skip_in_step(name, cause, folder):
     assert first[1][0]["step"] == 5
 
 
+@sharding
 def test_a_sharded_model_is_recorded_shard_by_shard(folder):
     run = run_in(folder / "sharded")
     shards = [run.series("head/weight", "weight", rank).norm[2] for rank in range(2)]
-    assert math.hypot(*shards) == pytest.approx(torch.load(folder / "head0").norm().item())
+    assert math.hypot(*shards) == pytest.approx(torch.load(folder / "sharded0").norm().item())
     found = run.verdict.failure
     assert (found.step, found.worker, found.cause) == (3, 1, "bad_input")
     assert any("sharded" in note for note in run.verdict.notes)
@@ -49,6 +53,7 @@ def results(folder, scenario):
     return [torch.load(folder / f"{scenario}{rank}") for rank in range(2)]
 
 
+@sharding
 def test_every_shard_is_held_back_or_undone_when_one_rank_fails(folder):
     for skipped, twin in results(folder, "sharded_guards"):
         assert_same(skipped, twin)

@@ -152,6 +152,7 @@ def test_a_device_context_around_the_forward_pass_still_ends(tmp_path):
         torch.set_default_device("cpu")
         output = output + model(x)
         torch.set_default_device(None)
+        vars(torch._GLOBAL_DEVICE_CONTEXT).clear()  # PyTorch 2.6 trips over the None.
         return (output / y).mean()
 
     model = net()

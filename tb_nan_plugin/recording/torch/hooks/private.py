@@ -293,6 +293,14 @@ def is_transformed() -> bool:
     return torch._C._are_functorch_transforms_active() or torch._C._get_tracing_state() is not None
 
 
+def pass_attention_to(mode: type[TorchDispatchMode]) -> None:
+    """In older releases a mode cannot ask for all higher-order operators, but only for each."""
+    if not hasattr(TorchDispatchMode, "supports_higher_order_operators"):
+        for name in ("flex_attention", "flex_attention_backward"):
+            op = getattr(torch.ops.higher_order, name)
+            op.py_impl(mode)(lambda own, *a, op=op, **k: own.__torch_dispatch__(op, (), a, k))
+
+
 def is_plain(op: Op) -> bool:
     """A higher-order operator, such as `flex_attention`, has no schema."""
     return isinstance(op, torch._ops.OpOverload)

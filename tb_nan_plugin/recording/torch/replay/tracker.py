@@ -410,6 +410,9 @@ class Tracker(private.DispatchMode):
         return of_forward
 
 
+private.pass_attention_to(Tracker)
+
+
 def _on_purpose(node: Node, arguments: Kwargs) -> bool:
     if node.facts.kind is OpKind.DETERMINANT:
         return False
