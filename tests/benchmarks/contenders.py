@@ -14,7 +14,11 @@ def plain(model, folder):
 
 
 def full(model, folder):
-    return [NumericsCallback(folder)]
+    return [NumericsCallback(folder, detail="full")]
+
+
+def sampled(model, folder):
+    return [NumericsCallback(folder, detail="sampled")]
 
 
 def light(model, folder):
@@ -75,6 +79,7 @@ CONTENDERS = {
     "plain": plain,
     "plain again": plain,
     "full": full,
+    "sampled": sampled,
     "light": light,
     "no replay": no_replay,
     "skip": skip,

@@ -67,7 +67,7 @@ def custom(name, model, data, folder, turn):
     model.optimizer.build(model.trainable_weights)
     with contextlib.ExitStack() as stack:
         function = tf.function
-        if name in ("full", "light"):
+        if name in ("full", "sampled", "light"):
             monitor = Monitor(folder, model, model.optimizer, detail=name)
             function = stack.enter_context(monitor).function
         step = function(train_step, jit_compile=model.jit_compile)

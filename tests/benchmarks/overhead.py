@@ -1,6 +1,7 @@
 """What recording costs, beside its peers: python -m tests.benchmarks.overhead [--help]
 
-Run it on an idle machine. Every figure is a ratio within this run.
+Run it on an idle machine. Every figure is a ratio within this run. Our own figures alone:
+--parts time --models mlp cnn transformer --no-peers --no-noise
 """
 
 import argparse
@@ -8,7 +9,8 @@ import importlib
 import multiprocessing
 import os
 
-STEPS = {"mlp": 1500, "cnn": 30, "transformer": 70, "embedding": 200}
+# Multiples of 50, so that detail="sampled" takes its true share of steps with layers.
+STEPS = {"mlp": 1500, "cnn": 50, "transformer": 100, "embedding": 200}
 FLOAT_INPUTS = ("mlp", "cnn")  # the models whose batch can hold a NaN
 PEERS = ["scalar counts", "check_numerics", "Debugger V2"]
 PARTS = ["time", "loop", "validation", "skip", "alone", "long"]
@@ -102,7 +104,7 @@ def main():
     ]
     parts, share = arguments.parts, arguments.share
     plain = ["plain"] if arguments.no_noise else ["plain", "plain again"]
-    ours = ["full"] if arguments.no_light else ["full", "light"]
+    ours = ["full", "sampled"] if arguments.no_light else ["full", "sampled", "light"]
     peers = [] if arguments.no_peers else PEERS
     if "time" in parts:
         step_time("Step time of fit", "fit", setups, plain + ours + peers, share)

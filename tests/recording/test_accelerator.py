@@ -38,7 +38,7 @@ def test_the_numbers_and_the_verdict_are_the_same(name, tmp_path, monkeypatch):
     usual = fit(*case.build(), tmp_path / "usual", fit_options=case.FIT)
     keras.backend.clear_session(free_memory=False)
     as_on_an_accelerator(monkeypatch)
-    forced = fit(*case.build(), tmp_path / "forced", fit_options=case.FIT)
+    forced = fit(*case.build(), tmp_path / "forced", fit_options=case.FIT, detail="full")
 
     assert forced.tensors == usual.tensors
     for key in usual.tensors:

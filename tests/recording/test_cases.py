@@ -49,7 +49,7 @@ def truth_of(case):
 
 
 @pytest.mark.parametrize("name", FAILING)
-def test_the_failure_is_right_and_the_same_at_light_detail(name, tmp_path):
+def test_the_failure_is_right_and_the_same_in_less_detail(name, tmp_path):
     case = CASES[name]
     failure, blame = train(case, tmp_path / "full").failure, getattr(case, "BLAME", {})
     assert_has(failure, truth_of(case) | case.VERDICT)
@@ -59,9 +59,11 @@ def test_the_failure_is_right_and_the_same_at_light_detail(name, tmp_path):
         assert Path(failure.op.file).stem == name
         assert blame["source"] in failure.op.source
 
-    light = train(case, tmp_path / "light", detail="light").failure
+    # Both leave the layers to the replay, so they take turns.
+    detail = ("light", "sampled")[FAILING.index(name) % 2]
+    lean = train(case, tmp_path / detail, detail=detail).failure
     for field in ("step", "phase", "tensor", "layer", "outcome", "cause", "op", "rows"):
-        assert getattr(light, field) == getattr(failure, field), field
+        assert getattr(lean, field) == getattr(failure, field), field
 
 
 @pytest.mark.parametrize("name", FAILING)

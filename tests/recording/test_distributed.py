@@ -89,26 +89,36 @@ WORKER = """
     from tests.recording.training import *
 
     worker = int(sys.argv[1])
-    with strategy.scope():
-        model = regressor(loss=sys.argv[2])
-    x, y = data(bad=(3, 2) if worker == 1 and sys.argv[2] == "mse" else None)
-    if worker == 1 and sys.argv[2] == "mae":  # This leaves the gradients finite.
-        y[3 * BATCH + 2] = np.inf
-    own = lambda _: tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH)
 
-    def step(x, y):
-        with tf.GradientTape() as tape:
-            loss = tf.reduce_mean(keras.losses.get(sys.argv[2])(y, model(x)))
-        model.optimizer.apply(tape.gradient(loss, model.trainable_weights), model.trainable_weights)
+    def train(name, loss, x, y, **options):
+        with strategy.scope():
+            model = regressor(loss=loss)
+        own = lambda _: tf.data.Dataset.from_tensor_slices((x, y)).batch(BATCH)
+        weights = model.trainable_weights
 
-    with Monitor("logs", model, model.optimizer, on_failure="stop") as monitor:
-        train = monitor.function(lambda x, y: strategy.run(step, (x, y)))
-        for number, batch in enumerate(strategy.distribute_datasets_from_function(own)):
-            train(*batch)
-            if monitor.should_stop:
-                break
-    updates = model.optimizer.iterations.numpy()
-    print("stopped at", number, "with", updates, "updates, norm", norm(model.get_weights()))
+        def step(x, y):
+            with tf.GradientTape() as tape:
+                value = tf.reduce_mean(keras.losses.get(loss)(y, model(x)))
+            model.optimizer.apply(tape.gradient(value, weights), weights)
+
+        with Monitor(name, model, model.optimizer, **options) as monitor:
+            train = monitor.function(lambda x, y: strategy.run(step, (x, y)))
+            for number, batch in enumerate(strategy.distribute_datasets_from_function(own)):
+                train(*batch)
+                if monitor.should_stop:
+                    break
+        updates = model.optimizer.iterations.numpy()
+        print("ended at", number, "with", updates, "updates, norm", norm(model.get_weights()))
+
+    def target(steps, step, value):
+        x, y = data(steps)
+        if worker == 1:
+            y[step * BATCH + 2] = value
+        return x, y
+
+    train("bad_input", "mse", *data(bad=(3, 2) if worker == 1 else None), on_failure="stop")
+    train("bad_target", "mae", *target(6, 3, np.inf), on_failure="stop")  # with finite gradients
+    train("spike", "mae", *target(42, 40, 1e4), on_spike="skip", detail="sampled")
 """
 
 
@@ -117,15 +127,13 @@ def free_port():
         return server.getsockname()[1]
 
 
-@pytest.mark.parametrize(("loss", "cause"), [("mse", "bad_input"), ("mae", "bad_target")])
-def test_two_workers_give_one_verdict_and_stop_together(tmp_path, loss, cause):
+def test_two_workers_give_one_verdict_and_stop_or_skip_together(tmp_path):
     cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
     processes = [
         start_script(
             WORKER,
             tmp_path,
             index,
-            loss,
             TF_CONFIG=json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}}),
             no_proxy="127.0.0.1",
         )
@@ -135,10 +143,16 @@ def test_two_workers_give_one_verdict_and_stop_together(tmp_path, loss, cause):
         outputs = [finish(process) for process in processes]
     finally:
         processes[1].kill()
-    endings = [[line for line in out.splitlines() if "stopped at" in line] for out in outputs]
-    assert endings[0] == endings[1] != [], "\n".join(outputs)
-    assert endings[0][0].startswith("stopped at 3 with 3 updates") and "nan" not in endings[0][0]
-    verdict = only_run(tmp_path / "logs").verdict
-    failure = verdict.failure
-    assert (failure.step, failure.worker, failure.replica) == (3, 1, 1), str(verdict)
-    assert (failure.cause, failure.rows, failure.restart) == (cause, [2], 0)
+    endings = [[line for line in out.splitlines() if "ended at" in line] for out in outputs]
+    assert endings[0] == endings[1] and "nan" not in "".join(endings[0]), "\n".join(outputs)
+    assert [line.partition(" updates")[0] for line in endings[0]] == [
+        *["ended at 3 with 3"] * 2,
+        "ended at 41 with 41",
+    ]
+    for cause in ("bad_input", "bad_target"):
+        verdict = only_run(tmp_path / cause).verdict
+        failure = verdict.failure
+        assert (failure.step, failure.worker, failure.replica) == (3, 1, 1), str(verdict)
+        assert (failure.cause, failure.rows, failure.restart) == (cause, [2], 0)
+    (spike,) = only_run(tmp_path / "spike").verdict.spikes
+    assert (spike.step, spike.skipped, spike.rows) == (40, True, [2])

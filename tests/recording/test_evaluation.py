@@ -17,6 +17,7 @@ from tests.recording.training import (
     only_run,
     regressor,
     step_of,
+    where,
 )
 
 both = pytest.mark.parametrize("k", [keras, tf_keras], ids=lambda k: k.__name__)
@@ -63,6 +64,18 @@ def test_the_op_of_a_failing_prediction_is_named(tmp_path):
     failure = only_run(tmp_path).verdict.failure
     assert (failure.during, failure.layer, failure.examples) == ("prediction", "root", [BATCH + 2])
     assert "tf.sqrt(x)" in failure.op.source
+
+
+@pytest.mark.parametrize("filled", [False, True])
+def test_a_nan_input_that_pooling_hides_is_reported_unless_the_model_fills_it(tmp_path, filled):
+    fill = [keras.layers.Lambda(lambda x: tf.where(tf.math.is_nan(x), 0.0, x))] * filled
+    pooled = keras.layers.Conv1D(1, 1), keras.layers.MaxPooling1D(4), keras.layers.Flatten()
+    model = keras.Sequential([keras.Input((4, 1)), *fill, *pooled])
+    model.compile("adam", "mse", jit_compile=False)
+    x, y = data(2, bad=(1, 2))
+    loss = model.evaluate(x[..., None], y, BATCH, verbose=0, callbacks=[NumericsCallback(tmp_path)])
+    assert np.isfinite(loss)
+    assert where(only_run(tmp_path)) == (None if filled else (0, "input", None, "bad_input", [2]))
 
 
 def test_minus_inf_among_predicted_scores_is_a_mask(tmp_path):

@@ -42,14 +42,6 @@ def each_state(model):
 
 
 @pytest.fixture
-def large_model(monkeypatch):
-    """There is room to keep moving statistics, seeds and metrics, but not weights and slots."""
-    monkeypatch.setattr(choice, "MOST_COPIED_BYTES", 150)
-    monkeypatch.setattr(choice, "_LITTLE_BYTES", 0)
-    monkeypatch.setattr(before.Snapshot, "renew_if_due", lambda *_: None)
-
-
-@pytest.fixture
 def replays(monkeypatch):
     count, original = [], inspection.Inspection.result
     monkeypatch.setattr(

@@ -7,6 +7,7 @@ import tensorflow as tf
 from keras import layers
 
 from tests.recording.training import (
+    BATCH,
     assert_same,
     data,
     fit,
@@ -142,20 +143,18 @@ def build(kind):
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_training_is_bit_identical_and_every_step_is_recorded(tmp_path, no_grappler, kind):
-    plain, model = build(kind), None
-    fit_plainly(plain, *data())
-    run = fit(model := build(kind), *data(), tmp_path)
-    assert_same(state(model), state(plain), xla=kind == "xla")
-    assert run.verdict.status == "healthy", str(run.verdict)
-    assert run.series("loss").step.tolist() == list(range(6))
+def test_training_is_bit_identical_up_to_a_bad_input_that_is_found(tmp_path, no_grappler, kind):
+    x, y = data(7, bad=(6, 5))
+    fit_plainly(plain := build(kind), x[: 6 * BATCH], y[: 6 * BATCH])
+    model, states = build(kind), []
+    watcher = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda *_, **__: states.append(state(model))
+    )
+    run = fit(model, x, y, tmp_path, watcher)
+    assert_same(states[-2], state(plain), xla=kind == "xla")
+    assert where(run) == (6, "input", None, "bad_input", [5]), str(run.verdict)
+    assert run.series("loss").step.tolist() == list(range(7))
     assert MODELS[kind][1] in names(run, "activation")
-
-
-@pytest.mark.parametrize("kind", MODELS)
-def test_a_bad_input_is_found_with_its_step_and_row(tmp_path, kind):
-    run = fit(build(kind), *data(bad=(4, 5)), tmp_path)
-    assert where(run) == (4, "input", None, "bad_input", [5]), str(run.verdict)
 
 
 def test_several_inputs_and_outputs_have_a_row_each(tmp_path):

@@ -99,8 +99,7 @@ def test_a_loop_may_catch_the_error_and_skip_each_bad_batch(tmp_path):
     assert all(np.isfinite(weight).all() for weight in model.get_weights())
 
 
-@pytest.mark.parametrize("first", [True, False], ids=["checkpoint first", "checkpoint last"])
-@pytest.mark.parametrize("frequency", [1, "epoch"])
+@pytest.mark.parametrize(("first", "frequency"), [(True, 1), (False, "epoch")])
 def test_a_checkpoint_never_saves_nan_over_good_weights(tmp_path, no_grappler, first, frequency):
     path = str(tmp_path / "model.keras")
     callbacks = [

@@ -217,7 +217,7 @@ def test_light_detail_keeps_the_loss_the_logits_and_the_totals(tmp_path):
     ("options", "advice"),
     [
         ({"on_failure": "halt"}, "use one of 'warn', 'skip', 'stop', 'raise'"),
-        ({"detail": "some"}, "use one of 'full', 'light'"),
+        ({"detail": "some"}, "use one of 'auto', 'full'"),
         ({"include": "("}, "no regular expression"),
         ({"capture_dir": True}, "must be a folder's path"),
     ],

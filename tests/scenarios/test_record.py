@@ -11,7 +11,14 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin import NumericsCallback
+from tb_nan_plugin.recording import journal
 from tests.scenarios.kit import check, data, regressor
+
+
+@pytest.fixture
+def wait_for_a_flush(monkeypatch):
+    monkeypatch.setattr(journal, "FLUSH_SECONDS", 0.2)
+    return lambda: time.sleep(1)
 
 
 def fit(folder, x, y, *callbacks, **options):
@@ -57,25 +64,25 @@ def test_evaluate_and_predict_are_explained(tmp_path, during):
     ]
 
 
-def test_a_fit_that_crashed_says_so(tmp_path):
+def test_a_fit_that_crashed_says_so(tmp_path, wait_for_a_flush):
     def crash(batch, logs):
         if batch == 2:
             raise OSError("the data loader died")
 
     with pytest.raises(OSError):
         fit(tmp_path, *data(160), keras.callbacks.LambdaCallback(on_train_batch_end=crash))
-    time.sleep(4)  # one flush
+    wait_for_a_flush()
     (attempt,) = check(tmp_path)[1]["attempts"]
     assert attempt["last_step"] == 2 and attempt["ended"] != "finished"
 
 
-def test_the_disk_is_full_for_a_while(tmp_path):
+def test_the_disk_is_full_for_a_while(tmp_path, wait_for_a_flush):
     previous = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     roomy = resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def weather(batch, logs):
         if batch in (10, 20):
-            time.sleep(4)
+            wait_for_a_flush()
             resource.setrlimit(resource.RLIMIT_FSIZE, (0, roomy[1]) if batch == 10 else roomy)
 
     x, y = data(640)

@@ -6,7 +6,14 @@ from types import TracebackType
 from typing import Any
 
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import Detail, OnFailure, Path, Patterns, check_options
+from tb_nan_plugin.recording.options import (
+    Detail,
+    OnFailure,
+    OnSpike,
+    Path,
+    Patterns,
+    check_options,
+)
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     Function,
@@ -20,6 +27,7 @@ from tb_nan_plugin.recording.tensorflow.step.tracer import batch_of
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, active
 
+_BLOCK = "monitor.step"
 _NO_REPLAY = "the block of monitor.step cannot be run again, as a monitor.function can"
 
 
@@ -33,8 +41,12 @@ class Monitor:
         on_failure: At the first failing step the verdict is printed. "warn" trains on. The others
             undo the step: "skip" goes on, "stop" sets `should_stop`, and "raise" raises
             `NumericsError`.
-        detail: "full" records every layer. "light" records the loss, the logits and the global
-            norms, and leaves the layers to the replay.
+        on_spike: A step whose loss or gradient leaps is reported. "skip" also undoes it, up to five
+            times in a row. "stop" and "raise" act as for a failure, at a `spike` or a
+            `loss_divergence` warning.
+        detail: "full" records every layer in every step, and "sampled" in one step of 50 and
+            around trouble. "auto" is "full" on a CPU and "sampled" on an accelerator. "light"
+            records the loss, the logits and the global norms, and leaves the rest to the replay.
         replay: Whether to run a failing step again, to name the op, its line and the batch rows.
         capture_dir: Where to save the failing batch and the state before it.
         include: Regular expressions. Only the layers whose paths match get rows of their own.
@@ -48,7 +60,8 @@ class Monitor:
         optimizer: object = None,
         *,
         on_failure: OnFailure = "warn",
-        detail: Detail = "full",
+        on_spike: OnSpike = "warn",
+        detail: Detail = "auto",
         replay: bool = True,
         capture_dir: Path | None = None,
         include: Patterns = None,
@@ -58,6 +71,7 @@ class Monitor:
         options = check_options(
             log_dir,
             on_failure=on_failure,
+            on_spike=on_spike,
             detail=detail,
             replay=replay,
             capture_dir=capture_dir,
@@ -108,11 +122,12 @@ class Monitor:
             yield
             return
         self._step_scope = self._step_scope or session.scope_for("step")
+        session.sample(self._step_scope, _BLOCK)
         with eager_step(session, self._step_scope, batch_of(inputs)) as step:
             yield
         assert step.report is not None
         ran = Ran(session, step.report, lambda: step.batch, step.before, _NO_REPLAY)
-        ran.hand_over("monitor.step", "monitor.step")
+        ran.hand_over(_BLOCK, _BLOCK)
 
     def close(self) -> None:
         """Writes what is left. Decorated functions still work afterwards, and record nothing."""

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
-from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
@@ -34,7 +33,7 @@ def call_nested(
     assert session is not None
     try:
         tracer.trace_for(arguments)
-        before = session.guard_for(tracer).before_nested_step()
+        before = session.guard_for(tracer, name).before_nested_step()
         result, vector, _ = tracer.function(*arguments.args, **arguments.kwargs)
     finally:
         tracer.progress = Progress.RUNNING
@@ -45,12 +44,14 @@ def call_nested(
         if (session := current()) is None:
             return False
         report = tracer.read((None, vector, []))
+        ran = Ran(session, report, list, before and _InGraph(), _NO_REPLAY)
         try:
-            Ran(session, report, list, before and _InGraph(), _NO_REPLAY).hand_over(function, name)
+            ran.hand_over(function, name)
         except NumericsError as error:
             session.raised_in_graph = error
             return True
-        return report.plan.trains and session.recorder.state is State.UNDONE
+        session.sample(report.plan.scope, function)  # for the next call
+        return ran.undone
 
     def raise_error() -> None:
         if (session := current()) and session.raised_in_graph:

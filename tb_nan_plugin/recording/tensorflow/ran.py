@@ -18,16 +18,15 @@ from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep, Variable
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
+from tb_nan_plugin.recording.tensorflow.replay.replayer import Call, Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
 from tb_nan_plugin.recording.updates import SAFE_GRADIENT
 
-Replayer = Callable[[int], Replayed]
-
 
 class Ran:
-    """Implements `adapter.RanStep`. `replayer` may be the reason why there is none."""
+    """Implements `adapter.RanStep`. `replayable` may be the reason why it is not."""
 
     def __init__(
         self,
@@ -35,12 +34,13 @@ class Ran:
         report: Report,
         batch: Callable[[], Batch],
         before: Before | None,
-        replayer: Replayer | str,
+        replayable: tuple[Replayer, Call] | str,
     ) -> None:
-        self.layout: Layout = report.plan.layout
+        self.layout: Layout = report.layout
         self.measured = report.measured
         self._session, self._report, self._batch = session, report, batch
-        self._before, self._replayer = before, replayer
+        self._before, self._replayable = before, replayable
+        self.undone = self._spikes = False
 
     def hand_over(self, function: object, name: str, keras_step: KerasStep | None = None) -> bool:
         """Gives itself to the recorder, and returns whether it was healthy."""
@@ -57,7 +57,14 @@ class Ran:
             and self.layout.sizes(self.measured).gradient_norm > SAFE_GRADIENT
         ):
             self._add_optimizer_state()
-        recorder.record(self, function, name)
+        judgement = recorder.judge(self.layout, self.measured, name)
+        self._spikes = judgement.spike is not None
+        try:
+            recorder.record(self, function, name, judgement)
+        finally:
+            self._session.last_steps[function] = recorder.next_step - 1
+        goes_on = self._spikes or recorder.options.on_failure == "skip"
+        self._session.skipped = self.undone and goes_on
         return recorder.state is State.HEALTHY
 
     def inputs(self) -> Arrays:
@@ -72,28 +79,29 @@ class Ran:
 
     @property
     def no_replay(self) -> str | None:
-        if isinstance(self._replayer, str):
-            return self._replayer
+        if isinstance(self._replayable, str):
+            return self._replayable
         lost = self._before and not self._before.whole
         return "the state before the step was not kept" if lost else None
 
     def replay(self, step: int) -> Replayed:
-        assert callable(self._replayer)
-        return self._replayer(step)
+        assert not isinstance(self._replayable, str)
+        replayer, call = self._replayable
+        return replayer.explain(call, step)
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
-        return ReplayedSpike()
+        assert not isinstance(self._replayable, str)
+        replayer, call = self._replayable
+        return replayer.explain_spike(call, layers=layers)
 
     def undo(self, step: int) -> Rescue | None:
-        before, snapshot = self._before, self._session.snapshot
-        if before is None:
-            return None
-        if before.put_back():
-            return Rescue(step)
-        snapshot.before.changed = before.changed
-        if snapshot.before.put_back():
-            return Rescue(step, lost_from=None if snapshot.step == step else snapshot.step)
-        return None
+        before, snapshot, lost_from = self._before, self._session.snapshot, None
+        self.undone = before is not None and before.put_back()
+        if before and not self.undone and not self._spikes:  # No spike is worth healthy steps.
+            snapshot.before.changed = before.changed
+            self.undone = snapshot.before.put_back()
+            lost_from = None if snapshot.step == step else snapshot.step
+        return Rescue(step, lost_from) if self.undone else None
 
     def bad_weights(self) -> tuple[str, ...]:
         return self._bad_weights

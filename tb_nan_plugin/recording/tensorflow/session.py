@@ -20,6 +20,7 @@ from tb_nan_plugin.recording.tensorflow.guard.initial_state import InitialState
 from tb_nan_plugin.recording.tensorflow.kernel import devices
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.tracer import Tracer
+from tb_nan_plugin.recording.tensorflow.tracing.measuring import Sampling
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope
 from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
 
@@ -40,16 +41,19 @@ class Session:
             raise NotImplementedError(f"this TensorFlow has no {', '.join(missing)}")
         self.models, self.optimizers = models, list(optimizers)
         self.cluster = Cluster([*models, *optimizers])
-        self.recorder = Recorder(options, self.cluster)
+        accelerator = devices.is_accelerator("")
+        self.recorder = Recorder(options.settled(accelerator=accelerator), self.cluster)
+        self.skipped = False  # whether the latest step was undone, for training to go on without it
         self.snapshot = Snapshot()
         self.evaluation_position = Position()
         self.bad_optimizer_state = False
         self.raised_in_graph: NumericsError | None = None  # TensorFlow hands on only its text
+        self.last_steps: dict[object, int] = {}  # in which each function that trains last ran
         self._during = during
         self._initial: InitialState | None = None
         self._late: tuple[Callable[[], object], int | None, int | None] | None = None
         # Unless the state before a failing step is needed, nothing has to wait for its statistics.
-        self.reads_late = not options.needs_state and devices.is_accelerator("")
+        self.reads_late = accelerator and not (options.needs_state or options.votes)
         if self.reads_late:
             atexit.register(self.catch_up)
         self._plans = weakref.WeakSet[Plan]()
@@ -62,18 +66,25 @@ class Session:
         may_hold = options.guards or self.cluster.workers == 1
         return Scope(
             self.models,
+            options,
             has_optimizer=bool(self.optimizers),
-            light=options.detail == "light",
-            replayable=options.needs_state,
             holds=options.needs_state and may_hold,
-            include=options.include,
-            exclude=options.exclude,
+            sampling=Sampling() if options.detail == "sampled" else None,
             worker=self.cluster.worker,
             workers=self.cluster.workers,
             first_replica=self.cluster.first_replica,
             prefix=f"{function_name}/" if earlier else "",
             first_stage=earlier * _STAGES_PER_FUNCTION,
         )
+
+    def sample(self, scope: Scope, function: object) -> None:
+        """Tells `function`, which is about to run, whether to measure its layers."""
+        if scope.sampling:
+            # Several functions share a step until one of them runs again.
+            step, last = self.recorder.next_step, self.last_steps.get(function)
+            shares = bool(self.last_steps) and last != step - 1
+            late = self._late is not None and not shares
+            scope.sampling.set(taken=self.recorder.wants_layers(step - shares + late))
 
     def begin(self, weights: Mapping[str, Variable], seen: Mapping[str, Optimizer]) -> None:
         """Looks at the state before the first step. `seen` are the optimizers that it calls."""
@@ -134,8 +145,8 @@ class Session:
         slots = [v for o in self.optimizers for v in keras_private.optimizer_variables(o)]
         return {"model": variables_of(self.models), "optimizer": slots}
 
-    def guard_for(self, tracer: Tracer) -> Guard:
-        return Guard(tracer, self.recorder, self.cluster, self.snapshot)
+    def guard_for(self, tracer: Tracer, name: str) -> Guard:
+        return Guard(tracer, name, self.recorder, self.cluster, self.snapshot)
 
     def close(self, error: BaseException | None = None) -> None:
         recorder, poisoned = self.recorder, None

@@ -14,7 +14,7 @@ from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.nested_step import call_nested
 from tb_nan_plugin.recording.tensorflow.ran import Ran
-from tb_nan_plugin.recording.tensorflow.replay.replayer import Replayer
+from tb_nan_plugin.recording.tensorflow.replay.replayer import Call, Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import (
     Arguments,
@@ -98,6 +98,8 @@ class StepFunction:
             self._enter(session)
             if not tf.executing_eagerly():
                 return self._call_nested(session, arguments)
+        assert self._tracer.scope is not None
+        session.sample(self._tracer.scope, self._token)
         if self._mode is _Mode.EAGER or tf.config.functions_run_eagerly():
             return self._call_eagerly(session, arguments)
         return self._call_graph(session, arguments)
@@ -189,7 +191,7 @@ class StepFunction:
     def _prepare(self, session: Session, arguments: Arguments) -> None:
         """Tracing makes the variables, so they can be looked at before the first update."""
         self._tracer.trace_for(arguments)
-        self._prepared_for, self._guard = session, session.guard_for(self._tracer)
+        self._prepared_for, self._guard = session, session.guard_for(self._tracer, self._name)
         session.prepare(self._tracer.plans[-1])
 
     def _fault_of_ours(self, error: Exception) -> str | None:
@@ -206,11 +208,11 @@ class StepFunction:
         self, session: Session, arguments: Arguments, report: Report, before: Before | None
     ) -> None:
         batch = functools.partial(self._tracer.batch, arguments)
-        replay = functools.partial(self._replayer.explain, arguments, report, before)
         lost = report.plan.trains and before is None
-        ran = Ran(session, report, batch, before, _GONE if lost else replay)
+        replay = _GONE if lost else (self._replayer, Call(arguments, report, before))
+        ran = Ran(session, report, batch, before, replay)
         healthy = ran.hand_over(self._token, self._name, self._tracer.keras_step)
-        if healthy and report.plan.scope.replayable:
+        if healthy and session.recorder.options.needs_state:
             self._replayer.was_healthy(arguments, report)
 
     def _hand_over_late(self, session: Session, vector: tf.Tensor) -> None:

@@ -20,6 +20,11 @@ _FLOORS = ("Maximum", "Minimum", "ClipByValue", "Select", "SelectV2")
 _COMPUTED = ("ReadVariableOp", "ResourceGather", "Exp")  # no label is made with these
 _LINEAR = ("MatMul", "BatchMatMulV2", "BatchMatMulV3", "BiasAdd", "Conv2D", "Conv3D", "Einsum")
 _UNBOUNDED = ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Tanh", "LogSoftmax")
+_HIDE_NAN = ("Relu", "Relu6", "Maximum", "Minimum", "Max", "MaxPool", "MaxPoolV2", "MaxPool3D")
+_PASS_NAN = (
+    *(*SAME_VALUES, *_LINEAR, "DepthwiseConv2dNative", "FusedBatchNormV3", "AddV2", "Sub", "Mul"),
+    *("RealDiv", "ConcatV2", "Pad", "Mean", "Sum", "AvgPool", "Tanh", "Sigmoid"),
+)
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,24 @@ def not_a_probability(output: tf.Tensor) -> str | None:
     ):
         return None  # A product of two activations may well be a mixture of probabilities.
     return str(op.type) if op.type in _LINEAR + _UNBOUNDED else None
+
+
+def may_hide_nan(tensor: tf.Tensor) -> bool:
+    """Whether a NaN in `tensor` is sure to spread through a layer to an op that may make it finite.
+
+    A ReLU does so when oneDNN fuses it, and max pooling always.
+    """
+    pending = [(tensor, False)] if is_symbolic(tensor) else []
+    seen = set()
+    while pending:
+        tensor, spread = pending.pop()
+        for op in tensor.consumers():
+            if spread and op.type in _HIDE_NAN:
+                return True
+            if op.type in _PASS_NAN and (op, spread) not in seen:
+                seen.add((op, spread))
+                pending.append((op.outputs[0], spread or op.type in _LINEAR))
+    return False
 
 
 def _log_after(

@@ -252,10 +252,10 @@ def keep_functional(op: tf.Operation) -> None:
         op._set_attr("_lower_using_switch_merge", tf.compat.v1.AttrValue(b=False))
 
 
-def scratch_variable(value: object) -> tf.Variable:
+def scratch_variable(value: object, shape: Sequence[int | None] | None = None) -> tf.Variable:
     """A variable that no strategy mirrors, no model tracks and no tf.function complains about."""
     with tf.init_scope():
-        return resource_variable_ops.ResourceVariable(value, trainable=False)
+        return resource_variable_ops.ResourceVariable(value, trainable=False, shape=shape)
 
 
 def function_graph(graph: tf.Graph, name: str) -> tf.Graph:

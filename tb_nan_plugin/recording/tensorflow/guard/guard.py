@@ -1,32 +1,38 @@
 """Sees to it that the state before a traced step is still there when the step has failed."""
 
 import contextlib
+import math
 
 import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.examiner import MOST_REPLAYS
+from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.recorder import Recorder, State
+from tb_nan_plugin.recording.spikes import NO_LIMITS
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before, Snapshot
-from tb_nan_plugin.recording.tensorflow.guard.choice import Writes, choose
+from tb_nan_plugin.recording.tensorflow.guard.choice import Choice, Writes, choose
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
 
 # After a false alarm, or a sign that the next update may overflow, so many steps copy everything.
 _WARY_STEPS = 256
 _HUGE_WEIGHT = 1e18
+_SLACK = 0.05  # Limits that serve only a replay may be off by this, to save setting them each step.
 
 
 class Guard:
     """Serves one traced function in one session."""
 
     def __init__(
-        self, tracer: Tracer, recorder: Recorder, cluster: Cluster, snapshot: Snapshot
+        self, tracer: Tracer, name: str, recorder: Recorder, cluster: Cluster, snapshot: Snapshot
     ) -> None:
-        self._tracer, self._recorder = tracer, recorder
+        self._tracer, self._name, self._recorder = tracer, name, recorder
         self._cluster, self._snapshot = cluster, snapshot
+        self._spikes_held = 0
         self._wary_until = -1
         self._learn()
 
@@ -34,13 +40,18 @@ class Guard:
         """None if the state is not needed."""
         recorder, gate = self._recorder, self._tracer.gate
         if not recorder.needs_state:
-            gate.set(closed=False)
+            gate.set(None)
             return None
         if self._known < len(self._tracer.plans):
             self._learn()
         wary = wary or recorder.next_step <= self._wary_until
         choice = choose(self._writes, recorder.options, wary=wary, workers=self._cluster.workers)
-        gate.set(closed=choice.holds)
+        gate.set(self._limits(choice) if choice.holds else None)
+        if recorder.options.on_spike == "skip" and not (choice.holds or choice.copies):
+            recorder.problem(
+                "Spikes are not skipped: this update cannot be held back, and model and optimizer "
+                "are too large to copy in each step."
+            )
         if choice.snapshots and recorder.state is not State.FAILING:
             self._snapshot.renew_if_due(self._written, recorder)
         copied = self._written if choice.copies else self._unheld if choice.holds else Cells()
@@ -52,7 +63,8 @@ class Guard:
 
     def before_nested_step(self) -> Before | None:
         """Inside another tf.function, no update is held, and that function's graph has the copy."""
-        self._tracer.gate.set(closed=False)
+        with tf.init_scope():
+            self._tracer.gate.set(None)
         options, size = self._recorder.options, self._written.size
         if options.guards and choose(Writes(size, size), options).copies:
             return Before((cell, cell.read()) for cell in self._written.values())
@@ -60,12 +72,8 @@ class Guard:
 
     def after_step(self, arguments: Arguments, report: Report, before: Before) -> Report:
         """Makes an update that was held back, unless the step is to be undone."""
-        if report.held:
-            fails = self._cluster.agree(Ballot(report.plan.layout.fails(report.measured))).fails
-            if not fails:
-                self._be_wary()
-            if not (fails and self._recorder.options.rescue):
-                report = self._let_through(arguments, report, before)
+        if report.held and not self._stays_held(report):
+            report = self._let_through(arguments, report, before)
         plan = report.plan
         made = plan.updated[: len(plan.updated) - report.held]
         before.changed = [plan.loose, *made] if plan.program else None
@@ -73,12 +81,40 @@ class Guard:
             self._be_wary()
         return report
 
+    def _stays_held(self, report: Report) -> bool:
+        recorder, layout, name = self._recorder, report.layout, self._name
+        fails = layout.fails(report.measured)
+        spikes = not fails and recorder.gate.spikes(name, layout.sizes(report.measured))
+        agreed = self._cluster.agree(Ballot(fails, spikes))
+        if agreed.fails:
+            return recorder.options.rescue
+        if agreed.spikes:
+            self._spikes_held += 1
+            return recorder.gate.may_skip(name)
+        self._be_wary()
+        return False
+
+    def _limits(self, choice: Choice) -> Sizes:
+        """A spike is held to be skipped, or else to be replayed on the weights that it met."""
+        recorder, limits = self._recorder, self._recorder.gate.limits(self._name)
+        if recorder.gate.may_skip(self._name):
+            return limits
+        # Of several spikes in a row, only the first is replayed.
+        wanted = recorder.options.replay and not recorder.gate.stirred
+        if not wanted or self._spikes_held >= MOST_REPLAYS:
+            return NO_LIMITS
+        if choice.copies or not self._writes.repeatable:
+            return NO_LIMITS
+        old = self._tracer.gate.limits or NO_LIMITS
+        near = all(math.isclose(a, b, rel_tol=_SLACK) for a, b in zip(old, limits, strict=True))
+        return old if near else limits
+
     def _let_through(self, arguments: Arguments, report: Report, before: Before) -> Report:
         """Takes the step again from its start, with the gate open."""
         before.put_back()
         with contextlib.suppress(MemoryError):  # The update matters more than the replay.
             before.keep(Cells.union(report.plan.updated), on_host=True)
-        self._tracer.gate.set(closed=False)
+        self._tracer.gate.set(None)
         try:
             return self._tracer.repeat(arguments, report)
         except Exception as error:

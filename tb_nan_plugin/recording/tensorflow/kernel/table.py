@@ -69,6 +69,24 @@ def measure(subjects: Sequence[Subject]) -> tf.Tensor:
     return _with_ops(subjects)
 
 
+def measure_if(condition: tf.Tensor, subjects: Sequence[Subject]) -> tf.Tensor:
+    """As `measure`, or else blank rows. No tensor is kept alive for long to wait for a branch."""
+
+    def branch(some: Sequence[Subject]) -> tf.Tensor:
+        blank = stats.blank(len(some)).T
+        return tf.cond(condition, lambda: measure(some), lambda: tf.constant(blank))
+
+    if tf.executing_eagerly():
+        return branch(subjects)
+    tables, rows = [], list[int]()
+    for method, batch in _batches(subjects):
+        tables.append(branch(list(batch.values())))
+        rows += batch
+        if method != "fused":  # That batch has no limit, and must take each tensor as it comes.
+            keep_functional(tables[-1].op.inputs[0].op)
+    return tf.gather(tf.concat(tables, 0), np.argsort(rows))
+
+
 def measure_now(subjects: Sequence[Subject]) -> Floats:
     """`[subject, field]` of eager tensors."""
     away = np.array([_on_accelerator(one) for one in subjects], bool)

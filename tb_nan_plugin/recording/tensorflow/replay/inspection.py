@@ -19,7 +19,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     tf,
 )
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
+from tb_nan_plugin.recording.tensorflow.replay.blame import Blame
 from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter
 from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
 from tb_nan_plugin.recording.tensorflow.step.program import Program
@@ -35,10 +35,7 @@ _DIFFERENT = (
 
 
 class Inspection:
-    """It changes copies of the variables, so that an interrupt or a fault can harm nothing.
-
-    `usual` is what the replay of a healthy batch saw.
-    """
+    """It changes copies of the variables, so that an interrupt or a fault can harm nothing."""
 
     def __init__(
         self,
@@ -46,13 +43,13 @@ class Inspection:
         arguments: Mapping[str, object],
         report: Report,
         before: Before,
-        usual: Seen,
+        blame: Blame,
     ) -> None:
         if program.takes_variables:
             raise NotReplayable("the step is handed a variable as an argument")
         self._report = report
         shadows = _shadows(program, before)
-        self.blame = Blame(program, usual)
+        self.blame = blame
         given = _given(program, arguments, report)
         for outer, inner in program.captures:
             if id(outer) in shadows:
@@ -63,6 +60,7 @@ class Inspection:
         slots = {probe: slot for slot, probe in enumerate(found)}
         measured = np.array([stats.merge(np.array(rows).T)[:, 0] for rows in found.values()])
         self._layout = ProbeLayout([probe for probe in program.trace.probes if probe.shown], slots)
+        self._loss = self._layout.sizes(measured).loss
         self._values = self._layout.expand(measured[None])
         judge = Judge(list(self._layout.tensors))
         judged = self._values[:, judge.columns]
@@ -77,15 +75,20 @@ class Inspection:
         plan, tensors = self._report.plan, self._layout.tensors
         if not plan.trains:
             return Rows(tensors, self._values[..., 0])
-        written = {tensor.key for tensor in plan.layout.tensors}
+        written = {tensor.key for tensor in self._report.layout.tensors}
         # The update has been made here, but not where the step was undone.
         after_update = ("clip", "weight") if self._report.held else ()
         rows = [
             r for r, t in enumerate(tensors) if t.key not in written and t.phase not in after_update
         ]
-        if not rows or not plan.scope.light:
+        if not rows or plan.scope.options.detail == "full":
             return None
         return Rows(tuple(tensors[row] for row in rows), self._values[:, rows, 0])
+
+    def require_same_loss(self) -> None:
+        recorded = self._report.layout.sizes(self._report.measured).loss
+        if not np.isclose(recorded, self._loss, _TOLERANCE, 0):
+            raise NotReplayable(_DIFFERENT)
 
     def result(self, step: int) -> Replay:
         tensors, taints = self._layout.tensors, self.blame.taints
@@ -121,7 +124,7 @@ class Inspection:
 
     def _agrees(self) -> bool:
         """Whether what was finite up to the failure has the size that it had in training."""
-        layout = self._report.plan.layout
+        layout = self._report.layout
         recorded = layout.expand(self._report.measured[None])[..., 0]
         replayed = dict(
             zip((t.key for t in self._layout.tensors), self._values[..., 0].T, strict=True)

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tb_nan_plugin.recording.adapter import NotReplayable, Replayed
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.replay.blame import Seen
+from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
 from tb_nan_plugin.recording.tensorflow.replay.inspection import Inspection
+from tb_nan_plugin.recording.tensorflow.replay.row_losses import RowLosses
+from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Report, Tracer
 
 # One healthy batch is kept, to tell the masks and missing values of any step from the harm.
@@ -21,15 +23,16 @@ _CALLS_PER_SAMPLE = 64
 
 
 @dataclass(frozen=True)
-class _Sample:
+class Call:
     arguments: Arguments
     report: Report
+    before: Before | None = None
 
 
 class Replayer:
     def __init__(self, tracer: Tracer) -> None:
         self._tracer = tracer
-        self._sample: _Sample | None = None
+        self._sample: Call | None = None
         self._calls = 0
 
     def was_healthy(self, arguments: Arguments, report: Report) -> None:
@@ -38,33 +41,46 @@ class Replayer:
             nest = (arguments.args, arguments.kwargs)
             if _size([nest, report.outside]) <= _MOST_SAMPLE_BYTES:
                 frozen = Arguments(*tf.nest.map_structure(_frozen, nest))
-                self._sample = _Sample(frozen, replace(report, result=None))
+                self._sample = Call(frozen, replace(report, result=None))
 
-    def explain(
-        self, arguments: Arguments, report: Report, before: Before | None, step: int
-    ) -> Replayed:
-        before = before or Before()
-        inspection = self._inspect(arguments, report, before, self._usual(before))
+    def explain(self, call: Call, step: int) -> Replayed:
+        usual = self._usual(call.before)
+        program = self._program(call)
+        inspection = self._inspect(call, program, Blame(program, usual))
         return Replayed(inspection.result(step), inspection.further_rows())
 
-    def _usual(self, before: Before) -> Seen:
+    def explain_spike(self, call: Call, *, layers: bool) -> ReplayedSpike:
+        program = self._program(call)
+        inspection = self._inspect(call, program, shares := RowLosses(program))
+        inspection.require_same_loss()
+        return ReplayedSpike(
+            shares.of_highest_loss(), inspection.further_rows() if layers else None
+        )
+
+    def _usual(self, before: Before | None) -> Seen:
         if self._sample:
             with contextlib.suppress(Exception):  # It is only an aid.
-                inspection = self._inspect(self._sample.arguments, self._sample.report, before, {})
+                call = replace(self._sample, before=before)
+                program = self._program(call)
+                inspection = self._inspect(call, program, Blame(program, {}))
                 return {} if inspection.failed else inspection.blame.seen
         return {}
 
-    def _inspect(
-        self, arguments: Arguments, report: Report, before: Before, usual: Seen
-    ) -> Inspection:
-        program = report.plan.program
+    def _inspect(self, call: Call, program: Program, blame: Blame) -> Inspection:
+        arguments = self._tracer.bind(call.arguments)
+        return Inspection(program, arguments, call.report, call.before or Before(), blame)
+
+    def _program(self, call: Call) -> Program:
+        program = call.report.plan.program
         if program is None:  # It ran eagerly. Tracing it runs its Python once more.
             with self._tracing():
-                self._tracer.function.get_concrete_function(*arguments.args, **arguments.kwargs)
+                self._tracer.function.get_concrete_function(
+                    *call.arguments.args, **call.arguments.kwargs
+                )
             program = self._tracer.plans[-1].program
         if program is None:
             raise NotReplayable("the step could not be analysed")
-        return Inspection(program, self._tracer.bind(arguments), report, before, usual)
+        return program
 
     @contextlib.contextmanager
     def _tracing(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted, view
@@ -39,6 +40,10 @@ class Report:
     result: Any = None  # the step's own
     held: int = 0  # how many of the plan's updates, counted from the last, were held back
     outside: Sequence[tf.Tensor] = ()  # the values of `Program.outside`
+
+    @property
+    def layout(self) -> Layout:
+        return self.plan.layout_of(self.measured)
 
 
 class Progress(enum.Enum):
@@ -112,8 +117,10 @@ class Tracer:
         """Waits for the step."""
         result, vector, outside = outputs
         values = view(vector)
-        measured = values[2:].reshape(-1, stats.FIELDS)
-        return Report(self.plans[int(values[0])], measured, result, int(values[1]), outside)
+        plan = self.plans[int(values[0])]
+        start = 1 + len(plan.holds)
+        held = values[1:start].tolist().count(0)
+        return Report(plan, values[start:].reshape(-1, stats.FIELDS), result, held, outside)
 
     def _trace(self, arguments: Arguments) -> Outputs:
         assert self.scope is not None
@@ -129,14 +136,14 @@ class Tracer:
             trains = hooks.after(result, self.keras_step)
         if tensorflow_private.will_trace_again(self.function):
             return result, tf.zeros([0], tf.float64), []
-        if self.scope.replayable:
+        if self.scope.options.needs_state:
             with trace.guard("what a replay needs"):
                 program = Program(trace, self.bind(arguments), hooks.holds.made)
         measured, slots = hooks.measure()
         self.plans.append(Plan(hooks, slots, program, trains=trains))
-        held = [tf.cast(~hold.goes_ahead, tf.float64) for hold in hooks.holds.made]
-        head = tf.stack([len(self.plans) - 1, tf.add_n(held) if held else 0])
-        vector = tf.concat([tf.cast(head, tf.float64), tf.reshape(measured, [-1])], 0)
+        made = [tf.cast(hold.goes_ahead, tf.float64)[None] for hold in hooks.holds.made]
+        number = tf.constant([len(self.plans) - 1], tf.float64)
+        vector = tf.concat([number, *made, tf.reshape(measured, [-1])], 0)
         return result, vector, program.outside if program else []
 
 

@@ -1,19 +1,22 @@
-"""Puts an optimizer's update under a branch that leaves it out when it is bound to do harm.
+"""Puts an optimizer's update under a branch that leaves it out if it does harm or spikes.
 
-The branch only has to be cautious. Whether the step failed is judged on the host afterwards, and
+The branch only has to be cautious. The step is judged on the host afterwards, and
 an update that was held back for nothing is then let through: see guard/guard.py.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from tb_nan_plugin.diagnosis.failing import HOPELESS_SCALE, Judge
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.tensorflow.base import keras_private
-from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, written_by
+from tb_nan_plugin.recording.tensorflow.base.cells import Cell, cells_of, written_by
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
@@ -25,6 +28,8 @@ from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
 from tb_nan_plugin.recording.updates import SAFE_GRADIENT, SAFE_LEARNING_RATE
+
+_NO_LIMITS = np.full(stats.FIELDS, math.inf)
 
 
 @dataclass(frozen=True)
@@ -51,16 +56,31 @@ class Hold:
 
 
 class Gate:
-    """Tells a traced step whether to hold a suspect update back."""
+    """Tells a traced step whether to hold a suspect update back, and from what sizes it spikes."""
 
     def __init__(self) -> None:
-        self.variable, self._closed = scratch_variable(False), False
+        self._variable = scratch_variable(np.zeros(3))
+        self.limits: Sizes | None = None
+        self._cell = Cell(self._variable.handle, tf.float64)
 
-    def set(self, *, closed: bool) -> None:
-        if closed != self._closed:
-            with tf.init_scope():
-                self.variable.assign(closed)
-            self._closed = closed
+    def set(self, limits: Sizes | None) -> None:
+        """With None, every update goes ahead."""
+        if limits != self.limits:
+            self._cell.write(np.array([1.0, *limits]) if limits else np.zeros(3))
+            self.limits = limits
+
+    def read(self) -> list[tf.Tensor]:
+        """1 if it is closed, and the limits."""
+        return list(tf.unstack(self._variable.read_value()))
+
+
+class _Signs(NamedTuple):
+    """What one replica knows before an update."""
+
+    unsafe: tf.Tensor
+    overflowed: tf.Tensor  # A gradient is not finite.
+    losses: tf.Tensor
+    gradient_norms: tf.Tensor
 
 
 class Holds:
@@ -70,10 +90,11 @@ class Holds:
         self._trace, self._weights, self._gate = trace, weights, gate
         self._applies: dict[int | None, Callable[[], object]] = {}
         self._built: dict[int, bool] = {}  # by optimizer, when this trace first met it
+        self._signs_so_far: list[_Signs] = []
         self.made: list[Hold] = []
         self.checked: set[Probe] = set()
 
-    def _can_hold(self, optimizer: Optimizer) -> bool:
+    def can_hold(self, optimizer: Optimizer) -> bool:
         """A user's own optimizer may do in `apply` what does not work inside a branch."""
         return (
             self._gate is not None
@@ -88,7 +109,7 @@ class Holds:
         """Calls `apply` inside a branch that all replicas take alike, or returns False."""
         signs = None
         with self._trace.guard("what it takes to hold an update back"):
-            if self._can_hold(update.optimizer):
+            if self.can_hold(update.optimizer):
                 with self._trace.measuring.our_ops():
                     signs = self._signs(update)
         if signs is None:
@@ -101,35 +122,35 @@ class Holds:
             self._branch(signs, update)
         return True
 
-    def _signs(self, update: Update) -> tf.Tensor:
-        """On this replica: whether the update is unsafe, and whether a gradient is non-finite."""
+    def _signs(self, update: Update) -> _Signs:
         measuring, own = self._trace.measuring, self._trace.replica().probes
-        judge = Judge([probe.tensor for probe in own])
-        rates = [probe for probe in own if probe.tensor.role == "learning_rate"]
-        deciding = (own[column] for column in judge.decisive)
-        probes = [p for p in (*deciding, *rates) if measuring.can_measure_now(p)]
+        totals = (p for p in own if (p.tensor.phase, p.tensor.role) == ("gradient", "total"))
+        summed = dict.fromkeys(member for total in totals for member in total.members)
+        judged = [own[column] for column in Judge([probe.tensor for probe in own]).decisive]
+        judged += [probe for probe in own if probe.tensor.role == "learning_rate"]
+        probes = list(filter(measuring.can_measure_now, dict.fromkeys([*judged, *summed])))
         self.checked.update(probes)
         rows = measuring.measure_now(probes)
-        gradient = np.array([p.tensor.phase in ("gradient", "clip") for p in probes], bool)
-        # Clipping by value mends any size, Inf too, so that only NaN gets past it.
-        capped = gradient & np.array([_is_capped(p, update) for p in probes], bool)
-        is_rate = [p.tensor.role == "learning_rate" for p in probes]
-        limits = np.where(is_rate, SAFE_LEARNING_RATE, math.inf)
-        limits[gradient & ~capped] = SAFE_GRADIENT
-        one = tf.constant(1, tf.float64)
-        scale = one if update.scale is None else tf.cast(update.scale.value, tf.float64)
-        unscaled = rows[:, stats.NORM] / tf.where([bool(p.scale) for p in probes], scale, one)
-        too_large = tf.reduce_any(unscaled > limits)
-        counts = rows[:, stats.NON_FINITE]
-        overflowed = tf.reduce_any((counts > 0) & gradient[:, None])
+        scale = None if update.scale is None else tf.cast(update.scale.value, tf.float64)
+        if scale is not None:
+            is_norm = np.arange(stats.FIELDS) == stats.NORM
+            rows /= tf.where(np.outer([bool(p.scale) for p in probes], is_norm), scale, 1)
+        deciding = set(judged)
+        limits = np.array([_limits(p, update) if p in deciding else _NO_LIMITS for p in probes])
+        over = rows > limits.reshape(-1, stats.FIELDS)
+        gradient = np.array([[p.tensor.phase in ("gradient", "clip")] for p in probes], bool)
+        unsafe, overflowed = tf.reduce_any(over), tf.constant(False)
         if update.skips_overflows:  # An overflow is the scaler's own business, up to a point.
-            unsafe = tf.where(overflowed, scale <= HOPELESS_SCALE, too_large)
-            harmful = ~gradient[:, None]
-        else:
-            unsafe, harmful = too_large, ~capped[:, None] | np.array([True, False, False])
-        return tf.stack([unsafe | tf.reduce_any((counts > 0) & harmful), overflowed])
+            overflowed = tf.reduce_any((rows[:, stats.NON_FINITE] > 0) & gradient)
+            hopeless = tf.less_equal(scale, HOPELESS_SCALE) | tf.reduce_any(over & ~gradient)
+            unsafe = tf.where(overflowed, hopeless, unsafe)
+        losses = [row for row, probe in enumerate(probes) if probe.tensor.phase == "loss"]
+        norms = _pick(rows, [row for row, p in enumerate(probes) if p in summed], stats.NORM)
+        if update.skips_overflows:
+            norms = tf.where(overflowed, tf.zeros_like(norms), norms)
+        return _Signs(unsafe, overflowed, _pick(rows, losses, stats.MAX), norms)
 
-    def _branch(self, signs: tf.Tensor, update: Update) -> None:
+    def _branch(self, signs: _Signs, update: Update) -> None:
         measuring, strategy = self._trace.measuring, tf.distribute.get_strategy()
         with measuring.our_ops():
             goes_ahead = self._goes_ahead(strategy.experimental_local_results(signs), update)
@@ -157,20 +178,25 @@ class Holds:
     def _apply_here(self) -> None:
         self._applies.pop(replica_id())()
 
-    def _goes_ahead(self, signs: Sequence[tf.Tensor], update: Update) -> tf.Tensor:
+    def _goes_ahead(self, signs: Sequence[_Signs], update: Update) -> tf.Tensor:
         assert self._gate is not None
-        unsafe, overflowed = tf.unstack(tf.stack(signs), 2, axis=1)
-        reasons = [tf.reduce_any(unsafe), *(~hold.goes_ahead for hold in self.made)]
+        closed, most_loss, most_gradient = self._gate.read()
+        self._signs_so_far += signs
+        losses = tf.concat([one.losses for one in signs], 0)
+        norms = tf.concat([one.gradient_norms for one in self._signs_so_far], 0)
+        norm = tf.sqrt(tf.reduce_sum(tf.square(norms)))
+        reasons = [one.unsafe for one in signs] + [~hold.goes_ahead for hold in self.made]
+        reasons += [tf.reduce_max(losses) > most_loss, norm > most_gradient]
         if update.skips_overflows and not keras_private.is_legacy(update.optimizer):
             # Keras 3's scaler looks at the first replica alone.
-            reasons.append(tf.reduce_any(overflowed) & ~overflowed[0])
+            reasons += [one.overflowed & ~signs[0].overflowed for one in signs[1:]]
         if sums := self._sums_of_changed_weights():
             reasons.append(~tf.math.is_finite(tf.add_n(sums)))
-        unsafe = tf.reduce_any(reasons)
+        unsafe = tf.reduce_any(tf.stack(reasons))
         if self._trace.scope.workers > 1:
             strategy, vote = tf.distribute.get_strategy(), tf.cast(unsafe, tf.float32)
             unsafe = strategy.reduce("SUM", strategy.run(tf.identity, (vote,)), axis=None) > 0
-        return ~(unsafe & self._gate.variable.read_value())
+        return tf.cast(unsafe, tf.float64) * closed < 1
 
     def _sums_of_changed_weights(self) -> list[tf.Tensor]:
         """The forward pass may have ruined a moving statistic, under a finite loss."""
@@ -182,6 +208,19 @@ class Holds:
         return [tf.reduce_sum(tf.cast(cell.read(), tf.float32)) for cell in found]
 
 
-def _is_capped(probe: Probe, update: Update) -> bool:
+def _pick(table: tf.Tensor, rows: list[int], field: int) -> tf.Tensor:
+    return tf.gather_nd(table, np.array([(row, field) for row in rows], np.int32).reshape(-1, 2))
+
+
+def _limits(probe: Probe, update: Update) -> Floats:
+    """For each field, the highest value that is safe."""
+    limits, tensor = _NO_LIMITS.copy(), probe.tensor
+    is_gradient = tensor.phase in ("gradient", "clip")
     clipped = update.clipping == "clipvalue" and not update.clips_other_gradients
-    return clipped and probe.tensor.group == update.group
+    if is_gradient and clipped and tensor.group == update.group:
+        limits[stats.NAN] = 0  # Clipping by value mends any size, Inf too.
+        return limits
+    limits[stats.NON_FINITE] = 0
+    if is_gradient or tensor.role == "learning_rate":
+        limits[stats.NORM] = SAFE_GRADIENT if is_gradient else SAFE_LEARNING_RATE
+    return limits

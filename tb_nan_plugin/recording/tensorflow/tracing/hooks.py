@@ -85,6 +85,7 @@ class Hooks:
             with trace.guard("the results"):
                 only = ["loss"] if keras_step == "test" else None  # The rest are metrics.
                 self._judged_by = self.results.record(result, only)
+                self._judged_by += self.results.exposed_inputs()
         with trace.guard("the weights"):
             self.weights.record(trace.replica().stage)
         return trains

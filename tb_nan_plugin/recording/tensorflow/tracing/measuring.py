@@ -24,13 +24,35 @@ from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 Slots = dict[Probe, int]  # each probe's row in a table of measurements
 
 
+class Sampling:
+    """Tells a step whether to measure its layers, so that one trace serves both kinds of step.
+
+    It does so by a variable's shape. The host knows that without waiting for the device, and XLA
+    compiles the step once for each shape, with no branch left in it.
+    """
+
+    def __init__(self) -> None:
+        self._variable, self._taken = scratch_variable([0.0, 0.0], [None]), True
+
+    def set(self, *, taken: bool) -> None:
+        if taken != self._taken:
+            self._variable.assign([0.0] * (1 + taken))
+            self._taken = taken
+
+    def is_taken(self) -> tf.Tensor:
+        return tf.reshape(tf.raw_ops.VariableShape(input=self._variable.handle), []) > 1
+
+
 class Measuring:
     """In a function, probes wait for its end, when more is known about them.
 
     A branch or a loop cannot wait, and nothing leaves it but through a variable.
     """
 
-    def __init__(self, root: tf.Graph | None, origins: OpOrigins, *, light: bool) -> None:
+    def __init__(
+        self, root: tf.Graph | None, origins: OpOrigins, sampling: Sampling | None, *, light: bool
+    ) -> None:
+        self._sampling = sampling
         self.busy = False
         self.scratch: list[tuple[tf.Variable, Slots]] = []
         self._parts: list[tuple[tf.Tensor, Slots]] = []  # measured before the end
@@ -107,20 +129,15 @@ class Measuring:
         return probe in self._wanted or (probe.shown and (probe.light or not self._light))
 
     def _measure(self, probes: list[Probe]) -> tuple[tf.Tensor, Slots]:
-        """A value that is probed twice, or only reshaped in between, is reduced once."""
-        slots: dict[Probe, int] = {}
-        known: dict[tuple[int, str, Probe | None], int] = {}
-        subjects: list[Subject] = []
-        for probe in filter(self._is_measured, probes):
-            value = (
-                probe.value if probe.extras in ("gap", "zeros") else source(probe.value, RESHAPES)
-            )
-            key = (id(value), f"{probe.extras}{probe.axis}", probe.scale)
-            if key not in known:
-                known[key] = len(subjects)
-                subjects.append(subject(value, probe.extras, probe.axis))
-            slots[probe] = known[key]
-        return kernel.measure(subjects), slots
+        probes = list(filter(self._is_measured, probes))
+        if not self._sampling or not any(probe.of_layer for probe in probes):
+            subjects, slots = _subjects(probes)
+            return kernel.measure(subjects), slots
+        subjects, slots = _subjects([probe for probe in probes if not probe.of_layer])
+        layers, places = _subjects([probe for probe in probes if probe.of_layer])
+        slots |= {probe: len(subjects) + place for probe, place in places.items()}
+        sampled = kernel.measure_if(self._sampling.is_taken(), layers)
+        return tf.concat([kernel.measure(subjects), sampled], 0), slots
 
     @contextlib.contextmanager
     def our_ops(self) -> Iterator[None]:
@@ -130,3 +147,18 @@ class Measuring:
                 yield
         finally:
             self.busy = False
+
+
+def _subjects(probes: list[Probe]) -> tuple[list[Subject], Slots]:
+    """A value that is probed twice, or only reshaped in between, is reduced once."""
+    slots: Slots = {}
+    known: dict[tuple[int, str, Probe | None], int] = {}
+    subjects: list[Subject] = []
+    for probe in probes:
+        value = probe.value if probe.extras in ("gap", "zeros") else source(probe.value, RESHAPES)
+        key = (id(value), f"{probe.extras}{probe.axis}", probe.scale)
+        if key not in known:
+            known[key] = len(subjects)
+            subjects.append(subject(value, probe.extras, probe.axis))
+        slots[probe] = known[key]
+    return subjects, slots

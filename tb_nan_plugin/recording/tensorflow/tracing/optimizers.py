@@ -17,6 +17,7 @@ from tb_nan_plugin.recording.tensorflow.base.keras_private import (
 from tb_nan_plugin.recording.tensorflow.base.patches import patched
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
+    in_xla,
     outer_graphs,
     tf,
 )
@@ -41,6 +42,9 @@ class OptimizerHooks:
         self._updates: dict[int, Update] = {}  # the running one, by replica
         self._marked: set[int] = set()  # the replicas whose running update has noted that it ran
         self._groups: dict[int, set[str]] = {}
+        self._clipped_ahead: dict[
+            tuple[int, ...], list[Gradient]
+        ] = {}  # by ids that probes keep taken
         self.seen: dict[str, Optimizer] = {}  # by group
         self.count = 0  # of the updates on the first replica
 
@@ -146,14 +150,26 @@ class OptimizerHooks:
             self._setting(group, "update", "weight", None if inner is not optimizer else 1.0)
         if kind:
             self._setting(group, "threshold", "clip", getattr(inner, kind), kind)
+            if not needs_pre_clip and scale is None:
+                self._clip_ahead(inner, [gradient for gradient, _ in pairs])
             self._trace.cleanup.enter_context(patched(*keras_private.clipping(inner), self._clip))
         variables = [variable for _, variable in pairs]
         return Update(
             optimizer, group, variables, kind, needs_pre_clip, self._tapes.scale_of(optimizer)
         )
 
+    def _clip_ahead(self, optimizer: Optimizer, gradients: list[Gradient]) -> None:
+        """Outside the hold's branch, the kernel can share the sums of squares that clipping takes.
+
+        XLA would have to write the clipped gradients out, where it now fuses them into the update.
+        """
+        if self._holds.can_hold(optimizer) and not (in_xla() or keras_private.is_legacy(optimizer)):
+            _, name = keras_private.clipping(optimizer)
+            clipped = getattr(type(optimizer), name)(optimizer, gradients)
+            self._clipped_ahead[tuple(map(id, gradients))] = clipped
+
     def _clip(self, original: Callable[..., Any], gradients: Any) -> Any:
-        clipped = original(gradients)
+        clipped = self._clipped_ahead.pop(tuple(map(id, gradients)), None) or original(gradients)
         update = self._updates.get(self._trace.replica().number)
         if update and update.clipping:
             with self._trace.guard("the clipped gradients"):

@@ -22,6 +22,12 @@ class Probe:
     graph: tf.Graph | None = None
     taped: bool = False
 
+    @property
+    def of_layer(self) -> bool:
+        """Whether detail="sampled" leaves it out of most steps."""
+        tensor = self.tensor
+        return not self.light and (tensor.phase == "activation" or tensor.role == "backflow")
+
 
 class ProbeLayout(Layout):
     """Probes with one key share a row. `sources` has each row's measured probes."""

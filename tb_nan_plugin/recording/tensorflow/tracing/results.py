@@ -1,9 +1,11 @@
 """Tells an evaluation from a training step, and finds the values by which it is judged."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow.base.cells import local_values
+from tb_nan_plugin.recording.tensorflow.base.loss_graph import may_hide_nan
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
@@ -44,6 +46,16 @@ class Results:
             self._add("result", output, first) for output in outputs if self._is_new_result(output)
         ]
 
+    def exposed_inputs(self) -> list[Probe]:
+        """Inputs whose NaN would give a result that is finite and wrong. They decide too."""
+        inputs = (probe for probe in self._trace.probes if probe.tensor.phase == "input")
+        here = (p for p in inputs if p.graph is self._trace.graph and _is_float(p.value))
+        found = [probe for probe in here if may_hide_nan(probe.value)]
+        for probe in found:
+            probe.tensor = replace(probe.tensor, traits=(*probe.tensor.traits, "result"))
+            probe.light = True
+        return found
+
     def _add(self, name: str, value: tf.Tensor, replica: int) -> Probe:
         trace = self._trace
         if name == "loss" or value.shape.rank == 0:
@@ -65,8 +77,11 @@ class Results:
     def _is_new_result(self, value: object) -> bool:
         trace = self._trace
         return (
-            isinstance(value, tf.Tensor)
-            and value.dtype.is_floating
+            _is_float(value)
             and (trace.graph is None or getattr(value, "graph", None) is trace.graph)
             and not trace.probes_of(value, lambda tensor: "result" in tensor.traits)
         )
+
+
+def _is_float(value: object) -> bool:
+    return isinstance(value, tf.Tensor) and bool(value.dtype.is_floating)

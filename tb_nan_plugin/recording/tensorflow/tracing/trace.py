@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,13 +9,14 @@ from dataclasses import dataclass, field
 
 from tb_nan_plugin.format.schema import Key, Phase, Tensor
 from tb_nan_plugin.recording.names import unused
+from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Model
 from tb_nan_plugin.recording.tensorflow.base.origins import OpOrigins
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, tf
 from tb_nan_plugin.recording.tensorflow.tracing import calls
-from tb_nan_plugin.recording.tensorflow.tracing.measuring import Measuring
+from tb_nan_plugin.recording.tensorflow.tracing.measuring import Measuring, Sampling
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 _thread = threading.local()
@@ -37,12 +37,10 @@ class Scope:
     """What a Monitor wants recorded."""
 
     models: Sequence[Model]
+    options: Options
     has_optimizer: bool
-    light: bool
-    replayable: bool
     holds: bool  # whether updates are put under a branch
-    include: Sequence[re.Pattern[str]]
-    exclude: Sequence[re.Pattern[str]]
+    sampling: Sampling | None  # under detail="sampled"
     worker: int
     workers: int
     first_replica: int
@@ -50,11 +48,16 @@ class Scope:
     first_stage: int = 0
     masks: dict[int, bool] = field(default_factory=dict)  # by weight; see weights.py
 
+    @property
+    def light(self) -> bool:
+        return self.options.detail == "light"
+
     def shows(self, layer: str | None) -> bool:
         if layer is None:
             return True
-        included = not self.include or any(pattern.search(layer) for pattern in self.include)
-        return included and not any(pattern.search(layer) for pattern in self.exclude)
+        include, exclude = self.options.include, self.options.exclude
+        included = not include or any(pattern.search(layer) for pattern in include)
+        return included and not any(pattern.search(layer) for pattern in exclude)
 
 
 @dataclass
@@ -73,7 +76,7 @@ class Trace:
         self.graph = current_graph()
         self.probes: list[Probe] = []
         self.origins = OpOrigins()
-        self.measuring = Measuring(self.graph, self.origins, light=scope.light)
+        self.measuring = Measuring(self.graph, self.origins, scope.sampling, light=scope.light)
         self.hazards: dict[str, tuple[str | None, str]] = {}
         self.problems: dict[str, None] = {}
         self.cleanup = contextlib.ExitStack()
