@@ -1,5 +1,6 @@
 """A timeline: everything recorded between two restarts, and the ways to look it up."""
 
+import bisect
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.block import MAX_STEPS
 from tb_nan_plugin.format.notes import Note
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import FIELDS, Bools, Floats, Ints
@@ -110,9 +112,10 @@ class Timeline:
         backwards: bool = False,
     ) -> Iterator[Frame]:
         """A window in pieces that fit in memory, leaving out pages whose outline fails `where`."""
-        spans = []
+        spans, ends = [], set()
         for track, own, places in self.touching(columns):
             pages = track.overlapping(first, last)
+            ends.update(track.lasts[pages[0] : pages[-1] + 1] if len(pages) else ())
             if where is not None:
                 at_once = max(_PAGES_AT_ONCE, _OUTLINES_AT_ONCE // len(own))
                 hits = [
@@ -121,7 +124,7 @@ class Timeline:
                 ]
                 pages = pages[np.concatenate(hits)[pages]]
             spans += [(max(track.firsts[p], first), min(track.lasts[p], last)) for p in pages]
-        for low, high in _disjoint(spans)[:: -1 if backwards else 1]:
+        for low, high in _cut(_disjoint(spans), sorted(ends))[:: -1 if backwards else 1]:
             frame = self.window(columns, low, high)
             if len(frame.steps):
                 yield frame
@@ -172,6 +175,17 @@ def _disjoint(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
     for low, high in sorted(spans):
         if not result or high > result[-1][1]:
             result.append((max(low, result[-1][1] + 1) if result else low, high))
+    return result
+
+
+def _cut(spans: list[tuple[int, int]], ends: list[int]) -> list[tuple[int, int]]:
+    """A page of sampled rows spans many pages of the others, and is read along with each."""
+    result = []
+    for low, high in spans:
+        while (at := bisect.bisect_left(ends, low + MAX_STEPS - 1)) < len(ends) and ends[at] < high:
+            result.append((low, ends[at]))
+            low = ends[at] + 1
+        result.append((low, high))
     return result
 
 

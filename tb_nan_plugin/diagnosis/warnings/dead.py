@@ -152,7 +152,9 @@ def _latest(course: Course, columns: list[int]) -> list[_Output]:
     tensors = course.tensors
     wanted = [c for c in columns if tensors[c].phase in ("activation", "gradient")]
     wanted = [c for c in wanted if not tensors[c].plain and tensors[c].role != "attention"]
-    frame = course.tail(wanted, LOOK_BACK)
+    # The losses say where the latest steps begin, so that no more of a wide model is read.
+    steps = course.tail([c for c in columns if tensors[c].phase == "loss"], LOOK_BACK).steps
+    frame = course.window(wanted, int(steps[0]), course.last).take(slice(-LOOK_BACK, None))
     # Where layers are sampled, the logits are taken from the same steps, to be compared with them.
     forward = np.array([tensors[column].phase == "activation" for column in wanted], bool)
     counts = stats.recorded(frame.values[:, forward]).sum(axis=0)
