@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.distributed.fsdp import FullyShardedDataParallel
+from torch.testing._internal.distributed.fake_pg import FakeStore
 
 from tests.torch.ranks import CAN_SHARD
-from tests.torch.training import assert_same, run_in
+from tests.torch.training import adam, assert_same, batches, net, recorded, run_in
 
 sharding = pytest.mark.skipif(not CAN_SHARD, reason="this PyTorch cannot run FSDP2 on a CPU")
 
@@ -74,3 +76,14 @@ def test_all_ranks_skip_when_one_spikes(folder):
 
 def test_a_rank_without_a_monitor_is_named_and_nothing_hangs(folder):
     assert "Rank 1 has no Monitor" in results(folder, "one_monitor")[0]
+
+
+def test_fsdp1_can_save_a_checkpoint_after_a_failure(tmp_path):
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        model = FullyShardedDataParallel(net(), device_id=torch.device("cpu"))
+        run = recorded(tmp_path, model, adam(model), batches(4, bad=(3, 5)), on_failure="stop")
+        assert (run.verdict.failure.step, run.verdict.failure.cause) == (3, "bad_input")
+        assert "head.weight" in model.state_dict()
+    finally:
+        torch.distributed.destroy_process_group()

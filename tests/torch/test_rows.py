@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from tb_nan_plugin.torch import Monitor
+from tests.benchmarks import experts
 from tests.torch.failures import classes
 from tests.torch.training import (
     adam,
@@ -259,3 +260,11 @@ def test_a_constant_minus_inf_in_a_parameter_or_a_buffer_is_a_mask(tmp_path):
         tmp_path, model, adam(model), batches(), classify, on_failure="raise"
     ).verdict
     assert (verdict.status, verdict.last_step) == ("healthy", 5)
+
+
+def test_experts_that_change_in_every_step_cost_little_more_than_fixed_ones(tmp_path):
+    for name, varied in (("fixed", False), ("varied", True)):
+        experts.train(tmp_path / name, varied, 300)
+    assert experts.size_of(tmp_path / "varied") < 2 * experts.size_of(tmp_path / "fixed")
+    run = run_in(tmp_path / "varied")
+    assert sum(len(run.series(f"experts/{n}/0", "activation").step) for n in range(32)) == 6 * 300
