@@ -76,6 +76,20 @@ def test_a_packed_call_is_read():
     assert b"1 packed\n" in next(folder.iterdir()).read_bytes()
 
 
+def test_spikes_trials_and_sampled_rows_are_read():
+    run = load(HERE / "version_1_tried")["spike/numerics"]
+    (spike,), failure = run.verdict.spikes, run.verdict.failure
+    assert (spike.step, spike.skipped, spike.rows, spike.examples) == (70, True, [1], [281])
+    assert (failure.step, failure.cause, failure.examples) == (75, "division_by_zero", [302])
+    assert failure.trials[0].cured and "sqrt" in failure.fix
+    assert run.series("0", "activation").step[-3:].tolist() == [50, 70, 75]
+
+
+def test_a_loss_that_was_sighted_just_before_a_kill_is_read():
+    failure = load(HERE / "version_1_tried")["killed/numerics"].verdict.failure
+    assert (failure.step, failure.during) == (2, "training")
+
+
 def test_the_reader_in_the_formats_manual_agrees_with_ours():
     manual = (HERE.parent.parent / "docs" / "format.md").read_text()
     names = {}

@@ -4,16 +4,20 @@ Run it from the root of the checkout, when the version changes or a kind of reco
 samples stay as they are: they stand for the logs that people have.
 """
 
+import multiprocessing
+import os
 import time
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
+import torch
 
 import tb_nan_plugin
 from tb_nan_plugin import summary, summary_v1
 from tb_nan_plugin.format.schema import FORMAT_VERSION
+from tb_nan_plugin.torch import Monitor
 
 
 def log_of_softmax(y, logits):
@@ -88,6 +92,42 @@ def with_a_packed_call(folder):
         tf.summary.flush()
 
 
+def with_a_spike_and_trials(folder):
+    """Example 281 has a huge target, in step 70. Example 302 is all 0, in step 75."""
+    torch.manual_seed(0)
+    x, y = torch.randn(320, 3), torch.rand(320)
+    y[281], x[302] = 1e4, 0
+    model = torch.nn.Sequential(torch.nn.Linear(3, 4, bias=False), torch.nn.Tanh())
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    with Monitor(folder, model, optimizer, on_failure="skip", on_spike="skip", detail="sampled"):
+        for x_batch, y_batch in torch.utils.data.DataLoader(list(zip(x, y, strict=True)), 4):
+            optimizer.zero_grad()
+            output = model(x_batch)
+            length = output.square().sum(1).sqrt()
+            (output[:, 0] / length - y_batch).square().mean().backward()
+            optimizer.step()
+
+
+def killed_after_a_nan_loss(folder):
+    model = torch.nn.Linear(1, 1)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    Monitor(folder, model, optimizer)
+    for value in (1.0, 2.0, np.nan):
+        optimizer.zero_grad()
+        loss = torch.nn.functional.mse_loss(model(torch.tensor([[value]])), torch.ones(1, 1))
+        if loss.isnan():
+            os._exit(0)
+        loss.backward()
+        optimizer.step()
+
+
+def with_a_kill(folder):
+    """The process ends between the NaN loss of step 2 and its backward pass."""
+    spawn = multiprocessing.get_context("spawn")
+    (process := spawn.Process(target=killed_after_a_nan_loss, args=[folder])).start()
+    process.join()
+
+
 SAMPLES = {
     "": {
         "callback": with_the_callback,
@@ -96,6 +136,7 @@ SAMPLES = {
         "session": with_a_session,
     },
     "_extended": {"attempts": with_attempts, "packed": with_a_packed_call},
+    "_tried": {"spike": with_a_spike_and_trials, "killed": with_a_kill},
 }
 
 
