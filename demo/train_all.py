@@ -6,6 +6,7 @@ import clipping
 import corrupt_rows
 import digits
 import keras_fit
+import mistyped_target
 import relu_output
 
 
@@ -22,6 +23,8 @@ def main(logs: str) -> None:
     keras_fit.train(f"{logs}/keras_fit")
     print("\n== corrupt_rows: a fit that skips the batches with a NaN pixel")
     corrupt_rows.train(f"{logs}/corrupt_rows")
+    print("\n== mistyped_target: a fit that skips a spike")
+    mistyped_target.train(f"{logs}/mistyped_target")
 
 
 if __name__ == "__main__":

@@ -103,6 +103,12 @@ def test_the_fit_with_corrupt_rows_names_them_and_learns_as_well_as_without(runs
     assert skipping >= max(88, clean - 3)
 
 
+def test_the_spike_of_a_mistyped_target_is_named_and_skipped_in_each_epoch(runs):
+    verdict = runs["mistyped_target/numerics"].verdict
+    assert [(spike.skipped, spike.examples) for spike in verdict.spikes] == [(True, [1111])] * 5
+    assert verdict.failure is None
+
+
 def test_the_tab_shows_the_step_and_the_cause(runs, logs, tensorboard, new_tab):
     failure = runs["digits/numerics"].verdict.failure
     tab = new_tab(tensorboard(logs, tensorflow=True)).open(run="digits/numerics")
