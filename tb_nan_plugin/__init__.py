@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tb_nan_plugin.diagnosis.verdict import NumericsError
     from tb_nan_plugin.reading.api import load
-    from tb_nan_plugin.recording.tensorflow.callback import NumericsCallback
+    from tb_nan_plugin.recording.keras.callback import NumericsCallback
     from tb_nan_plugin.recording.tensorflow.monitor import Monitor
 
 __version__ = "0.1.0"
@@ -17,7 +17,7 @@ __all__ = ["Monitor", "NumericsCallback", "NumericsError", "load"]
 
 _HOMES = {
     "Monitor": "recording.tensorflow.monitor",
-    "NumericsCallback": "recording.tensorflow.callback",
+    "NumericsCallback": "recording.keras.callback",
     "NumericsError": "diagnosis.verdict",
     "load": "reading.api",
 }

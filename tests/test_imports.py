@@ -15,7 +15,12 @@ ALLOWED = {
     "reading": {"format", "diagnosis"},
     "plugin": {"format", "diagnosis", "reading"},
     "recording": {"format", "diagnosis"},
-    "recording/tensorflow": {"format", "diagnosis", "recording", "tensorflow", "keras"},
+    "recording/keras": {"format", "recording", "keras"},
+    "recording/keras/backends": {
+        *("format", "recording", "recording/keras", "keras"),
+        *("recording/tensorflow", "recording/torch", "torch"),
+    },
+    "recording/tensorflow": {"format", "diagnosis", "recording", "recording/keras", "tensorflow"},
     "launcher": {
         "diagnosis",
         "reading",
@@ -31,7 +36,7 @@ def part_of(module):
     first, *rest = module.split(".")
     if first != "tb_nan_plugin":
         return first if first in FRAMEWORKS else None
-    return next((p for p in ("/".join(rest[:2]), "/".join(rest[:1])) if p in ALLOWED), module)
+    return next((p for depth in (3, 2, 1) if (p := "/".join(rest[:depth])) in ALLOWED), module)
 
 
 def imports(path):

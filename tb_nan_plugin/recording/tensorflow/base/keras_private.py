@@ -1,180 +1,87 @@
-"""Every private Keras name that we use, for Keras 3 and for legacy tf_keras."""
+"""The private Keras names that we use on TensorFlow, with those that hold on every backend."""
 
 import sys
-import traceback
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tb_nan_plugin.recording import updates
+from tb_nan_plugin.recording.keras.keras_private import KerasStep as KerasStep
+from tb_nan_plugin.recording.keras.keras_private import Layer as Layer
+from tb_nan_plugin.recording.keras.keras_private import Model as Model
+from tb_nan_plugin.recording.keras.keras_private import Optimizer as Optimizer
+from tb_nan_plugin.recording.keras.keras_private import Target as Target
+from tb_nan_plugin.recording.keras.keras_private import Variable as Variable
+from tb_nan_plugin.recording.keras.keras_private import backend, packages
+from tb_nan_plugin.recording.keras.keras_private import batches_seen as batches_seen
+from tb_nan_plugin.recording.keras.keras_private import built_variables as built_variables
+from tb_nan_plugin.recording.keras.keras_private import clipping as clipping
+from tb_nan_plugin.recording.keras.keras_private import inner as inner
+from tb_nan_plugin.recording.keras.keras_private import is_attention_softmax as is_attention_softmax
+from tb_nan_plugin.recording.keras.keras_private import is_layer as is_layer
+from tb_nan_plugin.recording.keras.keras_private import is_legacy as is_legacy
+from tb_nan_plugin.recording.keras.keras_private import is_model as is_model
+from tb_nan_plugin.recording.keras.keras_private import is_optimizer as is_optimizer
+from tb_nan_plugin.recording.keras.keras_private import is_recurrent as is_recurrent
+from tb_nan_plugin.recording.keras.keras_private import is_stock as is_stock
+from tb_nan_plugin.recording.keras.keras_private import layer_calls as layer_calls
+from tb_nan_plugin.recording.keras.keras_private import loss_calls as loss_calls
+from tb_nan_plugin.recording.keras.keras_private import loss_scalings as loss_scalings
+from tb_nan_plugin.recording.keras.keras_private import optimizer_updates as optimizer_updates
+from tb_nan_plugin.recording.keras.keras_private import optimizer_variables as optimizer_variables
+from tb_nan_plugin.recording.keras.keras_private import own_weights as own_weights
+from tb_nan_plugin.recording.keras.keras_private import parts as parts
+from tb_nan_plugin.recording.keras.keras_private import storage as storage
+from tb_nan_plugin.recording.keras.keras_private import sublayers as sublayers
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import converted, tf
 
-if TYPE_CHECKING:
-    from keras import Layer, Model, Optimizer, Variable
-else:  # Each stands for a class of either Keras, and a Variable also for TensorFlow's own.
-    Layer = Model = Optimizer = Variable = object
-
 Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
-KerasStep = Literal["train", "test", "predict"]  # Keras's `train_step` and its siblings
-Target = tuple[object, str]  # an attribute to patch, with its owner
 
 _NN_MODULES = (
     "keras.src.backend.tensorflow.ops.nn",
     "keras.src.backend.tensorflow.nn",
     "tf_keras.src.backend",
 )
-_OPTIMIZERS = (
-    ("keras.src.optimizers.base_optimizer", "BaseOptimizer"),
-    ("keras.src.optimizers.loss_scale_optimizer", "LossScaleOptimizer"),
-    ("tf_keras.src.optimizers.optimizer", "Optimizer"),
-    ("tf_keras.src.optimizers.legacy.optimizer_v2", "OptimizerV2"),
-    ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizerV3"),
-    ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizer"),
-)
 _DECAYS = ("beta_1", "beta_2", "rho", "momentum", "weight_decay")
 
 
-def _packages() -> list[ModuleType]:
-    return [sys.modules[name] for name in ("keras", "tf_keras") if name in sys.modules]
-
-
-def _optimizer_classes() -> list[type]:
-    found = (getattr(sys.modules.get(module), name, None) for module, name in _OPTIMIZERS)
-    return [cls for cls in found if cls]
-
-
 def require_tensorflow_backend() -> None:
-    backend = sys.modules["keras"].backend.backend() if "keras" in sys.modules else "tensorflow"
-    if backend != "tensorflow":
+    if backend() != "tensorflow":
         raise RuntimeError(
-            f"tb_nan_plugin records TensorFlow, and Keras is running on {backend}. Set "
-            "KERAS_BACKEND=tensorflow before importing Keras."
+            f"tb_nan_plugin.Monitor records TensorFlow, and Keras is running on {backend()}. Pass "
+            "tb_nan_plugin.NumericsCallback to fit, or set KERAS_BACKEND=tensorflow before "
+            "importing Keras."
         )
-
-
-def is_legacy(thing: object) -> bool:
-    return any(cls.__module__.startswith("tf_keras.") for cls in type(thing).__mro__)
-
-
-def is_stock(thing: object) -> bool:
-    return bool(type(thing).__module__.startswith(("keras.", "tf_keras.")))
-
-
-def is_layer(thing: object) -> bool:
-    return any(isinstance(thing, package.layers.Layer) for package in _packages())
-
-
-def is_model(thing: object) -> bool:
-    return any(isinstance(thing, package.Model) for package in _packages())
-
-
-def is_recurrent(layer: Layer) -> bool:
-    return any(isinstance(layer, package.layers.RNN) for package in _packages())
-
-
-def is_optimizer(thing: object) -> bool:
-    public = (package.optimizers.Optimizer for package in _packages())
-    return isinstance(thing, (*public, *_optimizer_classes()))
 
 
 def is_variable(thing: object) -> bool:
     return isinstance(storage(thing), tf.Variable)
 
 
-def storage(variable: Variable) -> tf.Variable:
-    """The tf.Variable inside a Keras variable, never cast."""
-    return (
-        variable._value if hasattr(variable, "path") and hasattr(variable, "_value") else variable
-    )
-
-
-def sublayers(layer: Layer) -> list[Layer]:
-    return list(layer._flatten_layers(include_self=False, recursive=False))
-
-
-def own_weights(layer: Layer) -> list[Variable]:
-    if is_legacy(layer):
-        # A legacy metric is a layer too.
-        return (
-            []
-            if hasattr(layer, "update_state")
-            else layer._trainable_weights + layer._non_trainable_weights
-        )
-    return [*layer._trainable_variables, *layer._non_trainable_variables]
-
-
-def is_attention_softmax(parent: Layer, layer: Layer) -> bool:
-    """Whether `layer` is handed an attention layer's logits, apart from their mask."""
-    return getattr(parent, "_softmax", None) is layer
-
-
 def fused_logits(output: tf.Tensor) -> tf.Tensor | None:
     return getattr(output, "_keras_logits", None)
 
 
-def layer_calls() -> list[Target]:
-    return [(package.layers.Layer, "__call__") for package in _packages()]
-
-
-def loss_calls() -> list[Target]:
-    return [(package.losses.Loss, "__call__") for package in _packages()]
-
-
 def crossentropy_inputs() -> Iterator[Target]:
     """`(output, from_logits, "Softmax" or "Sigmoid", name)`, called by each stock cross-entropy."""
-    return _nn_functions("_get_logits", _packages())
+    return _nn_functions("_get_logits", packages())
 
 
 def attention_masking() -> Iterator[Target]:
     """`(logits, ...)`, called by the fused attention, which has no softmax layer."""
-    fusing = [p for p in _packages() if hasattr(getattr(p, "ops", None), "dot_product_attention")]
+    fusing = [p for p in packages() if hasattr(getattr(p, "ops", None), "dot_product_attention")]
     return _nn_functions("_apply_masks", fusing)
 
 
-def _nn_functions(name: str, packages: list[ModuleType]) -> Iterator[Target]:
-    for package in packages:
+def _nn_functions(name: str, among: list[ModuleType]) -> Iterator[Target]:
+    for package in among:
         modules = (sys.modules.get(m) for m in _NN_MODULES if m.startswith(f"{package.__name__}."))
         found = {id(module): module for module in modules if hasattr(module, name)}
         if not found:
             raise LookupError(f"{package.__name__} has no {name} where it used to be")
         yield from ((module, name) for module in found.values())
-
-
-def optimizer_updates() -> Iterator[Target]:
-    for module, name in _OPTIMIZERS:
-        if module.partition(".")[0] in sys.modules and not hasattr(sys.modules.get(module), name):
-            raise LookupError(f"there is no {module}.{name}")
-    for cls in _optimizer_classes():
-        yield cls, "apply" if hasattr(cls, "apply") else "apply_gradients"
-
-
-def loss_scalings() -> Iterator[Target]:
-    for cls in _optimizer_classes():
-        yield from ((cls, name) for name in ("scale_loss", "get_scaled_loss") if name in vars(cls))
-
-
-def clipping(optimizer: Optimizer) -> Target:
-    """A method that takes and returns a list of gradients, or of (gradient, variable) pairs."""
-    return optimizer, "_clip_gradients" if hasattr(
-        optimizer, "_clip_gradients"
-    ) else "_transform_gradients"
-
-
-def built_variables(optimizer: Optimizer) -> list[Variable]:
-    """What `apply` updates when it is given no variables."""
-    return list(optimizer._trainable_variables)
-
-
-def inner(optimizer: Optimizer) -> Optimizer:
-    return getattr(optimizer, "inner_optimizer", optimizer)
-
-
-def parts(optimizer: Optimizer) -> list[Optimizer]:
-    """The optimizers that do the arithmetic, inside a loss scaler or a MultiOptimizer."""
-    optimizer = inner(optimizer)
-    return list(getattr(optimizer, "optimizers", None) or [optimizer])
 
 
 def is_built(optimizer: Optimizer) -> bool:
@@ -216,20 +123,6 @@ def is_foreseeable(optimizer: Optimizer, variables: list[Variable]) -> bool:
     )
 
 
-def optimizer_variables(optimizer: Optimizer) -> list[Variable]:
-    variables = optimizer.variables
-    return list(variables() if not isinstance(variables, list) else variables)
-
-
-def batches_seen(optimizer: Optimizer) -> int:
-    """Under accumulation `iterations` counts updates, and `_iterations` batches."""
-    optimizer = inner(optimizer)
-    count = (
-        optimizer.iterations if is_legacy(optimizer) else getattr(optimizer, "_iterations", None)
-    )
-    return int((optimizer.iterations if count is None else count).numpy())
-
-
 def learning_rate(optimizer: Optimizer) -> tf.Tensor | Variable | float | None:
     """A MultiOptimizer has a vector of them."""
     optimizer = inner(optimizer)
@@ -265,17 +158,9 @@ def strategy_of(thing: object) -> tf.distribute.Strategy | None:
     )
 
 
-def steps_per_execution(model: Model) -> int:
-    if is_legacy(model):
-        return 1 if model._steps_per_execution is None else int(model._steps_per_execution.numpy())
-    return int(model.steps_per_execution)
-
-
 def step_of(model: Model, kind: KerasStep) -> tuple[Callable[[object], Any], dict[str, Any]]:
     """One step as Keras takes it, and the arguments that it would give tf.function for it."""
     maker = getattr(type(model), f"make_{kind}_function")
-    if not maker.__module__.startswith(("keras.", "tf_keras.")):
-        raise NotImplementedError(f"the model has its own make_{kind}_function")
     if getattr(model, "_cluster_coordinator", None):
         raise NotImplementedError("a cluster coordinator runs the steps elsewhere")
     if kind != "train" and getattr(model, "_pss_evaluation_shards", None):
@@ -305,28 +190,10 @@ def step_of(model: Model, kind: KerasStep) -> tuple[Callable[[object], Any], dic
     return step, {"jit_compile": jit_compile, "reduce_retracing": True, "autograph": False}
 
 
-def function_slot(model: Model, kind: KerasStep) -> tuple[dict[str, Any], str]:
-    """Where the running method looks up its function for each batch."""
-    runner = arguments_of(model, "evaluate").get("test_function_runner") if kind == "test" else None
-    return (vars(runner), "_function") if runner else (vars(model), f"{kind}_function")
-
-
 def concatenate(model: Model, outputs: list[Any]) -> Any:
     """Joins the predictions of several batches, as Keras does within one execution."""
     concat = sys.modules[type(model).make_predict_function.__module__].concat
     return tf.nest.map_structure(lambda *parts: concat(list(parts)), *outputs)
-
-
-def arguments_of(model: Model, method: str) -> dict[str, Any]:
-    """The local variables of Keras's running `fit`, `evaluate` or `predict`, if there is one.
-
-    A callback is not told of the data in any other way.
-    """
-    for frame, _ in traceback.walk_stack(None):
-        in_keras = frame.f_globals.get("__name__", "").startswith(("keras.", "tf_keras."))
-        if in_keras and frame.f_code.co_name == method and frame.f_locals.get("self") is model:
-            return dict(frame.f_locals)
-    return {}
 
 
 def build_mirrored_optimizer(model: Model) -> None:
@@ -345,21 +212,3 @@ def fit_batch(data: object) -> object:
     return tf.nest.map_structure(
         lambda v: None if isinstance(v, tf.experimental.Optional) else v, data
     )
-
-
-class EitherCallback(tf.keras.callbacks.Callback):
-    """A callback that both Kerases take, whichever of them `tf.keras` stands for."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        # Legacy Keras would otherwise wait for each step's logs on this callback's behalf.
-        self._supports_tf_logs = True
-
-    def _implements_train_batch_hooks(self) -> bool:
-        return True
-
-    def _implements_test_batch_hooks(self) -> bool:
-        return True
-
-    def _implements_predict_batch_hooks(self) -> bool:
-        return True

@@ -1,16 +1,21 @@
 """`tb_nan_plugin.NumericsCallback`: what Monitor records, for `fit`, `evaluate` and `predict`.
 
-This is what Keras asks on any backend. keras_steps.py has what is TensorFlow's.
+This is what Keras asks on any backend. `backends/` has what differs between them.
 """
 
 import contextlib
+import importlib
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.keras import keras_private
+from tb_nan_plugin.recording.keras.data import position_in
+from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model
+from tb_nan_plugin.recording.keras.steps import Steps
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import (
     Detail,
@@ -21,13 +26,13 @@ from tb_nan_plugin.recording.options import (
     check_options,
 )
 from tb_nan_plugin.recording.recorder import State, Unfinished
-from tb_nan_plugin.recording.tensorflow.base import keras_private
-from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep, Model, Optimizer
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.keras_data import position_in
-from tb_nan_plugin.recording.tensorflow.keras_steps import KerasSteps
-from tb_nan_plugin.recording.tensorflow.session import Session
 
+if TYPE_CHECKING:
+    from keras.callbacks import Callback
+else:
+    Callback = keras_private.callback_class()
+
+_BACKENDS = ("tensorflow",)
 Logs = Mapping[str, Any] | None
 _METHODS: dict[KerasStep, tuple[str, During]] = {
     "train": ("fit", "training"),
@@ -36,7 +41,7 @@ _METHODS: dict[KerasStep, tuple[str, During]] = {
 }
 
 
-class NumericsCallback(keras_private.EitherCallback):
+class NumericsCallback(Callback):
     """Records every training step, and watches every evaluation, to `<log_dir>/numerics`.
 
     The options are `Monitor`'s.
@@ -55,7 +60,11 @@ class NumericsCallback(keras_private.EitherCallback):
         exclude: Patterns = None,
     ) -> None:
         super().__init__()
-        keras_private.require_tensorflow_backend()
+        if (backend := keras_private.backend()) not in _BACKENDS:
+            raise RuntimeError(
+                f"NumericsCallback cannot record Keras on {backend}. Set KERAS_BACKEND to one of "
+                f"{', '.join(_BACKENDS)} before importing Keras."
+            )
         self._options = check_options(
             log_dir,
             on_failure=on_failure,
@@ -66,8 +75,10 @@ class NumericsCallback(keras_private.EitherCallback):
             include=include,
             exclude=exclude,
         )
-        self._steps = KerasSteps()
-        self._owner: KerasStep | None = None  # the method that opened the session
+        self._steps: Steps | None = None
+        self._owner: KerasStep | None = None  # the method that opened the recording
+        # Legacy Keras would otherwise wait for each step's logs on this callback's behalf.
+        self._supports_tf_logs = True
 
     def on_train_begin(self, logs: Logs = None) -> None:
         self._begin("train")
@@ -79,24 +90,25 @@ class NumericsCallback(keras_private.EitherCallback):
         self._begin("predict")
 
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
-        if session := self._steps.session:
-            session.recorder.position.epoch, session.recorder.position.batch = epoch, None
-            session.check_optimizer_state()  # Other callbacks may have changed it.
+        if steps := self._open_steps:
+            steps.epoch, steps.trained = epoch, 0
+            steps.driver.begin_epoch()
+
+    # These leave `self.model` alone: on JAX, asking for it writes all the state back to the model.
 
     def on_train_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        self._steps.lend(self.model, "train", batch)
+        self._lend("train", batch)
 
     def on_test_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        self._steps.lend(self.model, "test", batch)
+        self._lend("test", batch)
 
     def on_predict_batch_begin(self, batch: int, logs: Logs = None) -> None:
-        self._steps.lend(self.model, "predict", batch)
+        self._lend("predict", batch)
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
-        if session := self._steps.session:
-            session.catch_up()
-            last = session.recorder.position.batch
-            session.recorder.end_epoch(epoch, 0 if last is None else last + 1)
+        if steps := self._open_steps:
+            steps.driver.catch_up()
+            steps.driver.recorder.end_epoch(epoch, steps.trained)
             self._note_metrics({k: v for k, v in (logs or {}).items() if not k.startswith("val_")})
 
     def on_train_end(self, logs: Logs = None) -> None:
@@ -109,64 +121,68 @@ class NumericsCallback(keras_private.EitherCallback):
     def on_predict_end(self, logs: Logs = None) -> None:
         self._end("predict")
 
+    def _implements_train_batch_hooks(self) -> bool:
+        """Legacy Keras asks this of a callback of either Keras."""
+        return True
+
+    _implements_test_batch_hooks = _implements_predict_batch_hooks = _implements_train_batch_hooks
+
+    @property
+    def _open_steps(self) -> Steps | None:
+        return self._steps if self._steps and self._steps.is_open else None
+
     def _begin(self, kind: KerasStep) -> None:
         model, (name, during) = self.model, _METHODS[kind]
         # Another callback may evaluate or predict in the middle of a fit, as Keras itself does.
         within_fit = self._owner == "train" and keras_private.arguments_of(model, "fit")
         if kind == "train" or not within_fit:
-            self._steps.close(Unfinished())
+            if self._steps:
+                self._steps.close(Unfinished())
             self._owner = kind
-        elif self._steps.session is None:
+        elif self._open_steps is None:
             return  # The fit is not being recorded, and has said so.
         try:
-            session = self._steps.session or self._open(model, during)
-            self._steps.prepare(model, kind)
+            steps = self._open_steps or self._open(model, during)
+            position = Position()
+            with contextlib.suppress(Exception):  # Batch rows are named all the same.
+                position = position_in(model, name, steps.driver.as_array)
+            steps.prepare(model, kind, position)
         except Exception as error:
             what = "Nothing is recorded" if self._owner == kind else "Evaluation is not watched"
             complain(f"{what}, as {error}. Training goes on.")
             self._end(kind)
-            return
-        position = Position()
-        with contextlib.suppress(Exception):  # Batch rows are named all the same.
-            position = position_in(model, name)
-        if kind == "train":
-            session.recorder.position = position
-        else:
-            position.epoch = session.recorder.position.epoch
-            session.evaluation_position = position
 
-    def _open(self, model: Model, during: During) -> Session:
-        session = self._steps.open(self._options, model, _optimizers_of(model), during)
-        session.recorder.stopping.enforced = True
-        return session
+    def _open(self, model: Model, during: During) -> Steps:
+        backend = "tensorflow" if keras_private.is_legacy(model) else keras_private.backend()
+        driver = importlib.import_module(f"{__package__}.backends.{backend}").Driver
+        if self._steps is None or not isinstance(self._steps.driver, driver):
+            self._steps = Steps(driver())
+        self._steps.open(self._options, model, during)
+        return self._steps
+
+    def _lend(self, kind: KerasStep, batch: int) -> None:
+        if self._steps:
+            self._steps.lend(kind, batch)
 
     def _end(self, kind: KerasStep) -> None:
-        if kind == self._owner:
-            self._steps.close(None)
-        elif self._steps.session:
-            self._steps.session.recorder.end_evaluation()
+        if (steps := self._open_steps) and kind == self._owner:
+            steps.close(None)
+        elif steps:
+            steps.driver.end_evaluation()
 
     def _note_metrics(self, logs: Mapping[str, Any], where: str = "") -> None:
+        if (steps := self._open_steps) is None:
+            return
+        driver = steps.driver
+
         def finite(value: object) -> bool:
-            is_number = isinstance(value, float | np.floating | np.ndarray | tf.Tensor)
-            array = np.asarray(value if is_number else 0)
+            is_number = isinstance(value, float) or hasattr(value, "__array__")
+            array = driver.as_array(value if is_number else 0)
             return array.dtype.kind != "f" or bool(np.isfinite(array).all())
 
-        session = self._steps.session
-        if session and session.recorder.state is State.HEALTHY and finite(logs.get("loss", np.nan)):
+        if driver.recorder.state is State.HEALTHY and finite(logs.get("loss", np.nan)):
             for name in (name for name, value in logs.items() if not finite(value)):
-                session.recorder.remark(
+                driver.recorder.remark(
                     f"The metric {name} is not finite{where}, while the loss is. A metric does "
                     "not affect the weights: look for 0/0 in it."
                 )
-
-
-def _optimizers_of(model: Model) -> list[Optimizer]:
-    """A GAN keeps its optimizers in attributes of its own."""
-    attributes = (vars(model) | {"optimizer": getattr(model, "optimizer", None)}).values()
-    found = (
-        leaf
-        for value in attributes
-        for leaf in (value if isinstance(value, list | tuple) else [value])
-    )
-    return list({id(leaf): leaf for leaf in found if keras_private.is_optimizer(leaf)}.values())

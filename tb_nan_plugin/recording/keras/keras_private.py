@@ -1,0 +1,189 @@
+"""The private Keras names that hold on every backend, for Keras 3 and for legacy tf_keras."""
+
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from keras import Layer, Model, Optimizer, Variable
+else:  # Each stands for a class of either Keras, and a Variable also for TensorFlow's own.
+    Layer = Model = Optimizer = Variable = object
+
+KerasStep = Literal["train", "test", "predict"]  # Keras's `train_step` and its siblings
+Target = tuple[object, str]  # an attribute to patch, with its owner
+
+_OWN_MODULES = ("keras.", "tf_keras.")
+_OPTIMIZERS = (
+    ("keras.src.optimizers.base_optimizer", "BaseOptimizer"),
+    ("keras.src.optimizers.loss_scale_optimizer", "LossScaleOptimizer"),
+    ("tf_keras.src.optimizers.optimizer", "Optimizer"),
+    ("tf_keras.src.optimizers.legacy.optimizer_v2", "OptimizerV2"),
+    ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizerV3"),
+    ("tf_keras.src.mixed_precision.loss_scale_optimizer", "LossScaleOptimizer"),
+)
+
+
+def packages() -> list[ModuleType]:
+    return [sys.modules[name] for name in ("keras", "tf_keras") if name in sys.modules]
+
+
+def _optimizer_classes() -> list[type]:
+    found = (getattr(sys.modules.get(module), name, None) for module, name in _OPTIMIZERS)
+    return [cls for cls in found if cls]
+
+
+def is_legacy(thing: object) -> bool:
+    return any(cls.__module__.startswith("tf_keras.") for cls in type(thing).__mro__)
+
+
+def is_stock(thing: object) -> bool:
+    return bool(type(thing).__module__.startswith(_OWN_MODULES))
+
+
+def is_layer(thing: object) -> bool:
+    return any(isinstance(thing, package.layers.Layer) for package in packages())
+
+
+def is_model(thing: object) -> bool:
+    return any(isinstance(thing, package.Model) for package in packages())
+
+
+def is_recurrent(layer: Layer) -> bool:
+    return any(isinstance(layer, package.layers.RNN) for package in packages())
+
+
+def is_optimizer(thing: object) -> bool:
+    public = (package.optimizers.Optimizer for package in packages())
+    return isinstance(thing, (*public, *_optimizer_classes()))
+
+
+def storage(variable: Variable) -> Any:
+    """The backend's own variable or tensor inside a Keras variable, never cast."""
+    return (
+        variable._value if hasattr(variable, "path") and hasattr(variable, "_value") else variable
+    )
+
+
+def sublayers(layer: Layer) -> list[Layer]:
+    return list(layer._flatten_layers(include_self=False, recursive=False))
+
+
+def own_weights(layer: Layer) -> list[Variable]:
+    if is_legacy(layer):
+        # A legacy metric is a layer too.
+        return (
+            []
+            if hasattr(layer, "update_state")
+            else layer._trainable_weights + layer._non_trainable_weights
+        )
+    return [*layer._trainable_variables, *layer._non_trainable_variables]
+
+
+def is_attention_softmax(parent: Layer, layer: Layer) -> bool:
+    """Whether `layer` is handed an attention layer's logits, apart from their mask."""
+    return getattr(parent, "_softmax", None) is layer
+
+
+def layer_calls() -> list[Target]:
+    return [(package.layers.Layer, "__call__") for package in packages()]
+
+
+def loss_calls() -> list[Target]:
+    return [(package.losses.Loss, "__call__") for package in packages()]
+
+
+def optimizer_updates() -> Iterator[Target]:
+    for module, name in _OPTIMIZERS:
+        if module.partition(".")[0] in sys.modules and not hasattr(sys.modules.get(module), name):
+            raise LookupError(f"there is no {module}.{name}")
+    for cls in _optimizer_classes():
+        yield cls, "apply" if hasattr(cls, "apply") else "apply_gradients"
+
+
+def loss_scalings() -> Iterator[Target]:
+    for cls in _optimizer_classes():
+        yield from ((cls, name) for name in ("scale_loss", "get_scaled_loss") if name in vars(cls))
+
+
+def clipping(optimizer: Optimizer) -> Target:
+    """A method that takes and returns a list of gradients, or of (gradient, variable) pairs."""
+    return optimizer, "_clip_gradients" if hasattr(
+        optimizer, "_clip_gradients"
+    ) else "_transform_gradients"
+
+
+def built_variables(optimizer: Optimizer) -> list[Variable]:
+    """What `apply` updates when it is given no variables."""
+    return list(optimizer._trainable_variables)
+
+
+def inner(optimizer: Optimizer) -> Optimizer:
+    return getattr(optimizer, "inner_optimizer", optimizer)
+
+
+def parts(optimizer: Optimizer) -> list[Optimizer]:
+    """The optimizers that do the arithmetic, inside a loss scaler or a MultiOptimizer."""
+    optimizer = inner(optimizer)
+    return list(getattr(optimizer, "optimizers", None) or [optimizer])
+
+
+def optimizer_variables(optimizer: Optimizer) -> list[Variable]:
+    variables = optimizer.variables
+    return list(variables() if not isinstance(variables, list) else variables)
+
+
+def batches_seen(optimizer: Optimizer) -> int:
+    """Under accumulation `iterations` counts updates, and `_iterations` batches."""
+    optimizer = inner(optimizer)
+    count = (
+        optimizer.iterations if is_legacy(optimizer) else getattr(optimizer, "_iterations", None)
+    )
+    return int((optimizer.iterations if count is None else count).numpy())
+
+
+def steps_per_execution(model: Model) -> int:
+    if is_legacy(model):
+        return 1 if model._steps_per_execution is None else int(model._steps_per_execution.numpy())
+    return int(model.steps_per_execution)
+
+
+def function_slot(model: Model, kind: KerasStep) -> tuple[dict[str, Any], str]:
+    """Where the running method looks up its function for each batch."""
+    runner = arguments_of(model, "evaluate").get("test_function_runner") if kind == "test" else None
+    return (vars(runner), "_function") if runner else (vars(model), f"{kind}_function")
+
+
+def arguments_of(model: Model, method: str) -> dict[str, Any]:
+    """The local variables of Keras's running `fit`, `evaluate` or `predict`, if there is one.
+
+    A callback is not told of the data in any other way.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        in_keras = frame.f_globals.get("__name__", "").startswith(_OWN_MODULES)
+        if in_keras and frame.f_code.co_name == method and frame.f_locals.get("self") is model:
+            return dict(frame.f_locals)
+    return {}
+
+
+def require_stock_function(model: Model, kind: KerasStep) -> None:
+    if not getattr(type(model), f"make_{kind}_function").__module__.startswith(_OWN_MODULES):
+        raise NotImplementedError(f"the model has its own make_{kind}_function")
+
+
+def backend() -> str:
+    """Keras 3's, if that has been imported."""
+    return str(sys.modules["keras"].backend.backend()) if "keras" in sys.modules else "tensorflow"
+
+
+def callback_class() -> type:
+    """That of the Keras which `tf.keras` stands for, found without importing TensorFlow."""
+    legacy = os.environ.get("TF_USE_LEGACY_KERAS") in ("true", "True", "1")
+    package = importlib.import_module(
+        "tf_keras" if legacy and backend() == "tensorflow" else "keras"
+    )
+    found: type = package.callbacks.Callback
+    return found
