@@ -3,11 +3,13 @@
 import math
 import weakref
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.format.notes import During, Hazard, OptimizerFacts, Start
+from tb_nan_plugin.recording.initial_state import Past, WeightNorms
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import local_values
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable, storage
@@ -15,19 +17,16 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, view
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 
 
-@dataclass
-class _Past:
+class _Left(NamedTuple):
     """What an optimizer, or a folder, was last recorded with."""
 
+    past: Past
     weights: weakref.WeakValueDictionary[int, tf.Variable]
-    first_norm: float | None
-    batches: int = -1  # its own count at the end
-    next_step: int = 0
-    last_norm: float | None = None
+    batches: int = 0  # the optimizer's own count
 
 
-_past: weakref.WeakKeyDictionary[Optimizer, _Past] = weakref.WeakKeyDictionary()
-_in_folder: dict[str, _Past] = {}  # what was last recorded there, if it ended well
+_left: weakref.WeakKeyDictionary[Optimizer, _Left] = weakref.WeakKeyDictionary()
+_in_folder: dict[str, _Left] = {}  # if it ended well
 
 
 class InitialState:
@@ -42,77 +41,57 @@ class InitialState:
         during: During,
     ) -> None:
         self._weights, self._optimizers, self._folder = weights, list(optimizers.values()), folder
-        norms = {name: _norm(variable) for name, variable in weights.items()}
-        norm = self._total(norms)
-        counts = [keras_private.batches_seen(optimizer) for optimizer in self._optimizers]
-        pasts = [
-            past if (past := _past.get(optimizer)) and past.batches == count else None
-            for optimizer, count in zip(self._optimizers, counts, strict=True)
-        ]
+        self._norms = self._look()
+        counts = {one: keras_private.batches_seen(one) for one in self._optimizers}
+        known = {
+            o: _left[o] for o, count in counts.items() if o in _left and _left[o].batches == count
+        }
         # A loss scaler does not count the batches that it skips, and we do.
-        steps = [
-            past.next_step if past else count for past, count in zip(pasts, counts, strict=True)
-        ]
+        steps = [known[o].past.next_step if o in known else count for o, count in counts.items()]
         earlier = _in_folder.pop(folder, None)
-        if earlier and (not weights or self._is_another_model(earlier, norm)):
-            earlier = None
-        if earlier and not any(counts):  # Compiling again, to fine-tune, makes a new optimizer.
-            steps = [earlier.next_step]
+        self._earlier = (
+            earlier.past if earlier and weights and self._is_same_model(earlier) else None
+        )
+        if self._earlier and not any(counts.values()):  # Compiling again makes a new optimizer.
+            steps = [self._earlier.next_step]
         self.start = Start(
             step=min(steps, default=0),
-            weight_norm=norm,
-            bad_weights=tuple(name for name, value in norms.items() if math.isnan(value)),
+            weight_norm=self._norms.total,
+            bad_weights=self._norms.bad,
             bad_optimizer_state=bad_slots(self._optimizers),
-            continues=earlier is not None,
+            continues=self._earlier is not None,
             during=during,
-            optimizer_steps=max(counts, default=0),
+            optimizer_steps=max(counts.values(), default=0),
             optimizers=tuple(_facts(group, optimizer) for group, optimizer in optimizers.items()),
             workers=workers,
         )
-        self.hazards = [
-            self._leftover(optimizer, past)
-            for optimizer, past in zip(self._optimizers, pasts, strict=True)
-            if past and past.batches and self._is_another_model(past, norm)
-        ]
-        stored = {id(storage(variable)): storage(variable) for variable in weights.values()}
-        for optimizer, past in zip(self._optimizers, pasts, strict=True):
-            same_model = past and not self._is_another_model(past, norm)
-            _past[optimizer] = _Past(
-                weakref.WeakValueDictionary(stored),
-                past.first_norm if past and same_model else norm,
-            )
-        first_norm = earlier.first_norm if earlier else norm
-        self._own = _Past(weakref.WeakValueDictionary(stored), first_norm)
+        leftovers = (
+            lints.leftover_optimizer_state(type(keras_private.inner(one)).__name__, left.batches)
+            for one, left in known.items()
+            if left.batches and weights and not self._is_same_model(left)
+        )
+        self.hazards = [Hazard(self.start.step, *lint) for lint in leftovers]
 
     def close(self, next_step: int, *, well: bool) -> bool:
         """Remembers how training was left, and returns whether a weight is non-finite."""
-        norms = {name: _norm(variable) for name, variable in self._weights.items()}
-        for optimizer in self._optimizers:
-            _past[optimizer].batches = keras_private.batches_seen(optimizer)
-        for past in (self._own, *(_past[optimizer] for optimizer in self._optimizers)):
-            past.next_step, past.last_norm = next_step, self._total(norms)
+        norms, stored = self._look(), map(storage, self._weights.values())
+        weights = weakref.WeakValueDictionary({id(variable): variable for variable in stored})
+        for one in self._optimizers:
+            past = Past.after(
+                _left[one].past if one in _left else None, self._norms, norms, next_step
+            )
+            _left[one] = _Left(past, weights, keras_private.batches_seen(one))
         if well:
-            _in_folder[self._folder] = self._own
-        return any(map(math.isnan, norms.values()))
+            past = Past.after(self._earlier, self._norms, norms, next_step)
+            _in_folder[self._folder] = _Left(past, weights)
+        return bool(norms.bad)
 
-    def _is_another_model(self, past: _Past, norm: float | None) -> bool:
-        """Other variables, or the same ones set back to where they began."""
-        if not any(id(storage(variable)) in past.weights for variable in self._weights.values()):
-            return bool(self._weights)
-        return norm is not None and norm == past.first_norm != past.last_norm
+    def _look(self) -> WeightNorms:
+        return WeightNorms.of({name: _norm(variable) for name, variable in self._weights.items()})
 
-    def _leftover(self, optimizer: Optimizer, past: _Past) -> Hazard:
-        return Hazard(
-            self.start.step,
-            "leftover_optimizer_state",
-            None,
-            f"The optimizer {type(keras_private.inner(optimizer)).__name__} still holds the state "
-            f"of {past.batches} steps on an earlier model or fold. Create a new one for each.",
-        )
-
-    @staticmethod
-    def _total(norms: Mapping[str, float]) -> float | None:
-        return math.hypot(*(norm for norm in norms.values() if not math.isnan(norm))) or None
+    def _is_same_model(self, left: _Left) -> bool:
+        shared = any(id(storage(variable)) in left.weights for variable in self._weights.values())
+        return shared and not left.past.was_reset(self._norms)
 
 
 def bad_slots(optimizers: Iterable[Optimizer]) -> tuple[str, ...]:

@@ -1,38 +1,28 @@
 """Looks at models and optimizers before the first recorded step."""
 
-import math
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch.optim import Optimizer
 
 from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Hazard, OptimizerFacts, Start
+from tb_nan_plugin.recording.initial_state import Past, WeightNorms
 from tb_nan_plugin.recording.torch.hooks import nests
 from tb_nan_plugin.recording.torch.hooks.optimizers import epsilon_of, parameters_of
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.weights import Weights, measure_exactly
 
-
-@dataclass
-class _Past:
-    """How an optimizer was left by the last Monitor of this process."""
-
-    next_step: int
-    first_norm: float | None
-    last_norm: float | None
-
-
-_past: weakref.WeakKeyDictionary[Optimizer, _Past] = weakref.WeakKeyDictionary()
+_past: weakref.WeakKeyDictionary[Optimizer, Past] = weakref.WeakKeyDictionary()
 
 
 class InitialState:
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        self._norm, self._bad_weights = self._look()
+        self._norms = self._look()
 
     def start(
         self, optimizers: Mapping[str, Optimizer], workers: int
@@ -50,9 +40,9 @@ class InitialState:
         }
         start = Start(
             step=max([count, *(past.next_step for past in pasts)]),
-            weight_norm=self._norm,
-            bad_weights=(*self._bad_weights, *(w.name for w in inventory.packed.values())),
-            bad_optimizer_state=measure_all(state.items())[1],
+            weight_norm=self._norms.total,
+            bad_weights=(*self._norms.bad, *(w.name for w in inventory.packed.values())),
+            bad_optimizer_state=measure_all(state.items()).bad,
             optimizer_steps=count,
             optimizers=tuple(
                 OptimizerFacts(group, type(one).__name__, epsilon_of(one))
@@ -60,31 +50,31 @@ class InitialState:
             ),
             workers=workers,
             framework="pytorch",
-            continues=any(past.last_norm == self._norm for past in pasts),
+            continues=any(past.last_norm == self._norms.total for past in pasts),
         )
         found = filter(None, map(self._leftover, optimizers.values()))
         return start, [Hazard(start.step, *lint) for lint in found]
 
     def close(self, optimizers: Sequence[Optimizer], next_step: int) -> bool:
         """Returns whether a weight has become non-finite."""
-        norm, bad = self._look()
+        norms = self._look()
         for optimizer in optimizers:
-            past = _past.get(optimizer)
-            first = past.first_norm if past and past.last_norm == self._norm else self._norm
-            _past[optimizer] = _Past(next_step, first, norm)
+            _past[optimizer] = Past.after(_past.get(optimizer), self._norms, norms, next_step)
         weights = self._weights.latest.measured.values()
-        return not {weight.name for weight in weights if "mask" in weight.traits}.issuperset(bad)
+        return not {weight.name for weight in weights if "mask" in weight.traits}.issuperset(
+            norms.bad
+        )
 
     def _leftover(self, optimizer: Optimizer) -> lints.Lint | None:
         name, past = type(optimizer).__name__, _past.get(optimizer)
         own = self._weights.latest.in_modules
         if past and own and own.isdisjoint(map(id, parameters_of(optimizer))):
             return lints.leftover_parameters(name)
-        if past and optimizer.state and self._norm == past.first_norm != past.last_norm:
+        if past and optimizer.state and past.was_reset(self._norms):
             return lints.leftover_optimizer_state(name, past.next_step)
         return None
 
-    def _look(self) -> tuple[float | None, tuple[str, ...]]:
+    def _look(self) -> WeightNorms:
         """An untrained mask is non-finite by design."""
         inventory = self._weights.current()
         return measure_all(
@@ -94,17 +84,15 @@ class InitialState:
         )
 
 
-def measure_all(named: Iterable[tuple[str, torch.Tensor]]) -> tuple[float | None, tuple[str, ...]]:
-    """The norm of the finite tensors together, and the names of the others."""
+def measure_all(named: Iterable[tuple[str, torch.Tensor]]) -> WeightNorms:
     tensors = {
         name: tensor
         for name, tensor in named
         if kernel.is_measurable(tensor) and (tensor.dtype in kernel.REDUCED or tensor.is_complex())
     }
     measured = measure_exactly(list(tensors.values())).T
-    bad = stats.non_finite(measured)
-    names = tuple(name for name, is_bad in zip(tensors, bad, strict=True) if is_bad)
-    return math.hypot(*measured[stats.NORM, ~bad]) or None, names
+    norms = np.where(stats.non_finite(measured), np.nan, measured[stats.NORM]).tolist()
+    return WeightNorms.of(dict(zip(tensors, norms, strict=True)))
 
 
 def _steps_taken(optimizer: Optimizer) -> int:
