@@ -12,6 +12,7 @@ class Origin:
     row: Row
     layer: str | None
     rivals: tuple[str, ...] = ()  # layers that the numbers cannot tell apart
+    in_loss: bool = False  # A replay has found the op outside every layer.
 
 
 def find_origin(step: Step) -> Origin:
@@ -126,7 +127,7 @@ def _gradient_origin(step: Step, harmed: list[Row]) -> Origin:
         if not suspects:
             suspects = _who_handed_on(step, first, flows) if backflow else [first.tensor.layer]
     if step.birth:
-        return Origin(first, step.birth.layer)
+        return Origin(first, step.birth.layer, in_loss=step.birth.layer is None)
     suspects = _innermost(suspects)
     if len(suspects) == 1:
         return Origin(first, suspects[0])

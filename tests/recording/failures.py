@@ -153,10 +153,10 @@ def sigmoid_by_hand(fixed):
     return behind(lambda x: 1 / (1 + tf.exp(tf.minimum(-x, 20.0) if fixed else -x)), -100)
 
 
-@failure("unselected_branch", "gradient", "own", advice="safe_value", op="Exp", rows=[ROW])
+@failure("unselected_branch", "gradient", "own", advice="tf.minimum(x, 20.0)", op="Exp", rows=[ROW])
 def elu_by_hand(fixed):
     def elu(x):
-        return tf.where(x > 0, x, tf.exp(tf.where(x > 0, 0.0, x) if fixed else x))
+        return tf.where(x > 0, x, tf.exp(tf.minimum(x, 20.0) if fixed else x))
 
     return behind(elu, 100)
 
@@ -170,11 +170,11 @@ def spectrum_of_silence(fixed):
     return behind(magnitudes, 0)
 
 
-@failure("division_by_zero", "activation", "own", advice="b + 1e-7", op="RealDiv", rows=[ROW])
+@failure("division_by_zero", "activation", "own", advice="divide_no_nan", op="RealDiv", rows=[ROW])
 def dividing_by_a_complex_zero(fixed):
     def phases(x):
         z = tf.complex(x, x[:, ::-1])
-        return tf.math.imag(tf.math.conj(z) / (z + 1e-7 * fixed))
+        return tf.math.imag((tf.math.divide_no_nan if fixed else tf.divide)(tf.math.conj(z), z))
 
     return behind(phases, 0)
 
@@ -203,7 +203,7 @@ def adam_that_never_forgets(fixed):
     return regressor(optimizer=keras.optimizers.Adam(beta_1=0.9 if fixed else 1.0)), *data()
 
 
-@failure("float16_overflow", "activation", "own", advice="use -3e4", op="Cast")
+@failure("float16_overflow", "activation", "own", advice="Mask with -3e4", op="Cast")
 def a_mask_too_large_for_float16(fixed):
     def attend(x):
         padding = tf.constant([0, 0, 0, 1], tf.float16)
@@ -245,11 +245,11 @@ def mean_over_no_positives(fixed):
     return regressor(loss=loss), x, y
 
 
-@failure("mask_arithmetic", "loss", advice="tf.where before any arithmetic", op="Mul")
+@failure("mask_arithmetic", "loss", advice="tf.math.is_finite(x)", op="Mul")
 def zero_times_a_masked_class(fixed):
     def loss(y, logits):
         log_p = tf.nn.log_softmax(logits + [0, 0, -np.inf])
-        return -y * (tf.where(y > 0, log_p, 0) if fixed else log_p)
+        return -y * (tf.where(tf.math.is_finite(log_p), log_p, 0) if fixed else log_p)
 
     model, x, y = classifier(loss)
     y[:, 2] = 0

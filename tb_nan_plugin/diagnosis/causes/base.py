@@ -37,4 +37,4 @@ def subject(origin: Origin) -> str:
     """The origin, as the subject or object of a sentence."""
     if origin.layer:
         return f"layer {origin.layer}"
-    return "the loss" if origin.row.phase == "loss" else origin.row.called
+    return "the loss" if origin.in_loss or origin.row.phase == "loss" else origin.row.called

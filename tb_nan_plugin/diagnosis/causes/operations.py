@@ -4,7 +4,7 @@ import math
 import re
 
 from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
-from tb_nan_plugin.diagnosis.frameworks.base import Framework, OpKind
+from tb_nan_plugin.diagnosis.frameworks.base import Domain, Framework, OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.diagnosis.origin import Origin
@@ -218,6 +218,13 @@ def outside_domain(step: Step, origin: Origin) -> Cause | None:
     if not birth or not op.domain or value is None:
         return None
     low, high = op.domain.value
+    if low < value < high and op.kind is OpKind.OTHER and len(birth.operands) > 1:
+        got = " and ".join(number(float(operand)) for operand in birth.operands)
+        message = f"{birth.type} in {subject(origin)} got {got}, where it is not defined."
+        fix = (
+            f"Keep its parameters in range too, as with {step.advice.keep_inside[Domain.POSITIVE]}."
+        )
+        return Cause("outside_domain", message, [], fix)
     if low < value < high or (op.kind is OpKind.POWER and value < 0 and birth.result != "nan"):
         return None
     fix = (

@@ -37,7 +37,7 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
                     f"gives. Its values are finite, from {number(row[stats.MIN])} to "
                     f"{number(row[stats.MAX])}."
                 ],
-                step.advice.end_in_logits,
+                step.advice.end_in_logits.format(squash="softmax"),
             )
     return None
 

@@ -83,7 +83,7 @@ class Advice:
     clip_by_value: str
     decay: str  # the name of Adam's first decay
     # Whole sentences.
-    end_in_logits: str
+    end_in_logits: str  # or in a {squash}: a softmax or a sigmoid
     float16_forward: str
     float16_backward: str
     float16_weights: str

@@ -23,7 +23,7 @@ def unguarded_log(advice: Advice, logits: str, where: str, *, sigmoid: bool) -> 
     )
 
 
-def double_softmax(logits: str, op: str, where: str) -> Lint:
+def double_softmax(logits: str | None, op: str, where: str) -> Lint:
     return Lint(
         "double_softmax",
         logits,
@@ -32,11 +32,12 @@ def double_softmax(logits: str, op: str, where: str) -> Lint:
     )
 
 
-def not_probabilities(advice: Advice, tensor: str | None, takes: str, maker: str) -> Lint:
+def not_probabilities(
+    advice: Advice, tensor: str | None, takes: str, maker: str, squash: str = "softmax"
+) -> Lint:
     """`takes` says what the loss expects, and `maker` what it gets, such as "a ReLU"."""
-    return Lint(
-        "not_probabilities", tensor, f"{takes}, but it comes from {maker}. {advice.end_in_logits}"
-    )
+    fix = advice.end_in_logits.format(squash=squash)
+    return Lint("not_probabilities", tensor, f"{takes}, but it comes from {maker}. {fix}")
 
 
 def leftover_optimizer_state(optimizer: str, steps: int) -> Lint:

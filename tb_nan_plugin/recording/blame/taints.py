@@ -71,7 +71,11 @@ class ArrayValues:
 
     @cached_property
     def kinds(self) -> Kinds:
-        return kinds_between(*self.extremes)
+        kinds = kinds_between(*self.extremes)
+        if kinds == Kinds.NAN:  # A routine NaN is no excuse for an Inf beside it.
+            others = (float(end.reduce(self.array, None)) for end in (np.fmin, np.fmax))
+            kinds |= kinds_between(*others)
+        return kinds
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
@@ -180,14 +184,23 @@ def taint_of(
     # However a row came to be all -Inf, it is the softmax that makes NaN of it.
     masked_row = node.facts.kind is OpKind.SOFTMAX and Kinds.NAN in result.kinds
     if harmful and not (masked_row and all(p.values.kinds == Kinds.NEGINF for p in parents)):
-        return _inherited(harmful, result)
+        return inherited(harmful, result)
     if parents and usual:
-        return _inherited(parents, result)
+        return inherited(parents, result)
     # The batch's missing values have got to where they never did in a healthy step.
     holes = [parent for parent in parents if Kinds.NAN in parent.values.kinds]
     if holes and Kinds.NAN in result.kinds:
-        return replace(_inherited(holes, result), nature=Nature.HARM, rows=result.rows(Kinds.NAN))
+        return replace(inherited(holes, result), nature=Nature.HARM, rows=result.rows(Kinds.NAN))
+    # A maximum is meant to end a mask, so one that has handed it on is to blame for what follows.
+    swamped = [parent for parent in parents if _is_swamped(parent.taint)]
+    if swamped and Kinds.NAN in result.kinds and not masked_row:
+        return replace(inherited(swamped, result), nature=Nature.HARM)
     return _born(node, result, parents, on_purpose, usual)
+
+
+def _is_swamped(taint: Taint) -> bool:
+    node = taint.event.node
+    return taint.nature is Nature.PICKED_MASK and bool(node and node.facts.kind is OpKind.EXTREME)
 
 
 def _reaching(node: Node, result: Values, parents: Sequence[Parent]) -> list[Parent]:
@@ -233,11 +246,11 @@ def _is_overflow(node: Node, kinds: Kinds) -> bool:
 def _disguised(node: Node, result: Values, harmful: Sequence[Parent]) -> Taint | None:
     """Harm lives on in a huge finite value, such as a clamp or max pooling makes of it."""
     if harmful and is_huge(result.peak, node.dtype):
-        return _inherited(harmful, result)
+        return inherited(harmful, result)
     return None
 
 
-def _inherited(parents: Sequence[Parent], result: Values) -> Taint:
+def inherited(parents: Sequence[Parent], result: Values) -> Taint:
     """The gravest harm among the operands, and of those the earliest, is the one handed on."""
 
     def gravity(parent: Parent) -> tuple[bool, bool, bool, int]:

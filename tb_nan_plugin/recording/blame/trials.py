@@ -84,7 +84,9 @@ def try_fixes(
             if len(trials) >= _MOST_TRIALS or any(trial.cured for trial in trials):
                 return
             if outcome := attempt(change):
-                cured = usual.cures(outcome)
+                # A value that no select picks leaves nothing huge behind.
+                unused = kind == "remedy" and birth and birth.unselected
+                cured = outcome.finite if unused else usual.cures(outcome)
                 # It only stands in for a stable form, which holds where float64 does not.
                 if cured or not (lead and lead.kind == "saturated" and kind == "maker"):
                     trials.append(Trial(kind, sentence, cured, outcome.finite))
@@ -118,7 +120,7 @@ def _at_maker(lead: Lead, advice: Advice) -> Iterator[_Candidate]:
     node, where = lead.node, _where(lead.node)
     if lead.kind == "zero_root":
         change = Adjust(node, 0, How.SHIFT, 1e-7 if node.dtype == "float16" else 1e-12)
-        sentence = f"Add {change.low:g} under the root{where}."
+        sentence = f"Add {change.low:g} under the root{where}{_as_in_a_norm(node, advice)}."
     elif lead.kind == "unnormalized":
         change = Adjust(node, 0, How.NORMALIZE)
         sentence = f"Normalise both factors of the product{where}, with {advice.normalized}."
@@ -160,7 +162,8 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
         )
     elif kind in (OpKind.ROOT, OpKind.POWER, OpKind.NORM) and birth.backward and values[:1] == [0]:
         epsilon = 1e-7 if birth.dtype == "float16" or kind is OpKind.NORM else 1e-12
-        yield remedy(0, How.SHIFT, f"Add {epsilon:g} to the input of {op}.", epsilon)
+        sentence = f"Add {epsilon:g} to the input of {op}{_as_in_a_norm(node, advice)}."
+        yield remedy(0, How.SHIFT, sentence, epsilon)
     elif (
         domain
         and len(values) > place
@@ -201,6 +204,13 @@ def _try_float32(
     sentence = f"Compute {' and '.join(parts + ['the loss'] * change.loss)} in float32"
     sentence += f": {code}" if code else ""
     return Trial("wider", f"{sentence}.", cured, outcome.finite), modules if cured else None
+
+
+def _as_in_a_norm(root: Node, advice: Advice) -> str:
+    """A framework's norm or deviation hides its root, so the user has to write it out."""
+    maker = root.makers[0] if root.facts.kind is OpKind.ROOT and root.makers else None
+    summed = maker and maker.facts.kind in (OpKind.SUM, OpKind.MEAN) and root.dtype != "float16"
+    return f", as in {advice.padded_root.format(x='sum_of_squares')}" if summed else ""
 
 
 def _where(node: Node) -> str:

@@ -1,5 +1,6 @@
 """A stand-in for tf.function that hands each call to its session's recorder."""
 
+import contextlib
 import enum
 import functools
 import types
@@ -128,6 +129,7 @@ class StepFunction:
             return self._call_unrecorded_once(session, arguments)
         except Exception as error:
             if not (fault := self._fault_of_ours(error)):
+                self._examine_error(session, arguments, before, error)
                 raise
         else:
             return self._finish(session, arguments, outputs, before)
@@ -173,8 +175,14 @@ class StepFunction:
     def _call_eagerly(self, session: Session, arguments: Arguments) -> Any:
         tracer = self._tracer
         assert tracer.scope is not None
-        with eager_step(session, tracer.scope, tracer.batch(arguments), tracer.keras_step) as step:
-            step.result = self._python(*arguments.args, **arguments.kwargs)
+        batch, before = tracer.batch(arguments), None
+        try:
+            with eager_step(session, tracer.scope, batch, tracer.keras_step) as step:
+                before = step.before
+                step.result = self._python(*arguments.args, **arguments.kwargs)
+        except Exception as error:
+            self._examine_error(session, arguments, before, error)
+            raise
         assert step.report is not None
         self._hand_over(session, arguments, step.report, step.before)
         return step.result
@@ -203,6 +211,15 @@ class StepFunction:
         if progress is Progress.TRACING or refused:
             return f"the step cannot be hooked ({type(error).__name__}: {error!s:.300})"
         return None
+
+    def _examine_error(
+        self, session: Session, arguments: Arguments, before: Before | None, error: Exception
+    ) -> None:
+        """Checks raise on a NaN, and the CPU's kernels on a bad label. The error goes on."""
+        if isinstance(error, tf.errors.InvalidArgumentError) and session.recorder.options.replay:
+            with contextlib.suppress(Exception):  # A step that is broken breaks its replay too.
+                if report := self._replayer.behind_error(arguments, before):
+                    self._hand_over(session, arguments, report, before)
 
     def _hand_over(
         self, session: Session, arguments: Arguments, report: Report, before: Before | None

@@ -1,11 +1,13 @@
-"""Which layer, which forward op or which code of ours made each op of a traced step."""
+"""Which line, which layer, which forward op or which code of ours made each op of a traced step."""
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
+from tb_nan_plugin.recording.blame.source_lines import LineFinder, SourceLine
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
@@ -17,6 +19,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
 
 OURS = object()
 Mark = TypeVar("Mark")
+_finder = LineFinder(["tensorflow", "optree"])
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,15 @@ class InLayer:
     path: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class GradientCall:
     """A call of a gradient function. A tape gives it a stand-in for the forward op."""
 
     stand_in: Any
-    incoming: tf.Tensor | None  # the gradient of the forward op's first output
+    incoming: Sequence[tf.Tensor | None]  # the gradients of the forward op's outputs
+    outgoing: Sequence[tf.Tensor | None] = ()  # and of its inputs
 
-    @property
+    @cached_property
     def op(self) -> tf.Operation | None:
         """The forward op, or None if the tape kept nothing to find it by."""
         known = self.stand_in
@@ -70,6 +74,8 @@ class OpOrigins:
         )
         self.bodies: dict[str, Body] = {}
         self.owners: dict[int, str] = {}  # the layer of each weight, by the id of its handle
+        self.gradient_calls: list[GradientCall] = []
+        self._lines: dict[tf.Operation, SourceLine] = {}
 
     @contextlib.contextmanager
     def marking(self, mark: object) -> Iterator[None]:
@@ -99,6 +105,16 @@ class OpOrigins:
             return self.layer(forward)
         found = self._find(op, InLayer)
         return found.path if found else None
+
+    def innermost_layer(self, op: tf.Operation, around: Sequence[tf.Operation]) -> str | None:
+        """`around` are the calls, branches and loops that it is in, the outermost first."""
+        return next(filter(None, map(self.layer, (op, *reversed(around)))), None)
+
+    def line(self, op: tf.Operation) -> SourceLine:
+        if op not in self._lines:
+            frames = reversed(list(op.traceback))
+            self._lines[op] = _finder.nearest((f.filename, f.lineno, f.name, 0) for f in frames)
+        return self._lines[op]
 
     def regularized_layer(self, op: tf.Operation) -> str | None:
         """The layer whose weights are all that `op` depends on, as in a weight's regularizer."""

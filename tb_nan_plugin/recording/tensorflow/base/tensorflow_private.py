@@ -5,7 +5,7 @@ A name that has moved must not stop training. So importing this module never fai
 """
 
 import importlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -46,7 +46,7 @@ _needed: list[tuple[object, str]] = []
 xla = _find("compiler.tf2xla.python.xla", "variadic_reduce")
 ag_ctx = _find("python.autograph.core.ag_ctx", "ControlStatusCtx")
 autograph = _find("python.autograph.impl.api", "autograph_artifact", "convert")
-execute = _find("python.eager.execute", "execute")
+execute = _find("python.eager.execute", "execute", "must_record_gradient", "record_gradient")
 lift_to_graph = _find("python.eager.lift_to_graph", "UnliftableError")
 record = _find("python.eager.record", "stop_recording", "should_record_backprop")
 atomic_function = _find("python.eager.polymorphic_function.atomic_function")
@@ -283,13 +283,15 @@ def variable_spec(handle: tf.Tensor) -> tf.TensorSpec | None:
     return tf.TensorSpec(tf.TensorShape(data.shape_and_type[0].shape), data.shape_and_type[0].dtype)
 
 
-def run_op(op: tf.Operation, inputs: Sequence[tf.Tensor]) -> list[tf.Tensor]:
-    """Runs a graph's op eagerly."""
+def run_op(
+    op: tf.Operation, inputs: Sequence[tf.Tensor], types: Mapping[str, tf.DType] | None = None
+) -> list[tf.Tensor]:
+    """Runs a graph's op eagerly, and in sight of any tape. `types` stand in for its attributes."""
     if op.type == "Const":
         return [tf.constant(tf.make_ndarray(op.get_attr("value")), op.outputs[0].dtype)]
     attrs: list[Any] = []
     for attr in op.op_def.attr:
-        value = op.get_attr(attr.name)
+        value = types[attr.name] if types and attr.name in types else op.get_attr(attr.name)
         if attr.type == "shape":
             value = tf.TensorShape(value)
         elif attr.type == "list(shape)":
@@ -298,6 +300,8 @@ def run_op(op: tf.Operation, inputs: Sequence[tf.Tensor]) -> list[tf.Tensor]:
     outputs = execute.execute(
         op.type.encode(), len(op.outputs), list(inputs), tuple(attrs), ops.context.context()
     )
+    if outputs and execute.must_record_gradient():
+        execute.record_gradient(op.type, list(inputs), tuple(attrs), outputs)
     return list(outputs or [])
 
 

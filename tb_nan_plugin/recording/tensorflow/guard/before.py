@@ -29,6 +29,12 @@ class Before:
             content = cells[key].read()
             self._kept[key] = cells[key], np.array(view(content)) if on_host else content
 
+    def but(self, others: Iterable[tuple[Cell, Content]]) -> "Before":
+        """The same, with other values for some variables."""
+        changed = Before([*self._kept.values(), *others])
+        changed.changed = self.changed
+        return changed
+
     def content(self, cell: Cell) -> Content | None:
         """None if it is lost."""
         if id(cell.handle) in self._kept:

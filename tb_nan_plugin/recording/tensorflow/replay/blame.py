@@ -1,47 +1,61 @@
-"""Follows each non-finite value from the op that made it to the tensors that it reaches."""
+"""Hands each op of a replay to the blame core, and notes the recorded tensors that harm reaches."""
 
-import functools
-import itertools
-import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.diagnosis.frameworks.tensorflow import POINTWISE, TENSORFLOW
+from tb_nan_plugin.format.notes import Birth, RowName
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.blame import births, taints
+from tb_nan_plugin.recording.blame.nodes import Node
+from tb_nan_plugin.recording.blame.taints import ArrayValues, Event, Kinds, Parent, Taint
 from tb_nan_plugin.recording.tensorflow import kernel
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell
-from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     EagerTensor,
     op_id,
     tf,
     variable_spec,
-    view,
 )
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
-from tb_nan_plugin.recording.tensorflow.replay import batch_rows, births
+from tb_nan_plugin.recording.tensorflow.kernel.subjects import Extras, Measurable, subject
+from tb_nan_plugin.recording.tensorflow.replay import batch_rows, looks
 from tb_nan_plugin.recording.tensorflow.replay.interpreter import Observer, needed
-from tb_nan_plugin.recording.tensorflow.replay.values import Event, Taint, Value, Values
+from tb_nan_plugin.recording.tensorflow.replay.values import (
+    ForwardRuns,
+    Value,
+    Values,
+    is_inexact,
+    numbers,
+)
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
-_NAN, _POSINF, _NEGINF = 1, 2, 4
-_HUGE = 1e18  # its square all but overflows float32
-Seen = dict[tuple[str, str], int]  # the kinds of non-finite value, by tensor name and op type
+Seen = dict[tuple[str, str], Kinds]  # by tensor name and op type
+
+_SELECTS = ("Select", "SelectV2")
+_READS = ("ReadVariableOp", "ResourceGather", "ResourceGatherNd")
+_CONTAINERS = ("TensorList", "Optional", "ReadVariableOp")
 
 
 class Blame(Observer):
     """`healthy` is what another Blame saw in a step that did not fail."""
 
     def __init__(self, program: Program, healthy: Seen) -> None:
-        self.seen: Seen = defaultdict(int)
+        self.seen: Seen = {}
         self.taints: dict[Probe, Taint] = {}
         self.measured: dict[Probe, list[Floats]] = defaultdict(list)
+        self.peaks: dict[str, float] = {}  # by layer, in the order of the forward pass
+        self.arrivals: dict[Event, tuple[tf.Operation, tf.Tensor]] = {}  # of data
+        self._births: dict[Event, tuple[tf.Operation, Birth]] = {}
         self._program, self._healthy, self._origins = program, healthy, program.trace.origins
-        self._order = itertools.count()
-        self._constants = {inner.op for outer, inner in program.captures}
+        self._captured = {inner.op for _, inner in program.captures}
+        self._differentiated = {call.op for call in self._origins.gradient_calls}
+        self._forward = ForwardRuns[tuple[Node, list[tf.Tensor]]]()
         self._starts: dict[tf.Operation, list[Probe]] = defaultdict(list)
         self._ends: dict[tf.Operation, list[Probe]] = defaultdict(list)
         for probe in program.trace.probes:
@@ -50,94 +64,143 @@ class Blame(Observer):
                 self._starts[parts[0].op].append(probe)
                 self._ends[max((part.op for part in parts), key=op_id)].append(probe)
 
+    def birth(self, event: Event) -> Birth | None:
+        """None if the harm came in with the batch or a variable."""
+        if event not in self._births:
+            return None
+        op, birth = self._births[event]
+        unselected = birth.unselected or event.unselected
+        return replace(
+            birth, unselected=unselected, layer=birth.layer or self._origins.regularized_layer(op)
+        )
+
     def keeps(self, op: tf.Operation) -> Sequence[tf.Tensor]:
         parts = [part for probe in self._ends.get(op, ()) for part in components(probe.value)]
-        return parts + births.operands_of_forward_op(self._origins.backward(op))
+        call = self._origins.backward(op)
+        return parts + list(filter(is_symbolic, call.incoming if call else ()))
 
     def arrived(self, op: tf.Operation, values: Values) -> None:
         if op.graph is self._program.graph and not op.inputs or op.op_def.is_stateful:
             for tensor in op.outputs:
                 value = values.get(tensor.ref())
-                if value and not value.taint and (kinds := _kinds(births.numbers(value.tensor))):
-                    event, constant = Event(next(self._order), None), op in self._constants
-                    harmless = constant or self._is_usual(tensor.name, op, kinds)
-                    rows = value.rows(~np.isfinite(view(value.tensor)))
-                    value.taint = Taint(event, kinds, harmless, constant, rows=rows)
+                if value and not value.tainted and is_inexact(value.tensor):
+                    found = ArrayValues(numbers(value.tensor), value.rows)
+                    usual = self._is_usual(tensor.name, op, found.kinds)
+                    if taint := taints.given(found, is_data=op not in self._captured, usual=usual):
+                        value.tainted = Parent(found, taint)
+                        self.arrivals[taint.event] = (op, value.tensor)
         self._observe(op, values)
 
     def computed(self, op: tf.Operation, values: Values, around: Sequence[tf.Operation]) -> None:
         inputs = [values[tensor.ref()] for tensor in op.inputs]
-        outputs = [(tensor.name, values[tensor.ref()]) for tensor in op.outputs]
-        for name, value in outputs:
-            value.batch = batch_rows.follow(op, inputs, value.tensor)
-            value.taint = self._taint(op, name, value, inputs, values, around)
-        for value in inputs if not outputs else ():  # It has changed a variable in place.
-            spec = variable_spec(value.tensor)
-            if spec is not None and spec.dtype.is_floating:
-                content = Value(Cell(value.tensor, spec.dtype).read())
-                causes = inputs[1:] if op.type == "AssignVariableOp" else inputs
-                value.taint = self._taint(op, op.name, content, causes, values, around)
+        outputs = [values[tensor.ref()] for tensor in op.outputs]
+        axes = batch_rows.follow(op, inputs, [value.tensor for value in outputs])
+        parents = [value.tainted for value in inputs if value.tainted]
+        results = []
+        for tensor, value, axis in zip(op.outputs, outputs, axes, strict=True):
+            value.batch = axis
+            if is_inexact(value.tensor):
+                results.append((tensor.name, value))
+            elif parents and value.tensor.dtype == tf.variant:
+                value.tainted = _holding(parents)
+        written = [] if outputs else [value for value in inputs if _is_float_variable(value)]
+        results += [(op.name, Value(_content(handle))) for handle in written]
+        if results:
+            self._blame(op, inputs, results, values, around)
+        for handle, (_, content) in zip(written, results, strict=False):
+            handle.tainted = content.tainted
         self._observe(op, values)
 
-    def _taint(
+    def _blame(
         self,
         op: tf.Operation,
-        name: str,
-        value: Value,
         inputs: list[Value],
+        results: list[tuple[str, Value]],
         values: Values,
         around: Sequence[tf.Operation],
-    ) -> Taint | None:
-        if op.type in births.SELECTS:
-            inputs = _selected(inputs, forward=not self._origins.backward(op))
-        parents = [other.taint for other in inputs if other.taint]
-        inherited = functools.reduce(operator.or_, (parent.kinds for parent in parents), 0)
-        if value.tensor.dtype == tf.variant:  # A list holds whatever was put into it.
-            return _inherit(parents, inherited, None) if parents else None
-        array = births.numbers(value.tensor)
-        kinds = _kinds(array)
-        if array is None or not kinds:
-            return _disguised(parents, value)
-        usual = self._is_usual(name, op, kinds)
-        new = np.isnan(array) if kinds & ~inherited == _NAN else ~np.isfinite(array)
-        if parents and kinds & ~inherited == _POSINF:
-            new = array == np.inf
-        rows = value.rows(new)
-        # However a row came to be all -Inf, it is the softmax that makes NaN of it.
-        masked_row = op.type in births.SOFTMAXES and inherited == _NEGINF and kinds & _NAN
-        if any(not parent.harmless for parent in parents) and not masked_row:
-            return _inherit(parents, kinds, rows)
-        # A maximum is meant to end a -Inf mask. One that hands it on had nothing else to pick.
-        swamped = (op.type, kinds) in (("Max", _NEGINF), ("Min", _POSINF))
-        passed_on = bool(parents) and not kinds & ~inherited and not swamped
-        # A weight of -Inf is as good as a constant: it rules a class out.
-        prior = op.type == "ReadVariableOp" and not parents and kinds == _NEGINF
-        constant = op.type == "Const" or prior or (passed_on and all(p.constant for p in parents))
-        if parents and (constant or usual):
-            return replace(_inherit(parents, kinds, None), harmless=True, constant=constant)
-        # The batch's NaN has got to where it never did in a healthy step: it is another one.
-        holes = [p for p in parents if p.kinds & _NAN and not p.event.birth and not p.constant]
-        if passed_on and holes and kinds & _NAN:
-            return replace(_inherit(holes, kinds, None), harmless=False, rows=rows)
-        birth = None
-        if op.type not in ("ReadVariableOp", "ResourceGather"):
-            birth = births.describe(op, array, new, values, around, self._origins)
-        return Taint(Event(next(self._order), birth), kinds, constant or usual, constant, rows=rows)
+    ) -> None:
+        read = inputs[1:] if op.type == "AssignVariableOp" else inputs
+        parents, tensors = [v.tainted for v in read if v.tainted], [v.tensor for v in inputs]
+        node, forward_inputs = self._node(op, inputs, around)
+        # It picks no value for what it is, so a mask that comes out of it is the same mask.
+        rearranges = node.facts.kind is OpKind.MOVE and "Gather" not in op.type
+        rearranges = rearranges or op.type.startswith(_CONTAINERS)
+        for place, (name, value) in enumerate(results):
+            found = ArrayValues(numbers(value.tensor), value.rows)
+            usual = self._is_usual(name, op, found.kinds)
+            if place == 0:
+                node.dtype, (node.low, node.high) = (
+                    value.tensor.dtype.real_dtype.name,
+                    found.extremes,
+                )
+            if node.layer and not node.forward:
+                peak = 0.0 if found.kinds else found.peak
+                self.peaks[node.layer] = max(self.peaks.get(node.layer, 0.0), peak)
+            if rearranges and len(node.makers) == 1:
+                value.maker = node.makers[0]
+            elif op.type not in ("Const", *_READS):
+                value.maker = node
+            if op.type in _READS and not parents:  # A weight of -Inf rules a class out.
+                taint = taints.given(found, is_data=found.kinds != Kinds.NEGINF, usual=usual)
+            else:
+                usual = usual or bool(rearranges and parents and Kinds.NAN not in found.kinds)
+                on_purpose = op.type == "Const"
+                taint = taints.taint_of(node, found, parents, on_purpose=on_purpose, usual=usual)
+            value.tainted = Parent(found, taint) if taint else None
+            if taint and taint.event.node is node:
+                call = self._origins.backward(op)
+                incoming = _first_incoming(call.incoming, values) if call else None
+                look = looks.look_at(op, node, tensors, found.array, forward_inputs, incoming)
+                named = call.op if call and call.op is not None else op
+                self._births[taint.event] = (named, births.describe(taint.event, look))
 
-    def _is_usual(self, name: str, op: tf.Operation, kinds: int) -> bool:
-        self.seen[name, op.type] |= kinds
-        return not kinds & ~self._healthy.get((name, op.type), 0)
+    def _node(
+        self, op: tf.Operation, inputs: list[Value], around: Sequence[tf.Operation]
+    ) -> tuple[Node, list[tf.Tensor]]:
+        """With the inputs of its forward op, if it is a backward one."""
+        node = self._bare_node(op.type, op, self._origins.innermost_layer(op, around))
+        operands = [
+            pair for pair in zip(op.inputs, inputs, strict=True) if is_inexact(pair[1].tensor)
+        ]
+        node.makers = tuple(value.maker for _, value in operands)
+        node.constants = tuple(
+            float(numbers(value.tensor))
+            for tensor, value in operands
+            if tensor.op.type == "Const" and tensor.shape.rank == 0
+        )
+        if op in self._differentiated:
+            self._forward.add(op, (node, [value.tensor for value in inputs]))
+        call = self._origins.backward(op)
+        if call is None:
+            if node.selects:
+                node.mark_selected()
+            return node, []
+        kept = self._forward.take(call.op, op)
+        named = op if call.op is None else call.op
+        node.forward = kept[0] if kept else self._bare_node(call.stand_in.type, named, node.layer)
+        return node, kept[1] if kept else []
+
+    def _bare_node(self, kind: str, op: tf.Operation, layer: str | None) -> Node:
+        line = self._origins.line(op)
+        # Inside Keras's own functions, the user has no line to edit.
+        site = op if line.file and not (line.library or line.through_fit) else None
+        facts = TENSORFLOW.op(kind)
+        return Node(kind, facts, line, layer, kind in POINTWISE, kind in _SELECTS, site=site)
+
+    def _is_usual(self, name: str, op: tf.Operation, kinds: Kinds) -> bool:
+        if kinds:
+            self.seen[name, op.type] = self.seen.get((name, op.type), Kinds.NONE) | kinds
+        return not kinds & ~self._healthy.get((name, op.type), Kinds.NONE)
 
     def _observe(self, op: tf.Operation, values: Values) -> None:
         for probe in self._starts.get(op, ()):
             ref = components(probe.value)[0].ref()
-            value = values[ref]
-            if value.taint:
+            if tainted := values[ref].tainted:
+                taint = tainted.taint.through(row_name(probe))
                 # A new Value, since an Identity shares its input's.
-                taint = replace(value.taint, carriers=value.taint.carriers | {probe})
-                value = values[ref] = Value(value.tensor, taint, value.batch)
-            if value.taint and (probe not in self.taints or self.taints[probe].harmless):
-                self.taints[probe] = value.taint
+                values[ref] = replace(values[ref], tainted=replace(tainted, taint=taint))
+                if probe not in self.taints or not self.taints[probe].harms:
+                    self.taints[probe] = taint
         for probe in self._ends.get(op, ()):
             concrete = tf.nest.map_structure(
                 lambda part: (
@@ -148,49 +211,40 @@ class Blame(Observer):
                 probe.value,
                 expand_composites=True,
             )
-            measured = kernel.measure([subject(concrete, probe.extras, probe.axis)])
-            self.measured[probe].append(measured.numpy()[0])
+            self.measured[probe].append(measure(concrete, probe.extras, probe.axis))
 
 
-def _kinds(array: np.ndarray | None) -> int:
-    if array is None or np.isfinite(array).all():
-        return 0
-    found = (np.isnan(array), array == np.inf, array == -np.inf)
-    return sum(
-        kind for kind, mask in zip((_NAN, _POSINF, _NEGINF), found, strict=True) if mask.any()
-    )
+def measure(value: Measurable, extras: Extras = "extremes", axis: int = -1) -> Floats:
+    measured: Floats = kernel.measure([subject(value, extras, axis)]).numpy()[0]
+    return measured
 
 
-def _disguised(parents: list[Taint], value: Value) -> Taint | None:
-    """Harm lives on in a huge finite value, such as the one that max pooling makes of NaN."""
-    if all(parent.harmless for parent in parents) or not value.tensor.dtype.is_floating:
-        return None
-    huge = np.abs(view(value.tensor)) >= min(float(value.tensor.dtype.max) / 2, _HUGE)
-    return _inherit(parents, 0, value.rows(huge)) if huge.any() else None
+def row_name(probe: Probe) -> RowName:
+    return RowName(probe.tensor.name, probe.tensor.phase, probe.tensor.replica)
 
 
-def _inherit(parents: list[Taint], kinds: int, rows: frozenset[int] | None) -> Taint:
-    """The earliest harm among an op's inputs is taken for the one that it passes on."""
-    harmful = [parent for parent in parents if not parent.harmless] or parents
-    first = min(harmful, key=lambda parent: parent.event.order)
-    known = [p.rows for p in harmful if p.event is first.event and p.rows is not None]
-    carried = frozenset[int]().union(*known) if known else None
-    if carried and rows:  # Rows whose harm was masked on the way drop out.
-        carried = carried & rows or carried
-    carriers = frozenset[Probe]().union(*(parent.carriers for parent in harmful))
-    return replace(first, kinds=kinds, carriers=carriers, rows=carried)
+def _holding(parents: list[Parent]) -> Parent:
+    """A list holds whatever was put into it. One value of each kind stands for that."""
+    samples = {Kinds.NAN: np.nan, Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}
+    held = [
+        value for kind, value in samples.items() if any(kind in p.values.kinds for p in parents)
+    ]
+    content = ArrayValues(np.array(held))
+    harmful = [parent for parent in parents if parent.taint.harms]
+    return Parent(content, taints.inherited(harmful or parents, content))
 
 
-def _selected(inputs: list[Value], *, forward: bool) -> list[Value]:
-    """The branches of a tf.where whose non-finite values it picks."""
-    condition, picked = np.asarray(view(inputs[0].tensor)), []
-    for branch, chosen in zip(inputs[1:], (condition, ~condition), strict=True):
-        if branch.taint:
-            bad = ~np.isfinite(view(branch.tensor))
-            if chosen.ndim == 1 and np.ndim(bad) > 1 and len(chosen) == len(bad) != bad.shape[-1]:
-                chosen = chosen.reshape(-1, *[1] * (bad.ndim - 1))  # The old Select picks rows.
-            if (bad & chosen).any():
-                picked.append(branch)
-            elif forward and (birth := branch.taint.event.birth) and not birth.backward:
-                branch.taint.event.birth = replace(birth, unselected=True)
-    return picked
+def _first_incoming(incoming: Sequence[tf.Tensor], values: Values) -> tf.Tensor | None:
+    value = values.get(incoming[0].ref()) if incoming and is_symbolic(incoming[0]) else None
+    return value.tensor if value else None
+
+
+def _is_float_variable(value: Value) -> bool:
+    spec = variable_spec(value.tensor)
+    return spec is not None and bool(spec.dtype.is_floating)
+
+
+def _content(handle: Value) -> tf.Tensor:
+    spec = variable_spec(handle.tensor)
+    assert spec is not None
+    return Cell(handle.tensor, spec.dtype).read()

@@ -1,15 +1,21 @@
 """One call of a step, run again under the interpreter."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import Judge
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Replay, RowName
-from tb_nan_plugin.recording.adapter import NotReplayable, Rows
+from tb_nan_plugin.format.notes import RowName
+from tb_nan_plugin.format.schema import Key, Tensor
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
+from tb_nan_plugin.recording.blame import agreement, precision
+from tb_nan_plugin.recording.blame.changes import Outcome
+from tb_nan_plugin.recording.blame.taints import Taint
 from tb_nan_plugin.recording.tensorflow.base.cells import as_tensor
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
@@ -19,18 +25,16 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     tf,
 )
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.replay.blame import Blame
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter
+from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, measure, row_name
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, Unchanged
 from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
-from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe, ProbeLayout
+from tb_nan_plugin.recording.tensorflow.tracing.probe import ProbeLayout
 
-# Fused and compiled ops round differently from single ones, above all in 16 bits.
-_TOLERANCE = 0.05
-_DIFFERENT = (
-    "the replay did not reproduce the failure. The step may draw random numbers inside a loop, a "
-    "branch or a nested tf.function, or depend on the last bits of its arithmetic"
+_WHY_DIFFERENT = (
+    "The step may draw random numbers inside a loop, a branch or a nested tf.function, or depend "
+    "on the last bits of its arithmetic"
 )
 
 
@@ -44,37 +48,43 @@ class Inspection:
         report: Report,
         before: Before,
         blame: Blame,
+        change: Unchanged,
     ) -> None:
         if program.takes_variables:
             raise NotReplayable("the step is handed a variable as an argument")
-        self._report = report
+        self._program, self._report, self.blame = program, report, blame
         shadows = _shadows(program, before)
-        self.blame = blame
         given = _given(program, arguments, report)
+        change.given(given)
         for outer, inner in program.captures:
             if id(outer) in shadows:
                 given[inner.ref()] = Value(shadows[id(outer)].handle)
         with np.errstate(all="ignore"):
-            Interpreter(program, self.blame).run(given)
-        found = self.blame.measured
-        slots = {probe: slot for slot, probe in enumerate(found)}
-        measured = np.array([stats.merge(np.array(rows).T)[:, 0] for rows in found.values()])
+            Interpreter(program, blame, change).run(given)
+        self.measured = {
+            p: stats.merge(np.array(rows).T)[:, 0] for p, rows in blame.measured.items()
+        }
+        slots = {probe: slot for slot, probe in enumerate(self.measured)}
+        measured = np.array(list(self.measured.values()))
         self._layout = ProbeLayout([probe for probe in program.trace.probes if probe.shown], slots)
-        self._loss = self._layout.sizes(measured).loss
-        self._values = self._layout.expand(measured[None])
-        judge = Judge(list(self._layout.tensors))
-        judged = self._values[:, judge.columns]
+        self._sizes, self._values = self._layout.sizes(measured), self._layout.rows(measured)
+        judge = self._layout.judge
+        judged = self._values[:, judge.columns, None]
         bad = judge.failing(judged)[:, 0]
         self.failed = bool(bad.any())
-        if not self.failed:  # A collapsing loss scale fails by gradients that it skips.
+        if not self.failed and self._layout.skips(measured):  # as a collapsing loss scale does
             bad = stats.non_finite(judged)[:, 0]
         self._failing = [judge.columns[place] for place in np.flatnonzero(bad)]
+
+    def outcome(self) -> Outcome:
+        overflow = precision.first_overflow(self._victims())
+        return Outcome(not self._failing, *self._sizes, overflow, self.blame.peaks)
 
     def further_rows(self) -> Rows | None:
         """The rows that the step itself did not record. For an evaluation, all of them."""
         plan, tensors = self._report.plan, self._layout.tensors
         if not plan.trains:
-            return Rows(tensors, self._values[..., 0])
+            return Rows(tensors, self._values)
         written = {tensor.key for tensor in self._report.layout.tensors}
         # The update has been made here, but not where the step was undone.
         after_update = ("clip", "weight") if self._report.held else ()
@@ -83,80 +93,67 @@ class Inspection:
         ]
         if not rows or plan.scope.options.detail == "full":
             return None
-        return Rows(tuple(tensors[row] for row in rows), self._values[:, rows, 0])
+        return Rows(tuple(tensors[row] for row in rows), self._values[:, rows])
 
     def require_same_loss(self) -> None:
-        recorded = self._report.layout.sizes(self._report.measured).loss
-        if not np.isclose(recorded, self._loss, _TOLERANCE, 0):
-            raise NotReplayable(_DIFFERENT)
+        if not self._agrees(("loss",)):
+            raise agreement.differs(_WHY_DIFFERENT)
 
-    def result(self, step: int) -> Replay:
-        tensors, taints = self._layout.tensors, self.blame.taints
-        if not self._failing or not self._agrees():
-            raise NotReplayable(_DIFFERENT)
-        earliest = min(tensors[row].rank[:2] for row in self._failing)
-        victims = [
-            taints[probe]
-            for row in self._failing
-            for probe in self._layout.sources[row]
-            if tensors[row].rank[:2] == earliest and probe in taints
-        ]
-        if not victims:
-            raise NotReplayable(_DIFFERENT)
-        carriers = sorted(
-            {c for taint in victims for c in taint.carriers}, key=lambda c: c.tensor.rank
-        )
-        event = (taints[carriers[0]] if carriers else victims[0]).event
+    def victim(self) -> Taint:
+        """The taint of what makes the step fail."""
+        victims = self._victims()
+        if not victims or not self._agrees(("input", "activation", "loss")):
+            raise agreement.differs(_WHY_DIFFERENT)
+        first = min(victims, key=lambda taint: (not taint.harms, taint.event.order))
         # The last tensor that still has the batch's rows knows best which of them did the harm.
-        along = [
-            taint
-            for taint in (*map(taints.get, carriers), *victims)
-            if taint and taint.event is event
-        ]
-        rows = min((taint.rows for taint in along if taint.rows), key=len, default=None)
-        return Replay(
-            step,
-            birth=event.birth,
-            rows=tuple(sorted(rows)) if rows and self.failed else None,
-            carriers=_names(carriers),
-            harmless=_names([probe for probe, taint in taints.items() if taint.harmless]),
+        known = (taint.rows for taint in victims if taint.event is first.event and taint.rows)
+        return replace(
+            first,
+            rows=min(known, key=len, default=None) if self.failed else None,
+            carriers=frozenset[RowName]().union(*(taint.carriers for taint in victims)),
         )
 
-    def _agrees(self) -> bool:
-        """Whether what was finite up to the failure has the size that it had in training."""
+    def result(self, step: int, victim: Taint) -> Replayed:
+        rows, blame = self.further_rows(), self.blame
+        if victim.event in blame.arrivals and all(c.phase != "input" for c in victim.carriers):
+            tensor, values = self._unnamed_target(*blame.arrivals[victim.event])
+            victim = victim.through(RowName(tensor.name, tensor.phase, tensor.replica))
+            rows = rows or Rows((), stats.blank(0))
+            rows = Rows((tensor, *rows.tensors), np.column_stack([values, rows.values]))
+        harmless = (row_name(probe) for probe, taint in blame.taints.items() if not taint.harms)
+        return Replayed(
+            agreement.replay_of(step, victim, blame.birth(victim.event), harmless), rows
+        )
+
+    def _unnamed_target(self, op: tf.Operation, value: tf.Tensor) -> tuple[Tensor, Floats]:
+        """Data that the step fetched by itself, and gave to no layer, is called by its line."""
+        line, scope = self._program.trace.origins.line(op), self._program.trace.scope
+        where = f" at {os.path.basename(line.file)}:{line.number}" if line.file else ""
+        tensor = Tensor(f"{scope.prefix}target{where}", "input", "target", value.dtype.name)
+        tensor = replace(
+            tensor, replica=scope.first_replica, worker=scope.worker, stage=scope.first_stage
+        )
+        return tensor, measure(value)
+
+    def _victims(self) -> list[Taint]:
+        """Of the failing rows in the earliest phase."""
+        tensors, taints = self._layout.tensors, self.blame.taints
+        earliest = min((tensors[row].rank[:2] for row in self._failing), default=None)
+        rows = (row for row in self._failing if tensors[row].rank[:2] == earliest)
+        return [taints[p] for row in rows for p in self._layout.sources[row] if p in taints]
+
+    def _agrees(self, phases: tuple[str, ...]) -> bool:
+        """What follows an update that was held back has met other weights, and does not count."""
         layout = self._report.layout
-        recorded = layout.expand(self._report.measured[None])[..., 0]
-        replayed = dict(
-            zip((t.key for t in self._layout.tensors), self._values[..., 0].T, strict=True)
-        )
-        bad = [
-            t.rank[:2]
-            for t, row in zip(layout.tensors, recorded.T, strict=True)
-            if stats.non_finite(row)
-        ]
-        for tensor, then in zip(layout.tensors, recorded.T, strict=True):
-            now = replayed.get(tensor.key)
-            if now is None or tensor.phase not in ("input", "activation", "loss"):
-                continue
-            if stats.non_finite(then) and not stats.non_finite(now) and tensor.phase == "loss":
-                return False
-            comparable = not stats.non_finite(then) and not stats.non_finite(now)
-            if (
-                comparable
-                and bad
-                and tensor.rank[:2] <= max(bad)
-                and not np.isclose(
-                    then[stats.NORM], now[stats.NORM], _TOLERANCE, 1e-4, equal_nan=True
-                )
-            ):
-                return False
-        return True
-
-
-def _names(probes: list[Probe]) -> tuple[RowName, ...]:
-    return tuple(
-        dict.fromkeys(RowName(p.tensor.name, p.tensor.phase, p.tensor.replica) for p in probes)
-    )
+        rows = list(zip(layout.tensors, layout.rows(self._report.measured).T, strict=True))
+        last = max((t.rank[:2] for t, row in rows if stats.non_finite(row)), default=None)
+        last = last or min((t.rank[:2] for t, _ in rows if t.phase == "loss"), default=(0, 0))
+        then = {t.key: row for t, row in rows if t.phase in phases and t.rank[:2] <= last}
+        keys = (tensor.key for tensor in self._layout.tensors)
+        now: dict[Key, Floats] = dict(zip(keys, self._values.T, strict=True))
+        losses = (t.key for t, row in rows if t.phase == "loss" and stats.non_finite(row))
+        mended = any(key in now and not stats.non_finite(now[key]) for key in losses)
+        return not mended and agreement.agrees(then, now)
 
 
 def _shadows(program: Program, before: Before) -> dict[int, tf.Variable]:
@@ -192,7 +189,7 @@ def _given(program: Program, actual: Mapping[str, object], report: Report) -> Va
                 ):
                     parts = zip(components(inner), components(outer), strict=False)
                     given.update({a.ref(): Value(b) for a, b in parts if is_symbolic(a)})
-    if report.plan.program is program:
+    if report.plan.program is program and report.outside:
         for tensor, value in zip(program.outside, report.outside, strict=True):
             given[tensor.ref()] = Value(value)
             if tensor.op.type.startswith("IteratorGetNext"):
@@ -201,8 +198,9 @@ def _given(program: Program, actual: Mapping[str, object], report: Report) -> Va
     for values in replicas:
         batched = [v for v in values if isinstance(v.tensor, EagerTensor) and v.tensor.shape.rank]
         for size, _ in Counter(len(value.tensor) for value in batched).most_common(1):
+            axis = BatchAxis(0, offset + np.arange(size))
             for value in batched:
-                value.batch = BatchAxis(0, size, offset) if len(value.tensor) == size > 0 else None
+                value.batch = axis if len(value.tensor) == size > 0 else None
             offset += size
     return given
 

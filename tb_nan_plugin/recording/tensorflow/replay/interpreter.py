@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Callable, Hashable, Sequence
 
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.origins import Body
@@ -23,6 +25,7 @@ _AS_UNDER_XLA = (
     *("StatelessRandom", "StatelessTruncated", "Sigmoid", "Softmax", "Tanh", "Exp"),
     *("SparseSoftmaxCrossEntropy",),
 )
+_REFUSING = (OpKind.CLASS_LOSS, OpKind.INVERSE, OpKind.CHOLESKY, OpKind.DECOMPOSITION)
 
 
 class Observer:
@@ -39,11 +42,26 @@ class Observer:
         """The outputs of `op` were handed over: by a caller, a callee or the record."""
 
 
+class Unchanged:
+    """Runs the step as it was traced. Its subclasses make the change of a trial."""
+
+    is_made = False
+
+    def given(self, values: Values) -> None:
+        """May change the batch."""
+
+    def results(
+        self, op: tf.Operation, values: Values, around: Sequence[tf.Operation]
+    ) -> list[tf.Tensor] | None:
+        """What is to stand in for the outputs of `op`, if anything."""
+        return None
+
+
 class Interpreter:
     """No update is held back here. One that cannot be run is left out."""
 
-    def __init__(self, program: Program, observer: Observer) -> None:
-        self._program, self._observer = program, observer
+    def __init__(self, program: Program, observer: Observer, change: Unchanged) -> None:
+        self._program, self._observer, self._change = program, observer, change
         self._schedules: dict[int, list[tuple[tf.Operation, list[Hashable]]]] = {}
         self._compiled: dict[tf.Operation, Callable[..., list[tf.Tensor]]] = {}
         self._optional = {hold.branch for hold in program.holds}
@@ -72,6 +90,9 @@ class Interpreter:
                     results = self._nested(op, inputs, (*around, op), compiled)
                 values.update(zip(outputs, results, strict=False))
                 self._observer.arrived(op, values)
+            elif (changed := self._changed(op, inputs, values, around)) is not None:
+                values.update(zip(outputs, map(Value, changed), strict=True))
+                self._observer.computed(op, values, around)
             elif op.type in ("Identity", "IdentityN", "StopGradient", *CHECKS):
                 values.update(zip(outputs, inputs, strict=False))
                 self._observer.arrived(op, values)
@@ -83,6 +104,12 @@ class Interpreter:
             for ref in done_with:
                 values.pop(ref, None)
         return [values.get(tensor.ref(), absent) for tensor in body.outputs]
+
+    def _changed(
+        self, op: tf.Operation, inputs: list[Value], values: Values, around: Sequence[tf.Operation]
+    ) -> list[tf.Tensor] | None:
+        runs = not reaches_outside(op) and not any(isinstance(v.tensor, Exception) for v in inputs)
+        return self._change.results(op, values, around) if runs and op.type not in CHECKS else None
 
     def _nested(
         self, op: tf.Operation, inputs: list[Value], around: tuple[tf.Operation, ...], xla: bool
@@ -111,11 +138,20 @@ class Interpreter:
             inputs = [needed(tensor) for tensor in inputs]
             if xla and op.type.startswith(_AS_UNDER_XLA):
                 return self._under_xla(op, inputs)
-            return tensorflow_private.run_op(op, inputs) if op.type != "NoOp" else []
+            return self._leniently(op, inputs) if op.type != "NoOp" else []
         except (NotReplayable, tf.errors.OpError) as error:
             if not op.outputs:
                 raise
             return [error] * len(op.outputs)
+
+    def _leniently(self, op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
+        """Where the CPU's kernel refuses a bad label or a singular matrix, XLA's gives NaN."""
+        try:
+            return tensorflow_private.run_op(op, inputs)
+        except tf.errors.InvalidArgumentError:
+            if TENSORFLOW.op(op.type).kind not in _REFUSING:
+                raise
+        return self._under_xla(op, inputs)
 
     def _under_xla(self, op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
         if op not in self._compiled:

@@ -1,19 +1,27 @@
 """Replays a call of a traced function."""
 
 import contextlib
+import functools
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike
+from tb_nan_plugin.recording.blame.changes import Change, Outcome, Suspect
+from tb_nan_plugin.recording.tensorflow.base import keras_private
+from tb_nan_plugin.recording.tensorflow.base.cells import cells_of
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen
+from tb_nan_plugin.recording.tensorflow.replay import trials
+from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen, measure
 from tb_nan_plugin.recording.tensorflow.replay.inspection import Inspection
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Unchanged
 from tb_nan_plugin.recording.tensorflow.replay.row_losses import RowLosses
+from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Report, Tracer
 
@@ -47,7 +55,36 @@ class Replayer:
         usual = self._usual(call.before)
         program = self._program(call)
         inspection = self._inspect(call, program, Blame(program, usual))
-        return Replayed(inspection.result(step), inspection.further_rows())
+        victim, layers = inspection.victim(), _layers(program, inspection.blame)
+        attempt = functools.partial(self._attempt, call, program, usual, layers)
+        suspect = Suspect(victim.event, lambda: contextlib.nullcontext(attempt), layers, str)
+        return replace(inspection.result(step, victim), suspect=suspect)
+
+    def _attempt(
+        self, call: Call, program: Program, usual: Seen, layers: list[str], change: Change
+    ) -> Outcome | None:
+        """None if an op does not take the change, as one that has no kernel for the wider type."""
+        applied = trials.applied(change, program.trace.origins, layers)
+        call = replace(call, before=_with_scale_of_one(call))
+        try:
+            inspection = self._inspect(call, program, Blame(program, usual), applied)
+        except (NotReplayable, tf.errors.OpError):
+            return None
+        return inspection.outcome() if applied.is_made else None
+
+    def behind_error(self, arguments: Arguments, before: Before | None) -> Report | None:
+        """What a step that raised would have reported, if a NaN or a bad label is the reason."""
+        plan, program = self._traced(arguments)
+        measured = stats.blank(max(plan.slots.values()) + 1).T
+        report = Report(plan, measured, held=len(plan.holds), raised=True)
+        found = self._inspect(Call(arguments, report, before), program, Blame(program, {})).measured
+        for probe, slot in plan.slots.items():
+            if probe.tensor.phase == "weight" and probe.tensor.name in plan.weights:
+                weight = tf.identity(keras_private.storage(plan.weights[probe.tensor.name]))
+                measured[slot] = measure(weight, probe.extras)  # No update was made.
+            elif probe in found and probe.tensor.phase != "clip":
+                measured[slot] = found[probe]
+        return report if report.layout.fails(measured) else None
 
     def explain_spike(self, call: Call, *, layers: bool) -> ReplayedSpike:
         program = self._program(call)
@@ -66,21 +103,23 @@ class Replayer:
                 return {} if inspection.failed else inspection.blame.seen
         return {}
 
-    def _inspect(self, call: Call, program: Program, blame: Blame) -> Inspection:
-        arguments = self._tracer.bind(call.arguments)
-        return Inspection(program, arguments, call.report, call.before or Before(), blame)
+    def _inspect(
+        self, call: Call, program: Program, blame: Blame, change: Unchanged | None = None
+    ) -> Inspection:
+        arguments, before = self._tracer.bind(call.arguments), call.before or Before()
+        return Inspection(program, arguments, call.report, before, blame, change or Unchanged())
 
     def _program(self, call: Call) -> Program:
-        program = call.report.plan.program
-        if program is None:  # It ran eagerly. Tracing it runs its Python once more.
-            with self._tracing():
-                self._tracer.function.get_concrete_function(
-                    *call.arguments.args, **call.arguments.kwargs
-                )
-            program = self._tracer.plans[-1].program
-        if program is None:
-            raise NotReplayable("the step could not be analysed")
-        return program
+        return call.report.plan.program or self._traced(call.arguments)[1]
+
+    def _traced(self, arguments: Arguments) -> tuple[Plan, Program]:
+        """If the step ran eagerly, tracing it runs its Python once more."""
+        with self._tracing():
+            graph = self._tracer.trace_for(arguments)
+        for plan in self._tracer.plans:
+            if plan.program and plan.program.graph is graph:
+                return plan, plan.program
+        raise NotReplayable("the step could not be analysed")
 
     @contextlib.contextmanager
     def _tracing(self) -> Iterator[None]:
@@ -94,6 +133,21 @@ class Replayer:
             self._tracer.progress = Progress.RUNNING
             random.setstate(states[0])
             np.random.set_state(states[1])
+
+
+def _layers(program: Program, blame: Blame) -> list[str]:
+    """Those that computed something, and those around them. The model itself is none."""
+    models = program.trace.scope.models
+    paths = (path.split("/") for path in blame.peaks)
+    found = ("/".join(path[:end]) for path in paths for end in range(1, len(path) + 1))
+    return [one for one in dict.fromkeys(found) if len(models) != 1 or one != models[0].name]
+
+
+def _with_scale_of_one(call: Call) -> Before | None:
+    """A gradient that overflows only at today's loss scale speaks against no fix: it will fall."""
+    scales = map(keras_private.loss_scale, call.report.plan.optimizers.values())
+    cells = cells_of(filter(keras_private.is_variable, scales)).values()
+    return call.before and call.before.but((c, tf.ones([], c.dtype)) for c in cells)
 
 
 def _frozen(leaf: object) -> object:

@@ -74,8 +74,9 @@ class RowLosses(Blame):
     def _of(self, value: Value) -> Floats | None:
         if (batch := value.batch) is None or not value.tensor.dtype.is_floating:
             return self._shares.get(value)
-        by_row = np.moveaxis(view(value.tensor), batch.axis, 0).reshape(batch.size, -1)
-        return np.pad(by_row.astype(np.float64).sum(axis=1), (batch.offset, 0))
+        by_index = np.moveaxis(view(value.tensor), batch.axis, 0).astype(np.float64)
+        sums = by_index.sum(axis=tuple(range(1, by_index.ndim)))
+        return np.bincount(batch.labels + 1, sums)[1:].astype(np.float64)
 
     def _note_losses(self, op: tf.Operation, values: Values) -> None:
         for probe, tensor in self._probes.get(op, ()):

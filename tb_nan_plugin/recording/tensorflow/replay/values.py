@@ -1,58 +1,71 @@
-"""A tensor in a replay, with what is known of its harm and of the batch's rows in it."""
+"""A tensor in a replay, with what is known of its harm, its maker and the batch's rows in it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from tb_nan_plugin.format.notes import Birth
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
+from tb_nan_plugin.format.stats import Ints
+from tb_nan_plugin.recording.blame.nodes import Node
+from tb_nan_plugin.recording.blame.taints import BatchRows, Parent
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class BatchAxis:
-    """Where the rows of the batch lie in a tensor."""
+class BatchAxis(NamedTuple):
+    """Index `i` along `axis` of a tensor belongs to row `labels[i]`, or with -1 to none."""
 
     axis: int
-    size: int
-    offset: int = 0  # the rows of earlier replicas
+    labels: Ints
 
-    def rows(self, bad: np.ndarray) -> frozenset[int]:
-        """A reshape may have folded further axes into this one, behind the rows."""
-        by_row = np.moveaxis(bad, self.axis, 0).reshape(self.size, -1).any(axis=1)
-        return frozenset((self.offset + np.flatnonzero(by_row)).tolist())
-
-
-@dataclass(eq=False)
-class Event:
-    """The birth of a non-finite value, or its arrival."""
-
-    order: int
-    birth: Birth | None  # None if it came in with the batch or a variable
-
-
-@dataclass(frozen=True)
-class Taint:
-    """What is known of the non-finite values in one tensor."""
-
-    event: Event
-    kinds: int
-    harmless: bool = False  # a healthy step had it too, or it is a constant that is only passed on
-    constant: bool = False
-    carriers: frozenset[Probe] = frozenset()  # the recorded tensors that it came through
-    rows: frozenset[int] | None = None
+    def rows(self, marked: np.ndarray) -> frozenset[int]:
+        others = tuple(axis for axis in range(marked.ndim) if axis != self.axis)
+        return frozenset(self.labels[marked.any(axis=others)].tolist()) - {-1}
 
 
 @dataclass(eq=False, slots=True)
 class Value:
     tensor: tf.Tensor  # or the exception that kept it from being computed
-    taint: Taint | None = None
-    batch: BatchAxis | None = None  # where the batch's rows lie in it
+    tainted: Parent | None = None  # of a list or a variable, by what was put into it
+    batch: BatchAxis | None = None
+    maker: Node | None = None  # None for data, weights and constants
 
-    def rows(self, bad: np.ndarray) -> frozenset[int] | None:
-        """The batch rows of the elements that `bad` marks, if it has any."""
-        return self.batch.rows(bad) if self.batch else None
+    def rows(self, marked: np.ndarray) -> BatchRows:
+        return self.batch.rows(marked) if self.batch else None
 
 
 Values = dict[Hashable, Value]  # by tensor reference
+
+
+class ForwardRuns(Generic[T]):
+    """Keeps something of each run of a forward op, for the backward ops of that same run."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tf.Operation, list[T]] = defaultdict(list)
+        self._turns = Counter[tf.Operation]()
+
+    def add(self, forward: tf.Operation, kept: T) -> None:
+        self._kept[forward].append(kept)
+
+    def take(self, forward: tf.Operation, backward: tf.Operation) -> T | None:
+        """Call it once each time `backward` runs. It goes through a loop from the end."""
+        self._turns[backward] += 1
+        runs = self._kept.get(forward)
+        return runs[-self._turns[backward] % len(runs)] if runs else None
+
+
+def is_inexact(tensor: object) -> bool:
+    """Whether it can hold NaN and Inf."""
+    return isinstance(tensor, EagerTensor) and (tensor.dtype.is_floating or tensor.dtype.is_complex)
+
+
+def numbers(tensor: tf.Tensor) -> np.ndarray:
+    """A complex value is shown by its worse part. NumPy is slow in 16 bits."""
+    array = np.asarray(view(tensor))
+    if tensor.dtype.is_complex:
+        real, imaginary = array.real, array.imag
+        return np.where(np.isnan(real) | (np.abs(real) >= np.abs(imaginary)), real, imaginary)
+    return array.astype(np.float32) if array.itemsize < 4 else array

@@ -40,6 +40,7 @@ class Report:
     result: Any = None  # the step's own
     held: int = 0  # how many of the plan's updates, counted from the last, were held back
     outside: Sequence[tf.Tensor] = ()  # the values of `Program.outside`
+    raised: bool = False  # An exception ended the step, and a replay has measured it.
 
     @property
     def layout(self) -> Layout:
@@ -78,9 +79,9 @@ class Tracer:
         self.function = tf.function(unconverted(recorded), **{**options, "autograph": False})
         self._dispatch = Dispatch(self.function, self.compiles)
 
-    def trace_for(self, arguments: Arguments) -> None:
+    def trace_for(self, arguments: Arguments) -> tf.Graph:
         with tensorflow_private.xla_context(self.compiles):
-            self.function.get_concrete_function(*arguments.args, **arguments.kwargs)
+            return self.function.get_concrete_function(*arguments.args, **arguments.kwargs).graph
 
     def call(self, arguments: Arguments) -> Outputs:
         outputs: Outputs = self._dispatch(*arguments.args, **arguments.kwargs)

@@ -25,6 +25,7 @@ from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace, active
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
 
 _TARGETS = ("y", "ys", "label", "labels", "target", "targets")
+_HANDING_ON = ("Add", "AddV2", "Sub")  # Their gradient functions may return what they were given.
 
 
 Batch = Sequence[tuple[str, object]]  # each leaf of a step's arguments, with its name
@@ -176,8 +177,14 @@ def _gradient_function(original: Callable[..., Any], registry: object, name: str
         return function
 
     def noting(op: tf.Operation, *gradients: tf.Tensor) -> Any:
-        with trace.origins.marking(GradientCall(op, gradients[0] if gradients else None)):
-            return function(op, *gradients)
+        call = GradientCall(op, gradients)
+        with trace.origins.marking(call):
+            results = function(op, *gradients)
+            if op.type in _HANDING_ON:  # A trial must tell the operands' gradients apart.
+                results = [tf.identity(g) if g is gradients[0] else g for g in results]
+        call.outgoing = results if isinstance(results, list | tuple) else [results]
+        trace.origins.gradient_calls.append(call)
+        return results
 
     return noting
 

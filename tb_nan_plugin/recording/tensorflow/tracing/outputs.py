@@ -2,6 +2,8 @@
 
 import dataclasses
 
+from tb_nan_plugin.diagnosis.frameworks import lints
+from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.format.schema import Role, Tensor
 from tb_nan_plugin.recording.tensorflow.base import keras_private, loss_graph
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import (
@@ -11,13 +13,14 @@ from tb_nan_plugin.recording.tensorflow.base.graph_walk import (
     is_symbolic,
     source,
 )
-from tb_nan_plugin.recording.tensorflow.base.source_lines import source_line
 from tb_nan_plugin.recording.tensorflow.base.targets import traits_of_target
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
+
+_ADVICE = TENSORFLOW.advice
 
 
 class Outputs:
@@ -37,15 +40,8 @@ class Outputs:
         else:
             name = self._mark(output, "probabilities", kind)
             if maker := loss_graph.not_a_probability(output):
-                self._trace.hazards.setdefault(
-                    "not_probabilities",
-                    (
-                        name,
-                        f"The loss takes {name} for probabilities, but it comes from {maker}. End "
-                        "the model with no activation and pass from_logits=True, or end it in a "
-                        f"{function.lower()}.",
-                    ),
-                )
+                takes = f"The loss takes {name} for probabilities"
+                self._lint(lints.not_probabilities(_ADVICE, name, takes, maker, function.lower()))
 
     def loss(self, loss: tf.Tensor) -> None:
         """The forward pass is complete, and `loss` is about to be differentiated."""
@@ -77,26 +73,14 @@ class Outputs:
         name = None
         if found.log or known or not trace.origins.layer(found.op):
             name = self._mark(found.logits, "logits", found.traits, like=found.op.outputs[0])
-        if found.log:
-            kind = found.op.type.lower()
-            trace.hazards.setdefault(
-                "unguarded_log",
-                (
-                    name,
-                    f"The loss takes the log of a {kind} with no floor{source_line(found.log)}. "
-                    f"Once the model is sure of itself that is log(0). Use tf.nn.log_{kind} on "
-                    "the logits, or a loss with from_logits=True.",
-                ),
-            )
+        if name and found.log:
+            where, sigmoid = str(trace.origins.line(found.log)), found.op.type == "Sigmoid"
+            self._lint(lints.unguarded_log(_ADVICE, name, where, sigmoid=sigmoid))
         if found.repeats:
-            trace.hazards.setdefault(
-                "double_softmax",
-                (
-                    name,
-                    f"Softmax is applied twice: {found.op.type}{source_line(found.op)} is handed "
-                    "probabilities, which flattens them and slows learning. Remove one of the two.",
-                ),
-            )
+            self._lint(lints.double_softmax(name, found.op.type, str(trace.origins.line(found.op))))
+
+    def _lint(self, lint: lints.Lint) -> None:
+        self._trace.hazards.setdefault(lint.kind, (lint.tensor, lint.message))
 
     def _logits_behind(self, output: tf.Tensor) -> tf.Tensor | None:
         logits = keras_private.fused_logits(output)
