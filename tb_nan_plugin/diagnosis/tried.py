@@ -21,11 +21,11 @@ _ADVISED: dict[str, TrialKind] = {
 }
 _IN_PLACE_OF = {  # advice that was tried, and failed
     "remedy": "Follow the op's input back to the line where it first goes wrong.",
-    "wider": f"Use bfloat16 or float32 for the whole model. {_UNTRIED}",
+    "wider": f"Use float32 for the whole model. {_UNTRIED}",
 }
 _MAKERS = {
     "zero_root": "That 0 is the root of 0, from {op}.",
-    "unnormalized": "Its exponentials are 0 because the scores from {op} span {low} to {high}.",
+    "unnormalized": "The scores from {op} span {low} to {high}, too far for their exponentials.",
     "rounding": "Rounding took that value below 0: {op} subtracts two terms that are nearly equal, "
     "and gives {low}.",
     "narrow_mask": "The mask's constant does not fit float16, and became -Inf in {op}.",
@@ -48,18 +48,17 @@ def fix(replay: Replay | None, cause: Cause) -> str:
     advised = "maker" if cause.name == "log_of_zero" and cause.evidence else _ADVISED[cause.name]
     failed = any(trial.kind == advised and not trial.cured for trial in trials)
     cures = [trial for trial in trials if trial.cured]
+    other = f" {cause.other_way} is another way, but is untried." if cause.other_way else ""
     if not cures:
         rest = f"{advice} {_UNTRIED}"
         if failed:
-            rest = _IN_PLACE_OF.get(advised, f"This must be mended all the same: {advice}")
+            rest = _IN_PLACE_OF.get(advised, f"This must be mended all the same: {advice}") + other
         return f"No change that was tried on {step} cured it. {rest}"
     cured = f"{cures[0].change} This was tried on {step}, and cured it."
     if advised == cures[0].kind == "rows":
         return f"{cured} {advice}"
-    if advised == cures[0].kind == "wider":
-        return f"{cured} bfloat16, which has float32's range, is another way, but is untried."
     if failed or cures[0].kind in (advised, "maker"):
-        return cured
+        return cured + other
     return f"{cured} Nearer to the cause, but untried: {advice}"
 
 

@@ -17,6 +17,7 @@ class Cause:
     fix: str
     rows: list[int] | None = None  # of the failing batch, in place of the replay's; [] for none
     onset: int | None = None  # the step whose update first did harm, if it is an earlier one
+    other_way: str = ""  # the part of `fix` that no trial stands for, as the subject of a sentence
 
 
 Rule = Callable[[Step, Origin], Cause | None]

@@ -89,7 +89,10 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
         fix = "Cast the model's output and the targets to float32 before the loss."
     what = "The gradient in " if origin.row.phase == "gradient" else "A value in "
     message = f"{what}{subject(origin)} passed 65504, the largest float16."
-    return _with_trigger(step, Cause("float16_overflow", message, evidence, fix))
+    other_way = "bfloat16, which has float32's range,"
+    return _with_trigger(
+        step, Cause("float16_overflow", message, evidence, fix, other_way=other_way)
+    )
 
 
 def overflow(step: Step, origin: Origin) -> Cause | None:
@@ -106,6 +109,7 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
             evidence,
             f"Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
             f"{step.advice.stable_exponentials}.",
+            other_way=f"A stable form, such as {step.advice.stable_exponentials},",
         )
     elif origin.row.phase == "gradient":
         cause = Cause(

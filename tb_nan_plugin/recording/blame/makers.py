@@ -39,6 +39,8 @@ def find_lead(event: Event, birth: Birth) -> Lead | None:
     value, maker = float(birth.operands[facts.argument]), node.makers[facts.argument]
     if facts.kind is OpKind.LOG and 0 <= value < 1e-4 and (found := _behind(maker, _is_squashing)):
         return Lead("saturated", found)
+    if facts.kind is OpKind.EXPONENTIAL and (found := _scores_behind(node)):
+        return Lead("unnormalized", found)
     if facts.kind in (OpKind.LOG, OpKind.DIVISION) and value == 0:
         if found := _behind(maker, _is_root_of_zero):
             return Lead("zero_root", found)
@@ -81,7 +83,7 @@ def _scores_behind(exponential: Node) -> Node | None:
 
     A layer's has a weight for a factor.
     """
-    if not any(maker and maker.low <= -_HUGE_SCORE for maker in exponential.makers):
+    if not any(m and max(-m.low, m.high) >= _HUGE_SCORE for m in exponential.makers):
         return None
     chain = _ancestors(exponential.makers[0], (*_PASSING, OpKind.DIVISION))
     products = (node for node in chain if node.facts.kind is OpKind.PRODUCT)

@@ -168,6 +168,7 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
         domain
         and len(values) > place
         and not domain.value[0] + 1e-7 < values[place] < domain.value[1]
+        and not (kind is OpKind.POWER and values[place] < 0 and birth.result != "nan")  # overflow
     ):
         sentence = f"Keep the input x of {op} in range: use {advice.keep_inside[domain]}."
         yield remedy(place, How.BOUND, sentence, *_BOUNDS[domain])

@@ -23,7 +23,7 @@ from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.nodes import Node
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
-from tb_nan_plugin.recording.blame.taints import Event, Kinds, Parent, Taint
+from tb_nan_plugin.recording.blame.taints import Event, Kinds, Nature, Parent, Taint
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, name_of
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
@@ -138,9 +138,9 @@ class Tracker(private.DispatchMode):
     def recorded(self, name: RowName, tensor: torch.Tensor) -> None:
         """The tensor has a row."""
         storage, taint = self._storage(tensor), self.taint(tensor)
-        if storage and taint and taint.harms:
+        if storage and taint and taint.nature is not Nature.MASK:
             storage.taint = taint.through(name)
-        elif taint:
+        if taint and not taint.harms:
             self.trail.harmless.add(name)
 
     def harm_just_read(self) -> Taint | None:
