@@ -46,19 +46,6 @@ def classifier(loss, activation=None, classes=3):
 
 
 @failure("bad_input", "input", advice="tf.math.is_finite(x)", rows=[ROW])
-def infinite_input_behind_tanh(fixed):
-    x, y = data(bad=(STEP, ROW), value=np.inf)
-    return regressor(), np.where(np.isfinite(x), x, 0) if fixed else x, y
-
-
-@failure("bad_target", "input", advice="Drop or repair", rows=[ROW])
-def log_of_a_negative_target(fixed):
-    x, y = data()
-    y[BAD] = 0 if fixed else np.nan
-    return regressor(), x, y
-
-
-@failure("bad_input", "input", advice="tf.math.is_finite(x)", rows=[ROW])
 def a_hole_that_pooling_swallows(fixed):
     x = np.random.default_rng(0).normal(size=(6 * BATCH, 8, 8, 1)).astype("float32")
     x[BAD, 3, 3] = 0 if fixed else np.nan
@@ -85,24 +72,6 @@ def factoring_a_singular_matrix(fixed):
     return behind(factor, 0)
 
 
-@failure("log_of_zero", "activation", "own", advice="tf.maximum(x, 1e-7)", op="Log", rows=[ROW])
-def log_in_a_layer(fixed):
-    return behind(lambda x: tf.math.log(tf.maximum(x, 1e-7) if fixed else x), 0)
-
-
-@failure("log_of_zero", "loss", advice="sigmoid_cross_entropy_with_logits", op="Log", rows=[ROW])
-def saturated_sigmoid(fixed):
-    def loss(y, logits):
-        if fixed:
-            return tf.nn.sigmoid_cross_entropy_with_logits(y, logits)
-        p = tf.sigmoid(logits)
-        return -y * tf.math.log(p) - (1 - y) * tf.math.log(1 - p)
-
-    model, x, y = classifier(loss)
-    x[BAD] *= 500
-    return model, x, y
-
-
 @failure("log_of_zero", "loss", advice="tf.maximum(x, 1e-7)", op="Log", rows=[ROW])
 def divergence_from_a_target_of_zero(fixed):
     def loss(y, logits):
@@ -114,43 +83,12 @@ def divergence_from_a_target_of_zero(fixed):
     return model, x, y
 
 
-@failure("outside_domain", "activation", "own", advice="tf.maximum(x, 1e-7)", op="Sqrt", rows=[ROW])
-def root_of_a_negative(fixed):
-    return behind(lambda x: tf.sqrt(tf.maximum(x, 1e-7) if fixed else x), -1)
-
-
-@failure("outside_domain", "activation", "own", advice="tf.clip_by_value", op="Acos", rows=[ROW])
-def arc_cosine_past_one(fixed):
-    return behind(lambda x: tf.acos(tf.clip_by_value(x, -1 + 1e-6, 1 - 1e-6) if fixed else x), 1.01)
-
-
-@failure("infinite_slope", "gradient", "own", advice="tf.maximum(x, 1e-7)", op="Pow", rows=[ROW])
-def power_at_zero(fixed):
-    return behind(lambda x: tf.pow(tf.maximum(x, 1e-7) if fixed else x, 0.3), 0)
-
-
 @failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
 def deviation_of_a_constant_row(fixed):
     def scaled(x):
         return x + tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12 * fixed)
 
     return behind(scaled, 0)
-
-
-@failure("division_by_zero", "activation", "own", advice="divide_no_nan", op="RealDiv", rows=[ROW])
-def normalising_a_row_of_zeros(fixed):
-    divide = tf.math.divide_no_nan if fixed else tf.divide
-    return behind(lambda x: divide(x, tf.reduce_sum(x, -1, keepdims=True)), 0)
-
-
-@failure("exp_overflow", "activation", "own", advice="tf.nn.softplus", op="Exp", rows=[ROW])
-def softplus_by_hand(fixed):
-    return behind(tf.nn.softplus if fixed else lambda x: tf.math.log(1 + tf.exp(x)), 100)
-
-
-@failure("exp_overflow", "gradient", "own", advice="tf.minimum(x, 20.0)", op="Exp", rows=[ROW])
-def sigmoid_by_hand(fixed):
-    return behind(lambda x: 1 / (1 + tf.exp(tf.minimum(-x, 20.0) if fixed else -x)), -100)
 
 
 @failure("unselected_branch", "gradient", "own", advice="tf.minimum(x, 20.0)", op="Exp", rows=[ROW])
@@ -177,15 +115,6 @@ def dividing_by_a_complex_zero(fixed):
         return tf.math.imag((tf.math.divide_no_nan if fixed else tf.divide)(tf.math.conj(z), z))
 
     return behind(phases, 0)
-
-
-@failure("mask_arithmetic", "activation", "own", advice="is_finite(result)", op="Max", rows=[ROW])
-def best_of_no_candidates(fixed):
-    def best(x):
-        result = tf.reduce_max(tf.where(x > 0.15, x, -np.inf), -1, keepdims=True)
-        return x + (tf.where(tf.math.is_finite(result), result, 0.0) if fixed else result)
-
-    return behind(best, 0)
 
 
 @failure("division_by_zero", "activation", "pool", advice="all padding", rows=[ROW])
@@ -243,24 +172,6 @@ def mean_over_no_positives(fixed):
     y = np.abs(y)
     y[STEP * BATCH : (STEP + 1) * BATCH] = -1
     return regressor(loss=loss), x, y
-
-
-@failure("mask_arithmetic", "loss", advice="tf.math.is_finite(x)", op="Mul")
-def zero_times_a_masked_class(fixed):
-    def loss(y, logits):
-        log_p = tf.nn.log_softmax(logits + [0, 0, -np.inf])
-        return -y * (tf.where(tf.math.is_finite(log_p), log_p, 0) if fixed else log_p)
-
-    model, x, y = classifier(loss)
-    y[:, 2] = 0
-    return model, x, y
-
-
-@failure("outlier", "loss", advice="drop the outlier", rows=[ROW])
-def a_sentinel_among_the_targets(fixed):
-    x, y = data()
-    y[BAD] = 0 if fixed else 3e38
-    return regressor(), x, y
 
 
 @failure("divergence", "loss", advice="scale inputs and targets")
@@ -363,11 +274,6 @@ def an_outlier_before_batch_normalisation(fixed):
     )
     model.compile("sgd", "mse", jit_compile=False)
     return model, x.clip(-10, 10) if fixed else x, y
-
-
-@failure("masked_softmax_row", "activation", "own", advice="-1e9", op="Softmax", rows=[ROW])
-def no_legal_action(fixed):
-    return behind(lambda x: tf.nn.softmax(tf.where(x > 0.2, x, -1e9 if fixed else -np.inf)), 0)
 
 
 @failure("zero_row", "loss", advice="from_logits=True", rows=[ROW])

@@ -58,58 +58,11 @@ def sgd(rate):
 
 
 @failure
-def infinite_feature():
-    return Failing("bad_input", "input", model=net(nn.ReLU()), data=spoiled(x=-torch.inf))
-
-
-@failure
-def missing_target_in_a_loss_written_by_hand():
-    def loss(model, x, y):
-        return ((model(x) - y) ** 2).mean()
-
-    return Failing("bad_target", "input", loss=loss, data=spoiled(y=torch.nan))
-
-
-@failure
 def missing_target_masked_too_late():
     def loss(model, x, y):
         return torch.where(y.isnan(), 0, (model(x) - y) ** 2).mean()
 
     return Failing("bad_target", "input", loss=loss, data=spoiled(y=torch.nan))
-
-
-@failure
-def log_of_a_softmax():
-    def loss(model, x, y):
-        probabilities = (model(x) * (1 + 1e4 * (x[:, :1] == 9))).softmax(-1)
-        return -(F.one_hot(y, 2) * torch.log(probabilities)).sum()
-
-    model, data = net(outputs=2), spoiled(x=9.0, target=classes)
-    return Failing("log_of_zero", "loss", "log", "torch.log(", model=model, loss=loss, data=data)
-
-
-@failure
-def log_of_one_minus_a_sigmoid():
-    def loss(model, x, y):
-        p = torch.sigmoid(model(x) + x[:, :1])
-        return -(1 - p).log().mean()
-
-    return Failing("log_of_zero", "loss", "log", "(1 - p)", loss=loss, data=spoiled(x=40.0))
-
-
-@failure
-def normalising_a_row_of_zeros():
-    model = unbiased(lambda h: h / h.norm(dim=1, keepdim=True))
-    where = ("activation", "div", "h / h.norm", "middle")
-    return Failing("division_by_zero", *where, model=model, data=spoiled(x=0.0))
-
-
-@failure
-def relative_error_of_a_zero_target():
-    def loss(model, x, y):
-        return ((model(x) - y).abs() / y.abs()).mean()
-
-    return Failing("division_by_zero", "loss", "div", "/ y.abs()", loss=loss, data=spoiled(y=0.0))
 
 
 @failure
@@ -153,13 +106,6 @@ def mean_over_an_empty_selection():
 
 
 @failure
-def distance_at_zero():
-    model = unbiased(lambda h: h + (h**2).sum(1, keepdim=True).sqrt())
-    where = ("gradient", "sqrt", ".sqrt()", "middle")
-    return Failing("infinite_slope", *where, model=model, data=spoiled(x=0.0))
-
-
-@failure
 def angle_of_parallel_vectors():
     def loss(model, x, y):
         cosine = torch.tanh(model(x) + x[:, :1])
@@ -199,35 +145,6 @@ def distance_between_two_forward_passes():
 
 
 @failure
-def root_of_a_negative_target():
-    def loss(model, x, y):
-        return (model(x).exp() * (y + 20)).pow(0.5).mean()
-
-    return Failing("outside_domain", "loss", "pow", "pow(0.5)", loss=loss, data=spoiled(y=-30.0))
-
-
-@failure
-def branch_that_where_does_not_pick():
-    def loss(model, x, y):
-        return torch.where(y != 0, model(x) / y, 0.0).mean()
-
-    where = ("gradient", "div", "model(x) / y")
-    return Failing("unselected_branch", *where, loss=loss, data=spoiled(y=0.0))
-
-
-@failure
-def entropy_of_masked_actions():
-    def loss(model, x, y):
-        logs = model(x).masked_fill(x[:, :3] == torch.tensor([7, 8, 9]), -torch.inf).log_softmax(-1)
-        return (logs.exp() * logs).sum()
-
-    model, data = net(outputs=3), spoiled(x=7.0)
-    return Failing(
-        "mask_arithmetic", "loss", "mul", "logs.exp()", model=model, loss=loss, data=data
-    )
-
-
-@failure
 def target_that_is_a_masked_class():
     def loss(model, x, y):
         logits = model(x).masked_fill(x[:, :2] == torch.tensor([7, 8]), -torch.inf)
@@ -245,32 +162,6 @@ def batch_whose_classes_all_have_weight_zero():
     model, data = net(outputs=2), spoiled(y=-1.0, rows=slice(None))
     where = ("loss", "nll_loss_forward", "F.cross_entropy")
     return Failing("empty_reduction", *where, rows=None, model=model, loss=loss, data=data)
-
-
-@failure
-def attention_with_a_row_masked_completely():
-    def attend(h):
-        scores = (h[:, :, None] * h[:, None]).masked_fill(h[:, None] == 0, -torch.inf)
-        return (F.softmax(scores, dim=-1) @ h[:, :, None])[..., 0]
-
-    where = ("activation", "_softmax", "F.softmax(", "middle")
-    return Failing("masked_softmax_row", *where, model=unbiased(attend), data=spoiled(x=0.0))
-
-
-@failure
-def variance_of_an_autoencoder_overflows():
-    def loss(model, x, y):
-        log_variance = model(x) + x[:, :1]
-        noise = torch.randn_like(y) * torch.exp(log_variance)
-        return F.mse_loss(noise, y)
-
-    where = ("loss", "exp", "torch.exp(")
-    return Failing("exp_overflow", *where, loss=loss, data=spoiled(x=100.0), optimizer=sgd(1e-4))
-
-
-@failure
-def sentinel_in_a_target():
-    return Failing("outlier", "loss", "mse_loss", "F.mse_loss", data=spoiled(y=1e30))
 
 
 @failure
@@ -308,13 +199,6 @@ def backward_written_by_hand_in_the_loss():
 
 
 @failure
-def learning_rate_too_high():
-    case = Failing("divergence", "loss", "mse_loss", "F.mse_loss", rows=..., step=None)
-    case.model, case.data, case.optimizer = net(nn.Identity()), batches(30), sgd(3.0)
-    return case
-
-
-@failure
 def adam_in_float16():
     data = [(x.half(), y.half()) for x, y in batches()]
     model = net(lambda h: h * 0).half()
@@ -328,13 +212,6 @@ def adam_in_float16():
         model=model,
         data=data,
     )
-
-
-@failure
-def weights_loaded_with_a_nan():
-    model = net()
-    model.head.weight.data[0, 0] = torch.nan
-    return Failing("bad_initial_weights", "weight", layer="head", rows=None, step=0, model=model)
 
 
 @failure

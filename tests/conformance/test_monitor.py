@@ -1,0 +1,77 @@
+"""What a Monitor promises, whatever the framework."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+from tb_nan_plugin import NumericsError, load
+from tests.conformance.training import ROW, STEP, Setup, batches, recorded
+
+_rng = np.random.default_rng(0)
+HIDDEN, HEAD = (_rng.normal(size=shape).astype("float32") for shape in ((4, 6), (6, 4)))
+
+
+@pytest.fixture
+def training(adapter):
+    setup = Setup(lambda ops, h: ops.tanh(h), hidden=HIDDEN, head=HEAD, rate=0.01, adam=True)
+    return adapter.Training(setup)
+
+
+def test_the_rows_have_the_same_names_and_numbers(training, tmp_path):
+    x, y = batches(steps=6)[0]
+    middle = np.tanh(x @ HIDDEN)
+    error = middle @ HEAD - y
+    at_head = 2 * error / error.size
+    at_hidden = at_head @ HEAD.T * (1 - middle**2)
+    total = np.hypot(np.linalg.norm(middle.T @ at_head), np.linalg.norm(x.T @ at_hidden))
+    run = recorded(training, tmp_path, batches(steps=6))
+    wanted = {
+        ("x", "input"): np.linalg.norm(x),
+        ("middle", "activation"): np.linalg.norm(middle),
+        ("loss", "loss"): np.mean(error**2),
+        ("hidden", "gradient"): np.linalg.norm(at_hidden),
+        ("gradients", "gradient"): total,
+        ("gradients", "clip"): 1.0,
+        ("gradients:global_clipnorm", "clip"): 1.0,
+        ("gradients:learning_rate", "weight"): 0.01,
+    }
+    assert {row: run.series(*row).norm[0] for row in wanted} == pytest.approx(wanted, rel=1e-4)
+    assert run.series("weights").step.tolist() == list(range(6))
+    assert (run.verdict.status, run.verdict.attempts[0].ended) == ("healthy", "finished")
+
+
+@pytest.mark.parametrize("on_failure", ["skip", "stop", "raise"])
+def test_a_guard_leaves_the_state_as_it_was_and_captures_the_batch(training, on_failure, tmp_path):
+    data = batches(x=np.nan)
+    raised = pytest.raises(NumericsError) if on_failure == "raise" else contextlib.nullcontext()
+    with training.monitor(tmp_path, on_failure=on_failure, capture_dir=tmp_path) as monitor:
+        for batch in data[:STEP]:
+            training.step(*batch)
+        before = training.state()
+        with raised:
+            training.step(*data[STEP])
+    np.testing.assert_equal(training.state(), before)
+    assert monitor.should_stop == (on_failure != "skip")
+    np.testing.assert_equal(
+        np.load(tmp_path / "step_3.npz", allow_pickle=False)["x"], data[STEP][0]
+    )
+    found = load(tmp_path)["numerics"].verdict.failure
+    assert (found.step, found.cause, found.outcome) == (STEP, "bad_input", "recovered")
+
+
+def test_an_evaluation_is_reported_and_is_no_step(training, tmp_path):
+    with training.monitor(tmp_path, on_failure="raise"):
+        for batch, held_out in zip(batches(steps=6), batches(y=np.nan, steps=6), strict=True):
+            training.step(*batch)
+            training.evaluate(*held_out)
+    verdict = load(tmp_path)["numerics"].verdict
+    found = verdict.failure
+    assert (found.during, found.step, found.cause) == ("validation", STEP, "bad_target")
+    assert (found.rows, found.index) == ([ROW], [ROW, 0])
+    assert verdict.last_step == 5
+
+
+def test_a_wrong_option_is_refused_alike(training, tmp_path):
+    with pytest.raises(ValueError, match="on_failure='halt'"):
+        training.monitor(tmp_path, on_failure="halt")
