@@ -156,7 +156,9 @@ class Step:
         names = list(self.replay.bad_weights if self.replay else ())
         weights = self.find("weight", "variable")
         names += [row.name for row in weights if row.harmed and row.tensor.group in self.held_back]
-        if not self.find("gradient") and any("result" in row.tensor.traits for row in self.rows):
+        # A training step that raised has no gradients either, and has moved its statistics.
+        traits = {trait for row in self.rows for trait in row.tensor.traits}
+        if not self.find("gradient") and "result" in traits and "raised" not in traits:
             # An evaluation changes no weight.
             names += [row.name for row in weights if row.harmed]
         harmless = {row.name for row in self.find("weight") if row.expected}
