@@ -26,7 +26,7 @@ def python(missing, program, *arguments):
     command = [sys.executable, "-B", "-c", WITHOUT.format(names=missing) + program, *arguments]
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # Two would spin against the other tests.
     result = subprocess.run(command, cwd=ROOT, env=one_thread, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
 

@@ -248,7 +248,7 @@ def test_a_wrong_argument_is_named(arguments, message, tmp_path):
 
 def test_a_keras_model_on_the_torch_backend_is_refused(tmp_path):
     keras_layer = type("Layer", (nn.Module,), {"__module__": "keras.layers"})
-    with pytest.raises(TypeError, match="KERAS_BACKEND=tensorflow"):
+    with pytest.raises(TypeError, match="NumericsCallback"):
         Monitor(tmp_path, keras_layer())
 
 

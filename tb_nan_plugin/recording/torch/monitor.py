@@ -167,6 +167,8 @@ class Watch:
 
 
 def _models(model: object, options: Options) -> Models:
+    if isinstance(model, Models):
+        return model
     wanted = "a torch.nn.Module or parameters"
     parts = model.values() if isinstance(model, Mapping) else model
     found = _listed("model", parts, Part, wanted)
@@ -175,8 +177,8 @@ def _models(model: object, options: Options) -> Models:
     modules = [part for part in found if isinstance(part, nn.Module)]
     if any(map(is_keras, modules)):
         raise TypeError(
-            "Monitor: a Keras model cannot be recorded on the torch backend. Set "
-            "KERAS_BACKEND=tensorflow, and use tb_nan_plugin.NumericsCallback."
+            "Monitor: a Keras model is recorded in its fit, on any backend. Pass "
+            "callbacks=[tb_nan_plugin.NumericsCallback(log_dir)] to that."
         )
     named = named_models(modules)
     if isinstance(model, Mapping):

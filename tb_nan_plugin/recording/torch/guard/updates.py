@@ -10,7 +10,12 @@ from tb_nan_plugin.recording import updates
 from tb_nan_plugin.recording.torch.guard.copies import Copies, fits
 from tb_nan_plugin.recording.torch.hooks import nests
 from tb_nan_plugin.recording.torch.hooks.contents import Contents
-from tb_nan_plugin.recording.torch.hooks.optimizers import epsilon_of, parameters_of, stock_name
+from tb_nan_plugin.recording.torch.hooks.optimizers import (
+    StandIn,
+    epsilon_of,
+    parameters_of,
+    stock_name,
+)
 from tb_nan_plugin.recording.torch.measure import kernel
 
 # The update needs room too, for its temporaries, and the first time for its state.
@@ -45,7 +50,7 @@ def is_proven(optimizer: Optimizer, dtypes: Iterable[torch.dtype]) -> bool:
 
 def passes_over(optimizer: Optimizer) -> bool:
     """Whether it is known to leave a parameter with no gradient alone, and its state too."""
-    return stock_name(optimizer) not in (None, "LBFGS")
+    return isinstance(optimizer, StandIn) or stock_name(optimizer) not in (None, "LBFGS")
 
 
 def state_of(optimizer: Optimizer) -> list[torch.Tensor]:

@@ -2,11 +2,27 @@
 
 import functools
 import inspect
+from collections import defaultdict
 
 import torch
 from torch.optim import Optimizer
 
 _ONLY_SETS_UP = ("__init__", "__repr__", "__str__")
+
+
+class StandIn(Optimizer):
+    """Describes another library's optimizer, whose driver asks before each update is made."""
+
+    name: str
+    is_stock: bool  # It is that library's own, and unchanged.
+
+    def __init__(self) -> None:
+        """`Optimizer.__init__` would hook `step`, which only a replay calls."""
+        self.param_groups, self.state = [], defaultdict(dict)
+
+
+def name_of(optimizer: Optimizer) -> str:
+    return optimizer.name if isinstance(optimizer, StandIn) else type(optimizer).__name__
 
 
 def innermost(optimizer: Optimizer) -> Optimizer:
@@ -26,6 +42,8 @@ def epsilon_of(optimizer: Optimizer) -> float | None:
 
 def stock_name(optimizer: Optimizer) -> str | None:
     """The class of PyTorch's own that it behaves as. A subclass that overrides nothing does."""
+    if isinstance(optimizer, StandIn):
+        return optimizer.name if optimizer.is_stock else None
     kind: type = type(optimizer)
     return _stock_name(kind)
 

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from types import FrameType
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch.amp.grad_scaler import GradScaler
@@ -25,8 +25,33 @@ Norms = dict[int, torch.Tensor]  # by the id of the gradient
 Skipped = bool | torch.Tensor | None  # a loss scaler's decision, or None if there is no scaler
 
 
+class Scaler(Protocol):
+    """What scales a loss."""
+
+    def scale(self) -> torch.Tensor | None: ...
+
+    def has_unscaled(self, optimizer: object = None) -> bool:
+        """That optimizer's gradients, or else anyone's."""
+
+    def keep_scale(self, *, again: bool) -> None:
+        """The step is held back, and must leave the scale as it was."""
+
+
+class _GradScaler(NamedTuple):
+    scaler: GradScaler
+
+    def scale(self) -> torch.Tensor | None:
+        return private.loss_scale(self.scaler)
+
+    def has_unscaled(self, optimizer: object = None) -> bool:
+        return private.has_unscaled(self.scaler, optimizer)
+
+    def keep_scale(self, *, again: bool) -> None:
+        private.keep_scale(self.scaler, again=again)
+
+
 class UpdateEvents(Protocol):
-    def scaled(self, loss: object, scaled: object, scaler: GradScaler) -> None: ...
+    def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None: ...
 
     def before_backward(self, call: private.EngineCall, accumulates: bool) -> bool:
         """Whether it is a step's own. If so, `after_backward` follows."""
@@ -153,7 +178,7 @@ class UpdateHooks:
     def _scale(self, scale: Function, scaler: GradScaler, outputs: Any) -> Any:
         scaled = scale(scaler, outputs)
         if scaler.is_enabled():
-            self._events.scaled(outputs, scaled, scaler)
+            self._events.scaled(outputs, scaled, _GradScaler(scaler))
         return scaled
 
     def _scaler_step(

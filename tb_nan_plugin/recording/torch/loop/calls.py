@@ -143,6 +143,15 @@ class Calls:
             if machine.state in (State.IDLE, State.GRADIENTS) and self._job.has_recorder:
                 self._safely(self._prepare_for_compiled)
 
+    def evaluation_loss(self, loss: torch.Tensor) -> None:
+        """A trainer says that the evaluation which is running has computed this."""
+        evaluation = self._machine.side_calls.latest
+        origin = evaluation.tape.origin(loss) if evaluation else None
+        if evaluation and origin and not evaluation.tape.lost:
+            entry = next(e for e in reversed(evaluation.tape.entries) if origin.number in e.outputs)
+            if (place := entry.outputs.index(origin.number)) not in entry.losses:
+                self._add_loss(evaluation, entry, place, loss)
+
     def _prepare_for_compiled(self) -> None:
         """It may call the model, or only an optimizer that follows another."""
         machine = self._machine
@@ -312,6 +321,7 @@ class Calls:
             batch = [(n, t) for n, t in tensors if t.grad_fn is None and not tape.is_derived(t)]
             call.batch = [name for name, _ in batch]
             for rows in [owner.rows for owner in (passes, evaluation) if owner and layer]:
+                rows.layers.take_named(self._job.batch)
                 rows.layers.take_batch(batch)
         if passes:
             rows = passes.rows
@@ -378,7 +388,10 @@ class Calls:
             tensor for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args)
         ]
         evaluation, tape, passes = machine.side_calls.latest, machine.tape, machine.passes
-        if evaluation and not evaluation.tape.calls_behind(tensors) & evaluation.bit:
+        is_announced = self._job.batch and self._job.during  # Then all that runs is part of it.
+        if evaluation and not (
+            is_announced or evaluation.tape.calls_behind(tensors) & evaluation.bit
+        ):
             evaluation = None
         if evaluation and evaluation.tape is not tape:
             tape, passes = evaluation.tape, None
@@ -417,6 +430,8 @@ class Calls:
     def _end(self, begun: _Outermost, args: Args, result: object) -> None:
         entry, passes, evaluation = begun.entry, begun.passes, begun.evaluation
         outputs = outputs_of(entry.function, args, result)
+        several = len(outputs) > 1
+        outputs += begun.layer.side_outputs() if begun.layer else []
         begun.tape.end(entry, [tensor for _, tensor in outputs])
         if not entry.call and (len(outputs) != 1 or not entry.parents):
             return
@@ -427,9 +442,7 @@ class Calls:
                 stock = "loss" in path if entry.call else entry.function in STOCK_LOSSES
                 self._consider_as_loss(begun, place, tensor, stock=stock)
             elif evaluation and begun.layer:
-                evaluation.rows.layers.add_result(
-                    begun.layer, path if len(outputs) > 1 else "", tensor
-                )
+                evaluation.rows.layers.add_result(begun.layer, path if several else "", tensor)
                 self._watch_result(evaluation)
 
     def _consider_as_loss(
@@ -440,15 +453,20 @@ class Calls:
             return
         familiar = origin.recipes[-1] in self._job.pattern.loss_recipes
         if begun.evaluation and (familiar or stock):
-            begun.entry.losses.append(place)
-            begun.evaluation.rows.add_loss(scalar, decides=True)
-            self._watch_result(begun.evaluation)
+            self._add_loss(begun.evaluation, begun.entry, place, scalar)
         if begun.passes and origin.trains and (familiar or stock):
             begun.passes.waiting_loss = Loss(
                 scalar.detach(), Ref(origin.number), origin.calls, familiar
             )
             if not begun.evaluation:
                 self._machine.watch_loss(begun.passes, scalar)
+
+    def _add_loss(
+        self, evaluation: EvaluationBatch, entry: Taped, place: int, loss: torch.Tensor
+    ) -> None:
+        entry.losses.append(place)
+        evaluation.rows.add_loss(loss, decides=True)
+        self._watch_result(evaluation)
 
     def _watch_result(self, evaluation: EvaluationBatch) -> None:
         handover, meter = self._machine.handover, evaluation.rows.meter

@@ -69,7 +69,7 @@ def prefix_of(number: int) -> str:
 
 
 class Job:
-    """A trainer's callback keeps `position`, `during` and `start` current."""
+    """A trainer's callback keeps `position`, `during`, `batch` and `start` current."""
 
     recorder: Recorder
     cluster: Cluster
@@ -84,6 +84,7 @@ class Job:
         self.deliveries = Deliveries()
         self.position = Position()
         self.during: During | None = None  # of an evaluation, if a trainer says
+        self.batch: dict[str, torch.Tensor] = {}  # by the names of its rows, while it runs
         self.has_graphs = False  # whether a CUDA graph was captured, which holds addresses
         self.is_released = False  # It holds no model alive, until the next step begins.
         self.reset()

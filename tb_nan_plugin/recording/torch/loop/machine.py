@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
-from torch.amp.grad_scaler import GradScaler
 from torch.optim import Optimizer
 
 from tb_nan_plugin.diagnosis.frameworks import lints
@@ -23,7 +22,7 @@ from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
-from tb_nan_plugin.recording.torch.hooks.updates import Norms, Skipped
+from tb_nan_plugin.recording.torch.hooks.updates import Norms, Scaler, Skipped
 from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch, SideCalls
 from tb_nan_plugin.recording.torch.loop.finder import Finder
 from tb_nan_plugin.recording.torch.loop.handover import Handover
@@ -79,7 +78,7 @@ class Machine:
         self._updating, self._stale = Updating(job, self.handover), StaleGradients()
         self._now: InProgress | None = None
         self._blind: tuple[Ballot, Withheld | None] | None = None  # an update after a fault of ours
-        self._scaled: tuple[int, torch.Tensor | None, GradScaler] | None = None
+        self._scaled: tuple[int, torch.Tensor | None, Scaler] | None = None
         self._witness: tuple[torch.Tensor, int, int] | None = None  # see `_versions`
         self._passes_made = 0
         self._is_broken = False
@@ -271,7 +270,7 @@ class Machine:
 
     # The backward pass
 
-    def scaled(self, loss: object, scaled: object, scaler: GradScaler) -> None:
+    def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None:
         if self.is_following:
             self._scaled = (id(scaled), loss if isinstance(loss, torch.Tensor) else None, scaler)
 
@@ -290,6 +289,8 @@ class Machine:
             return False
         if self.finder and accumulates:
             self.finder.differentiated(losses)
+        if not self.job.weights.latest.tensors:  # The first call may have built the model.
+            self.job.models.scan()
         watched = self.job.weights.latest.tensors or self.job.weights.current().tensors
         if not watched:
             return False
@@ -307,7 +308,7 @@ class Machine:
         self._learn_modes(passes, losses)
         self.side_calls.at_backward(self.tape.calls_behind(losses))
         unscaled = None
-        if scaled and (scale := private.loss_scale(scaled[2])) is not None:
+        if scaled and (scale := scaled[2].scale()) is not None:
             passes.scaler, passes.scale = scaled[2], passes.meter.number(scale)
             unscaled = scaled[1] if list(map(id, losses)) == [scaled[0]] else None
         self._stale.before_backward(accumulates)
@@ -459,6 +460,11 @@ class Machine:
         with self.standing_aside():
             self._now = self._updating.before(passes, inner, skipped, optimizer)
             self._updating.act(self._now)
+
+    @property
+    def is_withholding(self) -> bool:
+        """Whether the update that was just announced is not to be made."""
+        return bool(self._now and self._now.withheld or self._blind and self._blind[1])
 
     def after_update(self) -> None:
         now, blind, self._blind = self._now, self._blind, None

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.amp.grad_scaler import GradScaler
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
@@ -17,7 +16,7 @@ from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, touched_by
 from tb_nan_plugin.recording.torch.hooks.lines import is_inside
 from tb_nan_plugin.recording.torch.hooks.patches import Function
-from tb_nan_plugin.recording.torch.hooks.updates import Norms
+from tb_nan_plugin.recording.torch.hooks.updates import Norms, Scaler
 from tb_nan_plugin.recording.torch.loop.job import Job
 from tb_nan_plugin.recording.torch.measure.forward import ForwardRows
 from tb_nan_plugin.recording.torch.measure.gradients import Gradients, Slots, Threshold, clip_factor
@@ -65,7 +64,7 @@ class Passes:
         self.waiting_loss: Loss | None = None
         self.gradients = Gradients(self.meter)
         self.clipped_first = False  # by norm, before anything else touched them
-        self.scaler: GradScaler | None = None
+        self.scaler: Scaler | None = None
         self.scale: int | None = None  # the slot of the loss scale
         self.updated: dict[int, set[int]] = {}  # by optimizer, the parameters that it has stepped
         self.snapshot: Snapshot | None = None  # from before the first of those updates
@@ -82,7 +81,7 @@ class Passes:
 
     def scale_of(self, optimizer: object = None) -> int | None:
         """The slot of the loss scale, if that optimizer's gradients still hold it."""
-        unscaled = self.scaler is None or private.has_unscaled(self.scaler, optimizer)
+        unscaled = self.scaler is None or self.scaler.has_unscaled(optimizer)
         return None if unscaled else self.scale
 
     def begin_backward(

@@ -13,8 +13,7 @@ from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.recorder import Judgement, State
 from tb_nan_plugin.recording.torch.guard import updates as guard
 from tb_nan_plugin.recording.torch.guard.updates import Risk, Snapshot, Withheld
-from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
+from tb_nan_plugin.recording.torch.hooks.optimizers import name_of, parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Skipped
 from tb_nan_plugin.recording.torch.loop.handover import Handover
 from tb_nan_plugin.recording.torch.loop.job import Job
@@ -108,7 +107,7 @@ class Updating:
             if not update.partners:
                 passes.snapshot = None
         if passes.fate is Fate.HELD and passes.scaler:
-            private.keep_scale(passes.scaler, again=update is None)
+            passes.scaler.keep_scale(again=update is None)
 
     def abandoned(self, passes: Passes, *, by_hand: bool) -> None:
         """They never came to an optimizer.
@@ -206,7 +205,7 @@ class Updating:
                 return Snapshot(optimizers, place)
             except torch.OutOfMemoryError:  # The room was in pieces.
                 pass
-        names = " and ".join(type(optimizer).__name__ for optimizer in optimizers)
+        names = " and ".join(map(name_of, optimizers))
         self._job.recorder.problem(
             f"There is no room for a copy of the weights and of {names}'s state. A step whose loss "
             "or gradients fail is still held back, but a failure inside the update cannot be "

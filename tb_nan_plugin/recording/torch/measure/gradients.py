@@ -21,7 +21,7 @@ _CLIP_EPSILON = 1e-6  # what clip_grad_norm_ adds to the norm
 
 
 class Threshold(NamedTuple):
-    kind: Literal["global_clipnorm", "clipvalue"]
+    kind: Literal["global_clipnorm", "clipnorm", "clipvalue"]
     value: float
 
 

@@ -12,7 +12,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Hazard, OptimizerFacts, Start
 from tb_nan_plugin.recording.initial_state import Past, WeightNorms
 from tb_nan_plugin.recording.torch.hooks import nests
-from tb_nan_plugin.recording.torch.hooks.optimizers import epsilon_of, parameters_of
+from tb_nan_plugin.recording.torch.hooks.optimizers import epsilon_of, name_of, parameters_of
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.weights import Weights, measure_exactly
 
@@ -45,7 +45,7 @@ class InitialState:
             bad_optimizer_state=measure_all(state.items()).bad,
             optimizer_steps=count,
             optimizers=tuple(
-                OptimizerFacts(group, type(one).__name__, epsilon_of(one))
+                OptimizerFacts(group, name_of(one), epsilon_of(one))
                 for group, one in optimizers.items()
             ),
             workers=workers,
@@ -66,7 +66,7 @@ class InitialState:
         )
 
     def _leftover(self, optimizer: Optimizer) -> lints.Lint | None:
-        name, past = type(optimizer).__name__, _past.get(optimizer)
+        name, past = name_of(optimizer), _past.get(optimizer)
         own = self._weights.latest.in_modules
         if past and own and own.isdisjoint(map(id, parameters_of(optimizer))):
             return lints.leftover_parameters(name)

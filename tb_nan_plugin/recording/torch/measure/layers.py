@@ -5,7 +5,7 @@ import re
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import torch
@@ -112,6 +112,7 @@ class LayerRows:
         self.full, self._with_inputs = full, with_inputs
         self.stack: list[Layer] = []
         self.batches: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)  # by micro-batch
+        self.named: dict[str, torch.Tensor] = {}  # the batch, if a trainer has named it
         self._table, self._backflow, self._masked = table, backflow, masked
         self._known: dict[int, Known] = {}
         self._given_names: dict[int, tuple[weakref.ref[torch.Tensor], str]] = {}
@@ -142,10 +143,17 @@ class LayerRows:
         for path, tensor in tensors:
             self.add_input(path, tensor, "target" if _TARGET.search(path) else "value")
 
+    def take_named(self, batch: Mapping[str, torch.Tensor]) -> None:
+        self.named.update(batch)
+        self.take_batch(batch.items())
+
     def add_input(
         self, name: str, tensor: torch.Tensor, role: Role, traits: tuple[Trait, ...] = ()
     ) -> None:
-        if not self.known(tensor) and kernel.is_measurable(tensor):
+        known = self.known(tensor)
+        if known and traits and known.probes[0].name in self.named:
+            self.relabel(known, role, traits)
+        elif not known and kernel.is_measurable(tensor):
             reference, given = self._given_names.get(id(tensor), (None, ""))
             name = given if reference and reference() is tensor else self._table.name(name)
             probe = Probe(name, "input", role, tensor.dtype, traits=traits)

@@ -10,6 +10,7 @@ from torch.autograd.graph import Node
 from torch.nn import functional
 
 from tb_nan_plugin.diagnosis.frameworks import lints
+from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format.schema import Role, Trait
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
@@ -69,6 +70,7 @@ class LossSites:
     attending: set[int] = field(default_factory=set)  # and those whose own code is attention
     masked: set[str] = field(default_factory=set)  # forward rows, non-finite in a healthy step
     unreported: dict[str, lints.Lint] = field(default_factory=dict)
+    advice: Advice = field(default_factory=lambda: PYTORCH.advice)
 
     def copy(self) -> "LossSites":
         return LossSites(dict(self.uses), dict(self.makers), masked=self.masked)
@@ -146,7 +148,7 @@ class LossRows:
                     where = str(self._logs.get(graph.bare_log(one.node), ""))
                     sigmoid = "sigmoid" in use.traits
                     self._sites.lint(
-                        lints.unguarded_log(PYTORCH.advice, name, where, sigmoid=sigmoid)
+                        lints.unguarded_log(self._sites.advice, name, where, sigmoid=sigmoid)
                     )
                 if one.repeats:
                     self._double_softmax(name, site)
@@ -249,7 +251,7 @@ class LossRows:
             known = self._layers.known(given)
             takes = f"nll_loss{site.line} takes its input for log-probabilities"
             name = known.probes[0].name if known else None
-            self._sites.lint(lints.not_probabilities(PYTORCH.advice, name, takes, maker))
+            self._sites.lint(lints.not_probabilities(self._sites.advice, name, takes, maker))
 
 
 def _use(function: Function, node: Node, graph: loss_graph.LossGraph) -> Use | None:

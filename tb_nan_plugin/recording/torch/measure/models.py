@@ -1,9 +1,11 @@
 """The watched modules, by their paths."""
 
+import contextlib
 import functools
 import inspect
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import torch
 from torch import nn
@@ -14,7 +16,12 @@ from tb_nan_plugin.recording.torch.hooks import private
 
 
 class Layer:
-    """It does not keep its module alive, so that a model which was only found can be freed."""
+    """It does not keep its module alive, so that a model which was only found can be freed.
+
+    A subclass describes the modules of a library that keeps its layers and weights in its own way.
+    """
+
+    is_foreign = False  # PyTorch's names for its parts mean nothing to the user.
 
     def __init__(self, module: nn.Module, path: str, shown: bool, watched: bool = True) -> None:
         self._module = weakref.ref(module)
@@ -49,6 +56,28 @@ class Layer:
     def has_parameters(self) -> bool:
         return has_parameters(self.module)
 
+    @staticmethod
+    def children_of(module: nn.Module) -> Iterable[tuple[str, nn.Module]]:
+        return module.named_children()
+
+    def tables(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its own parameters and its own buffers. They are current after a `refresh`."""
+        return private.own_parameters(self.module), private.own_buffers(self.module)
+
+    def refresh(self) -> None:
+        """PyTorch keeps its own tables current."""
+
+    def side_outputs(self) -> list[tuple[str, torch.Tensor]]:
+        """What its latest call made for the loss and did not return, each with a path."""
+        return []
+
+    def widened(self, dtype: torch.dtype) -> contextlib.AbstractContextManager[None]:
+        """Makes a foreign layer compute in that type meanwhile."""
+        raise NotImplementedError
+
+
+KindOf = Callable[[nn.Module], type[Layer]]
+
 
 def has_parameters(module: nn.Module) -> bool:
     return next(module.parameters(), None) is not None
@@ -70,8 +99,13 @@ class Models:
     """`loose` are parameters that belong to no module."""
 
     def __init__(
-        self, models: Mapping[str, nn.Module], loose: Iterable[torch.Tensor], options: Options
+        self,
+        models: Mapping[str, nn.Module],
+        loose: Iterable[torch.Tensor],
+        options: Options,
+        kind_of: KindOf = lambda module: Layer,
     ) -> None:
+        self._kind_of = kind_of
         self._given = [unwrapped(model) for model in models.values()]
         self._roots = weakref.WeakValueDictionary(zip(models, self._given, strict=True))
         self._bare = next(iter(models)) if len(models) == 1 else None  # whose paths have no prefix
@@ -99,12 +133,13 @@ class Models:
         """Takes in the modules that have been added since, and drops those that are gone."""
         before, layers = self.layers, dict[int, Layer]()
         for name, model in self.roots.items():
-            bare = name == self._bare and next(model.children(), None) is not None
-            for module, path in _walk(model, "" if bare else name, set(layers)):
+            bare = name == self._bare and bool(dict(self._kind_of(model).children_of(model)))
+            for module, path in self._walk(model, "" if bare else name, set(layers)):
                 layer = before.get(id(module))
                 if layer is None or layer.path != path:
-                    layer = Layer(module, path, self._shows(path))
+                    layer = self._kind_of(module)(module, path, self._shows(path))
                     weakref.finalize(module, _forget, weakref.ref(self), layer.key).atexit = False
+                layer.refresh()
                 layers[id(module)] = layer
         if layers != before:
             self.layers = layers
@@ -112,8 +147,8 @@ class Models:
     def layers_of_stranger(self, model: nn.Module, taken: Iterable[str]) -> dict[int, Layer]:
         """For a replay, which names the layers of a teacher though it is not watched."""
         name = unused(type(unwrapped(model)).__name__, {*taken, *self._roots}.__contains__)
-        found = _walk(model, name, set(self.layers))
-        return {id(module): Layer(module, path, True, watched=False) for module, path in found}
+        found = self._walk(model, name, set(self.layers))
+        return {id(one): self._kind_of(one)(one, path, True, False) for one, path in found}
 
     def layer_of(self, module: nn.Module) -> Layer | None:
         layer = self.layers.get(id(module))
@@ -126,16 +161,15 @@ class Models:
         wanted = not include or any(pattern.search(path) for pattern in include)
         return not path or (wanted and not any(pattern.search(path) for pattern in exclude))
 
-
-def _walk(module: nn.Module, path: str, seen: set[int]) -> list[tuple[nn.Module, str]]:
-    module = unwrapped(module)
-    if id(module) in seen:
-        return []
-    seen.add(id(module))
-    found = [(module, path)]
-    for name, child in module.named_children():
-        found += _walk(child, f"{path}/{name}" if path else name, seen)
-    return found
+    def _walk(self, module: nn.Module, path: str, seen: set[int]) -> list[tuple[nn.Module, str]]:
+        module = unwrapped(module)
+        if id(module) in seen:
+            return []
+        seen.add(id(module))
+        found = [(module, path)]
+        for name, child in self._kind_of(module).children_of(module):
+            found += self._walk(child, f"{path}/{name}" if path else name, seen)
+        return found
 
 
 def _forget(reference: "weakref.ref[Models]", key: int) -> None:

@@ -155,8 +155,9 @@ def measure_exactly(tensors: Sequence[torch.Tensor]) -> Floats:
 
 def _tables(layers: Iterable[Layer]) -> Iterator[tuple[Layer, dict[str, Any], bool]]:
     for layer in layers:
-        yield layer, private.own_parameters(layer.module), False
-        yield layer, private.own_buffers(layer.module), True
+        parameters, buffers = layer.tables()
+        yield layer, parameters, False
+        yield layer, buffers, True
 
 
 def _weight(found: Found, first: Floats) -> Weight:
@@ -165,7 +166,7 @@ def _weight(found: Found, first: Floats) -> Weight:
     traits: tuple[Trait, ...]
     if tensor.requires_grad:
         traits = ("mask",) if first[stats.NEGINF] else ()
-    elif found.name.endswith(("running_var", "running_mean")):
+    elif found.name.endswith(("running_var", "running_mean", "moving_variance", "moving_mean")):
         traits = ("untrained", "statistic")
     elif first[stats.POSINF] or first[stats.NEGINF]:
         traits = ("untrained", "mask")

@@ -174,7 +174,7 @@ class Player:
             else {}
         )
         called = (layer for layer in self._layers.values() if layer.path and not layer.is_container)
-        return {layer.title: names.get(layer.key) for layer in called}
+        return {layer.title: None if layer.is_foreign else names.get(layer.key) for layer in called}
 
     # The events
 
@@ -254,12 +254,21 @@ class Player:
         lasting = {*batch.losses, *batch.kept}
         first = self._taped.rows.layers.batches.get(self.rows.table.batch, {})
         self._size = next((len(tensor) for tensor in first.values() if tensor.ndim), None)
+        self._take_named_batch()
         for entry in entries:
             with contextlib.suppress(_LeftOut):
                 self._run(entry, batch, played)
             for number in (*entry.needs, *entry.outputs):
                 if number not in lasting and last_use.get(number, entry) is entry:
                     self._values.pop(number, None)
+
+    def _take_named_batch(self) -> None:
+        for name, tensor in self._taped.rows.layers.named.items():
+            if held := self._taped.tape.held(tensor):
+                copy = self._value(held)
+                self.tracker.give(copy, is_data=name not in self._taped.rows.sites.masked)
+                if self._measures:
+                    self.rows.layers.take_named({name: copy})
 
     def _run(self, entry: Taped, batch: MicroBatch, played: Played) -> None:
         args, kwargs = self._resolved(entry.arguments)
@@ -269,12 +278,14 @@ class Player:
                 outputs = self._call(entry, args, kwargs)
             else:
                 outputs = self._function(entry, args, kwargs, batch)
-        self._values.update(zip(entry.outputs, (tensor for _, tensor in outputs), strict=False))
         layer = (
             self._taped.models.layer_of(entry.function)
             if isinstance(entry.function, nn.Module)
             else None
         )
+        several = len(outputs) > 1
+        outputs += layer.side_outputs() if layer else []
+        self._values.update(zip(entry.outputs, (tensor for _, tensor in outputs), strict=False))
         for place, (path, tensor) in enumerate(outputs):
             if place in entry.losses and self._taped.evaluates:
                 self.rows.add_loss(tensor, decides=True)
@@ -282,7 +293,7 @@ class Player:
                 played.loss = float(tensor.detach())
             elif entry.call and entry.call.watched:
                 if layer and self._taped.evaluates and (tensor.ndim or not entry.outputs):
-                    self.rows.layers.add_result(layer, path if len(outputs) > 1 else "", tensor)
+                    self.rows.layers.add_result(layer, path if several else "", tensor)
                 self.tracker.narrow_rows(tensor, self._size)
                 played.in_outputs += filter(None, [self.tracker.taint(tensor)])
 

@@ -118,6 +118,10 @@ class Tape:
         origin = self._origins.get(id(tensor))
         return origin if origin and origin.tensor() is tensor else None
 
+    def held(self, tensor: torch.Tensor) -> Held | None:
+        held = self._held.get(id(tensor))
+        return held if held and held.original() is tensor else None
+
     def is_derived(self, tensor: torch.Tensor) -> bool:
         """Whether it comes from a watched model's output."""
         origin = self.origin(tensor)
@@ -256,8 +260,7 @@ class Tape:
     def _hold(self, tensor: torch.Tensor) -> Held | torch.Tensor:
         if isinstance(tensor, torch.nn.Parameter):
             return tensor
-        held = self._held.get(id(tensor))
-        if held is None or held.original() is not tensor:
+        if (held := self.held(tensor)) is None:
             held = self._held[id(tensor)] = Held(tensor)
             size = 0 if tensor.is_nested else tensor.numel() * tensor.element_size()
             self._bytes += size

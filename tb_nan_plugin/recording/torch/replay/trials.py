@@ -147,8 +147,15 @@ class _Widened(Unchanged):
 
     @contextlib.contextmanager
     def applied(self, layers: list[Layer]) -> Iterator[None]:
-        modules = [layer.module for layer in layers if layer.title in self._change.layers]
-        with float32.widened([layer.module for layer in layers], modules, self._dtype):
+        chosen = [layer for layer in layers if layer.title in self._change.layers]
+        models, modules = (
+            [one.module for one in own if not one.is_foreign] for own in (layers, chosen)
+        )
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(float32.widened(models, modules, self._dtype))
+            for layer in chosen:
+                if layer.is_foreign:
+                    stack.enter_context(layer.widened(self._dtype))
             yield
 
     def function(self, site: Site, layer: str | None) -> Function | None:
