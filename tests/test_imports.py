@@ -17,7 +17,7 @@ ALLOWED = {
     "recording": {"format", "diagnosis"},
     "recording/keras": {"format", "recording", "keras"},
     "recording/keras/backends": {
-        *("format", "recording", "recording/keras", "keras"),
+        *("format", "diagnosis", "recording", "recording/keras", "keras"),
         *("recording/tensorflow", "recording/torch", "torch"),
     },
     "recording/tensorflow": {"format", "diagnosis", "recording", "recording/keras", "tensorflow"},

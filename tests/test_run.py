@@ -137,7 +137,8 @@ stable_baselines3.PPO("MlpPolicy", env, n_steps=32, batch_size=16, n_epochs=2, s
     assert (verdict.last_step, verdict.failure.cause) == (7, "bad_input")
 
 
-def test_a_keras_fit_is_found_and_stopped(run, tmp_path):
+@pytest.mark.parametrize("backend", ["tensorflow", "torch"])
+def test_a_keras_fit_is_found_and_stopped(run, tmp_path, backend):
     script = """
 import keras, numpy as np
 
@@ -148,6 +149,7 @@ model.compile("adam", "mse")
 model.fit(x, x[:, :1], 8, 2, 0, [keras.callbacks.History()])
 print("saved")
 """
-    done = run(script, "--on-failure", "stop")
+    done = run(script, "--on-failure", "stop", env=os.environ | {"KERAS_BACKEND": backend})
     assert (done.returncode, done.stdout) == (1, "")
     assert verdict_in(tmp_path / "logs").failure.examples == [37]
+    assert len(list((tmp_path / "logs").rglob("events.*"))) == 1

@@ -39,6 +39,7 @@ class Start:
     continues: bool = False  # this process has just recorded the same model, as in fine-tuning
     during: During = "training"  # `evaluate` and `predict` on their own record no steps
     epochs_from: int = 1  # the number that the trainer's progress bar gives its first epoch
+    keras: bool = False  # whether `framework` is only Keras's backend, and advice is in `keras.ops`
 
 
 @dataclass(frozen=True)

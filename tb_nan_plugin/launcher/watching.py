@@ -23,7 +23,7 @@ class _Watching:
     def __init__(self, orders: Orders) -> None:
         self._orders, self._folder = orders, os.path.join(orders.logdir, orders.name)
         self._own_folders: list[str] = []  # of the Monitors and callbacks that the script makes
-        self._is_opening = False
+        self._is_opening = self._is_fitting = False
         self._close_torch: Callable[[], None] | None = None
         options.listeners.append(self._on_monitor)
         keras = self._patch_keras
@@ -72,6 +72,10 @@ class _Watching:
         def before_forward(module: Any, _: object) -> None:
             if torch.compiler.is_compiling() or torch.jit.is_tracing():
                 return
+            if self._is_fitting or isinstance(
+                module, getattr(sys.modules.get("keras"), "Layer", ())
+            ):
+                return
             if torch.is_grad_enabled() and any(p.requires_grad for p in module.parameters()):
                 open_once()
 
@@ -106,9 +110,24 @@ class _Watching:
                         NumericsCallback(self._folder, **chosen),
                         *others,
                     ]
-            return fit(*call.args, **call.kwargs)
+            with self._fitting(keras):
+                return fit(*call.args, **call.kwargs)
 
         keras.Model.fit = recorded_fit
+
+    @contextlib.contextmanager
+    def _fitting(self, keras: ModuleType) -> Iterator[None]:
+        """On the torch backend, the Monitor for PyTorch would hear the same steps."""
+        close = self._close_torch if keras.backend.backend() == "torch" else None
+        was_fitting, self._is_fitting = self._is_fitting, True
+        if close and not was_fitting:
+            close()
+        try:
+            yield
+        finally:
+            self._is_fitting = was_fitting
+            if close and not was_fitting and not self._own_folders:
+                self._open_torch()
 
     def _end(self) -> None:
         if os.getpid() == self._orders.process and os.environ.get("RANK", "0") == "0":

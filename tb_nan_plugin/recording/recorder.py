@@ -8,7 +8,7 @@ from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
-from tb_nan_plugin.diagnosis.frameworks import framework_named
+from tb_nan_plugin.diagnosis.frameworks import framework_for
 from tb_nan_plugin.diagnosis.outcome import MOST_SKIPS_IN_A_ROW
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
 from tb_nan_plugin.format.notes import (
@@ -145,7 +145,7 @@ class Recorder:
             closes=True,
         )
         self._sampler = Sampler(start.step)
-        self._examiner.framework = framework_named(start.framework)
+        self._examiner.framework = framework_for(start)
         self._journal.note(self._start)
         for hazard in hazards:
             self._reporter.hazard(hazard)

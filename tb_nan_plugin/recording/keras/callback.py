@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 else:
     Callback = keras_private.callback_class()
 
-_BACKENDS = ("tensorflow",)
+_BACKENDS = ("tensorflow", "torch")
 Logs = Mapping[str, Any] | None
 _METHODS: dict[KerasStep, tuple[str, During]] = {
     "train": ("fit", "training"),

@@ -16,6 +16,7 @@ else:  # Each stands for a class of either Keras, and a Variable also for Tensor
 KerasStep = Literal["train", "test", "predict"]  # Keras's `train_step` and its siblings
 Target = tuple[object, str]  # an attribute to patch, with its owner
 
+DECAYS = ("beta_1", "beta_2", "rho", "momentum", "weight_decay")  # settings of optimizers
 _OWN_MODULES = ("keras.", "tf_keras.")
 _OPTIMIZERS = (
     ("keras.src.optimizers.base_optimizer", "BaseOptimizer"),
@@ -80,7 +81,12 @@ def own_weights(layer: Layer) -> list[Variable]:
             if hasattr(layer, "update_state")
             else layer._trainable_weights + layer._non_trainable_weights
         )
-    return [*layer._trainable_variables, *layer._non_trainable_variables]
+    return [variable for group in own_weights_apart(layer) for variable in group]
+
+
+def own_weights_apart(layer: Layer) -> tuple[list[Variable], list[Variable]]:
+    """Those that were made to be trained, even if they are frozen now, and the others."""
+    return layer._trainable_variables, layer._non_trainable_variables
 
 
 def is_attention_softmax(parent: Layer, layer: Layer) -> bool:
@@ -137,12 +143,7 @@ def optimizer_variables(optimizer: Optimizer) -> list[Variable]:
 
 
 def batches_seen(optimizer: Optimizer) -> int:
-    """Under accumulation `iterations` counts updates, and `_iterations` batches."""
-    optimizer = inner(optimizer)
-    count = (
-        optimizer.iterations if is_legacy(optimizer) else getattr(optimizer, "_iterations", None)
-    )
-    return int((optimizer.iterations if count is None else count).numpy())
+    return int(batch_counter(optimizer).numpy())
 
 
 def steps_per_execution(model: Model) -> int:
@@ -167,6 +168,55 @@ def arguments_of(model: Model, method: str) -> dict[str, Any]:
         if in_keras and frame.f_code.co_name == method and frame.f_locals.get("self") is model:
             return dict(frame.f_locals)
     return {}
+
+
+def own_seeds(layer: Layer) -> list[Variable]:
+    return [generator.state for generator in layer._seed_generators]
+
+
+def global_seeds() -> list[Variable]:
+    """The state of the generator behind unseeded random ops, once there has been one."""
+    state = sys.modules["keras.src.backend.common.global_state"]
+    generator = state.get_global_attribute("global_seed_generator")
+    return [generator.state] if generator else []
+
+
+def added_losses(layer: Layer) -> list[Any]:
+    """What `add_loss` was given in the latest call, by this layer and by those inside it."""
+    return [loss for part in layer._flatten_layers() for loss in part._losses]
+
+
+def dtype_policies(layer: Layer) -> list[Target]:
+    """Those of this layer and of the layers inside it."""
+    return [(part, "_dtype_policy") for part in layer._flatten_layers()]
+
+
+def batch_counter(optimizer: Optimizer) -> Variable:
+    """Under accumulation `iterations` counts updates, and `_iterations` batches."""
+    optimizer = inner(optimizer)
+    count = None if is_legacy(optimizer) else getattr(optimizer, "_iterations", None)
+    return optimizer.iterations if count is None else count
+
+
+def loss_scale(optimizer: Optimizer) -> Any:
+    """None if the optimizer does not scale the loss."""
+    if inner(optimizer) is optimizer:
+        return getattr(optimizer, "loss_scale_factor", None)
+    if is_legacy(optimizer):
+        return optimizer.loss_scale
+    return optimizer.dynamic_scale if optimizer.built else optimizer.initial_scale
+
+
+def scaler_variables(optimizer: Optimizer) -> list[Variable]:
+    """A LossScaleOptimizer's own."""
+    return list(optimizer._variables)
+
+
+def clips_before_writing(optimizer: Optimizer) -> bool:
+    """Whether its `apply` hands this batch's gradients to `clipping` before it changes anything."""
+    methods = (type(optimizer).apply, type(optimizer)._backend_apply_gradients)
+    stock = all(method.__module__ == _OPTIMIZERS[0][0] for method in methods)
+    return stock and not optimizer.gradient_accumulation_steps
 
 
 def require_stock_function(model: Model, kind: KerasStep) -> None:

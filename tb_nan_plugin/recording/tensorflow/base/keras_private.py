@@ -8,13 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tb_nan_plugin.recording import updates
+from tb_nan_plugin.recording.keras.keras_private import DECAYS, backend, packages
 from tb_nan_plugin.recording.keras.keras_private import KerasStep as KerasStep
 from tb_nan_plugin.recording.keras.keras_private import Layer as Layer
 from tb_nan_plugin.recording.keras.keras_private import Model as Model
 from tb_nan_plugin.recording.keras.keras_private import Optimizer as Optimizer
 from tb_nan_plugin.recording.keras.keras_private import Target as Target
 from tb_nan_plugin.recording.keras.keras_private import Variable as Variable
-from tb_nan_plugin.recording.keras.keras_private import backend, packages
 from tb_nan_plugin.recording.keras.keras_private import batches_seen as batches_seen
 from tb_nan_plugin.recording.keras.keras_private import built_variables as built_variables
 from tb_nan_plugin.recording.keras.keras_private import clipping as clipping
@@ -28,6 +28,7 @@ from tb_nan_plugin.recording.keras.keras_private import is_recurrent as is_recur
 from tb_nan_plugin.recording.keras.keras_private import is_stock as is_stock
 from tb_nan_plugin.recording.keras.keras_private import layer_calls as layer_calls
 from tb_nan_plugin.recording.keras.keras_private import loss_calls as loss_calls
+from tb_nan_plugin.recording.keras.keras_private import loss_scale as loss_scale
 from tb_nan_plugin.recording.keras.keras_private import loss_scalings as loss_scalings
 from tb_nan_plugin.recording.keras.keras_private import optimizer_updates as optimizer_updates
 from tb_nan_plugin.recording.keras.keras_private import optimizer_variables as optimizer_variables
@@ -44,7 +45,6 @@ _NN_MODULES = (
     "keras.src.backend.tensorflow.nn",
     "tf_keras.src.backend",
 )
-_DECAYS = ("beta_1", "beta_2", "rho", "momentum", "weight_decay")
 
 
 def require_tensorflow_backend() -> None:
@@ -116,7 +116,7 @@ def is_foreseeable(optimizer: Optimizer, variables: list[Variable]) -> bool:
             type(part).__name__,
             dtypes=[dtype.name for dtype in dtypes],
             epsilon=setting(part, "epsilon"),
-            decays=[float(r(setting(part, name) or 0)) for name in _DECAYS for r in rounds],
+            decays=[float(r(setting(part, name) or 0)) for name in DECAYS for r in rounds],
             centered=getattr(part, "centered", False),
         )
         for part in parts(optimizer)
@@ -135,15 +135,6 @@ def learning_rate(optimizer: Optimizer) -> tf.Tensor | Variable | float | None:
         else optimizer.learning_rate
     )
     return rate(optimizer.iterations) if callable(rate) else rate
-
-
-def loss_scale(optimizer: Optimizer) -> tf.Tensor | Variable | float | None:
-    """None if the optimizer does not scale the loss."""
-    if inner(optimizer) is optimizer:
-        return getattr(optimizer, "loss_scale_factor", None)
-    if is_legacy(optimizer):
-        return optimizer.loss_scale
-    return optimizer.dynamic_scale if optimizer.built else optimizer.initial_scale
 
 
 def clips_other_gradients(optimizer: Optimizer) -> bool:

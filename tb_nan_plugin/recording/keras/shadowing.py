@@ -1,0 +1,25 @@
+"""Changes one Keras object for a while, out of sight of Keras's tracking."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+
+@contextlib.contextmanager
+def shadowed(owner: object, name: str, value: object) -> Iterator[None]:
+    attributes = vars(owner)
+    before = {name: attributes[name]} if name in attributes else {}
+    attributes[name] = value
+    try:
+        yield
+    finally:
+        del attributes[name]
+        attributes.update(before)
+
+
+def hooked(
+    owner: object, name: str, hook: Callable[..., Any]
+) -> contextlib.AbstractContextManager[None]:
+    """`hook` takes the original method, and then its arguments."""
+    return shadowed(owner, name, functools.partial(hook, getattr(owner, name)))

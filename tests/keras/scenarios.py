@@ -1,0 +1,222 @@
+"""The callback on the backend that KERAS_BACKEND names. test_backends.py runs this for each."""
+
+import keras
+import numpy as np
+import pytest
+from keras import layers, ops, optimizers
+
+from tb_nan_plugin import NumericsCallback, NumericsError
+from tests.keras.models import (
+    BATCH,
+    Penalty,
+    assert_same_state,
+    data,
+    fit,
+    only_run,
+    regressor,
+    without_batch,
+)
+
+BACKEND = keras.backend.backend()
+pytestmark = pytest.mark.filterwarnings(r"error:\[numerics\]")
+
+
+def test_a_healthy_fit_is_unchanged_and_has_the_rows_of_every_backend(tmp_path):
+    model, twin = (regressor(optimizers.Adam(global_clipnorm=0.1)) for _ in range(2))
+    options = {"epochs": 2, "validation_data": data(2)}
+    history = fit(model, *data(3), tmp_path, fit_options=options)
+    for name, values in fit(twin, *data(3), fit_options=options).items():
+        assert history[name] == pytest.approx(values, rel=1e-4)
+    assert_same_state(model, twin)
+    run = only_run(tmp_path)
+    assert (run.verdict.status, run.verdict.last_step, run.verdict.notes) == ("healthy", 5, [])
+    for row in [
+        *[("x", "input"), ("y", "input"), ("hidden", "activation"), ("hidden", "gradient")],
+        *[("loss", "loss"), ("gradients/head/kernel", "gradient"), ("head/kernel", "weight")],
+        *[("norm/moving_variance", "weight"), ("weights", "weight")],
+    ]:
+        assert run.series(*row).step.tolist() == list(range(6)), row
+    assert (run.series("gradients", "gradient").norm > 0.2).all()
+    assert run.series("gradients", "clip").norm == pytest.approx([0.1] * 6, rel=1e-3)
+    assert run.series("gradients:global_clipnorm").max == pytest.approx([0.1] * 6)
+    assert run.series("gradients:learning_rate").max == pytest.approx([1e-3] * 6)
+    kernel = model.get_layer("head").kernel.numpy()
+    assert run.series("head/kernel", "weight").norm[-1] == pytest.approx(np.linalg.norm(kernel))
+
+
+SETUPS = {
+    "adam": lambda: regressor(),
+    "several steps": lambda: regressor(steps_per_execution=4),
+    "eager": lambda: regressor(run_eagerly=True),
+    "accumulation": lambda: regressor(optimizers.SGD(gradient_accumulation_steps=2, clipnorm=1)),
+    "loss scaling": lambda: regressor(
+        optimizers.LossScaleOptimizer(optimizers.SGD(), initial_scale=64.0)
+    ),
+}
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_skipped_batch_is_named_and_leaves_no_trace(tmp_path, setup):
+    model, twin, (x, y) = SETUPS[setup](), SETUPS[setup](), data(bad=21)
+    history = fit(model, x, y, tmp_path, on_failure="skip")
+    for name, values in fit(twin, *without_batch(2, x, y)).items():
+        assert history[name] == pytest.approx(values, rel=1e-4)
+    assert_same_state(model, twin)
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.step, failure.tensor, failure.cause) == (2, "x", "bad_input")
+    assert (failure.batch, failure.rows, failure.examples) == (2, [5], [21])
+
+
+@pytest.mark.parametrize("policy", ["stop", "raise"])
+def test_stopping_leaves_the_model_as_it_was_before_the_step(tmp_path, policy):
+    model, twin, (x, y) = regressor(), regressor(), data(bad=21)
+    try:
+        fit(model, x, y, tmp_path, on_failure=policy, fit_options={"epochs": 2})
+    except NumericsError as error:
+        assert (policy, error.verdict.failure.step) == ("raise", 2)
+    else:
+        assert policy == "stop"
+    fit(twin, x[: 2 * BATCH], y[: 2 * BATCH])
+    assert_same_state(model, twin)
+    assert only_run(tmp_path).verdict.last_step == 2
+
+
+def test_the_line_of_a_loss_is_named_with_a_fix_in_the_backend_s_words(tmp_path):
+    def log_ratio(wanted, made):
+        return ops.square(ops.log(wanted) - made)
+
+    x, y = data()
+    y = np.exp(y)
+    y[26] = 0
+    fit(regressor(loss=log_ratio), x, y, tmp_path, fit_options={"shuffle": True})
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.cause, failure.examples) == ("log_of_zero", [26])
+    assert "ops.log(wanted)" in failure.op.source
+    assert ("tf.maximum" if BACKEND == "tensorflow" else "keras.ops.maximum") in failure.fix
+
+
+def test_a_loss_that_a_layer_adds_is_followed(tmp_path):
+    dense = layers.Dense(3, use_bias=False)
+    model = keras.Sequential([keras.Input((4,)), dense, Penalty(name="penalty"), layers.Dense(1)])
+    model.compile("sgd", "mse")
+    x, y = data()
+    x[11] = 0
+    fit(model, x, y, tmp_path)
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.step, failure.cause, failure.layer) == (1, "infinite_slope", "penalty")
+    assert failure.examples == [11] and "self.add_loss" in failure.op.source
+
+
+def test_a_bad_input_of_a_binary_classifier_is_skipped(tmp_path):
+    """PyTorch raises an exception there."""
+    model = regressor(loss="binary_crossentropy", head=layers.Dense(1, "sigmoid", name="head"))
+    x, y = data(bad=3)
+    history = fit(model, x, (y > 0).astype("float32"), tmp_path, on_failure="skip")
+    verdict = only_run(tmp_path).verdict
+    assert (verdict.failure.cause, verdict.failure.examples) == ("bad_input", [3])
+    assert verdict.last_step == 5 and 0 < history["loss"][0] < 2
+
+
+def test_a_failure_inside_the_update_is_undone(tmp_path):
+    def build():
+        keras.utils.set_random_seed(0)
+        model = keras.Sequential([keras.Input((4,)), layers.Dense(1, name="head")])
+        model.compile(optimizers.Adam(epsilon=0.0), "mse")
+        return model
+
+    x, y = data()
+    x[:, 1] = 0
+    fit(model := build(), x, y, tmp_path, on_failure="stop")
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.step, failure.phase, failure.tensor) == (0, "weight", "head/kernel")
+    assert all(map(np.array_equal, model.get_weights(), build().get_weights()))
+
+
+def test_a_loss_scaler_s_own_skips_are_no_failure(tmp_path):
+    def build():
+        optimizer = optimizers.LossScaleOptimizer(optimizers.SGD(), initial_scale=2.0**16)
+        return regressor(optimizer, dtype="mixed_float16")
+
+    fit(model := build(), *data(10), tmp_path, on_failure="raise")
+    fit(twin := build(), *data(10))
+    updates = [int(one.optimizer.iterations.numpy()) for one in (model, twin)]
+    assert 0 < updates[0] == updates[1] < 10
+    run = only_run(tmp_path)
+    assert run.verdict.failure is None and run.series("loss_scale").max[0] == 2**16
+    assert run.series("loss").max.max() < 100
+
+
+def test_a_spike_is_skipped_and_its_example_named(tmp_path):
+    model, twin, (x, y) = regressor(), regressor(), (np.tile(a, (60, 1)) for a in data(1))
+    y[50 * BATCH + 3] = 1e4
+    fit(model, x, y, tmp_path, on_spike="skip", detail="sampled")
+    fit(twin, *without_batch(50, x, y))
+    assert_same_state(model, twin)
+    run = only_run(tmp_path)
+    assert [(s.step, s.skipped, s.examples) for s in run.verdict.spikes] == [(50, True, [403])]
+    assert len(run.series("hidden", "activation").step) < 30 < len(run.series("loss").step)
+
+
+def test_light_detail_leaves_the_layers_to_the_replay(tmp_path):
+    fit(regressor(), *data(bad=21), tmp_path, detail="light", on_failure="stop")
+    run = only_run(tmp_path)
+    assert run.series("hidden", "activation").step.tolist() == [2]
+    assert run.verdict.failure.examples == [21]
+
+
+def test_a_bad_target_in_the_validation_split_is_named(tmp_path):
+    x, y = data()
+    y[43] = np.nan
+    fit(regressor(), x, y, tmp_path, fit_options={"validation_split": 1 / 3, "epochs": 2})
+    verdict = only_run(tmp_path).verdict
+    failure = verdict.failure
+    assert (failure.during, failure.tensor, failure.cause) == ("validation", "y", "bad_target")
+    assert (failure.examples, verdict.last_step) == ([43], 7)
+
+
+def test_evaluate_and_predict_are_watched_by_themselves(tmp_path):
+    model, (x, y) = regressor(steps_per_execution=2), data(3, bad=19)
+    made = model.predict(x, BATCH, verbose=0, callbacks=[NumericsCallback(tmp_path / "predict")])
+    np.testing.assert_allclose(made, model.predict(x, BATCH, verbose=0), 1e-5)
+    failure = only_run(tmp_path / "predict").verdict.failure
+    assert (failure.during, failure.examples) == ("prediction", [19])
+    x, y[9] = np.nan_to_num(x), np.inf
+    model.evaluate(x, y, BATCH, verbose=0, callbacks=[NumericsCallback(tmp_path / "evaluate")])
+    failure = only_run(tmp_path / "evaluate").verdict.failure
+    assert (failure.during, failure.cause, failure.examples) == ("validation", "bad_target", [9])
+
+
+def test_other_callbacks_predict_and_save_and_the_steps_carry_on_from_a_checkpoint(tmp_path):
+    model, path = regressor(), str(tmp_path / "model.keras")
+    saver = keras.callbacks.ModelCheckpoint(path, save_freq=2)
+
+    class Predictor(keras.callbacks.Callback):
+        def on_train_batch_end(self, batch, logs=None):
+            self.model.predict(data(1, bad=0)[0], verbose=0)
+
+    fit(model, *data(4), tmp_path, Predictor(), saver)
+    fit(keras.saving.load_model(path), *data(3, bad=9), tmp_path)
+    run = only_run(tmp_path)
+    assert run.series("hidden", "activation").step.tolist() == list(range(7))
+    assert (run.verdict.failure.step, run.verdict.failure.during) == (5, "training")
+
+
+def test_a_masked_recurrent_classifier_has_logits_and_one_row_for_its_lstm(tmp_path):
+    def build():
+        keras.utils.set_random_seed(0)
+        inputs = keras.Input((5,), dtype="int32")
+        hidden = layers.LSTM(4, name="lstm")(layers.Embedding(9, 4, mask_zero=True)(inputs))
+        model = keras.Model(inputs, layers.Dense(3, "softmax", name="head")(hidden))
+        model.compile("sgd", "sparse_categorical_crossentropy")
+        return model
+
+    x = np.random.default_rng(0).integers(1, 9, (3 * BATCH, 5), dtype="int32")
+    x[::2, 3:] = 0
+    assert fit(build(), x, x[:, 0] % 3, tmp_path)["loss"] == pytest.approx(
+        fit(build(), x, x[:, 0] % 3)["loss"], rel=1e-6
+    )
+    run = only_run(tmp_path)
+    assert run.verdict.status == "healthy"
+    assert run.series("lstm", "activation").size.tolist() == [BATCH * 4] * 3
+    assert run.series("head:logits").size.tolist() == [BATCH * 3] * 3
+    assert len(run.series("lstm/lstm_cell/kernel", "weight").step) == 3

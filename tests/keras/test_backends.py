@@ -1,0 +1,18 @@
+"""Runs scenarios.py on each backend, in a process that cannot import the other two."""
+
+import pytest
+
+from tests.torch.test_alone import python
+
+BACKENDS = ("tensorflow", "torch")
+PROGRAM = """
+import pytest
+sys.exit(pytest.main(["tests/keras/scenarios.py", "-q", "--tb=short", "--basetemp", sys.argv[1]]))
+"""
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_callback_needs_only_the_backend_in_use(backend, tmp_path, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", backend)
+    others = tuple({"tensorflow", "torch", "jax"} - {backend})
+    assert " passed" in python(others, PROGRAM, tmp_path / "scenarios")
