@@ -83,7 +83,7 @@ def divergence_from_a_target_of_zero(fixed):
     return model, x, y
 
 
-@failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
+@failure("infinite_slope", "gradient", "own", advice="Add 1e-12", op="Sqrt", rows=[ROW])
 def deviation_of_a_constant_row(fixed):
     def scaled(x):
         return x + tf.sqrt(tf.math.reduce_variance(x, -1, keepdims=True) + 1e-12 * fixed)
@@ -99,7 +99,7 @@ def elu_by_hand(fixed):
     return behind(elu, 100)
 
 
-@failure("infinite_slope", "gradient", "own", advice="+ 1e-12", op="Sqrt", rows=[ROW])
+@failure("infinite_slope", "gradient", "own", advice="Add 1e-12", op="Sqrt", rows=[ROW])
 def spectrum_of_silence(fixed):
     def magnitudes(x):
         spectrum = tf.signal.fft(tf.cast(x + tf.square(x) * [0, 1, 3, 7], tf.complex64))
@@ -148,14 +148,14 @@ def a_custom_gradient_that_divides(fixed):
     return behind(tf.custom_gradient(lambda x: (2 * x, lambda g: divide(g, x))), 0)
 
 
-@failure("infinite_slope", "gradient", "own", advice="tf.maximum(x, 1e-7)", op="Sqrt", rows=[ROW])
+@failure("infinite_slope", "gradient", "own", advice="Add 1e-12", op="Sqrt", rows=[ROW])
 def a_root_that_is_recomputed(fixed):
-    return behind(tf.recompute_grad(lambda x: tf.sqrt(tf.maximum(x, 1e-7) if fixed else x)), 0)
+    return behind(tf.recompute_grad(lambda x: tf.sqrt(x + 1e-12 * fixed)), 0)
 
 
-@failure("infinite_slope", "gradient", "own", advice="tf.maximum(x, 1e-7)", op="Sqrt", rows=[ROW])
+@failure("infinite_slope", "gradient", "own", advice="Add 1e-12", op="Sqrt", rows=[ROW])
 def a_root_in_a_function_of_its_own(fixed):
-    root = tf.function(lambda x: tf.sqrt(tf.maximum(x, 1e-7) if fixed else x))
+    root = tf.function(lambda x: tf.sqrt(x + 1e-12 * fixed))
     return behind(lambda x: root(x), 0)
 
 
@@ -191,7 +191,7 @@ def one_finite_outlier_throws_the_weights_out(fixed):
     return model, x, y
 
 
-@failure("infinite_slope", "gradient", "sparse", advice="+ 1e-12", op="Sqrt")
+@failure("infinite_slope", "gradient", "sparse", advice="Add 1e-12", op="Sqrt")
 def the_length_of_a_new_bias_as_a_regularizer(fixed):
     class Length(keras.regularizers.Regularizer):
         def __call__(self, bias):

@@ -22,6 +22,7 @@ FAILING = [name for name, case in CASES.items() if case.TRUTH["step"] is not Non
 WITHOUT_REPLAY = {
     "all_masked_batch": {"cause": "unknown"},
     "callback_refits_weights": {"cause": "unknown", "phase": "activation"},
+    "one_pass_variance": {"cause": "unknown"},
     "sparsity_regularizer": {"cause": "unknown", "layer": None},
     "sqrt_distance_at_zero": {"cause": "non_finite_gradient"},
     "validation_only_nan_target": {"cause": "unknown", "phase": "loss"},
@@ -38,6 +39,10 @@ def assert_has(finding, wanted):
     for key, value in wanted.items():
         if key == "mentions":
             assert value in str(finding)
+        elif key == "fix_lacks":
+            assert value not in finding.fix
+        elif key == "cured":
+            assert finding.trials[0].cured
         elif key == "layer" and value:
             assert value in finding.layer.split("/"), finding
         else:

@@ -41,7 +41,8 @@ def test_the_cause_is_named_and_the_advised_fix_works(build, tmp_path):
         assert any(build.op in line and "Replayed" in line for line in found.evidence)
         assert found.op.type == build.op and found.op.file.endswith("failures.py")
         assert found.made_by is None
-    assert build.advice in found.fix
+    # The fix quotes the guilty line, in which the fixed form stands too.
+    assert build.advice in (found.fix.replace(found.op.source, "") if found.op else found.fix)
     if build.rows:
         assert found.rows == build.rows
     assert first_failing_step(*built(build, fixed=True)) is None

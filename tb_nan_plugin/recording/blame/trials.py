@@ -145,6 +145,10 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
     def remedy(operand: int, how: How, sentence: str, *numbers: float) -> _Candidate:
         return _Candidate("remedy", Adjust(node, operand, how, *numbers), sentence)
 
+    def bounded(domain: Domain) -> _Candidate:
+        sentence = f"Keep the input x of {op} in range: use {advice.keep_inside[domain]}."
+        return remedy(place, How.BOUND, sentence, *_BOUNDS[domain])
+
     values = [float(operand) for operand in birth.operands]
     if kind is OpKind.SOFTMAX and values == [-math.inf]:
         sentence = (
@@ -164,14 +168,15 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
         epsilon = 1e-7 if birth.dtype == "float16" or kind is OpKind.NORM else 1e-12
         sentence = f"Add {epsilon:g} to the input of {op}{_as_in_a_norm(node, advice)}."
         yield remedy(0, How.SHIFT, sentence, epsilon)
+        if domain:  # The slope is still steep there. Below a floor there is none.
+            yield bounded(domain)
     elif (
         domain
         and len(values) > place
         and not domain.value[0] + 1e-7 < values[place] < domain.value[1]
         and not (kind is OpKind.POWER and values[place] < 0 and birth.result != "nan")  # overflow
     ):
-        sentence = f"Keep the input x of {op} in range: use {advice.keep_inside[domain]}."
-        yield remedy(place, How.BOUND, sentence, *_BOUNDS[domain])
+        yield bounded(domain)
     elif kind is OpKind.DIVISION and values[place : place + 1] == [0]:
         code = advice.safe_division.format(a="a", b="b")
         yield remedy(place, How.ZERO_TO_ONE, f"Guard the divisor b of {op}: {code}.")

@@ -41,10 +41,6 @@ class Ran:
         self._session, self._report, self._batch = session, report, batch
         self._before, self._replayable = before, replayable
         self.undone = self._spikes = False
-        if report.raised:
-            tensors = list(map(_marked_as_raised, self.layout.tensors))
-            self.measured = self.layout.rows(self.measured).T
-            self.layout = Layout(tensors, [[slot] for slot in range(len(tensors))])
 
     def hand_over(self, function: object, name: str, keras_step: KerasStep | None = None) -> bool:
         """Gives itself to the recorder, and returns whether it was healthy."""
@@ -151,11 +147,6 @@ class Ran:
         return tuple(
             n for n, v in old.items() if v is not None and not np.isfinite(_array(v)).all()
         )
-
-
-def _marked_as_raised(tensor: Tensor) -> Tensor:
-    raised = dataclasses.replace(tensor, traits=(*tensor.traits, "raised"))
-    return raised if tensor.phase == "loss" else tensor
 
 
 def _arrays(name: str, value: object) -> dict[str, np.ndarray]:

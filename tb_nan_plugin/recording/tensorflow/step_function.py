@@ -32,6 +32,7 @@ _XLA_REFUSALS = (
     tf.errors.InternalError,
 )
 _GONE = "the state before the step was not kept"
+_RAISED = "The failing batch raised InvalidArgumentError, so its numbers come from a replay."
 
 
 class _Mode(enum.Enum):
@@ -219,6 +220,7 @@ class StepFunction:
         if isinstance(error, tf.errors.InvalidArgumentError) and session.recorder.options.replay:
             with contextlib.suppress(Exception):  # A step that is broken breaks its replay too.
                 if report := self._replayer.behind_error(arguments, before):
+                    session.recorder.remark(_RAISED)
                     self._hand_over(session, arguments, report, before)
 
     def _hand_over(

@@ -76,7 +76,7 @@ class Replayer:
         """What a step that raised would have reported, if a NaN or a bad label is the reason."""
         plan, program = self._traced(arguments)
         measured = stats.blank(max(plan.slots.values()) + 1).T
-        report = Report(plan, measured, held=len(plan.holds), raised=True)
+        report = Report(plan, measured, held=len(plan.holds))
         found = self._inspect(Call(arguments, report, before), program, Blame(program, {})).measured
         for probe, slot in plan.slots.items():
             if probe.tensor.phase == "weight" and probe.tensor.name in plan.weights:

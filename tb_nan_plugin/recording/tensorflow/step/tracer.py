@@ -40,7 +40,6 @@ class Report:
     result: Any = None  # the step's own
     held: int = 0  # how many of the plan's updates, counted from the last, were held back
     outside: Sequence[tf.Tensor] = ()  # the values of `Program.outside`
-    raised: bool = False  # An exception ended the step, and a replay has measured it.
 
     @property
     def layout(self) -> Layout:
