@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "tb_nan_plugin"
-FRAMEWORKS = {"tensorflow", "keras", "tf_keras", "torch", "lightning", "transformers"}
+FRAMEWORKS = {"tensorflow", "keras", "tf_keras", "torch", "jax", "lightning", "transformers"}
 # What each part may import, of ours and of the frameworks, besides itself.
 ALLOWED = {
     "format": set(),
@@ -28,6 +28,7 @@ ALLOWED = {
         "recording/torch",
         "tb_nan_plugin.NumericsCallback",
     },
+    "recording/jax": {"format", "diagnosis", "recording", "jax"},
     "recording/torch": {"format", "diagnosis", "recording", "torch"},
 }
 

@@ -1,13 +1,14 @@
 """What the rules must know about each framework: its ops and its advice, as data."""
 
 from tb_nan_plugin.diagnosis.frameworks.base import Framework
+from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.diagnosis.frameworks.keras import under_keras
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.format.timeline import Timeline
 
-_BY_NAME = {"tensorflow": TENSORFLOW, "pytorch": PYTORCH}
+_BY_NAME = {"tensorflow": TENSORFLOW, "pytorch": PYTORCH, "jax": JAX}
 
 
 def framework_named(name: str) -> Framework:

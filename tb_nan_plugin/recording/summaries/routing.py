@@ -15,7 +15,7 @@ from tb_nan_plugin.recording.summaries import writers
 from tb_nan_plugin.recording.summaries.calls import Arguments, SummaryCall
 
 # By framework, the class of its tensors. Its side has a module `summaries` with `record(request)`.
-_TENSORS = {"torch": "Tensor"}
+_TENSORS = {"torch": "Tensor", "jax": "Array"}
 # Each side adds one, which says whether a Monitor of its own is recording this thread.
 monitored: dict[str, Callable[[], bool]] = {}
 in_torch_graph: Callable[..., bool] | None = None

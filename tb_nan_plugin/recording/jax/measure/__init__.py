@@ -1,0 +1,1 @@
+"""Evaluates a traced step under jit, with its statistics and its guard."""

@@ -1,0 +1,175 @@
+"""Replays a batch that failed or spiked, and says what was found."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Birth, RowName
+from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
+from tb_nan_plugin.recording.blame import agreement, births, precision
+from tb_nan_plugin.recording.blame.births import Look, Position
+from tb_nan_plugin.recording.blame.changes import (
+    Adjust,
+    Attempt,
+    Change,
+    How,
+    Outcome,
+    ReplaceRows,
+    Suspect,
+)
+from tb_nan_plugin.recording.blame.taints import Event, Kinds, Taint
+from tb_nan_plugin.recording.jax.replay import changes
+from tb_nan_plugin.recording.jax.replay.player import Player
+from tb_nan_plugin.recording.jax.replay.tape import Seen
+from tb_nan_plugin.recording.jax.tracing.plan import Plan
+
+_WHY_DIFFERENT = "A compiled step rounds otherwise than its single ops do, above all in 16 bits"
+
+
+class Batch(NamedTuple):
+    plan: Plan
+    operands: Sequence[Any]
+    recorded: Rows
+    usual: Collection[tuple[str, str | None]]
+    context: Callable[[], AbstractContextManager[object]]
+
+
+def inspect_failure(batch: Batch, step: int) -> Replayed:
+    player = _played(batch, "input", "activation")
+    victim = _victim(player)
+    if victim is None:
+        raise agreement.differs(_WHY_DIFFERENT)
+    seen = player.tape.trail.seen.get(victim.event)
+    birth = _birth(victim.event, seen) if seen else None
+
+    @contextlib.contextmanager
+    def trying() -> Iterator[Attempt]:
+        yield functools.partial(_attempt, batch)
+
+    layers = list(dict.fromkeys(op.layer for op in batch.plan.block.walk() if op.layer))
+    suspect = Suspect(victim.event, trying, layers)
+    return Replayed(agreement.replay_of(step, victim, birth, player.harmless), suspect=suspect)
+
+
+def row_losses(batch: Batch) -> Floats | None:
+    shares = _played(batch, "loss").row_losses
+    return np.array([shares[row] for row in range(max(shares) + 1)]) if shares else None
+
+
+def _played(batch: Batch, *compared: str) -> Player:
+    """The rows of the `compared` phases must come out as they were recorded."""
+    if jax.process_count() > 1:
+        raise NotReplayable("one process cannot run a step of several again by itself")
+    player = Player(batch.plan, batch.usual)
+    with batch.context():
+        player.play(batch.operands)
+    recorded = {
+        RowName(row.name, row.phase, row.replica): values
+        for row, values in zip(batch.recorded.tensors, batch.recorded.values.T, strict=True)
+        if row.phase in compared
+    }
+    replayed = {
+        name: stats.of_scalars(np.sqrt([one.squares]))[:, 0] for name, one in player.rows.items()
+    }
+    if not agreement.agrees(recorded, replayed):
+        raise agreement.differs(_WHY_DIFFERENT)
+    return player
+
+
+def _harm(player: Player) -> list[list[Taint]]:
+    """In what decides whether the step fails: the losses and results, gradients, and weights."""
+    clipped = {name.name for name in player.rows if name.phase == "clip"}
+
+    def of(wanted: Callable[[Tensor], bool]) -> list[Taint]:
+        return [
+            taint
+            for one in player.rows.values()
+            if wanted(one.row)
+            for taint in one.taints
+            if not one.row.has("mask") or taint.harms
+            if not one.row.has("scores") or taint.harms or taint.event.kinds != Kinds.NEGINF
+        ]
+
+    def is_applied(row: Tensor) -> bool:
+        is_last = row.phase == "clip" or (row.phase == "gradient" and row.name not in clipped)
+        return is_last and row.role == "variable"
+
+    return [
+        of(lambda row: row.phase == "loss" or row.has("result")),
+        of(is_applied),
+        of(lambda row: row.phase == "weight" and row.role == "variable"),
+        of(lambda row: row.has("optimizer_state")),
+    ]
+
+
+def _victim(player: Player) -> Taint | None:
+    first = next(filter(None, _harm(player)), [])
+    return min(first, key=lambda taint: (not taint.harms, taint.event.order), default=None)
+
+
+def _birth(event: Event, seen: Seen) -> Birth:
+    assert event.node
+    kind, result = event.node.facts.kind, seen.result.numbers()
+    operands = [value.numbers() for value in seen.operands]
+    own = [value.numbers() for value in seen.entry.operands] if seen.entry else operands
+    op = seen.unit.op
+
+    def special(position: Position) -> Sequence[float]:
+        inner = (one for one in (op.inside() if op else ()) if one.name == "reduce_max")
+        if kind is OpKind.SOFTMAX and (maximum := next(inner, None)):
+            return births.largest_of_row(own[0], maximum.eqn.params["axes"], position)
+        if kind is OpKind.NORM and seen.entry:
+            return [float(seen.entry.results[0].numbers().min())]
+        if kind is OpKind.CLASS_LOSS and not seen.entry:
+            return _bad_label(own[0], own[1], result, position)
+        return ()
+
+    incoming = seen.incoming.numbers() if seen.incoming else None
+    look = Look(operands, result, special, forward_operands=own, incoming=incoming)
+    return births.describe(event, look)
+
+
+def _bad_label(
+    scores: np.ndarray, labels: np.ndarray, result: np.ndarray, at: Position
+) -> list[float]:
+    """`take_along_axis` gives NaN for an index that is out of range."""
+    differing = [size for size, own in zip(scores.shape, result.shape, strict=False) if size != own]
+    return [float(np.broadcast_to(labels, result.shape)[at]), (differing or scores.shape)[-1]]
+
+
+def _attempt(batch: Batch, change: Change) -> Outcome | None:
+    operands, made = batch.operands, None
+    if isinstance(change, ReplaceRows):
+        if not (operands := changes.with_rows_replaced(batch.plan, operands, change.rows) or ()):
+            return None
+        player, wide = Player(batch.plan, batch.usual), False
+    else:
+        made = changes.Adjusted(change) if isinstance(change, Adjust) else changes.Widened(change)
+        player = Player(batch.plan, batch.usual, made)
+        wide = (
+            change.how is How.FLOAT64 if isinstance(change, Adjust) else change.dtype == "float64"
+        )
+    with batch.context(), jax.enable_x64(True) if wide else contextlib.nullcontext():
+        player.play(operands)
+    if made and not made.is_made:
+        return None
+    harm, trail = [taint for some in _harm(player)[:3] for taint in some], player.tape.trail
+    overflow = precision.first_overflow([*(t for t in trail.births if t.event.hider), *harm])
+    rows = player.rows.values()
+    loss = max((one.high for one in rows if one.row.phase == "loss"), default=math.nan)
+    squares = [
+        one.squares for one in rows if (one.row.phase, one.row.role) == ("gradient", "variable")
+    ]
+    scale = next((one.high for one in rows if one.row.role == "loss_scale"), 1.0) or 1.0
+    norm = math.sqrt(sum(squares)) / scale if squares else math.nan
+    return Outcome(not harm, loss, norm, overflow, trail.peaks)

@@ -1,0 +1,238 @@
+"""Applies one op after another, follows what is not finite, and goes back for the gradients."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.diagnosis.frameworks.jax import JAX
+from tb_nan_plugin.recording.blame import taints
+from tb_nan_plugin.recording.blame.nodes import Node
+from tb_nan_plugin.recording.blame.taints import ArrayValues, Event, Parent, Taint
+from tb_nan_plugin.recording.jax.initial_state import on_host
+from tb_nan_plugin.recording.jax.replay import batch_rows
+from tb_nan_plugin.recording.jax.replay.batch_rows import Labels
+from tb_nan_plugin.recording.jax.replay.units import Unit
+from tb_nan_plugin.recording.jax.tracing.primitives import is_float
+
+# The gradient of these depends on no operand's value, or only on which is larger.
+_LINEAR = (OpKind.MOVE, OpKind.CAST, OpKind.CLASS_LOSS)
+_PASSING = (
+    "add",
+    "add_any",
+    "sub",
+    "neg",
+    "reduce_sum",
+    "cumsum",
+    "select_n",
+    "max",
+    "min",
+    "relu",
+)
+_BILINEAR = ("mul", "dot_general", "conv_general_dilated")
+
+
+@dataclass(eq=False)
+class Value:
+    array: Any
+    taint: Taint | None = None
+    maker: Node | None = None
+    labels: Labels = None
+    tracked: bool = False  # It depends on what is being differentiated.
+    is_constant: bool = False
+
+    def numbers(self) -> np.ndarray:
+        """On the host. A complex value is shown by the sum of its parts."""
+        array = on_host(self.array)
+        array = array.astype(np.float32) if array.dtype == np.float16 else array
+        return np.asarray(array.real + array.imag) if array.dtype.kind == "c" else array
+
+    def values(self) -> ArrayValues:
+        return ArrayValues(self.numbers(), lambda marked: batch_rows.rows_of(self.labels, marked))
+
+
+class Seen(NamedTuple):
+    """The op at which something was born."""
+
+    unit: Unit
+    operands: Sequence[Value]
+    result: Value
+    entry: "Entry | None" = None  # for an op of the backward pass, its forward op
+    incoming: Value | None = None
+
+
+# Takes the gradients of an op's results, and gives those of its operands.
+Backward = Callable[[Sequence[Value | None]], Sequence[Value | None]]
+
+
+@dataclass
+class Entry:
+    unit: Unit
+    node: Node | None
+    operands: Sequence[Value]
+    results: Sequence[Value]
+    backward: Backward | None = None  # in place of the op's own
+    incoming: Sequence[Value | None] = ()
+
+
+@dataclass
+class Trail:
+    seen: dict[Event, Seen] = field(default_factory=dict)
+    births: list[Taint] = field(default_factory=list)  # of harm, whether or not it lasted
+    peaks: dict[str, float] = field(default_factory=dict)  # by layer
+
+
+class Tape:
+    def __init__(self) -> None:
+        self.trail = Trail()
+        self.entries: list[Entry] | None = None  # None outside a gradient
+
+    def apply(self, unit: Unit, operands: Sequence[Value]) -> list[Value]:
+        arrays, node = [value.array for value in operands], _node(unit, operands)
+        results = [Value(array, maker=node) for array in unit.run(*arrays)]
+        if node.selects:
+            node.mark_selected()
+        # A constant such as the -inf of a mask has no taint before an op has made a tensor of it.
+        on_purpose = any(v.is_constant and is_float(v.array) and v.values().kinds for v in operands)
+        for result, labels in zip(results, _labels(unit, operands, results), strict=True):
+            result.labels = labels
+            self._follow(node, Seen(unit, operands, result), operands, on_purpose)
+        if unit.type != "stop_gradient":
+            self.record(Entry(unit, node, operands, results))
+        return results
+
+    def record(self, entry: Entry) -> None:
+        if self.entries is not None and any(value.tracked for value in entry.operands):
+            self.entries.append(entry)
+            for result in entry.results:
+                result.tracked = is_float(result.array)
+
+    def gradients(self, loss: Value, primals: Sequence[Value]) -> list[Value]:
+        """Ends the recording, and takes its entries back."""
+        entries, self.entries = self.entries or [], None
+        flowing = {loss: Value(jnp.ones_like(loss.array))}
+        for entry in reversed(entries):
+            incoming = [flowing.pop(result, None) for result in entry.results]
+            if not any(incoming):
+                continue
+            entry.incoming = incoming if entry.unit.type == "reduce_sum" else ()
+            outgoing = entry.backward(incoming) if entry.backward else self._back(entry, incoming)
+            for operand, gradient in zip(entry.operands, outgoing, strict=True):
+                if gradient and operand.tracked:
+                    earlier = flowing.get(operand)
+                    flowing[operand] = self._sum(entry, earlier, gradient) if earlier else gradient
+        return [flowing.get(primal) or Value(jnp.zeros_like(primal.array)) for primal in primals]
+
+    def _back(self, entry: Entry, incoming: Sequence[Value | None]) -> list[Value | None]:
+        unit, forward, operands = entry.unit, entry.node, entry.operands
+        assert forward
+        given = [None if gradient is None else gradient.array for gradient in incoming]
+        arrays = pulled_back(
+            unit.run, [v.array for v in operands], [v.tracked for v in operands], given
+        )
+        flows, found = [gradient for gradient in incoming if gradient], list[Value | None]()
+        for place, (operand, array) in enumerate(zip(operands, arrays, strict=True)):
+            if array is None:
+                found.append(None)
+                continue
+            used = [*operands, *entry.results]
+            if unit.type in _BILINEAR:
+                used = [operands[1 - place]]
+            elif unit.type in _PASSING or forward.facts.kind in _LINEAR or unit.op is None:
+                used = []
+            same_shape = all(np.shape(gradient.array) == np.shape(array) for gradient in flows)
+            node = replace(
+                forward,
+                forward=forward,
+                pointwise=unit.pointwise and same_shape,
+                selects=False,
+                low=math.nan,
+            )
+            node.makers, node.site = tuple(value.maker for value in (*flows, *used)), None
+            result = Value(array, maker=node, labels=operand.labels)
+            self._follow(
+                node, Seen(unit, [*flows, *used], result, entry, flows[0]), [*flows, *used]
+            )
+            found.append(result)
+        return found
+
+    def _sum(self, entry: Entry, *parts: Value) -> Value:
+        unit = Unit("add_any", entry.unit.line, entry.unit.layer, lambda a, b: [a + b], True)
+        return self.apply(unit, parts)[0]
+
+    def _follow(
+        self, node: Node, seen: Seen, parents: Sequence[Value], on_purpose: bool = False
+    ) -> None:
+        result = seen.result
+        if not is_float(result.array) or not np.size(result.array):
+            return
+        values = result.values()
+        if math.isnan(node.low):
+            node.dtype, (node.low, node.high) = result.array.dtype.name, values.extremes
+        if node.layer and not values.kinds:
+            self.trail.peaks[node.layer] = max(self.trail.peaks.get(node.layer, 0.0), values.peak)
+        tainted = [Parent(value.values(), value.taint) for value in parents if value.taint]
+        if not tainted and not values.kinds:
+            return
+        taint = result.taint = taints.taint_of(node, values, tainted, on_purpose=on_purpose)
+        if taint and taint.event.node is node and taint.event not in self.trail.seen:
+            self.trail.seen[taint.event] = seen
+            self.trail.births += [taint] if taint.harms else []
+
+
+def pulled_back(
+    run: Callable[..., Sequence[Any]],
+    arrays: Sequence[Any],
+    tracked: Sequence[bool],
+    incoming: Sequence[Any],
+) -> list[Any]:
+    """The gradients of the `tracked` operands, from those of some results. Others are None."""
+    places = [place for place, is_tracked in enumerate(tracked) if is_tracked]
+
+    def used_results(*values: Any) -> list[Any]:
+        changed = dict(zip(places, values, strict=True))
+        results = run(*(changed.get(place, x) for place, x in enumerate(arrays)))
+        return [x for x, gradient in zip(results, incoming, strict=True) if gradient is not None]
+
+    results, pull = jax.vjp(used_results, *(arrays[place] for place in places))
+    flows = (gradient for gradient in incoming if gradient is not None)
+    found = pull([jnp.asarray(flow, x.dtype) for flow, x in zip(flows, results, strict=True)])
+    return [dict(zip(places, found, strict=True)).get(place) for place in range(len(arrays))]
+
+
+def _node(unit: Unit, operands: Sequence[Value]) -> Node:
+    selects = unit.type == "select_n"
+    node = Node(unit.type, JAX.op(unit.type), unit.line, unit.layer, unit.pointwise, selects)
+    node.makers = tuple(value.maker for value in operands)
+    constants = (
+        v for v in operands if v.is_constant and is_float(v.array) and not np.ndim(v.array)
+    )
+    node.constants = tuple(float(value.numbers()) for value in constants)
+    node.site = site_of(unit)
+    return node
+
+
+def site_of(unit: Unit) -> object:
+    """Inside a library's own functions, the user has no line to edit."""
+    return (unit.type, unit.line) if unit.op and unit.line.file and not unit.line.library else None
+
+
+def _labels(unit: Unit, operands: Sequence[Value], results: Sequence[Value]) -> Sequence[Labels]:
+    labels = [value.labels for value in operands]
+    if all(own is None for own in labels):
+        return [None] * len(results)
+    count = len(operands) if unit.type in ("concatenate", "stack") else 1
+    if unit.type in batch_rows.MOVES and any(own is not None for own in labels[:count]):
+        op = unit.op
+        run = (lambda *given: op.eqn.primitive.bind(*given, **op.eqn.params)) if op else unit.run
+        several = not op or op.eqn.primitive.multiple_results
+        arrays = [value.array for value in operands]
+        return batch_rows.moved(
+            run if several else lambda *given: [run(*given)], arrays, labels, count
+        )
+    return batch_rows.follow(unit.op, labels) if unit.op else [labels[0]] * len(results)

@@ -1,0 +1,76 @@
+"""All that is used of JAX beyond its public and `jax.extend` names."""
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from types import CodeType
+from typing import Any
+
+from jax.extend import source_info_util
+
+_API = "jax._src.api"
+_GRAD = "value_and_grad_f"  # the function of that module that calls `vjp` for a gradient
+
+
+def missing_names() -> list[str]:
+    """Without them, no loss and no gradient can be found."""
+    try:
+        api = importlib.import_module(_API)
+    except ImportError:
+        return [_API]
+    return [] if hasattr(api, "vjp") else [f"{_API}.vjp"]
+
+
+@contextlib.contextmanager
+def gradients_through(take: Callable[..., Any]) -> Iterator[None]:
+    """Every `grad`, Flax's and Equinox's too, calls `take(vjp, fun, *primals, has_aux=...)`."""
+    api = vars(importlib.import_module(_API))
+    real = api["vjp"]
+
+    def vjp(*args: Any, **kwargs: Any) -> Any:
+        if sys._getframe(1).f_code.co_name != _GRAD:
+            return real(*args, **kwargs)
+        return take(real, *args, **kwargs)
+
+    api["vjp"] = vjp
+    try:
+        yield
+    finally:
+        api["vjp"] = real
+
+
+def bind(eqn: Any, operands: Sequence[Any], **changes: Any) -> list[Any]:
+    """Evaluates an equation, with those parameters changed."""
+    primitive, source = eqn.primitive, eqn.source_info
+    names = source_info_util.current_name_stack() + source.name_stack
+    params = primitive.get_bind_params({**eqn.params, **changes})
+    functions, params = params if isinstance(params, tuple) else ((), params)
+    with source_info_util.user_context(source.traceback, name_stack=names), eqn.ctx.manager:
+        results = primitive.bind(*functions, *operands, **params)
+    return list(results) if primitive.multiple_results else [results]
+
+
+def calls(eqn: Any) -> list[tuple[CodeType, int]]:
+    """The code that made an equation, innermost first, each with the offset of its instruction."""
+    traceback = eqn.source_info.traceback
+    return list(zip(*traceback.raw_frames(), strict=True)) if traceback else []
+
+
+def scopes(eqn: Any) -> list[str]:
+    """Its named scopes and transformations, outermost first."""
+    return [entry.name for entry in eqn.source_info.name_stack.stack]
+
+
+def function_name(jaxpr: Any) -> str:
+    return str(jaxpr.debug_info.func_name)
+
+
+def varying_axes(aval: Any) -> frozenset[str]:
+    """The axes of a `shard_map` along which a value differs."""
+    return frozenset(aval.mat.varying if hasattr(aval, "mat") else aval.vma)
+
+
+def is_named_axis(effect: object) -> bool:
+    """A collective declares this effect, and changes nothing."""
+    return type(effect).__name__ == "NamedAxisEffect"

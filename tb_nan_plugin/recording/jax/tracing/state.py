@@ -1,0 +1,171 @@
+"""Tells a step's state from its data. State is what comes back as a result, to be passed again."""
+
+import enum
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from tb_nan_plugin.recording.jax.tracing.arguments import Leaf
+from tb_nan_plugin.recording.jax.tracing.flow import UPDATED, Flow
+from tb_nan_plugin.recording.jax.tracing.ops import Block
+from tb_nan_plugin.recording.jax.tracing.primitives import is_float, is_key
+from tb_nan_plugin.recording.names import distinct
+
+Path = tuple[str, ...]
+
+_DEEPEST = 4  # keys, to the part of an argument or a result that may be state
+_FAR = 100  # ops, for a result that is not seen to be a version of the argument
+_COLLECTIONS = ("params", "batch_stats")
+_MODEL = re.compile(r"param|weights|model|state|variables|frozen|teacher|ema\b")
+_WEIGHT = re.compile(r"kernel|bias|embedding")
+_OPTIMIZER = re.compile(r"(^|[/_])(opt|optim|optimizer|tx)($|[/_])")
+# optax.apply_if_finite counts the steps that it rejects, and must go on doing so.
+_FAILURE_COUNTS = ("notfinite_count", "last_finite", "total_notfinite")
+
+
+class Kind(enum.Enum):
+    DATA = enum.auto()
+    TRAINED = enum.auto()
+    UNTRAINED = enum.auto()  # a frozen weight, or a moving statistic
+    SLOT = enum.auto()  # It follows the gradients and is no weight: a moment, or an average.
+    OTHER = enum.auto()  # a key, a count or a metric
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    kind: Kind
+    aval: Any
+    result: int | None = None  # the place of its next version among the results
+    held: bool = False  # A step that is skipped gives it back as it was.
+
+
+class Match(NamedTuple):
+    """A part of the arguments and a part of the result that have the same paths and shapes."""
+
+    path: Path
+    pairs: tuple[tuple[int, int], ...]  # an input and a result
+    certain: bool  # Otherwise only the next call can show whether it is state.
+    likely: bool
+
+
+def matches(
+    block: Block,
+    flow: Flow,
+    leaves: Sequence[Leaf],
+    results: Sequence[Path],
+    declared: Collection[int] | None,
+) -> list[Match]:
+    """`declared` are the arguments that are known to be the state. The largest parts go first."""
+    avals, made = [v.aval for v in block.jaxpr.invars], [v.aval for v in block.jaxpr.outvars]
+    like = defaultdict(list)
+    for _, shape, places in _parts(results, made):
+        like[shape].append(places)
+    candidates = []
+    for path, shape, inputs in _parts([leaf.path for leaf in leaves], avals):
+        first = leaves[inputs[0]]
+        is_known = first.in_place or (declared is not None and first.argument in declared)
+        for places in like[shape] if path and (is_known or declared is None) else ():
+            pairs = tuple(zip(inputs, places, strict=True))
+            hops = sum(flow.results[y].near.get(x, _FAR) for x, y in pairs) / len(pairs)
+            if hops < _FAR or is_known:
+                candidates.append((-len(pairs), hops, len(path), path, pairs, is_known))
+    found, inputs_taken, results_taken = [], set[int](), set[int]()
+    for *_, path, pairs, is_known in sorted(candidates):
+        inputs, places = zip(*pairs, strict=True)
+        if inputs_taken.isdisjoint(inputs) and results_taken.isdisjoint(places):
+            inputs_taken.update(inputs)
+            results_taken.update(places)
+            certain = is_known or any(flow.results[y].sources & UPDATED for y in places)
+            changes = any(flow.results[y].near.get(x) != 0 for x, y in pairs)
+            is_tree = leaves[inputs[0]].path != path
+            likely = changes and is_tree and not any(leaves[x].on_host for x in inputs)
+            # A key or a count that is passed by itself goes on, so that a batch is not drawn twice.
+            if certain or (changes and (is_tree or is_float(avals[inputs[0]]))):
+                found.append(Match(path, pairs, certain, likely))
+    return found
+
+
+def _parts(paths: Sequence[Path], avals: Sequence[Any]) -> Iterator[tuple[Path, object, list[int]]]:
+    members = defaultdict(list)
+    for place, path in enumerate(paths):
+        for depth in range(min(len(path), _DEEPEST) + 1):
+            members[path[:depth]].append(place)
+    for above, places in members.items():
+        shape = tuple((paths[n][len(above) :], avals[n].shape, is_float(avals[n])) for n in places)
+        yield above, shape, places
+
+
+def inputs_of(
+    block: Block,
+    flow: Flow,
+    leaves: Sequence[Leaf],
+    pairs: Mapping[int, int],
+    name_of: Callable[[Path], str | None],
+) -> list[Input]:
+    """`pairs` gives the result of each input that is state."""
+    avals = [variable.aval for variable in block.jaxpr.invars]
+    primals = {fact.nearest for grad in flow.losses for fact in flow.primals(grad)}
+    # A gradient may be taken of the data too, as in adversarial training.
+    trained = {n for n in primals if n in pairs} or primals
+    models = {leaves[n].argument for n in trained if n is not None and len(leaves[n].path) > 1}
+    models |= {leaf.argument for leaf in leaves if _is_weight(leaf)}
+    models -= {leaves[n].argument for n in pairs if not leaves[n].in_module}
+    updates = any(flow.results[place].sources & UPDATED for place in pairs.values())
+    only_updates = updates and not flow.losses
+
+    def kind(place: int, leaf: Leaf, aval: Any) -> Kind:
+        is_state, text = place in pairs, "/".join(leaf.path)
+        if place in trained:
+            return Kind.TRAINED
+        if not is_state and leaf.argument not in models:
+            return Kind.DATA if aval.shape and not is_key(aval) else Kind.OTHER
+        if not is_float(aval) or not aval.shape or "metric" in (name_of(leaf.path) or text):
+            return Kind.OTHER
+        if _OPTIMIZER.search(text):
+            return Kind.SLOT
+        if is_state and flow.results[pairs[place]].sources & UPDATED:
+            return Kind.SLOT if flow.losses else Kind.TRAINED
+        # What a function that only updates reads beside the state is most likely the gradients.
+        return Kind.OTHER if only_updates and not is_state else Kind.UNTRAINED
+
+    kinds = [kind(*parts) for parts in zip(range(len(leaves)), leaves, avals, strict=True)]
+    draws_batch = Kind.DATA not in kinds
+    names = _names(leaves, kinds, name_of)
+    return [
+        Input(
+            names[n],
+            kinds[n],
+            aval,
+            pairs.get(n),
+            n in pairs
+            and leaf.path[-1] not in _FAILURE_COUNTS
+            and not (draws_batch and is_key(aval)),
+        )
+        for n, (leaf, aval) in enumerate(zip(leaves, avals, strict=True))
+    ]
+
+
+def _is_weight(leaf: Leaf) -> bool:
+    """For the arguments that a step only reads, as an evaluation does."""
+    named = _MODEL.search(leaf.path[0]) or _WEIGHT.fullmatch(leaf.path[-1])
+    return leaf.in_module or bool(named and len(leaf.path) > 1)
+
+
+def weight_name(keys: Sequence[str]) -> str:
+    return "/".join(key for key in keys if key not in _COLLECTIONS)
+
+
+def _names(
+    leaves: Sequence[Leaf], kinds: Sequence[Kind], name_of: Callable[[Path], str | None]
+) -> list[str]:
+    """A weight is named as its layer is, unless two models would then share a name."""
+    weights = [n for n, kind in enumerate(kinds) if kind in (Kind.TRAINED, Kind.UNTRAINED)]
+    short = {n: weight_name(leaves[n].path[1:]) or leaves[n].path[-1] for n in weights}
+    if len(set(short.values())) < len(short):
+        short = {n: weight_name(leaves[n].path) for n in weights}
+    return distinct(
+        name_of(leaf.path) or short.get(n) or "/".join(leaf.path) for n, leaf in enumerate(leaves)
+    )
