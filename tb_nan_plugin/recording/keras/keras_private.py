@@ -102,6 +102,16 @@ def loss_calls() -> list[Target]:
     return [(package.losses.Loss, "__call__") for package in packages()]
 
 
+def crossentropies() -> dict[str, Target]:
+    """`(target, output, from_logits=...)`, as Keras 3's losses call them."""
+    ops = sys.modules["keras.src.ops"]
+    return {
+        "categorical": (ops, "categorical_crossentropy"),
+        "sparse": (ops, "sparse_categorical_crossentropy"),
+        "binary": (ops, "binary_crossentropy"),
+    }
+
+
 def optimizer_updates() -> Iterator[Target]:
     for module, name in _OPTIMIZERS:
         if module.partition(".")[0] in sys.modules and not hasattr(sys.modules.get(module), name):

@@ -31,6 +31,13 @@ def maker(tensor: torch.Tensor) -> str:
     return kind(node)
 
 
+def is_linear(tensor: torch.Tensor) -> bool:
+    """Whether it ends in the adding of a bias."""
+    node = tensor.grad_fn
+    terms = [kind(term) for term, _ in node.next_functions] if node and kind(node) == "Add" else []
+    return kind(node) == "Addmm" or any(term.endswith("AccumulateGrad") for term in terms)
+
+
 class LossGraph:
     def __init__(self, losses: Iterable[torch.Tensor]) -> None:
         self._roots = {loss.grad_fn for loss in losses if loss.grad_fn}

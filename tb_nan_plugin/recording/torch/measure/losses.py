@@ -135,6 +135,26 @@ class LossRows:
             axis = args[1] if len(args) > 1 else kwargs.get("dim")
             self._squashed(site, given, result, axis if isinstance(axis, int) else -1)
 
+    def add_probabilities(self, given: torch.Tensor, axis: int, *, binary: bool) -> None:
+        """A trainer's loss takes them for that. Those of a softmax or a sigmoid have logits."""
+        maker = loss_graph.maker(given)
+        if maker in ("Softmax", "Sigmoid") or not is_float(given) or not given.numel():
+            return
+        name, meter = self._table.name("probabilities"), self._table.meter
+        traits: tuple[Trait, ...] = ("crossentropy", "sigmoid") if binary else ("crossentropy",)
+        meter.count_ends(slot := meter.measure(given), given, axis)
+        self._table.add(
+            Probe(name, "activation", "probabilities", given.dtype, traits=traits), slot
+        )
+        if maker == "Relu" or loss_graph.is_linear(given):
+            known, squash = self._layers.known(given), "sigmoid" if binary else "softmax"
+            name = known.probes[0].name if known else name
+            takes = f"The loss takes {name} for probabilities"
+            source = "a ReLU" if maker == "Relu" else "a linear layer"
+            self._sites.lint(
+                lints.not_probabilities(self._sites.advice, name, takes, source, squash)
+            )
+
     def decide(self, losses: Iterable[torch.Tensor]) -> None:
         """The first backward pass through a softmax or a sigmoid shows what it is for."""
         undecided, self._undecided, self._turns = self._undecided, {}, Counter()

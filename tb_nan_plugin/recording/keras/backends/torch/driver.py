@@ -120,6 +120,9 @@ class Driver(driver.Driver):
             with contextlib.ExitStack() as stack:
                 for updates in self._updates:
                     stack.enter_context(updates.heard())
+                for name, target in keras_private.crossentropies().items():
+                    hook = functools.partial(self._crossentropy, name == "binary")
+                    stack.enter_context(hooked(*target, hook))
                 stack.enter_context(self._following(data))
                 try:
                     logs = step(data)
@@ -135,12 +138,26 @@ class Driver(driver.Driver):
         self.skipped = is_held
         return model.get_metrics_result() if is_held else logs
 
+    def _crossentropy(
+        self, binary: bool, compute: Function, target: Any, output: Any, **options: Any
+    ) -> Any:
+        machine = self._watch.machine
+        if machine.is_following and machine.passes and not options.get("from_logits"):
+            add = functools.partial(machine.passes.rows.losses.add_probabilities, binary=binary)
+            self._unheard(add, output, options.get("axis", -1))
+        return compute(target, output, **options)
+
+    def _unheard(self, function: Function, *args: Any) -> None:
+        machine = self._watch.machine
+        listening = machine.hooks.listen(False)
+        machine.safely(function, *args)
+        machine.hooks.listen(listening)
+
     def _rescues_error(self) -> bool:
         """Where other backends compute NaN, as in a binary cross-entropy, PyTorch raises."""
         machine, step = self._watch.machine, self.recorder.next_step
         if self._watch.job.options.rescue and machine.state is State.FAULTED:
-            machine.hooks.listen(False)
-            machine.safely(machine.close_abandoned)
+            self._unheard(machine.close_abandoned)
         return self.recorder.next_step > step and self.recorder.state is recorder.State.UNDONE
 
     def _evaluate(self, model: Model, step: Function, data: object) -> Any:
@@ -152,16 +169,13 @@ class Driver(driver.Driver):
                 stack.callback(Patch(*target, self._loss).remove)
             stack.enter_context(self._following(data))
             result = step(data)
-            machine.hooks.listen(False)
-            machine.safely(machine.side_calls.settle)
+            self._unheard(machine.side_calls.settle)
         return result
 
     def _loss(self, compute: Function, /, *args: Any, **kwargs: Any) -> Any:
         loss, machine = compute(*args, **kwargs), self._watch.machine
         if isinstance(loss, torch.Tensor) and machine.is_following:
-            listening = machine.hooks.listen(False)
-            machine.safely(self._watch.calls.evaluation_loss, loss)
-            machine.hooks.listen(listening)
+            self._unheard(self._watch.calls.evaluation_loss, loss)
         return loss
 
 
