@@ -268,3 +268,19 @@ def test_experts_that_change_in_every_step_cost_little_more_than_fixed_ones(tmp_
     assert experts.size_of(tmp_path / "varied") < 2 * experts.size_of(tmp_path / "fixed")
     run = run_in(tmp_path / "varied")
     assert sum(len(run.series(f"experts/{n}/0", "activation").step) for n in range(32)) == 6 * 300
+
+
+def test_a_failing_step_s_total_holds_parameters_and_buffers(tmp_path):
+    model = net(nn.BatchNorm1d(6))
+    run = recorded(tmp_path, model, adam(model), batches(bad=(2, 0)))
+    assert run.series("weights", "weight").size.tolist() == [30 + 4 * 6 + 7] * 6
+
+
+def test_statistics_that_a_first_step_spoiled_before_it_raised_are_not_blamed(tmp_path):
+    def loss(model, x, y):
+        return F.binary_cross_entropy(model(x).sigmoid(), (y > 0).float())
+
+    model = net(nn.BatchNorm1d(6))
+    with pytest.raises(RuntimeError, match="between 0 and 1"):
+        recorded(tmp_path, model, adam(model), batches(bad=(0, 3)), loss)
+    assert run_in(tmp_path).verdict.failure.cause == "bad_input"

@@ -142,7 +142,11 @@ class Handover:
         self._recorder.position_of = update.position
         self._report_findings()
         self._recorder.foresee(
-            update, judgement, update.turn, self._name(update), provisional=update.rough_rows()
+            update,
+            judgement,
+            update.turn,
+            self._name(update),
+            provisional=update.provisional_rows(),
         )
 
     def updated(self, update: Update, judgement: Judgement, *, urgent: bool) -> None:

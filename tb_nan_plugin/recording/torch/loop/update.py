@@ -102,12 +102,14 @@ class Update:
     def fails(self) -> bool:
         return self.layout.fails(self.measured)
 
-    def rough_rows(self) -> set[Key]:
+    def provisional_rows(self) -> set[Key]:
+        """Before the update, the weights' total has only the buffers. A replay may count better."""
+        totals = {t.key for t in self.layout.tensors if (t.phase, t.role) == ("weight", "total")}
         if not self.meter.rough:
-            return set()
+            return totals
         marks = np.zeros_like(self.measured)
         marks[list(self.meter.rough), stats.NAN] = 1
-        return self.layout.non_finite(marks)
+        return totals | self.layout.non_finite(marks)
 
     @property
     def micro_batch(self) -> int:
