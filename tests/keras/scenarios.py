@@ -220,3 +220,15 @@ def test_a_masked_recurrent_classifier_has_logits_and_one_row_for_its_lstm(tmp_p
     assert run.series("lstm", "activation").size.tolist() == [BATCH * 4] * 3
     assert run.series("head:logits").size.tolist() == [BATCH * 3] * 3
     assert len(run.series("lstm/lstm_cell/kernel", "weight").step) == 3
+
+
+def test_a_relu_that_is_taken_for_probabilities_is_named(tmp_path):
+    bias = keras.initializers.Constant(1.0)
+    head = layers.Dense(2, "relu", kernel_initializer="ones", bias_initializer=bias, name="head")
+    model, x = keras.Sequential([keras.Input((4,)), head]), np.abs(data()[0])
+    model.compile("sgd", "categorical_crossentropy")
+    x[19] = -1
+    fit(model, x, np.eye(2, dtype="float32")[np.arange(len(x)) % 2], tmp_path)
+    verdict = only_run(tmp_path).verdict
+    assert (verdict.failure.cause, verdict.failure.examples) == ("zero_row", [19])
+    assert "not_probabilities" in [warning.kind for warning in verdict.warnings]

@@ -36,5 +36,5 @@ ADVICE = dataclasses.replace(
 
 
 def under_keras(backend: Framework) -> Framework:
-    """The ops are still the backend's."""
-    return dataclasses.replace(backend, library="Keras", advice=ADVICE)
+    """The ops are still the backend's, and a function around one may be of either."""
+    return dataclasses.replace(backend, library="the framework", advice=ADVICE)
