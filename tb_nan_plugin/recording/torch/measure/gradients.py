@@ -11,7 +11,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.measure.meter import Meter
-from tb_nan_plugin.recording.torch.measure.table import GROUP, Probe, RowTable, Variables
+from tb_nan_plugin.recording.torch.measure.table import GROUP, Probe, RowTable, Variables, probe_of
 from tb_nan_plugin.recording.torch.measure.weights import Inventory
 
 Slots = dict[int, int]  # by the id of the parameter
@@ -37,6 +37,7 @@ class Gradients:
             int, tuple[int, int]
         ] = {}  # of the latest: the tensor's id and its own
         self._clipped: set[int] = set()  # by a call, even if that changed nothing
+        self._under_threshold: set[int] = set()  # by the last call
 
     @property
     def first_slots(self) -> list[int]:
@@ -78,7 +79,8 @@ class Gradients:
 
     def clipped_by_call(self, parameters: Sequence[torch.Tensor], threshold: Threshold) -> None:
         self.threshold = threshold
-        self._clipped.update(map(id, parameters))
+        self._under_threshold = set(map(id, parameters))
+        self._clipped |= self._under_threshold
 
     def multiplied(self, slots: Slots, parameters: Sequence[torch.Tensor], factor: float) -> None:
         """All were multiplied by one factor, which saves a pass over them."""
@@ -99,6 +101,9 @@ class Gradients:
         if called and self.threshold:
             kind, value = self.threshold
             probe = Probe(f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=(kind,))
+            if kind == "global_clipnorm" and not self._under_threshold.issuperset(keys):
+                part = (inventory.measured[key] for key in keys if key in self._under_threshold)
+                probe = probe._replace(inputs=tuple(probe_of(w, "gradient").name for w in part))
             table.add(probe, self._meter.number(value))
         if called or (before != after and _differ(measured(), before, after)):
             table.variables += [
