@@ -181,6 +181,13 @@ class Tab:
         self.settle().page.mouse.move(*self.point(name, share, y))
         return self.frame.get_by_role("tooltip")
 
+    def copied(self, button):
+        """What a button puts on the clipboard. The page needs the permissions for that."""
+        self.button(button).click()
+        expect(self.frame.get_by_text("Copied")).to_be_visible()
+        expect(self.frame.get_by_text("Copied")).to_be_hidden()
+        return self.page.evaluate("navigator.clipboard.readText()")
+
     def reload(self):
         """Presses TensorBoard's own reload button."""
         self.page.locator("app-header-reload button").click()

@@ -4,6 +4,7 @@ import type { Overview, Range, Series, Siblings, StepReply, Trouble } from "./da
 import { useAnswer, useAnswers } from "./data/useAnswers";
 import { type Choices, featured, firstToOpen, idsOf, settled } from "./featured";
 import type { Go, Place } from "./host/place";
+import { ByDepth } from "./panels/ByDepth";
 import { Charts } from "./panels/Charts";
 import { HeatMap } from "./panels/HeatMap";
 import { History } from "./panels/History";
@@ -16,6 +17,7 @@ interface Props {
   picked: Picked[];
   place: Place;
   go: Go;
+  imply: Go;
   dark: boolean;
 }
 
@@ -31,7 +33,11 @@ function useChartWidth(): number {
   return width;
 }
 
-export function RunPage({ picked, place, go, dark }: Props) {
+export function RunPage({ picked, place, imply, dark, ...props }: Props) {
+  const { name } = picked[0].run;
+  // Attempts and failures are numbered within a run, so to choose one is to choose the run.
+  const go: Go = (change) =>
+    props.go((change.restart ?? change.failure) === undefined ? change : { run: name, ...change });
   const [choices, setChoices] = useState<Choices>({});
   const width = useChartWidth();
 
@@ -95,6 +101,15 @@ export function RunPage({ picked, place, go, dark }: Props) {
     if (elsewhere) go({ restart: table.reply?.restart, failure: undefined });
   }, [elsewhere]);
 
+  // A link to a failure or a step must show the same after the job has been started again.
+  const current = overviews[0].load === "ready" ? open : undefined;
+  const linked = current?.failure || place.step !== undefined ? current?.restart : undefined;
+  const linkedRun = current?.failure ? name : undefined;
+  useEffect(() => {
+    imply({ run: linkedRun, restart: linked });
+    return () => imply({});
+  }, [linkedRun, linked]);
+
   if (!overview) return null;
   const shown = ready.map(
     (one, n): Shown => ({
@@ -111,7 +126,6 @@ export function RunPage({ picked, place, go, dark }: Props) {
     range: zoom ?? whole,
     step: table.load === "ready" && table.reply ? table.reply.step : step,
   };
-  const { name } = picked[0].run;
   return (
     <>
       <VerdictCard scene={scene} />
@@ -119,6 +133,7 @@ export function RunPage({ picked, place, go, dark }: Props) {
         <>
           <Toolbar {...{ scene, loading }} table={table.reply} key={`toolbar ${name}`} />
           <Charts scene={scene} choose={(change) => setChoices({ ...choices, ...change })} />
+          <ByDepth {...{ scene, table }} key={`depth ${name}`} />
           <HeatMap scene={scene} key={`heat ${name}`} />
           <History scene={scene} asked={place.tensor} />
         </>

@@ -1,5 +1,5 @@
 // Numbers and names as they are shown.
-import type { Maybe, Tensor } from "./data/types";
+import type { Maybe, Overview, Tensor } from "./data/types";
 
 export const KINDS = ["NaN", "+Inf", "−Inf"];
 
@@ -8,7 +8,7 @@ export function number(value: Maybe | undefined, digits = 4): string {
   const size = Math.abs(value);
   if (size !== 0 && (size >= 1e6 || size < 1e-3)) return scientific(value, Math.min(digits, 3));
   const rounded = size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
-  return String(rounded).replace("-", "−");
+  return rounded.toLocaleString("en-US", { maximumSignificantDigits: 15 }).replace("-", "−");
 }
 
 export const scientific = (value: number, digits = 3) =>
@@ -31,8 +31,23 @@ export function percent(share: number): string {
   return `${Number((100 * share).toFixed(1))}%`;
 }
 
+/** Four digits are read at a glance, and a step is often typed again. */
+export const stepNumber = (step: number) => (Math.abs(step) < 10_000 ? String(step) : count(step));
+
+/** The same for the steps in a phrase, such as "at step 63". */
+export const withStepNumbers = (text: string) =>
+  text.replace(/(?<=\bstep )\d+/gi, (digits) => stepNumber(Number(digits)));
+
 export const steps = (first: number, last: number) =>
-  first === last ? `Step ${first}` : `Steps ${first} to ${last}`;
+  first === last
+    ? `Step ${stepNumber(first)}`
+    : `Steps ${stepNumber(first)} to ${stepNumber(last)}`;
+
+/** As `steps`, but in the trainer's own numbers where a log counts epochs. */
+export function moments({ first_epoch }: Overview, first: number, last = first): string {
+  if (first_epoch === null) return steps(first, last);
+  return steps(first + first_epoch, last + first_epoch).replace("Step", "Epoch");
+}
 
 /** Such as "3 NaN, 1 +Inf". For a single value, the kind alone says it all. */
 export function nonFinite(counts: Maybe[], single = false): string {
@@ -48,7 +63,7 @@ export function phaseOf(tensor: Tensor): string {
 
 /** A tensor's name, with what tells it from others of the same name in its phase. */
 export function label(tensor: Tensor, replicas: boolean): string {
-  const name = tensor.role === "backflow" ? `∂ ${tensor.name}` : tensor.name;
+  const name = (tensor.role === "backflow" ? "∂ " : "") + (tensor.called ?? tensor.name);
   return replicas ? `${name} · replica ${tensor.replica}` : name;
 }
 
@@ -56,6 +71,19 @@ export function label(tensor: Tensor, replicas: boolean): string {
 export function some(items: (string | number)[], most: number): string {
   const more = items.length > most ? ` and ${count(items.length - most)} more` : "";
   return items.slice(0, most).join(", ") + more;
+}
+
+const NUMBER = /(\d+(?:\.\d+)?(?:e[-+]?\d{1,3}(?!\d))?)/;
+const alphabet = new Intl.Collator("en").compare;
+
+/** Numbers in names go by their value: 1e-4, 0.001, 0.01, 2, 10. */
+export function naturally(a: string, b: string): number {
+  const [ours, theirs] = [a.split(NUMBER), b.split(NUMBER)];
+  for (let n = 0; n < Math.min(ours.length, theirs.length); n++) {
+    const order = n % 2 ? Number(ours[n]) - Number(theirs[n]) : alphabet(ours[n], theirs[n]);
+    if (order) return order;
+  }
+  return ours.length - theirs.length || alphabet(a, b);
 }
 
 /** A filter box's text as a test. Text that is no regular expression yet is taken literally. */

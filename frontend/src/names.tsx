@@ -30,7 +30,13 @@ export function cutter(names: string[]): Cutter {
     const worth = words.map((_, n) => {
       const onlyDifference = (alike.get(without(words, n)) ?? 0) > 1;
       const branches = (sequels.get(words.slice(0, n).join(""))?.size ?? 0) > 1;
-      return 4 * +onlyDifference + 2 * +branches + +(n === words.length - 1);
+      const numbered = /\d/.test(words[n]); // It says which block this is.
+      return (
+        8 * +(numbered && branches) +
+        4 * +onlyDifference +
+        2 * +branches +
+        +(n === words.length - 1)
+      );
     });
     const leastFirst = [...words.keys()].sort((a, b) => worth[a] - worth[b]);
     let text = name;

@@ -43,6 +43,13 @@ export const AFRESH: Place = {
   tensor: undefined,
 };
 
+/** The spike that a step is part of. */
+export const spikeAt = ({ main }: Scene, at: number) =>
+  main.overview.open.spike_list.find(({ step, last_step }) => step <= at && at <= last_step);
+
+/** For a card that shows only the open run, while others are overlaid. */
+export const owner = ({ main, shown }: Scene) => (shown.length > 1 ? `${main.name}: ` : "");
+
 const LEAD_UP = 100;
 const AFTERMATH = 10;
 

@@ -1,5 +1,6 @@
 // Trainings, their runs, and the orders in which they are listed.
 import { type Listing, type Run, STATES, type Training } from "./data/types";
+import { naturally } from "./format";
 
 export interface Member {
   run: Run;
@@ -23,18 +24,11 @@ export function membersOf(listing?: Listing): Map<string, Member> {
   return members;
 }
 
-const NUMBER = /(\d+(?:\.\d+)?(?:e[-+]?\d{1,3}(?!\d))?)/;
-const alphabet = new Intl.Collator("en").compare;
+/** The run that speaks for a training now. That changes as its runs appear and fail. */
+export const speakerOf = (members: Map<string, Member>, training?: Training) =>
+  training && members.get(training.runs[0]);
 
-/** Numbers go by their value: 1e-4, 0.001, 0.01, 2, 10. */
-function byName({ name: a }: Training, { name: b }: Training): number {
-  const [ours, theirs] = [a.split(NUMBER), b.split(NUMBER)];
-  for (let n = 0; n < Math.min(ours.length, theirs.length); n++) {
-    const order = n % 2 ? Number(ours[n]) - Number(theirs[n]) : alphabet(ours[n], theirs[n]);
-    if (order) return order;
-  }
-  return ours.length - theirs.length || alphabet(a, b);
-}
+const byName = (a: Training, b: Training) => naturally(a.name, b.name);
 
 export const ORDERS = {
   Status: (a: Training, b: Training) =>

@@ -1,4 +1,4 @@
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const SPARE_ROWS = 6;
 
@@ -7,6 +7,13 @@ export function useRows(count: number, rowHeight: number, height: number) {
   const box = useRef<HTMLDivElement>(null);
   const [scrolled, setScrolled] = useState(0);
   const offset = Math.max(0, Math.min(scrolled, count * rowHeight - height));
+  // A row that is scrolled away takes the focus with it, and then no key would scroll any further.
+  const hadFocus = box.current?.contains(document.activeElement);
+  useLayoutEffect(() => {
+    if (hadFocus && document.activeElement === document.body) {
+      box.current?.focus({ preventScroll: true });
+    }
+  });
   return {
     box,
     offset,

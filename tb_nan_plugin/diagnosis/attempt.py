@@ -20,7 +20,7 @@ from tb_nan_plugin.diagnosis.findings import (
     status_of,
 )
 from tb_nan_plugin.diagnosis.ordinary import Curve
-from tb_nan_plugin.diagnosis.outcome import Stretch, outcome, stretches
+from tb_nan_plugin.diagnosis.outcome import Stretch, neighbours, outcome, skips, stretches
 from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.warnings import warnings_in
 from tb_nan_plugin.diagnosis.warnings.course import Course
@@ -46,7 +46,7 @@ class Examination:
     since: int
 
     def attempt(self) -> Attempt:
-        training = [self._explain_stretch(stretch) for stretch in self._stretches[:MOST_FAILURES]]
+        training = list(self._training_failures())
         evaluations = [self._explain_evaluation(one) for one in self._evaluations[:MOST_FAILURES]]
         stands = any(one.outcome != "recovered" for one in self._evaluations)
         failure = next(iter(evaluations), None)
@@ -72,6 +72,7 @@ class Examination:
             unclosed=ending.unclosed,
             step_failed=bool(training),
             stands=stands,
+            skips=skips(self.timeline, self._judge) if training and self.finished else 0,
         )
 
     @cached_property
@@ -91,6 +92,16 @@ class Examination:
         if self.finished:
             return found
         return [] if self._stretches else found[-1:]
+
+    def _training_failures(self) -> Iterator[Failure]:
+        """One for each stretch, and another wherever the cause changes among undone steps."""
+        spare = MOST_FAILURES - len(self._stretches) if self.finished else 0
+        for stretch in self._stretches[:MOST_FAILURES]:
+            yield (failure := self._explain_stretch(stretch))
+            for rest in itertools.islice(neighbours(self.timeline, stretch), max(spare, 0)):
+                spare -= 1
+                if (other := self._explain_stretch(rest)).cause != failure.cause:
+                    yield (failure := other)
 
     def _explain_stretch(self, stretch: Stretch) -> Failure:
         step = Step(self.timeline, self._judge, stretch.found, self.earlier)

@@ -87,7 +87,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         index=index,
         trials=[Tried(trial.change, trial.cured, trial.finite) for trial in trials],
         float32_modules=list(modules) if modules else None,
-        source=place.source or "the arrays",
+        source=place.source,
         shown_epoch=shown_epoch,
         unit=unit,
         ruined=_ruined(cause),

@@ -60,8 +60,8 @@ class Failure:
     index: list[int] | None = None  # of the first harmful value in a bad input or target
     trials: list[Tried] = field(default_factory=list)
     float32_modules: list[str] | None = field(default=None, metadata=_INTERNAL)
-    # What `examples` count.
-    source: str = field(default="the arrays", metadata=_INTERNAL)
+    # What `examples` count, if not the arrays that Keras was given.
+    source: str | None = field(default=None, metadata=_INTERNAL)
     # The epoch as the trainer's progress bar numbers it.
     shown_epoch: int | None = field(default=None, metadata=_INTERNAL)
     # What `step` counts: an ordinary tag may be logged by the epoch.
@@ -130,6 +130,19 @@ class Attempt:
     round: int = field(default=0, metadata=_INTERNAL)
     # One of its failures was not got over, by itself or by a later attempt.
     stands: bool = field(default=False, metadata=_INTERNAL)
+    # The failing steps that were left out of training, if all of them were, and at no loss.
+    skips: int = field(default=0, metadata=_INTERNAL)
+
+    @property
+    def foremost(self) -> Failure | None:
+        """The failure for the tab to lead with: the first, unless another kind outlasts it."""
+        first, steps = self.failure, [one for one in self.failures if one.during == "training"]
+        lasting = [one for one in steps if one.outcome != "recovered" or one.ruined]
+        lasting += [one for one in self.failures if one.outcome != "recovered"]
+        if not first or not lasting or lasting[0] is (steps or self.failures)[0]:
+            return first
+        recurs = (lasting[0].during, lasting[0].cause) == (first.during, first.cause)
+        return first if recurs and first.outcome != "recovered" else lasting[0]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from tb_nan_plugin.format.timeline import Timeline
 
 LEAP = 10  # times the usual size, which the noise from batch to batch seldom reaches
 EXPLOSION = 1000  # times the usual loss or gradient norm
+_FEWEST_RECORDS = 3
 _STILL_HIGH = 2  # times the usual size: trouble lasts until the run is back below it
 
 
@@ -34,6 +35,7 @@ class Leap:
     before: float  # its usual size
     after: float
     steady: bool = False
+    peak: float = 0.0  # the highest that it went on to, where that is known
 
     @property
     def factor(self) -> float:
@@ -44,7 +46,8 @@ class Leap:
         if self.steady:
             whole = f"{number(self.factor)} times from step {self.step} on"
             return f"{title(self.tensor)} grew steadily, {whole}, {sizes}"
-        return f"{title(self.tensor)} went {sizes} at step {self.step}"
+        further = f", and on to {number(self.peak)}" if self.peak > LEAP * self.after else ""
+        return f"{title(self.tensor)} went {sizes} at step {self.step}{further}"
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,9 @@ def leaps_in(lead: LeadUp) -> list[Leap]:
         return []
     onset = lead.onset
     usual = lead.usual(onset)
-    out = _exceeds(lead.sizes, usual, LEAP) & _matters(lead, usual)
+    # One or two samples of a layer do not show how much it varies from batch to batch.
+    few = np.sum(~np.isnan(lead.sizes[:, :onset]), axis=1) < min(_FEWEST_RECORDS, onset)
+    out = _exceeds(lead.sizes, np.where(few, LEAP * usual, usual), LEAP) & _matters(lead, usual)
     within = ~out & ~np.isnan(lead.sizes)
     found = {}
     for place in np.flatnonzero(out[:, onset:].any(axis=1)):
@@ -122,8 +127,9 @@ def leaps_in(lead: LeadUp) -> list[Leap]:
         since = int(np.flatnonzero(within[place, :first]).max(initial=-1)) + 1
         first = since + int(np.argmax(out[place, since:]))
         step, after = int(lead.steps[first]), float(lead.sizes[place, first])
-        column = lead.columns[place]
-        found[column] = Leap(lead.tensors[place], column, step, float(usual[place]), after)
+        column, peak = lead.columns[place], float(np.nanmax(lead.sizes[place, first:]))
+        tensor, before = lead.tensors[place], float(usual[place])
+        found[column] = Leap(tensor, column, step, before, after, peak=peak)
     for growth in growths_in(lead):
         if growth.column not in found or growth.step < found[growth.column].step:
             found[growth.column] = growth

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis import coverage
-from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, undone_failures
+from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, suspects, undone_failures
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
+from tb_nan_plugin.format.notes import Replay, Rescue
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -39,6 +40,31 @@ def stretches(
         if stretch.over_at is None:
             return
         since, unit = stretch.over_at, found.by_epoch
+
+
+def neighbours(timeline: Timeline, stretch: Stretch) -> Iterator[Stretch]:
+    """The later parts of a stretch that may have causes of their own.
+
+    A step inherits no harm from one that was undone, and a replay may know that two fail alike.
+    """
+    undone = undone_failures(timeline)
+    like = {n.step: n.like for n in timeline.notes_of(Replay) if n.like is not None}
+    step = stretch.found.step
+    while step in undone and step + 1 in undone and not undone[step].poisoned:
+        step += 1
+        if like.get(step, step) != like.get(step - 1, step - 1):
+            yield Stretch(Found(step), stretch.over_at)
+
+
+def skips(timeline: Timeline, judge: Judge) -> int:
+    """How many steps failed, if every one was skipped and left no trace. Otherwise 0."""
+    start, undone = coverage.ending(timeline).start, undone_failures(timeline)
+    if not start or start.on_failure != "skip":
+        return 0
+    for steps, _, failing, _ in suspects(timeline, judge):
+        if not undone.keys() >= set(steps[failing.any(axis=0)].tolist()):
+            return 0
+    return len(undone) if all(note == Rescue(step) for step, note in undone.items()) else 0
 
 
 def _over_at(timeline: Timeline, judge: Judge, found: Found, undone: set[int]) -> int | None:

@@ -1,31 +1,28 @@
-"""Findings as text for people."""
+"""Findings as text for people: for a terminal, and the same entries as Markdown."""
 
+import itertools
 import re
 import shutil
 import textwrap
 from collections.abc import Iterator
 
-from tb_nan_plugin.diagnosis import wording
-from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings, RunWarning, epoch_of_tag
+from tb_nan_plugin.diagnosis import phrases, wording
+from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings
+from tb_nan_plugin.diagnosis.phrases import MOST_LISTED, ending, numbered, when
 
 Entries = Iterator[tuple[str, str]]  # a label, which may be empty, and its text
 
 _COLOURS = {"failed": 31, "warning": 33, "healthy": 32}
-_OUTCOMES = {
-    "poisoned": "poisoned: the weights are non-finite",
-    "recovered": "recovered: training was left in a finite state",
-    "ongoing": "ongoing: the last recorded step fails too",
-}
-_EVALUATION_OUTCOMES = _OUTCOMES | {
-    "recovered": "recovered: a later pass was finite",
-    "ongoing": "ongoing: no later pass was finite",
-}
 _INDENT = 12
-_MOST_LISTED = 12
 _MOST_NOTES = 40
 _LONGEST = 2000  # characters of one entry: our own sentences are far shorter
 # Control characters, line separators, and the marks that turn text around.
 _STEERING = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])")  # An _ inside a word is none.
+
+
+class _Code(str):
+    """An entry that is a line of the user's source."""
 
 
 def report(findings: Findings, *, colour: bool = False) -> str:
@@ -45,24 +42,33 @@ def report(findings: Findings, *, colour: bool = False) -> str:
     return "\n".join([_heading(findings, colour), *lines])
 
 
+def markdown(findings: Findings, opened: Failure | None = None) -> str:
+    """All that `report` says. A failure that it does not explain in full may be `opened` too."""
+    sections = [(_heading(findings, colour=False), _entries(findings))]
+    if opened and not (findings.failure and _same(opened, findings.failure)):
+        attempt = f"attempt {opened.restart + 1}, " if len(findings.attempts) > 1 else ""
+        sections.append((f"In detail: {attempt}the failure {when(opened)}", _failure(opened)))
+    blocks = ([f"### {_escaped(title)}", *_blocks(entries)] for title, entries in sections)
+    return "\n\n".join(itertools.chain.from_iterable(blocks)) + "\n"
+
+
+def _blocks(entries: Entries) -> Iterator[str]:
+    for label, text in entries:
+        if isinstance(text, _Code):
+            yield f"    {printable(text)}"
+        else:
+            yield f"**{label}:** {_escaped(text)}" if label else _escaped(text)
+
+
+def _escaped(text: str) -> str:
+    """Keeps a name from being markup. At a paragraph's start, more signs than usual are."""
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(text).strip())
+    return re.sub(r"^(\d*)([#+-]|[.)](?= ))", r"\1\\\2", escaped)
+
+
 def printable(text: str) -> str:
     """Keeps a name from steering the terminal."""
     return _STEERING.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def when(failure: Failure) -> str:
-    """Such as "at step 63", "in epoch 7" or "in validation after step 63"."""
-    by_epoch = failure.unit == "epoch"
-    moment = f"epoch {failure.shown_epoch}" if by_epoch else f"step {failure.step}"
-    if failure.during == "training":
-        return f"in {moment}" if by_epoch else f"at {moment}"
-    return f"in {failure.during}" + (f" after {moment}" if failure.step or by_epoch else "")
-
-
-def since_when(warning: RunWarning) -> str:
-    """Such as "Step 63" or "Epoch 7"."""
-    epoch = epoch_of_tag(warning.tensor or "", warning.step) if warning.unit == "epoch" else None
-    return f"Step {warning.step}" if epoch is None else f"Epoch {epoch}"
 
 
 def lead(findings: Findings) -> str:
@@ -70,9 +76,9 @@ def lead(findings: Findings) -> str:
     if not findings.attempts:
         return ""
     last, sentences = findings.attempts[-1], []
-    if ending := _ending(last):
-        sentences.append(f"{ending[0].upper()}{ending[1:]}.")
-    failures = [a.failure for a in findings.attempts if a.failure and a.round < last.round]
+    if ended := ending(last):
+        sentences.append(f"{wording.capital(ended)}.")
+    failures = [a.foremost for a in findings.attempts if a.foremost and a.round < last.round]
     if len(failures) == 1:
         sentences.append(f"An earlier attempt failed {when(failures[0])}.")
     elif failures:
@@ -80,21 +86,10 @@ def lead(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def _ending(attempt: Attempt) -> str:
-    at = "" if attempt.last_step is None else f" at step {attempt.last_step}"
-    if attempt.ended == "finished":
-        return f"finished{at}"
-    if attempt.ended == "stopped":
-        return f"stopped{at}" + (f", because {attempt.reason}" if attempt.reason else "")
-    if attempt.ended == "error":
-        return f"interrupted by {attempt.reason or 'an exception'}{at}"
-    return ""
-
-
 def _heading(findings: Findings, colour: bool) -> str:
     state: str = findings.status
-    if findings.failure:
-        state = f"FAILED {when(findings.failure)}"
+    if failure := findings.failure:
+        state = f"FAILED {when(failure)}"
     elif state == "healthy" and any(attempt.unclosed for attempt in findings.latest):
         state += " so far"
     if colour:
@@ -108,20 +103,21 @@ def _heading(findings: Findings, colour: bool) -> str:
 
 
 def _entries(findings: Findings) -> Entries:
-    if findings.failure:
-        yield from _failure(findings.failure)
-        yield from _other_failures(findings.failure, findings.failures)
-    for warning in findings.warnings:
-        yield "Warning", f"{since_when(warning)}: {warning.message} [{warning.kind}]"
+    if failure := findings.failure:
+        yield from _failure(failure)
+        yield from _other_failures(failure, findings.failures)
+    texts = phrases.after_the_fix(failure, map(phrases.warning_text, findings.warnings))
+    for warning, text in zip(findings.warnings, texts, strict=True):
+        yield "Warning", f"{phrases.since_when(warning)}: {text} [{warning.kind}]"
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])
-    if findings.attempts and (ending := _ending(findings.attempts[-1])):
-        yield "Ended", ending
+    if findings.attempts and (ended := ending(findings.attempts[-1])):
+        yield "Ended", ended
     earlier = list(enumerate(findings.attempts[: -len(findings.latest)], 1))
-    yield from _capped("Earlier", [_earlier(*numbered) for numbered in reversed(earlier)])
-    yield from _capped("Note", findings.notes, _MOST_NOTES)
+    yield from _capped("Earlier", [_earlier(*pair) for pair in reversed(earlier)])
+    yield from _capped("Note", list(phrases.after_the_fix(failure, findings.notes)), _MOST_NOTES)
 
 
-def _capped(label: str, lines: list[str], most: int = _MOST_LISTED) -> Entries:
+def _capped(label: str, lines: list[str], most: int = MOST_LISTED) -> Entries:
     for line in lines[:most]:
         yield label, line
     if len(lines) > most:
@@ -130,9 +126,9 @@ def _capped(label: str, lines: list[str], most: int = _MOST_LISTED) -> Entries:
 
 def _failure(failure: Failure) -> Entries:
     yield "Cause", f"{failure.message} [{failure.cause}]"
-    yield "Where", _where(failure)
-    if data := _in_the_data(failure):
-        yield "Data", data
+    yield "Where", ", ".join([f"tensor {failure.tensor}", *phrases.whereabouts(failure)])
+    if data := phrases.in_the_data(failure):
+        yield "Data", ", ".join(data)
     if op := failure.op:
         line = f"{op.file}:{op.line}"
         if failure.made_by:
@@ -143,39 +139,39 @@ def _failure(failure: Failure) -> Entries:
         else:
             yield "Op", op.type + (f" at {line}" if op.file else "")
             if op.source:
-                yield "", op.source
+                yield "", _Code(op.source)
     for number, sentence in enumerate(failure.evidence):
         yield ("" if number else "Evidence"), sentence
     yield "Fix", failure.fix
     for number, trial in enumerate(trial for trial in failure.trials if not trial.cured):
-        result = "It left a huge value" if trial.finite else "It still failed"
-        yield ("" if number else "In vain"), f"{trial.change} {result}."
-    outcomes = _OUTCOMES if failure.during == "training" else _EVALUATION_OUTCOMES
-    spoilt = (
-        ", but with ruined weights" if failure.ruined and failure.outcome == "recovered" else ""
-    )
-    yield "Outcome", outcomes[failure.outcome] + spoilt
+        yield ("" if number else "In vain"), f"{trial.change} {phrases.result(trial)}"
+    yield "Outcome", phrases.outcome(failure)
 
 
 def _other_failures(first: Failure, failures: list[Failure]) -> Entries:
     """A line for each kind of failure, with the fix if its cause is new."""
     kinds: dict[tuple[str, str, str], list[Failure]] = {}
     for one in failures:
-        if (one.restart, one.during, one.step) != (first.restart, first.during, first.step):
+        if not _same(one, first):
             kinds.setdefault((one.during, one.cause, one.tensor), []).append(one)
     lines, causes = [], {first.cause}
     for one, *others in kinds.values():
         line = f"Failed {when(one)}"
         if others:
             line += (
-                f", and likewise at {wording.listing((str(o.step) for o in others), _MOST_LISTED)}"
+                f", and likewise at {wording.listing((str(o.step) for o in others), MOST_LISTED)}"
             )
         line += f": {one.message} [{one.cause}]"
         if examples := [example for o in (one, *others) for example in o.examples or ()]:
-            line += f" See {_numbers('example', list(dict.fromkeys(examples)))}."
+            line += f" See {numbered('example', list(dict.fromkeys(examples)))}."
         lines.append(line if one.cause in causes else f"{line} {one.fix}")
         causes.add(one.cause)
     return _capped("Also", lines)
+
+
+def _same(one: Failure, other: Failure) -> bool:
+    """An attempt's own failure differs from its entry in `failures` by the outcome."""
+    return (one.restart, one.during, one.step) == (other.restart, other.during, other.step)
 
 
 def _earlier(number: int, attempt: Attempt) -> str:
@@ -187,38 +183,5 @@ def _earlier(number: int, attempt: Attempt) -> str:
     line = f"Attempt {number}"
     if attempt.first_step is not None:
         line += f" (steps {attempt.first_step} to {attempt.last_step})"
-    ending = "killed" if attempt.unclosed else _ending(attempt)
-    return f"{line}: {state}" + (f"; {ending}" if ending else "")
-
-
-def _where(failure: Failure) -> str:
-    parts = [f"tensor {failure.tensor}"]
-    if failure.phase not in (None, failure.tensor):
-        parts.append(f"phase {failure.phase}")
-    named = {"layer": failure.layer, "worker": failure.worker, "replica": failure.replica}
-    parts += [f"{word} {value}" for word, value in named.items() if value]
-    if failure.rows:
-        parts.append(_numbers("batch row", failure.rows))
-    return ", ".join(parts)
-
-
-def _in_the_data(failure: Failure) -> str:
-    parts = []
-    if failure.shown_epoch is not None and failure.unit == "step":
-        parts.append(f"epoch {failure.shown_epoch}")
-    if failure.batch is not None:
-        parts.append(f"batch {failure.batch} (from 0)")
-    if failure.examples:
-        parts.append(f"{_numbers('example', failure.examples)} of {failure.source}")
-    if failure.index:
-        parts.append(f"first bad value at {failure.index} in the batch")
-    return ", ".join(parts)
-
-
-def _numbers(noun: str, numbers: list[int]) -> str:
-    """Such as "example 7", "examples 2, 9" or "examples 0 to 15"."""
-    if len(numbers) == 1:
-        return f"{noun} {numbers[0]}"
-    if len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
-        return f"{noun}s {numbers[0]} to {numbers[-1]}"
-    return f"{noun}s {wording.listing(map(str, numbers), _MOST_LISTED)}"
+    ended = "killed" if attempt.unclosed else ending(attempt)
+    return f"{line}: {state}" + (f"; {ended}" if ended else "")

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tb_nan_plugin.diagnosis.report import when
+from tb_nan_plugin.diagnosis.phrases import ending, epoch_of, when
+from tb_nan_plugin.diagnosis.wording import capital
 from tb_nan_plugin.reading.queries.standing import State, leading_attempt, run_state
 from tb_nan_plugin.reading.queries.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
@@ -21,6 +22,7 @@ class RunSummary:
     training: str
     state: State
     step: int | None
+    epoch: int | None  # in its place, where the log counts epochs
     about: str  # what happened at that step
     failed: bool
     informed: bool  # this package recorded it
@@ -30,14 +32,18 @@ class RunSummary:
     @classmethod
     def of(cls, log: RunLog, stamp: int) -> "RunSummary":
         verdict, timelines = log.verdict, log.timelines
-        step, about = None, ""
+        step, epoch, about = None, None, ""
         if verdict.attempts:
             attempt = verdict.attempts[leading_attempt(verdict)]
-            failures = [one.failure for one in verdict.attempts if one.failure]
-            if failure := attempt.failure or next(reversed(failures), None):
+            failures = [one.foremost for one in verdict.attempts if one.foremost]
+            if failure := attempt.foremost or next(reversed(failures), None):
                 step, about = failure.step, f"Failed {when(failure)}"
+                epoch = failure.shown_epoch if failure.unit == "epoch" else None
+            elif attempt.ended == "error":
+                step, about = attempt.last_step, capital(ending(attempt))
             elif attempt.warnings and attempt.first_step is not None:
                 step, about = attempt.warnings[0].step, "Its first warning"
+                epoch = epoch_of(attempt.warnings[0])
         informed = any(line.notes or not all(t.plain for t in line.tensors) for line in timelines)
         updated = max((line.ended for line in timelines if math.isfinite(line.ended)), default=0.0)
         return cls(
@@ -47,6 +53,7 @@ class RunSummary:
             training=verdict.training,
             state=run_state(verdict),
             step=step,
+            epoch=epoch,
             about=about,
             failed=verdict.failure is not None,
             informed=informed,
@@ -75,9 +82,10 @@ def _standing(runs: list[RunSummary]) -> Json:
     """A training has recovered too if only another run has the attempt that failed."""
     lead = runs[0]
     failed = next((run for run in runs if run.failed and not run.latest), None)
-    if failed and lead.state in ("healthy", "warning"):
-        return {"state": "recovered", "step": failed.step, "about": failed.about}
-    return {"state": lead.state, "step": lead.step, "about": lead.about}
+    state = lead.state
+    if failed and state in ("healthy", "warning", "interrupted"):
+        state, lead = "recovered", failed
+    return {"state": state, "step": lead.step, "epoch": lead.epoch, "about": lead.about}
 
 
 def listing_of(trainings: dict[str, list[RunSummary]]) -> Json:

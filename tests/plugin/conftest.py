@@ -2,15 +2,14 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Unrecorded
+from tb_nan_plugin.format.notes import End, Start, Unrecorded
 from tb_nan_plugin.format.schema import Tensor
 from tests import browser, logs
 from tests.plugin import stories
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One TensorBoard for all the tests that only look."""
+def logdir(tmp_path_factory):
     logdir = tmp_path_factory.mktemp("logs")
     stories.failing(logdir / "digits")
     stories.healthy(logdir / "digits_fixed")
@@ -53,6 +52,15 @@ def server(tmp_path_factory):
     stories.heads(logdir / "heads_a", head_a=50)
     stories.gan(logdir / "gan")
     stories.now_and_then(logdir / "now_and_then")
+    stories.neighbours(logdir / "neighbours")
+    stories.spiking(logdir / "spiking")
+    stories.deep(logdir / "llama")
+    stories.partly_clipped(logdir / "part", named=True)
+    stories.partly_clipped(logdir / "part_unnamed", named=False)
+    stories.blowing_up(logdir / "sequential")
+    notes = [Start(0, closes=True), End(19, "error", "OSError")]
+    logs.write_blocks(logdir / "crashed", stories.TENSORS, stories.training(20), notes=notes)
+    logs.write_scalars(logdir / "keras" / "train", {"epoch_loss": [np.nan] * 3})
 
     curve = np.ones(50_000)
     curve[12_345], curve[30_001], curve[40_007] = 5, 5000, np.nan
@@ -62,6 +70,12 @@ def server(tmp_path_factory):
     tensors = [Tensor(name.format(n), "activation", dtype="float16", order=n) for n in range(3)]
     logs.write_blocks(logdir / "half", tensors, logs.steady(tensors, 20))
 
+    return logdir
+
+
+@pytest.fixture(scope="session")
+def server(logdir):
+    """One TensorBoard for all the tests that only look."""
     with browser.serve(logdir) as running:
         running.runs()
         yield running

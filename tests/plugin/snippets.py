@@ -5,12 +5,16 @@ The arguments are the page's log folder, and a JSON object of its snippets by ti
 
 import json
 import os
+import shlex
 import shutil
+import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 
+import jax
 import keras
 import lightning
 import numpy as np
@@ -69,13 +73,41 @@ def with_the_trainer(snippet):
     trainer.train()
 
 
+def with_jax(snippet):
+    def train_step(weights, x):
+        loss, gradient = jax.value_and_grad(lambda w: ((x @ w) ** 2).mean())(weights)
+        return weights - 0.1 * gradient, loss
+
+    state, data = jax.numpy.ones((2, 3)), [jax.numpy.ones((4, 2))]
+    exec(snippet, {"train_step": train_step, "state": state, "data": data})
+
+
+SCRIPT = """
+import torch
+
+model = torch.nn.Linear(2, 3)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model(torch.ones(4, 2)).square().mean().backward()
+optimizer.step()
+"""
+
+
+def with_no_edit(snippet):
+    Path("train.py").write_text(SCRIPT)
+    command, *arguments = shlex.split(snippet)
+    assert command == "tb-numerics"
+    subprocess.run([sys.executable, "-m", "tb_nan_plugin", *arguments], check=True)
+
+
 WAYS = {
-    "With Keras": in_tensorflow,
-    "In a TensorFlow loop": in_tensorflow,
-    "For single tensors, like tf.summary.scalar": in_tensorflow,
+    "With no edit, for PyTorch or Keras": with_no_edit,
     "In a PyTorch loop": in_a_torch_loop,
     "With Lightning": with_lightning,
     "With the Hugging Face Trainer": with_the_trainer,
+    "With JAX": with_jax,
+    "With Keras": in_tensorflow,
+    "In a TensorFlow loop": in_tensorflow,
+    "For single tensors, like tf.summary.scalar": in_tensorflow,
 }
 
 if __name__ == "__main__":

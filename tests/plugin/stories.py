@@ -1,5 +1,7 @@
 """Small logs with known numbers, in the shape that Monitor writes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tb_nan_plugin.format import stats
@@ -13,7 +15,9 @@ from tb_nan_plugin.format.notes import (
     Place,
     Replay,
     Rescue,
+    Spike,
     Start,
+    Trial,
 )
 from tb_nan_plugin.format.schema import Tensor
 from tests import logs
@@ -139,8 +143,8 @@ def keras_fit(folder, failure=None):
     keras_curves(folder, 10, failure=failure)
 
 
-def bad_validation(folder):
-    """Training is finite. The validation after step 49 meets a NaN target."""
+def bad_evaluation():
+    """The validation after step 49 meets a NaN target."""
     tensors = (TENSORS[X], Tensor("y", "input", "target", order=1))
     tensors += (Tensor("loss", "loss", traits=("result",)),)
     values = logs.steady(tensors, 1)
@@ -152,7 +156,86 @@ def bad_validation(folder):
     odd = OddValues("y", "non_finite", rows=(3,), indices=((3, 1),))
     place = Place(49, epoch=4, batch=2, odd=(odd,), examples=((3, 67),))
     bad = BadBatch(tensors, rows, Replay(49, rows=(3,)), place)
-    return attempt(folder, 100, notes=[Evaluation(49, "validation", bad)])
+    return Evaluation(49, "validation", bad)
+
+
+def bad_validation(folder):
+    return attempt(folder, 100, notes=[bad_evaluation()])
+
+
+def neighbours(folder):
+    """Steps 10 and 11 are skipped, for a NaN input and for log(0). Then a validation fails."""
+    values = training(100)
+    spoil(values, [X, HIDDEN, LOGITS], 10)
+    spoil(values, [LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED], [10, 11])
+    values[stats.GAP, LOGITS, 11] = 90
+    line = {"file": "train.py", "line": 17, "source": "model.fit(x, y)", "through_fit": True}
+    birth = Birth("Log", "neginf", "float32", ("0.0",), **line)
+    notes = [Start(0, on_failure="skip"), Replay(10, rows=(2,)), Place(10, examples=((2, 41),))]
+    notes += [Rescue(10), Replay(11, birth=birth), Rescue(11), bad_evaluation()]
+    return logs.write_blocks(folder, TENSORS, values, notes=[*notes, End(99, "finished")])
+
+
+def spiking(folder):
+    """The loss spikes at step 200, and at step 300, which is skipped."""
+    values = training(400)
+    values[[stats.MIN, stats.MAX, stats.NORM], LOSS, 200] = 5000
+    values[[stats.MIN, stats.MAX, stats.NORM], LOSS, 300] = 700
+    notes = [Start(0), Spike(200, rows=(3,)), Place(200, examples=((3, 1234),))]
+    notes += [Spike(300, skipped=True, rows=(5,)), Rescue(300), Place(300, examples=((5, 77),))]
+    return logs.write_blocks(folder, TENSORS, values, notes=notes)
+
+
+SUBLAYERS = ("self_attn/o_proj", "mlp/down_proj")
+ODD_LAYER = "model/language_model/layers/37/mlp/down_proj"
+
+
+def deep(folder):
+    """80 blocks in float16, sampled in every 20th step. One layer grows, and overflows at 130."""
+    names = [f"model/language_model/layers/{n}/{part}" for n in range(80) for part in SUBLAYERS]
+    tensors = [
+        Tensor(name, "activation", dtype="float16", layer=name, order=n)
+        for n, name in enumerate(names)
+    ]
+    tensors += [TENSORS[LOSS], TENSORS[TOTAL]]
+    values, odd = logs.steady(tensors, 131), names.index(ODD_LAYER)
+    values[stats.MAX, odd, 100:], values[stats.MAX, odd, 120:] = 11, 40_000
+    values[stats.POSINF, odd, 130] = 2
+    spoil(values, range(odd + 1, len(tensors)), 130)
+    unsampled = [step for step in range(130) if step % 20]
+    values[:, : len(names), unsampled] = stats.blank(len(names), len(unsampled))
+    module = ODD_LAYER.replace("/", ".")
+    call = f"tb_nan_plugin.torch.keep_in_float32(model, ['{module}'])"
+    trials = (
+        Trial("rows", "Leave out or repair batch row 1.", cured=False),
+        Trial("wider", f"Compute layer {ODD_LAYER} in float32: {call}.", cured=True),
+    )
+    birth = Birth("aten::mm", "posinf", "float16", ("300.0", "400.0"), 400, layer=ODD_LAYER)
+    replay = Replay(130, birth=birth, trials=trials, float32_modules=(module,))
+    notes = [Start(0, detail="sampled", framework="pytorch"), replay]
+    return logs.write_blocks(folder, tensors, values, notes=notes)
+
+
+def partly_clipped(folder, named):
+    """Only the hidden kernel, with 0.6 of the norm, is clipped to 1.5. The log may say so."""
+    tensors, values = list(TENSORS), training(40)
+    if named:
+        tensors[THRESHOLD] = replace(TENSORS[THRESHOLD], inputs=(TENSORS[G_HIDDEN].name,))
+    set_scalar(values, THRESHOLD, 1.5)
+    hidden, head = values[stats.NORM, [G_HIDDEN, G_HEAD]]
+    values[stats.NORM, CLIPPED] = np.hypot(np.minimum(hidden, 1.5), head)
+    return logs.write_blocks(folder, tensors, values)
+
+
+def blowing_up(folder):
+    """In a Sequential, layer 2 grows tenfold in each step from step 20 on, when the gradient norm,
+    otherwise from 0.9 to 2, is 0 for five steps."""
+    tensors = [Tensor("2", "activation", "logits", layer="2"), TENSORS[LOSS], TENSORS[TOTAL]]
+    values, step = logs.steady(tensors, 40), np.arange(40)
+    size = 10.0 ** np.maximum(step - 19, 0)
+    values[[stats.MIN, stats.MAX, stats.GAP], 0] = -size, size, 2 * size
+    values[stats.NORM, 2] = np.select([step < 10, step < 20, step < 25], [2, 0.9, 0], 2)
+    return logs.write_blocks(folder, tensors, values)
 
 
 def skipping(folder):

@@ -27,13 +27,15 @@ def test_dragging_zooms_every_chart_down_to_single_steps(tab):
         tab.page.mouse.move(*tab.point("Loss", 0.53), steps=3)
         tab.page.mouse.up()
         tab.settle()
-    steps = [int(step) for step in re.findall(r"\d+", steps_in_view(tab).inner_text())]
+    steps = [
+        int(step) for step in re.findall(r"\d+", steps_in_view(tab).inner_text().replace(",", ""))
+    ]
     first, last = steps[0], steps[-1]
     assert last - first < 3
     tab.page.mouse.move(*tab.point("Heat map", 0.1, y=24))
-    expect(tab.frame.get_by_role("tooltip").locator("b").first).to_have_text(f"Step {first}")
+    expect(tab.frame.get_by_role("tooltip").locator("b").first).to_have_text(f"Step {first:,}")
     tab.area("Loss").dblclick()
-    expect(steps_in_view(tab)).to_have_text("Steps 0 to 199999")
+    expect(steps_in_view(tab)).to_have_text("Steps 0 to 199,999")
 
 
 def test_charts_share_the_cursor_and_tell_values_and_nan(tab):
@@ -53,6 +55,31 @@ def test_the_scale_and_the_legend_change_what_is_drawn(tab):
     assert max(tab.inked("Loss", 0, 0.5)) < on_log / 2
     tab.panel("Loss").get_by_role("button", name="loss").click()
     assert tab.inked("Loss") == []
+
+
+def test_zero_is_set_apart_and_a_blow_up_opens_on_a_log_scale(tab):
+    tab.open(run="sequential", tensor="activation:2")
+    lowest = tab.inked("Gradient norm", 0.85, 0.97)
+    assert lowest and all(19 / 40 < x < 26 / 40 for x in lowest)
+    for panel in ("Logits", "History"):
+        expect(tab.panel(panel).get_by_role("button", name="Log", pressed=True)).to_be_visible()
+    expect(tab.panel("History").locator("header b")).to_have_text("layer 2")
+    tab.open(run="digits")
+    expect(tab.panel("Logits").get_by_role("button", name="Linear", pressed=True)).to_be_visible()
+
+
+def test_a_click_on_a_spike_tells_its_reason_and_a_skipped_one_looks_different(tab):
+    spikes = tab.open(run="spiking", step=0).panel("Spikes")
+    expect(tab.frame.get_by_label("Marks")).to_contain_text("spikespike skipped")
+    for chart in ("Loss", "Gradient norm"):  # Only the one that was not skipped is in colour.
+        marks = tab.inked(chart, 1.02, 1.04)
+        assert marks and all(abs(x - 0.5) < 0.02 for x in marks)
+    tab.page.mouse.click(*tab.point("Gradient norm", 0.752))
+    expect(spikes).to_contain_text(re.compile("Step 300 · skipped.* batch row 5 · example 77"))
+    expect(spikes).to_contain_text("to 700.")
+    expect(tab.panel("Step table")).to_contain_text("Step 300spiked, and was skipped")
+    tab.page.mouse.click(*tab.point("Loss", 0.502))
+    expect(spikes).to_contain_text("Step 200 · not skipped · batch row 3 · example 1234")
 
 
 def test_one_click_shows_the_lead_up_from_the_warning(tab):

@@ -16,13 +16,13 @@ def step_heading(tab):
 def test_near_a_spike_or_a_failure_the_pointer_means_that_step(tab, panel, y):
     tab.open(run="spiky", step=0)
     # The first is too small a leap for a warning, so it has no mark.
-    for step, text in ((12_345, "5"), (30_001, "5000"), (40_007, "NaN")):
+    for step, text in ((12_345, "5"), (30_001, "5,000"), (40_007, "NaN")):
         near = (step + 200) / 50_000
         tooltip = tab.hover(panel, near, y)
-        expect(tooltip.locator("b").first).to_have_text(f"Step {step}")
+        expect(tooltip.locator("b").first).to_have_text(f"Step {step:,}")
         expect(tooltip).to_contain_text(text)
         tab.page.mouse.click(*tab.point(panel, near, y))
-        expect(step_heading(tab)).to_have_text(f"Step {step}")
+        expect(step_heading(tab)).to_have_text(f"Step {step:,}")
     expect(tab.frame.get_by_label("Marks")).to_contain_text("spike")
 
 

@@ -129,7 +129,7 @@ def test_the_tab_works_in_a_notebooks_frame(tab, tmp_path):
     expect(tab.frame.locator(".range")).to_have_text("Steps 566 to 730")
 
 
-@pytest.mark.parametrize("run", ["digits", "wordy"])
+@pytest.mark.parametrize("run", ["digits", "wordy", "llama", "spiking"])
 def test_nothing_overflows_at_1024_pixels(new_tab, server, run):
     tab = new_tab(server, width=1024, height=768).open(run=run, compare="digits_fixed")
     for box in tab.frame.locator("html, main, .card, .step-table .scroller").all():

@@ -90,6 +90,17 @@ def test_the_float16_limit_shares_no_chart_with_the_norm(tab):
     expect(history.locator(".legend button")).to_have_text(["norm"])
 
 
+def test_percentiles_are_of_the_norm_that_the_threshold_acts_on_or_say_that_they_are_not(tab):
+    clipping = tab.open(run="part", compare="digits_fixed").panel("Clipping")
+    expect(clipping.locator("header")).to_contain_text("part: gradients")
+    expect(clipping).to_contain_text("Threshold 1.5 (global_clipnorm, for part of the model)")
+    expect(clipping).to_contain_text(re.compile("Norm of that partmedian1.5.*highest2.4"))
+    tab.open(run="part_unnamed")
+    expect(clipping).to_contain_text(re.compile("acts on another norm.*highest4"))
+    tab.open(run="digits_fixed")
+    expect(clipping).to_contain_text("Pre-clip normmedian2.5")
+
+
 def test_a_pytorch_run_is_told_of_in_its_own_words(tmp_path, tensorboard, new_tab):
     notes = [Start(0, framework="pytorch")]
     logs.write_blocks(tmp_path, stories.TENSORS, stories.training(20), notes=notes)

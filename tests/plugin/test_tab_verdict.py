@@ -1,8 +1,12 @@
 """The run list and the verdict, in a browser."""
 
+import re
+
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
+from tb_nan_plugin.cli import main
 from tests import logs
 from tests.plugin import stories
 
@@ -27,19 +31,82 @@ def test_a_healthy_run_says_so_with_its_headroom(tab):
     expect(tab.panel("Clipping").get_by_role("row", name="head/kernel")).to_contain_text("64%")
 
 
-def test_the_verdict_and_the_fix_can_be_copied(new_tab, server):
-    tab = new_tab(server, permissions=["clipboard-read", "clipboard-write"]).open(run="digits")
+@pytest.fixture
+def copying(new_tab, server):
+    return new_tab(server, permissions=["clipboard-read", "clipboard-write"])
 
-    def copied(button):
-        tab.button(button).click()
-        expect(tab.frame.get_by_text("Copied")).to_be_visible()
-        expect(tab.frame.get_by_text("Copied")).to_be_hidden()
-        return tab.page.evaluate("navigator.clipboard.readText()")
 
-    report = copied("Copy as Markdown")
-    assert report.startswith("### digits failed at step 720\n\nThe loss took log(0).")
+def words(text):
+    return re.findall(r"[^\W_]+", text)
+
+
+@pytest.mark.parametrize("run", ["digits", "neighbours", "mended"])
+def test_the_markdown_has_every_word_that_check_prints(copying, logdir, run, capsys):
+    main(["check", str(logdir / run)])
+    printed = words(capsys.readouterr().out)
+    report = copying.open(run=run).copied("Copy as Markdown")
+    assert words(report.partition("### In detail")[0]) == [run, *printed]
+
+
+def test_the_markdown_keeps_code_as_code_and_adds_the_open_failure(copying):
+    report = copying.open(run="digits").copied("Copy as Markdown")
     assert "\n    loss = -tf.reduce_sum(y * tf.math.log(p))\n" in report
-    assert copied("Copy") == server.ask("overview", run="digits")["open"]["failure"]["fix"]
+    report = copying.open(run="neighbours", failure=1).copied("Copy as Markdown")
+    assert report.index("FAILED at step 10") < report.index("the failure at step 11")
+    assert "run from train.py:17" in report
+
+
+def test_the_fix_shows_its_trials_and_its_code_can_be_copied(copying, server):
+    trials = copying.open(run="llama").panel("Verdict").get_by_label("Trials")
+    expect(trials.get_by_role("listitem")).to_have_text(
+        [
+            "Leave out or repair batch row 1. It still failed.",
+            "The change above. It cured the step.",
+        ]
+    )
+    assert copying.copied("Copy code") == (
+        "import tb_nan_plugin.torch\n\ntb_nan_plugin.torch.keep_in_float32(model, "
+        "['model.language_model.layers.37.mlp.down_proj'])"
+    )
+    assert copying.copied("Copy") == server.ask("overview", run="llama")["open"]["failure"]["fix"]
+
+
+def test_the_heading_tells_the_outcome(tab):
+    for run, state, outcome in (
+        ("skipping", "recovered", ": 2 bad batches skipped; the model is sound"),
+        ("validated", "failing", ": training was fine; validation failed after step 49"),
+        ("neighbours", "failing", ": 2 bad batches skipped; validation failed after step 49"),
+        ("crashed", "interrupted", " was interrupted by OSError at step 19; no step failed"),
+        ("long", "failing", " failed at step 100,000"),
+    ):
+        header = tab.open(run=run).panel("Verdict").locator("header").first
+        expect(header.get_by_role("heading")).to_have_text(run + outcome)
+        expect(header.get_by_role("img")).to_have_accessible_name(state)
+
+
+def test_the_failure_that_stands_leads_and_each_cause_has_a_button(tab):
+    verdict = tab.open(run="neighbours").panel("Verdict")
+    expect(tab.button("failing neighbours 49")).to_be_visible()
+    expect(verdict).to_contain_text("Ongoing: no later pass was finite")
+    expect(verdict).to_contain_text("example 67 of the validation arrays")
+    buttons = verdict.get_by_label("Failures").get_by_role("button")
+    expect(buttons).to_have_text(
+        ["at step 10bad input", "at step 11log of zero", "in validation after step 49bad target"]
+    )
+    buttons.first.click()
+    expect(verdict).to_contain_text("example 41 of the arrays given to fit")
+
+
+def test_a_log_of_epochs_is_told_in_epochs_and_advised_once(tab):
+    verdict = tab.open(run="keras").panel("Verdict")
+    expect(verdict).to_contain_text("keras failed in epoch 1")
+    expect(tab.button("failing keras epoch 1")).to_be_visible()
+    expect(tab.frame.locator(".range")).to_have_text("Epochs 1 to 3")
+    expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Epoch 1")
+    assert verdict.inner_text().count("NumericsCallback") == 1
+    tab.frame.get_by_label("Epoch", exact=True).fill("3")
+    tab.page.keyboard.press("Enter")
+    expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Epoch 3")
 
 
 def test_500_runs_are_listed_failures_first_and_can_be_filtered(tmp_path, tensorboard, new_tab):

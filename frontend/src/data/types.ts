@@ -5,7 +5,14 @@ export type Range = readonly [first: number, last: number];
 export type During = "training" | "validation" | "prediction";
 
 /** How a run or an attempt stands now, the most urgent first. */
-export const STATES = ["failing", "incomplete", "recovered", "warning", "healthy"] as const;
+export const STATES = [
+  "failing",
+  "incomplete",
+  "recovered",
+  "interrupted",
+  "warning",
+  "healthy",
+] as const;
 export type State = (typeof STATES)[number];
 
 export interface Run {
@@ -21,6 +28,8 @@ export interface Training {
   state: State;
   /** Of the failure or the warning that gives it that state. */
   step: Maybe;
+  /** In its place, where the log counts epochs. */
+  epoch: Maybe;
   about: string;
   /** The time of its last record. */
   updated: number;
@@ -38,9 +47,7 @@ export interface Failure {
   step: number;
   phase: string | null;
   tensor: string;
-  layer: string | null;
   replica: number;
-  worker: number;
   restart: number;
   outcome: "poisoned" | "recovered" | "ongoing";
   cause: string;
@@ -48,19 +55,18 @@ export interface Failure {
   evidence: string[];
   fix: string;
   op: { type: string; file: string | null; line: Maybe; source: string | null } | null;
-  rows: number[] | null;
   during: During;
-  batch: Maybe;
-  examples: number[] | null;
-  index: number[] | null;
-  /** As the trainer's progress bar counts. */
-  epoch: Maybe;
   /** Such as "at step 63". */
   when: string;
+  /** In words: what places the origin, where in the data it was, and the outcome. */
+  whereabouts: string[];
+  data: string[];
+  outcome_text: string;
   /** The layer or loss that made the op, where its line is only the call to `fit`. */
   made_by: string | null;
-  /** The weights are finite, but spoilt. */
-  ruined: boolean;
+  trials: { change: string; cured: boolean; result: string }[];
+  /** The call that keeps the modules which cured it in float32. */
+  float32_call: string | null;
 }
 
 export interface Warning {
@@ -68,16 +74,17 @@ export interface Warning {
   step: number;
   tensor: string | null;
   message: string;
-  rows: number[] | null;
   /** Such as "Step 63". */
   at: string;
 }
 
-export interface Damage {
-  file: string;
-  offset: number;
-  length: number;
+export interface Spike {
+  step: number;
+  last_step: number;
+  skipped: boolean;
   reason: string;
+  /** Its batch rows and examples, in words. */
+  data: string[];
 }
 
 export interface Attempt {
@@ -93,15 +100,15 @@ export interface Open {
   /** It is the one that speaks for the run, and `state` is the run's. */
   leads: boolean;
   state: State;
-  /** It is still going, or was killed. */
-  unclosed: boolean;
+  /** What follows the run's name in the heading. */
+  headline: string;
   failure: Failure | null;
   /** That failure's place in `Overview.failures`. */
   place: Maybe;
   /** The tensors that are non-finite in its step, and not expected to be. */
   harmed: string[];
   warnings: Warning[];
-  spikes: number[];
+  spike_list: Spike[];
   notes: string[];
 }
 
@@ -114,6 +121,10 @@ export interface Tensor {
   group: string | null;
   replica: number;
   traits: string[];
+  /** What to call it, where its name is a bare number. */
+  called?: string;
+  /** Of a threshold: it acts on only some of the gradients. */
+  partial?: boolean;
   clipped?: string | null;
   limits?: { underflow: number; slope: number; saturation: number };
 }
@@ -128,15 +139,23 @@ export interface Headroom {
 }
 
 export interface Overview {
+  /** All that `tb-numerics check` prints, and the open failure. */
+  markdown: string;
   /** How the latest attempt went, and those before it. */
   lead: string;
   attempts: Attempt[];
-  failures: Pick<Failure, "step" | "restart" | "during" | "when" | "message">[];
-  gaps: Damage[];
+  failures: Pick<Failure, "step" | "restart" | "during" | "when" | "cause" | "message">[];
+  gaps: string[];
   open: Open;
   /** The rest is of the open attempt. */
   framework: string;
+  /** Layers have rows in only some steps. */
+  sampled: boolean;
+  /** If its steps count epochs, the number that the trainer showed for step 0. */
+  first_epoch: Maybe;
   tensors: Tensor[];
+  /** The largest finite value of each of their floating-point types. */
+  largest: Record<string, number | undefined>;
   headroom: Headroom[];
 }
 
@@ -192,7 +211,10 @@ export interface Mover {
   id: string;
   step: number;
   usual: number;
+  /** The highest that it reached. */
   size: number;
+  /** It grew from `step` on, with no leap. */
+  steady: boolean;
   /** At each of `MovedFirst.steps`. */
   sizes: Maybe[];
 }
@@ -220,6 +242,8 @@ export type Clipping =
       non_finite: number;
       compared: number;
       clipped: number;
+      /** Which norm the percentiles are of. "other" is not the one that the threshold acts on. */
+      of: "whole" | "part" | "other";
       percentiles: [number, number][];
       thresholds: { id: string; value: number }[];
       earlier_thresholds: { id: string; value: number }[];
@@ -237,6 +261,8 @@ export interface StepReply {
   status: "healthy" | "skipped" | "failed" | "undone" | "poisoned";
   back: Maybe;
   forward: Maybe;
+  /** The nearest step with rows for the layers, if this one has none. */
+  layers_at: Maybe;
   ids: string[];
   states: RowState[];
   values: Maybe[][];

@@ -3,6 +3,8 @@ import { useCallback, useEffect, useState } from "preact/hooks";
 import type { Range } from "../data/types";
 
 export interface Place {
+  /** The tab follows whichever run speaks for it, unless a `run` was chosen. */
+  training?: string;
   run?: string;
   compare?: string[];
   step?: number;
@@ -28,6 +30,7 @@ function read(): Place {
   const valid = first !== undefined && last !== undefined && first <= last;
   const range = valid ? ([first, last] as const) : undefined;
   return {
+    training: text("training"),
     run: text("run"),
     compare: text("compare")?.split("\n"),
     step: whole(text("step")),
@@ -53,17 +56,20 @@ function write(place: Place): void {
   parent.history.replaceState(parent.history.state, "", url);
 }
 
-export function usePlace(): [Place, Go] {
+/** The third result sets what a link needs besides: choices of the tab's that may later change. */
+export function usePlace(): [Place, Go, Go] {
   const [place, setPlace] = useState(read);
+  const [implied, imply] = useState<Place>({});
   useEffect(() => {
     // Browsers limit how often history may change, and an arrow key repeats faster than that.
-    const timer = setTimeout(() => write(place), 100);
+    const [run, restart] = [place.run ?? implied.run, place.restart ?? implied.restart];
+    const timer = setTimeout(() => write({ ...place, run, restart }), 100);
     return () => clearTimeout(timer);
-  }, [place]);
+  }, [place, implied]);
   useEffect(() => {
     const follow = () => parent.location.hash.includes(PREFIX) && setPlace(read());
     parent.addEventListener("hashchange", follow);
     return () => parent.removeEventListener("hashchange", follow);
   }, []);
-  return [place, useCallback((change) => setPlace((old) => ({ ...old, ...change })), [])];
+  return [place, useCallback((change) => setPlace((old) => ({ ...old, ...change })), []), imply];
 }

@@ -7,11 +7,13 @@ import { GradientChart } from "./GradientChart";
 import { LogitsChart } from "./LogitsChart";
 import { MovedFirst } from "./MovedFirst";
 import { ScalarChart } from "./ScalarChart";
+import { SpikeCard } from "./SpikeCard";
 
 export function Charts({ scene, choose }: { scene: Scene; choose: (change: Choices) => void }) {
   return (
     <div class="charts">
       <ScalarChart scene={scene} title="Loss" which="losses" log />
+      <SpikeCard scene={scene} key={scene.main.run.name} />
       <CountsChart scene={scene} />
       <LogitsChart scene={scene} onChoose={(logits) => choose({ logits })} />
       <GradientChart scene={scene} onChoose={(gradients) => choose({ gradients })} />

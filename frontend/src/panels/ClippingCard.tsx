@@ -4,10 +4,12 @@ import type { Clipping } from "../data/types";
 import { MISSING, useAnswer } from "../data/useAnswers";
 import { count, number, percent, plural } from "../format";
 import { cutter, Name } from "../names";
-import { type Scene, visit } from "../scene";
+import { owner, type Scene, visit } from "../scene";
 import { thresholdName } from "./GradientChart";
 
 type Known = Exclude<Clipping, { steps: null }>;
+
+const NORMS = { whole: "Pre-clip norm", part: "Norm of that part", other: "Norm of all gradients" };
 
 export function ClippingCard({ scene }: { scene: Scene }) {
   const { run, features, overview } = scene.main;
@@ -23,6 +25,7 @@ export function ClippingCard({ scene }: { scene: Scene }) {
       <header>
         <h3>Clipping</h3>
         <span class="subject whole">
+          {owner(scene)}
           {features.gradients?.name}, over the steps in view
           {overview.attempts.length > 1 && ` of attempt ${restart + 1}`}
         </span>
@@ -66,6 +69,12 @@ function Share({ scene, known }: { scene: Scene; known: Known }) {
         <p class="muted">{latest ? `Threshold ${latest}` : "No threshold"}</p>
       )}
       {earlier && earlier !== latest && <p class="muted">At first it was {earlier}.</p>}
+      {known.of === "other" && (
+        <p class="muted">
+          It acts on another norm than that of all these gradients, so do not choose it by these
+          percentiles.
+        </p>
+      )}
       {non_finite > 0 && (
         <p class="muted">The gradient is non-finite in {plural(non_finite, "step")}.</p>
       )}
@@ -80,7 +89,7 @@ function Percentiles({ known }: { known: Known }) {
       <thead>
         <tr>
           <th>Percentile</th>
-          <th>{known.compared ? "Pre-clip norm" : "Norm"}</th>
+          <th>{known.compared ? NORMS[known.of] : "Norm"}</th>
         </tr>
       </thead>
       <tbody>

@@ -1,8 +1,35 @@
 // What to add to a training script, for a log folder with nothing to show.
 import { CopyButton } from "../widgets";
 
+/** For a shell. */
+const quoted = (path: string) =>
+  /^[\w./:@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+
 /** `folder` is a Python string. */
-const ways = (folder: string) => ({
+const ways = (logdir: string, folder: string) => ({
+  "With no edit, for PyTorch or Keras": `tb-numerics run --logdir ${quoted(logdir)} train.py`,
+
+  "In a PyTorch loop": `from tb_nan_plugin.torch import Monitor
+
+with Monitor(${folder}):
+    train()  # your loop, unchanged`,
+
+  "With Lightning": `import lightning
+from tb_nan_plugin.torch.lightning import NumericsCallback
+
+trainer = lightning.Trainer(callbacks=[NumericsCallback(${folder})])`,
+
+  "With the Hugging Face Trainer": `from tb_nan_plugin.torch.transformers import NumericsCallback
+
+trainer.add_callback(NumericsCallback(${folder}))`,
+
+  "With JAX": `from tb_nan_plugin.jax import Monitor
+
+with Monitor(${folder}) as monitor:
+    step = monitor.jit(train_step)  # in place of jax.jit, nnx.jit or eqx.filter_jit
+    for batch in data:
+        state, loss = step(state, batch)`,
+
   "With Keras": `import tb_nan_plugin
 
 model.fit(x, y, callbacks=[tb_nan_plugin.NumericsCallback(${folder})])`,
@@ -36,20 +63,6 @@ with tf.summary.create_file_writer(${folder}).as_default():
         summary.logits("logits", logits, step)
         summary.tensor("loss", loss, step, phase="loss")
         summary.gradients("gradients", gradients, step=step)`,
-
-  "In a PyTorch loop": `from tb_nan_plugin.torch import Monitor
-
-with Monitor(${folder}, model, optimizer):
-    train()  # your loop, unchanged`,
-
-  "With Lightning": `import lightning
-from tb_nan_plugin.torch.lightning import NumericsCallback
-
-trainer = lightning.Trainer(callbacks=[NumericsCallback(${folder})])`,
-
-  "With the Hugging Face Trainer": `from tb_nan_plugin.torch.transformers import NumericsCallback
-
-trainer.add_callback(NumericsCallback(${folder}))`,
 });
 
 export function Empty({ logdir }: { logdir: string }) {
@@ -60,10 +73,10 @@ export function Empty({ logdir }: { logdir: string }) {
         Nothing has been recorded in <code>{logdir}</code> yet
       </h2>
       <p>
-        This tab says when, where and why a run went NaN. Add one of these to your training script,
+        This tab says when, where and why a run went NaN. Record your training in one of these ways,
         and press TensorBoard's reload button.
       </p>
-      {Object.entries(ways(folder)).map(([title, code]) => (
+      {Object.entries(ways(logdir, folder)).map(([title, code]) => (
         <div class="card" key={title}>
           <header>
             <h3>{title}</h3>

@@ -19,8 +19,10 @@ const THRESHOLDS: Record<string, Record<string, string>> = {
   },
 };
 
-export const thresholdName = ({ traits, name }: Tensor, { framework }: Overview) =>
-  traits.map((trait) => THRESHOLDS[framework]?.[trait]).find(Boolean) ?? name;
+export function thresholdName({ traits, name, partial }: Tensor, { framework }: Overview): string {
+  const called = traits.map((trait) => THRESHOLDS[framework]?.[trait]).find(Boolean) ?? name;
+  return partial ? `${called}, for part of the model` : called;
+}
 
 function norms({ features, overview }: Shown): Wanted[] {
   const { gradients, clipped, thresholds } = features;

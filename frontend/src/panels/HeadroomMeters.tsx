@@ -1,6 +1,6 @@
 // How close a run that did not fail has come to each limit.
 import type { Headroom } from "../data/types";
-import { number } from "../format";
+import { label, number } from "../format";
 import type { Scene } from "../scene";
 
 function wording({ kind, dtype, limit, stable }: Headroom): [title: string, limit: string] {
@@ -27,6 +27,7 @@ export function HeadroomMeters({ scene }: { scene: Scene }) {
     <ul class="headroom" aria-label="Headroom">
       {overview.headroom.map((entry) => {
         const [title, limit] = wording(entry);
+        const tensor = tensors.get(entry.id);
         const used = entry.stable ? 0 : Math.min(1, share(entry));
         return (
           <li key={entry.kind}>
@@ -34,7 +35,7 @@ export function HeadroomMeters({ scene }: { scene: Scene }) {
             <div>
               <b>{number(entry.value, 3)}</b>
               <button type="button" class="link" onClick={() => scene.go({ tensor: entry.id })}>
-                {tensors.get(entry.id)?.name}
+                {tensor && label(tensor, false)}
               </button>
             </div>
             <div class={used >= 0.8 ? "meter near" : "meter"}>

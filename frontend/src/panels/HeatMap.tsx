@@ -3,15 +3,15 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Heat, Pinpoint } from "../data/types";
 import { MISSING, useAnswer } from "../data/useAnswers";
 import { originOf } from "../featured";
-import { count, label, matcher, number, phaseOf, px, steps } from "../format";
+import { count, label, matcher, moments, number, phaseOf, px } from "../format";
 import { cutter, Name } from "../names";
 import { type Aim, aimOf, follow, onsetNear, peakNear, pinpointing } from "../plot/aim";
 import { nearest } from "../plot/lines";
 import { drawMarks } from "../plot/marks";
 import { AXIS_HEIGHT, type Canvas, Plot, type Pointer } from "../plot/Plot";
-import type { Scene } from "../scene";
+import { owner, type Scene } from "../scene";
 import { useRows } from "../useRows";
-import { Filter, Picker, Toggle } from "../widgets";
+import { Filter, PhasePicker, Toggle } from "../widgets";
 import {
   CHANGE_DECADES,
   cellText,
@@ -41,7 +41,10 @@ function grouped(rows: HeatRow[]): Entry[] {
 export function HeatMap({ scene }: { scene: Scene }) {
   const { tensors } = scene;
   const { run, replicas, overview, trouble, features } = scene.main;
-  const { restart } = overview.open;
+  const {
+    sampled,
+    open: { restart },
+  } = overview;
   const [filter, setFilter] = useState("");
   const [phase, setPhase] = useState("");
   const [change, setChange] = useState(false);
@@ -65,6 +68,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
   const origin = useMemo(() => originOf(overview), [overview]);
   const subject = (features.opened ?? origin)?.id;
 
+  useEffect(() => box.current?.scrollTo({ top: 0 }), [filter, phase, onlyBad]);
   useEffect(() => {
     reveal(entries.findIndex((entry) => typeof entry !== "string" && entry.tensor.id === subject));
   }, [subject, !decoded]);
@@ -88,7 +92,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
       ((level - (change ? row.usual : 0)) / 100 - from) / (to - from);
     canvas.pen.save();
     canvas.pen.clip(new Path2D(`M0 0h${canvas.width}v${canvas.height}H0z`));
-    drawCells(canvas, heat, rows, { ramp, place }, failing);
+    drawCells(canvas, heat, rows, { ramp, place, sampled }, failing);
     canvas.pen.restore();
     drawMarks(canvas, scene, { failures: false });
   }
@@ -103,7 +107,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
     const spanOf = (bin: number) => ({ first: heat.first[bin], last: heat.last[bin] });
     const aim = aimOf(scene, pointer, odd === undefined ? undefined : { ...spanOf(odd), source });
     const under = nearest(heat, aim?.first ?? pointer.step).bin;
-    const bin = heldBins(row, heat, failing)[under];
+    const bin = heldBins(row, heat, failing, sampled)[under];
     return { row, bin, aim, ...spanOf(bin) };
   }
 
@@ -123,12 +127,13 @@ export function HeatMap({ scene }: { scene: Scene }) {
   const topmost = entries[Math.floor(offset / ROW)];
   const total = decoded?.length ?? 0;
   const ordered = decoded?.some((row) => !row.tensor.traits.includes("plain"));
-  const phases = [...new Set(decoded?.map((row) => phaseOf(row.tensor)))];
+  const phases = decoded?.map((row) => phaseOf(row.tensor)) ?? [];
   return (
     <section class="card heat-map" aria-label="Heat map">
       <header>
         <h3>All tensors</h3>
         <span class="subject">
+          {owner(scene)}
           {listed.length < total && `${count(listed.length)} of `}
           {decoded && count(total)}
           {overview.attempts.length > 1 && ` in attempt ${restart + 1}`}
@@ -138,14 +143,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
           <input type="checkbox" checked={onlyBad} onChange={() => setOnlyBad(!onlyBad)} />
           Non-finite only
         </label>
-        {phases.length > 1 && (
-          <Picker
-            label="Phase"
-            options={[["", "All phases"], ...phases.map((one): [string, string] => [one, one])]}
-            chosen={phase}
-            onChoose={setPhase}
-          />
-        )}
+        <PhasePicker phases={phases} chosen={phase} onChoose={setPhase} />
         <Filter label="Filter tensors" text={filter} onChange={setFilter} />
         <Toggle
           label="Colour"
@@ -156,6 +154,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
       </header>
       <div
         class="scroller"
+        tabIndex={-1}
         ref={box}
         onScroll={onScroll}
         style={{ height: px(height + AXIS_HEIGHT) }}
@@ -218,6 +217,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
         <li class="cell nan">NaN</li>
         <li class="cell inf">Inf</li>
         <li class="calm">non-finite, but expected</li>
+        {sampled && <li class="between">between samples</li>}
       </ul>
     </section>
   );
@@ -239,7 +239,7 @@ function CellReading({ scene, row, bin, first, last, aim }: Cell & { scene: Scen
   const [text, bad] = own ? stepText(own) : cellText(row, bin);
   return (
     <>
-      <b>{own ? steps(own.first[0], own.last[0]) : steps(first, last)}</b>
+      <b>{own ? moments(overview, own.first[0], own.last[0]) : moments(overview, first, last)}</b>
       <div>{label(row.tensor, replicas)}</div>
       <div>
         {text} <b class="bad">{bad}</b>

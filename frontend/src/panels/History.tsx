@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Tensor } from "../data/types";
 import { label, number } from "../format";
 import { Chart, type Limit } from "../plot/Chart";
+import type { Line } from "../plot/lines";
 import type { Scene, Shown } from "../scene";
 import { Toggle } from "../widgets";
 import { limitsOf, logitLines } from "./LogitsChart";
@@ -35,6 +36,11 @@ const FLOAT16 = [65504, -65504].map(
   }),
 );
 
+const SAMPLES = "Sampled: the steps between the dots were not recorded.";
+
+const hasGaps = ({ sampled, traces }: Line) =>
+  sampled && traces.some(({ first, last }) => first.some((step, n) => step > last[n - 1] + 1));
+
 /** `asked` is the tensor that the user chose, if any. */
 export function History({ scene, asked }: { scene: Scene; asked?: string }) {
   const [showsNorm, setShowsNorm] = useState(false);
@@ -60,7 +66,7 @@ export function History({ scene, asked }: { scene: Scene; asked?: string }) {
       title="History"
       log={!isScalar(tensor) && !hasBand}
       limits={apart ? FLOAT16 : limitsOf(tensor)}
-      notes={lacking(scene, "opened", tensor)}
+      notes={[...lacking(scene, "opened", tensor), ...(lines.some(hasGaps) ? [SAMPLES] : [])]}
       controls={
         <>
           <span class="subject whole">

@@ -2,12 +2,13 @@
 import { useMemo } from "preact/hooks";
 import type { Mover, MovedFirst as Reply } from "../data/types";
 import { MISSING, useAnswer } from "../data/useAnswers";
-import { count, label, number, phaseOf } from "../format";
+import { count, label, moments, number, phaseOf, withStepNumbers } from "../format";
 import { cutter, Name } from "../names";
 import { scaleOf } from "../plot/scale";
-import type { Scene } from "../scene";
+import { owner, type Scene } from "../scene";
 
 const [WIDTH, HEIGHT] = [84, 18];
+const SHORT_NAME = 12; // characters, which fit beside the rest of a row at any width
 
 export function MovedFirst({ scene }: { scene: Scene }) {
   const { run, overview, replicas, features } = scene.main;
@@ -16,15 +17,20 @@ export function MovedFirst({ scene }: { scene: Scene }) {
   const reply = answer.asked?.restart === restart ? answer.reply : undefined;
   const cut = useMemo(() => cutter(overview.tensors.map((t) => label(t, replicas))), [overview]);
   const step = reply?.step ?? scene.step;
+  const long = reply?.movers.some(
+    ({ id }) => (scene.tensors.get(id)?.name.length ?? 0) > SHORT_NAME,
+  );
+  const moment = (at: number) => moments(overview, at).toLowerCase();
   return (
     <section class="card moved" aria-label="What moved first" aria-busy={answer.load === "loading"}>
       <header>
         <h3>What moved first</h3>
         <span class="subject whole">
-          up to {step === failure?.step ? `the failure ${failure.when}` : `step ${step}`}
+          {owner(scene)}up to{" "}
+          {step === failure?.step ? `the failure ${withStepNumbers(failure.when)}` : moment(step)}
         </span>
       </header>
-      <ol class="parts">
+      <ol class={long ? "parts long" : "parts"}>
         {reply?.movers.map((mover) => {
           const tensor = scene.tensors.get(mover.id);
           if (!tensor) return null;
@@ -33,11 +39,14 @@ export function MovedFirst({ scene }: { scene: Scene }) {
             <li key={mover.id}>
               <button
                 type="button"
-                title={`${name} went from about ${number(mover.usual, 3)} to ${number(mover.size, 3)}`}
+                title={`${name} ${mover.steady ? "grew steadily" : "went"} from about ${number(mover.usual, 3)} to ${number(mover.size, 3)}`}
                 aria-pressed={tensor === features.opened}
                 onClick={() => scene.go({ tensor: mover.id })}
               >
-                <span class="muted">step {mover.step}</span>
+                <span class="muted">
+                  {mover.steady && "from "}
+                  {moment(mover.step)}
+                </span>
                 <Name text={name} cut={cut} />
                 <span class="muted phase">{phaseOf(tensor)}</span>
                 <Sparkline mover={mover} steps={reply.steps} />
@@ -63,19 +72,23 @@ export function MovedFirst({ scene }: { scene: Scene }) {
   );
 }
 
-/** On a log scale, with a dot where the tensor left its range. */
+/** On a log scale, with a dot where the tensor left its range. Samples are joined up. */
 function Sparkline({ mover: { sizes, step }, steps }: { mover: Mover; steps: number[] }) {
   const { place } = scaleOf(
     sizes.filter((size) => size !== null),
     true,
   );
   const length = Math.max(1, steps[steps.length - 1] - steps[0]);
-  const points = sizes.map(
-    (size, n) =>
-      size !== null && [(WIDTH * (steps[n] - steps[0])) / length, HEIGHT * (1 - place(size))],
+  const points = sizes.flatMap((size, n) =>
+    size === null
+      ? []
+      : {
+          step: steps[n],
+          at: [(WIDTH * (steps[n] - steps[0])) / length, HEIGHT * (1 - place(size))],
+        },
   );
-  const path = points.map((point, n) => (point ? `${points[n - 1] ? "L" : "M"}${point}` : ""));
-  const dot = points[steps.indexOf(step)];
+  const path = points.map(({ at }, n) => `${n ? "L" : "M"}${at}`);
+  const dot = points.find((point) => point.step >= step)?.at;
   return (
     <svg class="sparkline" width={WIDTH} height={HEIGHT} aria-hidden="true">
       <path d={path.join("")} />

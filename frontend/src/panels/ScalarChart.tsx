@@ -20,8 +20,10 @@ function remarksOn({ overview, features, siblings, replicas }: Shown, which: Whi
   const say = (names: string[], why: string) =>
     names.length ? `Not drawn: ${some(names, MOST_NAMED)}. ${why}` : [];
   const epochs = features[which].some(({ traits }) => traits.includes("epoch"));
+  const unit =
+    overview.first_epoch === null ? "The steps of this run count epochs, from 0." : "By epoch.";
   return [
-    epochs ? "The steps of this run count epochs, from 0." : [],
+    epochs ? unit : [],
     say(
       undrawn.map((t) => label(t, replicas)),
       "Open any tensor from the heat map.",

@@ -1,11 +1,11 @@
 // Every tensor of one step, beside its last record.
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { StepReply } from "../data/types";
-import { matcher, px } from "../format";
+import { matcher, moments, phaseOf, px, stepNumber } from "../format";
 import { type Cutter, cutter, Name } from "../names";
-import { type Scene, visit } from "../scene";
+import { owner, type Scene, spikeAt, visit } from "../scene";
 import { useRows } from "../useRows";
-import { Filter, Picker } from "../widgets";
+import { Filter, PhasePicker, Picker } from "../widgets";
 import {
   BEFORE,
   BEFORE_STEP,
@@ -30,19 +30,23 @@ const STATUS = {
 };
 
 export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) {
-  const { replicas, features } = scene.main;
+  const { replicas, features, overview } = scene.main;
   const tensors = useMemo(
     () => (table.tensors ? new Map(table.tensors.map((t) => [t.id, t])) : scene.tensors),
     [table.tensors, scene.tensors],
   );
-  const cut = useMemo(() => cutter([...tensors.values()].map(({ name }) => name)), [tensors]);
+  const cut = useMemo(
+    () => cutter([...tensors.values()].map((t) => t.called ?? t.name)),
+    [tensors],
+  );
   const [filter, setFilter] = useState("");
+  const [phase, setPhase] = useState("");
   const [sort, setSort] = useState({ column: IDENTITY[0], reversed: false });
   const rows = useMemo(() => {
     const { test } = matcher(filter);
     const all = table.ids.flatMap((id, order): Row[] => {
       const tensor = tensors.get(id);
-      if (!tensor || !test(tensor.name)) return [];
+      if (!tensor || !test(tensor.name) || (phase && phase !== phaseOf(tensor))) return [];
       return [
         {
           order,
@@ -55,13 +59,14 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
       ];
     });
     return sorted(all, sort.column, sort.reversed);
-  }, [table, tensors, filter, sort]);
+  }, [table, tensors, filter, phase, sort]);
   const height = ROW * MOST_ROWS;
   const { box, start, stop, onScroll, reveal } = useRows(rows.length, ROW, height);
   const origin = table.ids[table.states.indexOf("origin")];
   const opened = features.opened?.id;
 
   const revealId = (id?: string) => reveal(rows.findIndex((row) => row.tensor.id === id));
+  useEffect(() => box.current?.scrollTo({ top: 0 }), [filter, phase, sort]);
   useEffect(() => revealId(origin), [origin]);
   useEffect(() => revealId(opened), [opened]);
 
@@ -70,12 +75,18 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
   const before = earlier.length > 1 ? [BEFORE_STEP, ...BEFORE] : BEFORE;
   const columns = [...identity, ...NOW, ...before];
   const evaluation = table.during !== "training";
-  const title = evaluation ? `The failing ${table.during} batch` : `Step ${table.step}`;
-  const titles = ["No step before", `Step ${earlier[0]}`, "Each tensor's last record"];
+  const title = evaluation ? `The failing ${table.during} batch` : moments(overview, table.step);
+  const titles = [
+    "No record before",
+    moments(overview, earlier[0] ?? 0),
+    "Each tensor's last record",
+  ];
+  const spike = table.status === "healthy" ? spikeAt(scene, table.step) : undefined;
+  const status = spike ? `spiked${spike.skipped ? ", and was skipped" : ""}` : STATUS[table.status];
+  const { layers_at: layersAt } = table;
 
   function sortBy(column: Column): void {
     setSort({ column, reversed: column === sort.column && !sort.reversed });
-    box.current?.scrollTo({ top: 0 });
   }
 
   const ascending = ["phase", "tensor", "replica"].includes(sort.column.key) !== sort.reversed;
@@ -84,7 +95,8 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
       <header>
         <h3>{title}</h3>
         <span class={`subject ${table.status}`}>
-          {evaluation ? `after step ${table.step}` : STATUS[table.status]}
+          {owner(scene)}
+          {evaluation ? `after step ${stepNumber(table.step)}` : status}
         </span>
         {table.restarts.length > 1 && (
           <Picker
@@ -94,9 +106,28 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
             onChoose={(restart) => visit(scene, table.step, Number(restart))}
           />
         )}
+        <PhasePicker
+          phases={[...tensors.values()].map(phaseOf)}
+          chosen={phase}
+          onChoose={setPhase}
+        />
         <Filter label="Filter rows" text={filter} onChange={setFilter} />
       </header>
-      <div class="scroller" ref={box} onScroll={onScroll} style={{ maxHeight: px(HEAD + height) }}>
+      {layersAt !== null && (
+        <p class="left-out">
+          Layers were not recorded in this step.{" "}
+          <button type="button" class="link" onClick={() => visit(scene, layersAt)}>
+            Open step {stepNumber(layersAt)}, the nearest that has them
+          </button>
+        </p>
+      )}
+      <div
+        class="scroller"
+        tabIndex={-1}
+        ref={box}
+        onScroll={onScroll}
+        style={{ maxHeight: px(HEAD + height) }}
+      >
         <table aria-rowcount={rows.length + 2}>
           <thead>
             <tr>
@@ -166,7 +197,7 @@ function Identity({ row, scene, cut }: { row: Row; scene: Scene; cut: Cutter }) 
         disabled={!scene.tensors.has(tensor.id)}
         onClick={() => scene.go({ tensor: tensor.id })}
       >
-        <Name text={tensor.name} cut={cut} />
+        <Name text={tensor.called ?? tensor.name} cut={cut} />
       </button>
       {state !== "finite" && <span class="tag">{state}</span>}
       <span class="extras" title={extras(row)}>

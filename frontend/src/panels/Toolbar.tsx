@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import { url } from "../data/request";
 import type { StepReply } from "../data/types";
-import { steps } from "../format";
+import { moments, stepNumber } from "../format";
 import { type Look, MARKS, marksOf } from "../plot/marks";
 import { type Scene, visit } from "../scene";
 import { type Actions, actionsOf, useKeys } from "./keys";
@@ -24,6 +24,7 @@ export function Toolbar({ scene, table, loading }: Props) {
   const press = useKeys(actions, loading);
   const { run, overview } = scene.main;
   const { failure } = overview.open;
+  const firstEpoch = overview.first_epoch ?? 0;
 
   const button = (key: keyof Actions, name: string, text = name) => (
     <button
@@ -40,7 +41,8 @@ export function Toolbar({ scene, table, loading }: Props) {
   );
 
   function enter(text: string): void {
-    if (/^-?\d{1,15}$/.test(text.trim())) visit(scene, Number(text));
+    const digits = text.replace(/[\s,]/g, "");
+    if (/^-?\d{1,15}$/.test(digits)) visit(scene, Number(digits) - firstEpoch);
     setTyped(undefined);
   }
 
@@ -54,18 +56,18 @@ export function Toolbar({ scene, table, loading }: Props) {
           {button("0", "Whole run")}
         </div>
         <output>
-          <span class="range">{message || steps(...scene.range)}</span>
+          <span class="range">{message || moments(overview, ...scene.range)}</span>
           {!message && scene.range[1] < scene.whole[1] && (
-            <span class="roomy"> (the run ends at {scene.whole[1]})</span>
+            <span class="roomy"> (the run ends at {stepNumber(scene.whole[1] + firstEpoch)})</span>
           )}
         </output>
         <div class="joined">
           {button("ArrowLeft", "Previous step", "‹")}
           <input
-            aria-label="Step"
+            aria-label={overview.first_epoch === null ? "Step" : "Epoch"}
             inputMode="numeric"
             style={{ width: `${Math.max(4, String(scene.whole[1]).length) + 3}ch` }}
-            value={typed ?? scene.step}
+            value={typed ?? scene.step + firstEpoch}
             onInput={(event) => setTyped(event.currentTarget.value)}
             onChange={(event) => enter(event.currentTarget.value)}
           />
@@ -94,22 +96,25 @@ function MarksKey({ scene }: { scene: Scene }) {
     <ul class="key" aria-label="Marks">
       {failing && <li class="failing">failing steps</li>}
       {!!trouble?.counts.first.length && <li class="cross">non-finite</li>}
-      {[...kinds].map((kind) => {
-        const { name, ink, line, sign }: Look = MARKS[kind];
-        return (
-          <li key={kind} style={{ "--ink": `var(--${ink})` }}>
-            <svg viewBox="-7 -7 14 14" aria-hidden="true">
-              <path
-                d={sign ?? "M0 -7v14"}
-                class={sign ? "sign" : "line"}
-                stroke-dasharray={line?.join(" ")}
-              />
-            </svg>
-            {name.toLowerCase()}
-          </li>
-        );
-      })}
+      {[...kinds].map((kind) => (
+        <li key={kind}>
+          <MarkSign look={MARKS[kind]} />
+          {MARKS[kind].name.toLowerCase()}
+        </li>
+      ))}
       <li class="hint">Drag to zoom, click to open a step, double-click to zoom out</li>
     </ul>
+  );
+}
+
+export function MarkSign({ look: { ink, line, sign } }: { look: Look }) {
+  return (
+    <svg class="mark" viewBox="-7 -7 14 14" aria-hidden="true" style={{ "--ink": `var(--${ink})` }}>
+      <path
+        d={sign ?? "M0 -7v14"}
+        class={sign ? "sign" : "line"}
+        stroke-dasharray={line?.join(" ")}
+      />
+    </svg>
   );
 }

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { colour, MOST_SHOWN } from "../colours";
 import { STATES, type Training } from "../data/types";
-import { count, matcher } from "../format";
+import { count, matcher, stepNumber } from "../format";
 import type { Go } from "../host/place";
 import { AFRESH, type Picked } from "../scene";
 import { ORDERS } from "../trainings";
@@ -15,6 +15,9 @@ interface Props {
 }
 
 const hasFailed = ({ state }: Training) => state === "failing" || state === "recovered";
+
+const momentOf = ({ step, epoch }: Training) =>
+  epoch === null ? step !== null && stepNumber(step) : `epoch ${stepNumber(epoch)}`;
 
 export function TrainingList({ trainings, shown, dark, go }: Props) {
   const [filter, setFilter] = useState("");
@@ -30,7 +33,7 @@ export function TrainingList({ trainings, shown, dark, go }: Props) {
   const main = shown.at(0)?.training;
   // Only one row is a tab stop. The arrow keys reach the rest, however many there are.
   const stop = listed.find((training) => training === main) ?? listed.at(0);
-  const runsOf = (some: Picked[]) => some.map(({ run }) => run.name);
+  const namesOf = (some: Picked[]) => some.map(({ name }) => name);
   const apartFrom = (training: Training) => shown.filter((one) => one.training !== training);
 
   useEffect(() => {
@@ -38,17 +41,17 @@ export function TrainingList({ trainings, shown, dark, go }: Props) {
   }, [main?.name]);
 
   function open(training: Training, place: number): void {
-    const [run] = training.runs;
+    const followed = { training: training.name, run: undefined };
     if (place > 0) {
       // Opening a training of the comparison swaps the two, and keeps the view.
       const { step, restart, failure } = AFRESH;
-      go({ run, compare: runsOf(apartFrom(training)), step, restart, failure });
-    } else if (run !== shown.at(0)?.run.name) go({ run, ...AFRESH });
+      go({ ...followed, compare: namesOf(apartFrom(training)), step, restart, failure });
+    } else go({ ...followed, ...AFRESH });
   }
 
   function toggle(training: Training, place: number): void {
-    const compare = runsOf(apartFrom(training)).slice(1);
-    go({ compare: place < 0 ? [...compare, training.runs[0]] : compare });
+    const compare = namesOf(apartFrom(training)).slice(1);
+    go({ compare: place < 0 ? [...compare, training.name] : compare });
   }
 
   function move(event: KeyboardEvent): void {
@@ -94,7 +97,7 @@ export function TrainingList({ trainings, shown, dark, go }: Props) {
                 <StateIcon state={state} />
                 <span class="name">{breakable(name)}</span>
                 <span class={`step ${state}`} title={training.about}>
-                  {training.step}
+                  {momentOf(training)}
                 </span>
               </button>
               <input

@@ -1,20 +1,11 @@
 import type { Failure } from "../data/types";
 import { originOf } from "../featured";
-import { label, steps } from "../format";
+import { label, moments, withStepNumbers } from "../format";
 import { openFailure, type Scene, visit } from "../scene";
-import { CopyButton, StateIcon } from "../widgets";
+import { CopyButton, StateIcon, withCode } from "../widgets";
+import { Fix } from "./Fix";
 import { HeadroomMeters } from "./HeadroomMeters";
 import { AttemptList, FailureList, RunLinks } from "./VerdictLists";
-import {
-  damageText,
-  headline,
-  inTheData,
-  markdown,
-  outcomeText,
-  sourceLine,
-  warningText,
-  whereabouts,
-} from "./verdictText";
 
 const MOST_DAMAGE = 5;
 
@@ -29,16 +20,18 @@ export function VerdictCard({ scene }: { scene: Scene }) {
         <StateIcon state={state} />
         <h2>
           <span class="run">{name}</span>
-          {headline(overview)}
+          {withStepNumbers(overview.open.headline)}
         </h2>
-        <CopyButton label="Copy as Markdown" text={() => markdown(name, overview)} />
+        <CopyButton label="Copy as Markdown" text={() => overview.markdown} />
       </header>
-      {lead && leads && <p class={failure ? "lead" : "lead message"}>{lead}</p>}
+      {lead && leads && <p class={failure ? "lead" : "lead message"}>{withStepNumbers(lead)}</p>}
       <AttemptList scene={scene} />
       <FailureList scene={scene} />
       {failure && <Explanation failure={failure} scene={scene} />}
       {!failure && span && (
-        <p class={lead && leads ? "" : "message"}>{steps(...span)}: no recorded step failed.</p>
+        <p class={lead && leads ? "" : "message"}>
+          {moments(overview, ...span)}: no recorded step failed.
+        </p>
       )}
       {warnings.length > 0 && (
         <ul class="warnings" aria-label="Warnings">
@@ -48,10 +41,10 @@ export function VerdictCard({ scene }: { scene: Scene }) {
               <span>
                 {span && (
                   <button type="button" class="link" onClick={() => visit(scene, warning.step)}>
-                    {warning.at}:
+                    {withStepNumbers(warning.at)}:
                   </button>
                 )}{" "}
-                {withCode(warningText(warning))}
+                {withCode(warning.message)}
               </span>
             </li>
           ))}
@@ -61,7 +54,7 @@ export function VerdictCard({ scene }: { scene: Scene }) {
       {gaps.length + notes.length > 0 && (
         <ul class="notes" aria-label="Notes">
           {gaps.slice(0, MOST_DAMAGE).map((damage) => (
-            <li key={damageText(damage)}>Unreadable: {damageText(damage)}.</li>
+            <li key={damage}>Unreadable: {damage}.</li>
           ))}
           {gaps.length > MOST_DAMAGE && (
             <li>And {gaps.length - MOST_DAMAGE} more unreadable stretches.</li>
@@ -76,17 +69,9 @@ export function VerdictCard({ scene }: { scene: Scene }) {
   );
 }
 
-const CODE =
-  /(\b(?:(?:tf|keras|torch|nn|F|summary|tb_nan_plugin)(?:\.\w+)+(?:\((?:[^()]|\([^()]*\))*\))?|\w+=(?:\[.*?\]|"\w*"|[\w.+-]*\w)))/;
-
-/** Sets the calls and keyword arguments in a sentence as code. */
-const withCode = (text: string) =>
-  text.split(CODE).map((part, n) => (n % 2 ? <code>{part}</code> : part));
-
 function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
-  const { op } = failure;
+  const { op, data } = failure;
   const origin = originOf(scene.main.overview);
-  const data = inTheData(failure);
   function openOrigin(): void {
     const { place } = scene.main.overview.open;
     if (place !== null) openFailure(scene, place);
@@ -103,7 +88,7 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
             <button type="button" class="link" onClick={openOrigin}>
               {origin ? label(origin, false) : failure.tensor}
             </button>
-            {whereabouts(failure).map((part) => ` · ${part}`)}
+            {failure.whereabouts.map((part) => ` · ${part}`)}
           </dd>
           {data.length > 0 && (
             <>
@@ -120,7 +105,8 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
                 {op.file && (
                   <span title={op.file}>
                     {failure.made_by ? ", run from " : " at "}
-                    {sourceLine(op)?.replace(/^.*[\\/](?=.*[\\/])/, "…/")}
+                    {op.file.replace(/^.*[\\/](?=.*[\\/])/, "…/")}
+                    {op.line !== null && `:${op.line}`}
                   </span>
                 )}
                 {op.source && !failure.made_by && <pre>{op.source}</pre>}
@@ -136,15 +122,9 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
             </ul>
           </dd>
           <dt>Outcome</dt>
-          <dd>{outcomeText(failure)}</dd>
+          <dd>{failure.outcome_text}</dd>
         </dl>
-        <div class="fix">
-          <header>
-            <h3>{failure.cause === "unknown" ? "Next" : "Fix"}</h3>
-            <CopyButton label="Copy" text={() => failure.fix} />
-          </header>
-          <p>{withCode(failure.fix)}</p>
-        </div>
+        <Fix failure={failure} />
       </div>
     </>
   );

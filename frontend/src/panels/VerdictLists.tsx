@@ -1,5 +1,5 @@
 // The ways from a verdict to the other attempts, failures and runs of its training.
-import { steps } from "../format";
+import { steps, withStepNumbers } from "../format";
 import { AFRESH, leadUp, type Scene } from "../scene";
 import { StateIcon } from "../widgets";
 
@@ -17,7 +17,7 @@ export function AttemptList({ scene }: { scene: Scene }) {
         onClick={() => scene.go({ ...AFRESH, restart })}
       >
         <StateIcon state={state} />
-        Attempt {restart + 1}: {summary}
+        Attempt {restart + 1}: {withStepNumbers(summary)}
       </button>
     </li>
   ));
@@ -33,10 +33,11 @@ export function FailureList({ scene }: { scene: Scene }) {
   const { failures, open } = scene.main.overview;
   const own = [...failures.entries()].filter(([, { restart }]) => restart === open.restart);
   if (own.length < 2) return null;
+  const mixed = own.some(([, { cause }]) => cause !== own[0][1].cause);
   return (
     <ul class="choices" aria-label="Failures">
       <li class="muted">Failures</li>
-      {own.map(([failure, { step, restart, when, message }]) => (
+      {own.map(([failure, { step, restart, when, cause, message }]) => (
         <li key={failure}>
           <button
             type="button"
@@ -45,7 +46,8 @@ export function FailureList({ scene }: { scene: Scene }) {
             aria-pressed={failure === open.place}
             onClick={() => scene.go({ ...AFRESH, restart, failure, zoom: leadUp(scene, step) })}
           >
-            {when}
+            {withStepNumbers(when)}
+            {mixed && <span class="muted">{cause.replaceAll("_", " ")}</span>}
           </button>
         </li>
       ))}

@@ -90,13 +90,14 @@ export function stepText({ norm: [norm], nan, posinf, neginf }: Series): [string
  * For each bin, the one whose record it shows. A tensor that is recorded now and then holds its
  * last record until the next is due, and a non-finite one only while the steps fail.
  */
-export function heldBins({ levels, kinds, expected }: HeatRow, heat: Heat, failing: boolean[]) {
+export function heldBins(row: HeatRow, heat: Heat, failing: boolean[], sampled: boolean) {
+  const { levels, kinds, expected } = row;
   const bins = [...levels.keys()];
   const recorded = bins.filter((bin) => levels[bin] !== NOT_RECORDED);
   const pauses = recorded.slice(1).map((bin, n) => bin - recorded[n]);
   const usual = pauses.sort((a, b) => a - b)[pauses.length >> 1] ?? 1;
   // Bins of several steps do not divide the interval evenly.
-  const due = usual + +heat.first.some((first, bin) => first < heat.last[bin]);
+  const due = sampled ? Infinity : usual + +heat.first.some((first, bin) => first < heat.last[bin]);
   let last = -Infinity;
   return bins.map((bin) => {
     if (levels[bin] !== NOT_RECORDED) last = bin;
@@ -130,6 +131,8 @@ function shades(stops: string[]): string[] {
 
 export interface Look {
   ramp: string[];
+  /** Only a thin line leads from one sample to the next. */
+  sampled: boolean;
   /** Where a level lies on the ramp, from 0 to 1. */
   place: (level: number, row: HeatRow) => number;
 }
@@ -161,12 +164,16 @@ export function drawCells(
   };
   for (const [row, y] of rows) {
     const marks: { from: number; onset: number; to: number; nan: boolean; fails: boolean }[] = [];
-    const held = heldBins(row, heat, failing);
+    const held = heldBins(row, heat, failing, look.sampled);
     edges.forEach(([from, to], bin) => {
       const [level, kinds] = [row.levels[held[bin]], row.kinds[held[bin]]];
       if (level === NOT_RECORDED) return;
       const place = Math.max(0, Math.min(1, look.place(level, row)));
       pen.fillStyle = colours[Math.round(64 * place)];
+      if (look.sampled && held[bin] !== bin) {
+        pen.fillRect(from, y + ROW / 2 - 2, to - from, 3);
+        return;
+      }
       pen.fillRect(from, y, to - from, ROW - 1);
       if (!kinds) return;
       const harm = failing[bin] ? kinds & ~row.expected : 0;

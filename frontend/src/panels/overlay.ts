@@ -37,6 +37,7 @@ export function overlay(scene: Scene, wanted: (shown: Shown) => Wanted[]): Line[
           colour: colour(shown.slot + (several ? 0 : turn), scene.dark),
           dash: dash ?? DASHES[pattern % DASHES.length],
           shape: band ? "band" : undefined,
+          sampled: overview.sampled && !sibling,
           layer: band ? -1 : turn,
           traces: tracesOf(all, tensor, measure, overview.open.restart),
           source: sibling ? undefined : { run, tensor, measure },

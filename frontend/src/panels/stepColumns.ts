@@ -1,6 +1,6 @@
 // The columns of the step table: what each shows, and what it sorts by.
 import { FIELD, type Maybe, type RowState, type Tensor } from "../data/types";
-import { count, nonFinite, number, phaseOf, plural } from "../format";
+import { count, naturally, nonFinite, number, phaseOf, plural, stepNumber } from "../format";
 
 export interface Row {
   order: number;
@@ -90,7 +90,7 @@ export const BEFORE_STEP = measure(
   "step-before",
   "Step",
   (r) => r.beforeStep,
-  (step) => String(step ?? "–"),
+  (step) => (typeof step === "number" ? stepNumber(step) : "–"),
 );
 
 export const BEFORE: Column[] = [
@@ -120,7 +120,7 @@ export function sorted(rows: Row[], column: Column, reversed: boolean): Row[] {
   const ranked = rows.map((row) => ({ row, rank: column.rank(row) }));
   ranked.sort(({ rank: a }, { rank: b }) => {
     if (a === null || b === null) return +(a === null) - +(b === null);
-    const order = typeof a === "string" ? a.localeCompare(String(b)) : Number(b) - a;
+    const order = typeof a === "string" ? naturally(a, String(b)) : Number(b) - a;
     return reversed ? -order : order;
   });
   return ranked.map(({ row }) => row);

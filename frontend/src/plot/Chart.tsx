@@ -10,7 +10,7 @@ import { drawLine, FADED, type Line, type Measure, type Trace } from "./lines";
 import { bars, drawMarks, shadeFailing } from "./marks";
 import { type Canvas, Plot, type Pointer } from "./Plot";
 import { Readings, Swatch } from "./Readings";
-import { scaleOf } from "./scale";
+import { blowsUp, scaleOf } from "./scale";
 
 /** A horizontal line, such as a dtype's limit. */
 export interface Limit {
@@ -26,6 +26,7 @@ interface Props {
   title: string;
   lines: Line[];
   limits?: Limit[];
+  /** Without it, the scale opens as a log one only for a blow-up. */
   log?: boolean;
   /** Values that the scale must reach, whatever the lines do. */
   include?: number[];
@@ -52,10 +53,15 @@ function valuesToFit(traces: Trace[]): number[] {
   );
 }
 
+const sizesIn = (traces: Trace[]) =>
+  traces.flatMap(({ faded, low, high }) =>
+    faded ? [] : high.map((value, n) => Math.max(Math.abs(value ?? 0), Math.abs(low[n] ?? 0))),
+  );
+
 export function Chart({ scene, title, lines, include = [], notes = [], ...props }: Props) {
   const [chosen, setLog] = useState<boolean>();
   const [hidden, setHidden] = useState<string[]>([]);
-  const log = chosen ?? props.log ?? false;
+  const log = chosen ?? (props.log || lines.some(({ traces }) => blowsUp(sizesIn(traces))));
   const drawn = lines.filter((line) => !hidden.includes(line.key));
   const limits = (props.limits ?? []).filter(({ of }) =>
     drawn.some((l) => l.source?.measure === of),
@@ -77,6 +83,7 @@ export function Chart({ scene, title, lines, include = [], notes = [], ...props 
     const y = (value: number) => canvas.height * (1 - scale.place(value));
     shadeFailing(canvas, scene);
     drawMarks(canvas, scene);
+    if (scale.broken) drawBreak(canvas, canvas.height * (1 - scale.broken));
     const stacked = [...drawn].reverse().sort((a, b) => (a.layer ?? 0) - (b.layer ?? 0));
     for (const line of stacked) drawLine(canvas, line, y);
     limits.forEach((limit, n) => void drawLimit(canvas, limit, y(limit.value), n));
@@ -144,6 +151,12 @@ export function Chart({ scene, title, lines, include = [], notes = [], ...props 
       ))}
     </section>
   );
+}
+
+function drawBreak({ pen, width }: Canvas, y: number): void {
+  pen.strokeStyle = themed("muted");
+  pen.lineWidth = 0.5;
+  pen.stroke(new Path2D(`M0 ${y + 1.5}${"l4 -3l4 3".repeat(width / 8)}`));
 }
 
 function drawLimit({ pen, width, height }: Canvas, limit: Limit, y: number, order: number): void {

@@ -3,7 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { themed } from "../colours";
-import { px } from "../format";
+import { px, stepNumber } from "../format";
 import type { Scene } from "../scene";
 import type { Scale } from "./scale";
 
@@ -136,11 +136,12 @@ function listen(
 function stepLabels(steps: number[]): string[] {
   const round = (unit: number) => steps.length > 1 && steps.every((step) => step % unit === 0);
   const [unit, suffix] = round(1e6) ? [1e6, "M"] : round(1e3) ? [1e3, "k"] : [1, ""];
-  return steps.map((step) => (step ? `${step / unit}${suffix}` : "0"));
+  return steps.map((step) => (step ? `${stepNumber(step / unit)}${suffix}` : "0"));
 }
 
 function options(latest: { current: Props }): uPlot.Options {
   const ticks = () => latest.current.ticks ?? [];
+  const firstEpoch = () => latest.current.scene.main.overview.first_epoch ?? 0;
   const axis = {
     font: FONT,
     stroke: () => themed("muted"),
@@ -168,8 +169,8 @@ function options(latest: { current: Props }): uPlot.Options {
         size: AXIS_HEIGHT,
         gap: 7,
         incrs: WHOLE_STEPS,
-        space: () => 26 + 6 * String(latest.current.scene.range[1]).length,
-        values: (_, splits) => stepLabels(splits),
+        space: () => 26 + 7 * String(latest.current.scene.range[1]).length,
+        values: (_, splits) => stepLabels(splits.map((step) => step + firstEpoch())),
       },
       {
         ...axis,

@@ -1,7 +1,7 @@
 // A chart's tooltip: what each line is at the step that the pointer means.
 import type { Pinpoint } from "../data/types";
 import { useAnswer } from "../data/useAnswers";
-import { steps } from "../format";
+import { moments } from "../format";
 import type { Scene } from "../scene";
 import { type Aim, pinpointing } from "./aim";
 import { type Line, nearest, reading, tracesOf } from "./lines";
@@ -18,6 +18,7 @@ interface Props {
 }
 
 export function Readings({ scene, lines, pointer, aim }: Props) {
+  const { overview } = scene.main;
   const run = aim?.source?.run ?? scene.main.run;
   const ids = lines.flatMap(({ source }) =>
     source?.run.name === run.name ? source.tensor.id : [],
@@ -40,14 +41,15 @@ export function Readings({ scene, lines, pointer, aim }: Props) {
       const { bin, away } = nearest(trace, step);
       const between = line.shape !== "stems" && first[0] <= step && step <= last[last.length - 1];
       if (away > pointer.reach && !between) return [];
-      return { line, trace, bin, faded: own.faded, span: steps(first[bin], last[bin]) };
+      return { line, trace, bin, faded: own.faded, span: moments(overview, first[bin], last[bin]) };
     });
   });
   found.sort((a, b) => +a.faded - +b.faded);
-  const heading = aim && (exact || aim.first === aim.last) ? `Step ${step}` : found.at(0)?.span;
+  const heading =
+    aim && (exact || aim.first === aim.last) ? moments(overview, step) : found.at(0)?.span;
   return (
     <>
-      <b>{heading ?? `Step ${step}`}</b>
+      <b>{heading ?? moments(overview, step)}</b>
       {found.slice(0, MOST_READINGS).map(({ line, trace, bin, span }, n) => (
         <div class="reading" key={`${line.key} ${n}`}>
           <Swatch line={line} />
@@ -65,8 +67,8 @@ export function Readings({ scene, lines, pointer, aim }: Props) {
       )}
       {marksAt(scene, pointer).map(({ kind, step }) => (
         <div class="muted" key={kind}>
-          {MARKS[kind].name} {kind === "validation" || kind === "prediction" ? "after" : "at"} step{" "}
-          {step}
+          {MARKS[kind].name} {kind === "validation" || kind === "prediction" ? "after" : "at"}{" "}
+          {moments(overview, step).toLowerCase()}
         </div>
       ))}
     </>

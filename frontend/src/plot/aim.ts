@@ -79,7 +79,14 @@ export function standoutOf(
   return found.sort(([a], [b]) => b - a).at(0)?.[1];
 }
 
-const URGENT: Mark["kind"][] = ["failure", "validation", "prediction", "undone", "spike"];
+const URGENT: Mark["kind"][] = [
+  "failure",
+  "validation",
+  "prediction",
+  "undone",
+  "spike",
+  "skippedSpike",
+];
 
 /** Nothing, if the pointer means just the step that it is on. */
 export function aimOf(scene: Scene, pointer: Pointer, standout?: Standout): Aim | undefined {

@@ -25,6 +25,8 @@ export interface Line {
   colour: string;
   dash?: number[];
   shape?: "band" | "stems";
+  /** It has values in only some steps, and says nothing of those between. */
+  sampled?: boolean;
   /** Higher lines are drawn over lower ones. */
   layer?: number;
   traces: Trace[];
@@ -82,13 +84,20 @@ export function nearest({ first, last }: Spans, step: number): { bin: number; aw
 }
 
 export const FADED = 0.3;
+const LEAST_GAP = 5; // pixels: samples that are closer together read as a line anyway
 
 type Point = [x: number, low: number, high: number];
 
-function stretches(trace: Trace, { x }: Canvas, y: (value: number) => number): Point[][] {
+/** Whether steps that were not recorded leave room between a bin and the one before it. */
+const followsGap = ({ first, last }: Trace, bin: number, { x }: Canvas) =>
+  bin > 0 && first[bin] > last[bin - 1] + 1 && x(first[bin]) - x(last[bin - 1]) > LEAST_GAP;
+
+function stretches(trace: Trace, canvas: Canvas, y: (value: number) => number, sampled = false) {
+  const { x } = canvas;
   const found: Point[][] = [[]];
   trace.high.forEach((high, bin) => {
-    if (high === null || trace.alone[bin]) found.push([]);
+    const apart = sampled && followsGap(trace, bin, canvas);
+    if (high === null || trace.alone[bin] || apart) found.push([]);
     if (high === null) return;
     const middle = x((trace.first[bin] + trace.last[bin]) / 2);
     found[found.length - 1].push([middle, y(trace.low[bin] ?? high), y(high)]);
@@ -107,7 +116,9 @@ export function drawLine(canvas: Canvas, line: Line, y: (value: number) => numbe
     const strength = trace.faded ? FADED : 1;
     const reach = canvas.x(trace.last.at(-1) ?? 0) - canvas.x(trace.first[0]);
     const sparse = reach > 12 * (trace.first.length - 1);
-    for (const points of stretches(trace, canvas, y)) {
+    if (line.sampled)
+      for (const points of stretches(trace, canvas, y)) guide(pen, points, strength);
+    for (const points of stretches(trace, canvas, y, line.sampled)) {
       const alone = points.length === 1;
       if (line.shape === "stems") {
         pen.globalAlpha = 0.3 * strength;
@@ -128,6 +139,21 @@ export function drawLine(canvas: Canvas, line: Line, y: (value: number) => numbe
         pen.fill();
       }
     }
+  }
+  pen.restore();
+}
+
+/** A faint dotted line, which only leads the eye from one sample to the next. */
+function guide(pen: CanvasRenderingContext2D, points: Point[], strength: number): void {
+  pen.save();
+  pen.globalAlpha = 0.4 * strength;
+  pen.lineWidth = 1;
+  pen.setLineDash([2, 3]);
+  for (const end of [1, 2]) {
+    pen.beginPath();
+    for (const point of points) pen.lineTo(point[0], point[end]);
+    pen.stroke();
+    if (points.every(([, low, high]) => low === high)) break;
   }
   pen.restore();
 }

@@ -36,6 +36,8 @@ export function shadeFailing(canvas: Canvas, { main }: Scene): void {
   }
 }
 
+const STAR = "M0 -7l2.3 4.7l4.7 2.3l-4.7 2.3l-2.3 4.7l-2.3 -4.7l-4.7 -2.3l4.7 -2.3z";
+
 /** Each kind has its name, and an upright line or a sign on the axis, or both. */
 export const MARKS = {
   failure: { name: "Failure", ink: "bad", line: [] },
@@ -47,10 +49,11 @@ export const MARKS = {
     ink: "bad",
     sign: "M0 -5l5 5l-5 5l-5 -5zM0 -2.5l-2.5 2.5l2.5 2.5l2.5 -2.5z",
   },
-  spike: {
-    name: "Spike",
-    ink: "warn-mark",
-    sign: "M0 -7l1.7 5.3l5.3 1.7l-5.3 1.7l-1.7 5.3l-1.7 -5.3l-5.3 -1.7l5.3 -1.7z",
+  spike: { name: "Spike", ink: "warn-mark", sign: STAR },
+  skippedSpike: {
+    name: "Spike skipped",
+    ink: "skip",
+    sign: `${STAR}M0 -2.6l-2.6 2.6l2.6 2.6l2.6 -2.6z`,
   },
   warning: { name: "Warning", ink: "warn-mark", sign: "M0 -5l5 9h-10z" },
   skipped: { name: "Update skipped", ink: "skip", sign: "M0 -4l4 4l-4 4l-4 -4z" },
@@ -80,12 +83,17 @@ export function marksOf({ main }: Scene): Mark[] {
     const own = during === "training" ? "failure" : during;
     return { kind: restart === open.restart ? own : "elsewhere", step, failure };
   });
-  const warned = open.warnings.filter(({ kind }) => kind !== "spike").map(({ step }) => step);
+  const spikes = open.spike_list.map(
+    ({ step, skipped }): Mark => ({ kind: skipped ? "skippedSpike" : "spike", step }),
+  );
+  const warned = open.warnings
+    .filter(({ kind, step }) => kind !== "spike" || !spikes.some((spike) => spike.step === step))
+    .map(({ step }) => step);
   const restarts = attempts.slice(1).flatMap(({ span }) => span?.[0] ?? []);
   return [
     ...failed.filter(({ kind }) => kind !== "elsewhere"),
     ...at("undone", undone?.first),
-    ...at("spike", open.spikes),
+    ...spikes,
     ...at("warning", warned),
     ...at("skipped", skipped?.first),
     ...failed.filter(({ kind }) => kind === "elsewhere"),

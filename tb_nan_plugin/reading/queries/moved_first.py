@@ -21,7 +21,7 @@ def moved_first(log: RunLog, step: int, restart: int) -> Json:
             "id": tensor_id(leap.tensor.key),
             "step": leap.step,
             "usual": leap.before,
-            "size": leap.after,
+            "size": max(leap.after, leap.peak),
             "steady": leap.steady,
             "sizes": numbers(lead.sizes[lead.columns.index(leap.column)]),
         }

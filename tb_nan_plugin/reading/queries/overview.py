@@ -1,13 +1,28 @@
 """What the tab needs to know of a run before it draws: its attempts, and one of them in full."""
 
-from tb_nan_plugin.diagnosis import report
-from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings, public
+from tb_nan_plugin.diagnosis import phrases, report, wording
+from tb_nan_plugin.diagnosis.findings import (
+    Attempt,
+    Failure,
+    Findings,
+    RunSpike,
+    epoch_of_tag,
+    public,
+)
+from tb_nan_plugin.diagnosis.frameworks import framework_of
+from tb_nan_plugin.diagnosis.limits import limits
 from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.queries.clipping import clipped_twin
 from tb_nan_plugin.reading.queries.headroom import headroom
 from tb_nan_plugin.reading.queries.judged import Judged, judged
-from tb_nan_plugin.reading.queries.standing import attempt_state, leading_attempt, run_state
+from tb_nan_plugin.reading.queries.samples import is_sampled
+from tb_nan_plugin.reading.queries.standing import (
+    attempt_state,
+    headline,
+    leading_attempt,
+    run_state,
+)
 from tb_nan_plugin.reading.queries.wire import Json, describe, tensor_id, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -23,33 +38,45 @@ def overview(log: RunLog, restart: int | None = None, failure: int | None = None
         if verdict.attempts:
             attempt, source = verdict.attempts[restart], judged(log)[restart]
         else:  # Nothing can be read.
-            attempt = Attempt(None, None, verdict.status, None, None, warnings=verdict.warnings)
+            attempt = Attempt(
+                None, None, verdict.status, None, None, warnings=verdict.warnings, gaps=verdict.gaps
+            )
             source = Judged(Timeline(), attempt, (), ())
-        shown = chosen if chosen and chosen.restart == restart else attempt.failure
+        shown = chosen if chosen and chosen.restart == restart else attempt.foremost
         owned = {note for one in verdict.attempts for note in one.notes}
         starts = source.timeline.notes_of(Start)
+        notes = attempt.notes + [note for note in verdict.notes if note not in owned]
+        leads = restart == leading
+        state = run_state(verdict) if leads else attempt_state(verdict, attempt)
+        which = "" if leads else f", attempt {restart + 1} of {len(verdict.attempts)},"
+        heading = headline(attempt, state, shown, leads=leads)
         return {
+            "markdown": report.markdown(verdict.of_latest(), shown),
             "lead": _lead(verdict),
             "attempts": [_attempt(verdict, one) for one in verdict.attempts],
             "failures": [_brief(one) for one in verdict.failures],
-            "gaps": public(attempt.gaps if verdict.attempts else verdict.gaps),
+            "gaps": [str(damage) for damage in attempt.gaps],
             "open": {
                 "restart": restart,
-                "leads": restart == leading,
-                "state": run_state(verdict)
-                if restart == leading
-                else attempt_state(verdict, attempt),
-                "unclosed": attempt.unclosed,
-                "failure": _failure(shown) if shown else None,
+                "leads": leads,
+                "state": state,
+                "headline": which + heading,
+                "failure": _failure(shown, source.timeline) if shown else None,
                 "place": _place(verdict, shown) if shown else None,
                 "harmed": _harmed(source, shown) if shown else [],
-                "warnings": [{**public(w), "at": report.since_when(w)} for w in attempt.warnings],
-                "spikes": [spike.step for spike in attempt.spikes],
-                "spike_list": [{**public(s), "reason": s.reason} for s in attempt.spikes],
-                "notes": attempt.notes + [note for note in verdict.notes if note not in owned],
+                "warnings": _warnings(attempt, shown),
+                "spike_list": [_spike(spike) for spike in attempt.spikes],
+                "notes": list(phrases.after_the_fix(shown, notes)),
             },
             "framework": starts[0].framework if starts else "tensorflow",
+            "sampled": is_sampled(source.timeline),
+            "first_epoch": _first_epoch(source.timeline),
             "tensors": _tensors(source.timeline),
+            "largest": {
+                dtype: limits(dtype).largest
+                for dtype in {tensor.dtype for tensor in source.timeline.tensors}
+                if dtype.endswith(("float16", "float32", "float64"))
+            },
             "headroom": [] if shown else headroom(source.timeline),
         }
 
@@ -63,8 +90,8 @@ def _lead(verdict: Findings) -> str:
 
 
 def _attempt(verdict: Findings, attempt: Attempt) -> Json:
-    if attempt.failure:
-        summary = f"failed {report.when(attempt.failure)}"
+    if attempt.foremost:
+        summary = f"failed {phrases.when(attempt.foremost)}"
     else:
         summary = {"error": "ended by an error", None: "did not fail"}.get(
             attempt.ended, str(attempt.ended)
@@ -78,20 +105,45 @@ def _brief(failure: Failure) -> Json:
         "step": failure.step,
         "restart": failure.restart,
         "during": failure.during,
-        "when": report.when(failure),
+        "when": phrases.when(failure),
+        "cause": failure.cause,
         "message": failure.message,
     }
 
 
-def _failure(failure: Failure) -> Json:
-    epoch = failure.shown_epoch if failure.unit == "step" else None
+def _failure(failure: Failure, timeline: Timeline) -> Json:
+    call = framework_of(timeline).advice.keep_in_float32
+    modules = failure.float32_modules
     return {
         **public(failure),
         **_brief(failure),
-        "epoch": epoch,
+        "whereabouts": phrases.whereabouts(failure),
+        "data": phrases.in_the_data(failure),
+        "outcome_text": wording.capital(phrases.outcome(failure)),
         "made_by": failure.made_by,
-        "ruined": failure.ruined,
+        "trials": [{**public(trial), "result": phrases.result(trial)} for trial in failure.trials],
+        "float32_call": call.format(names=modules) if call and modules else None,
     }
+
+
+def _warnings(attempt: Attempt, shown: Failure | None) -> list[Json]:
+    texts = phrases.after_the_fix(shown, map(phrases.warning_text, attempt.warnings))
+    return [
+        {**public(warning), "at": phrases.since_when(warning), "message": text}
+        for warning, text in zip(attempt.warnings, texts, strict=True)
+    ]
+
+
+def _spike(spike: RunSpike) -> Json:
+    named = (("batch row", spike.rows), ("example", spike.examples))
+    data = [phrases.numbered(noun, numbers) for noun, numbers in named if numbers]
+    return {**public(spike), "reason": spike.reason, "data": data}
+
+
+def _first_epoch(timeline: Timeline) -> int | None:
+    """If all of its steps count epochs: the number that the trainer showed for step 0."""
+    firsts = {epoch_of_tag(t.name, 0) if t.by_epoch else None for t in timeline.tensors}
+    return firsts.pop() if len(firsts) == 1 else None
 
 
 def _place(verdict: Findings, failure: Failure) -> int | None:

@@ -11,6 +11,7 @@ from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.reading.queries.judged import Judged, judged
+from tb_nan_plugin.reading.queries.samples import nearest_with_layers
 from tb_nan_plugin.reading.queries.scan import seek
 from tb_nan_plugin.reading.queries.wire import Json, describe, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
@@ -57,6 +58,7 @@ def step_table(
             "status": status,
             "back": _across(spans, step, -1) if back is None else back,
             "forward": _across(spans, step, 1) if forward is None else forward,
+            "layers_at": None if evaluation else nearest_with_layers(timeline, step),
             "ids": [tensor_id(row.tensor.key) for row in rows],
             "states": [_state(row, origin, status) for row in rows],
             "values": numbers([row.values for row in rows]),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tb_nan_plugin.diagnosis.limits import limits
+from tb_nan_plugin.diagnosis.wording import called
 from tb_nan_plugin.format.schema import PHASES, Key, Phase, Tensor
 from tb_nan_plugin.format.timeline import Timeline
 
@@ -32,7 +33,7 @@ def parse_id(text: str) -> Key:
 
 
 def describe(tensor: Tensor) -> Json:
-    described = {
+    described: Json = {
         "id": tensor_id(tensor.key),
         "name": tensor.name,
         "phase": tensor.phase,
@@ -42,6 +43,10 @@ def describe(tensor: Tensor) -> Json:
         "replica": tensor.replica,
         "traits": tensor.traits,
     }
+    if called(tensor) != tensor.name:
+        described["called"] = called(tensor)
+    if tensor.role == "threshold" and tensor.inputs:
+        described["partial"] = True
     if tensor.role != "logits":
         return described
     limit = limits(tensor.dtype)
