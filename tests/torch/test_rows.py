@@ -9,6 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from tb_nan_plugin.reading import queries
+from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.torch import Monitor
 from tests.benchmarks import experts
 from tests.torch.failures import classes
@@ -80,6 +82,20 @@ def test_clipping_by_value_has_rows_before_and_after(clip, tmp_path):
     assert run.series("gradients/head/bias", "clip").norm == pytest.approx([1e-3, 1e-3])
     assert min(run.series("gradients/head/bias", "gradient").norm) > 0.01
     assert ("gradients:clipvalue" in names(run, "clip")) == (clip is by_value)
+
+
+def test_a_threshold_for_part_of_a_model_is_compared_with_that_part_s_norm(tmp_path):
+    model, norms = net(), []
+    optimizer = adam(model)
+    with Monitor(tmp_path, model, optimizer):
+        for x, y in batches(5):
+            optimizer.zero_grad()
+            squared_error(model, x, y).backward()
+            norms.append(nn.utils.clip_grad_norm_(model.head.parameters(), 1e6).item())
+            optimizer.step()
+    log, key = read_all(tmp_path).runs["numerics"], ("gradients", "gradient", 0, False)
+    found = dict(queries.clipping(log, key, queries.View())["percentiles"])
+    assert (found[50], found[100]) == pytest.approx((np.median(norms), max(norms)), rel=1e-5)
 
 
 def test_light_detail_keeps_the_loss_the_logits_and_the_totals(tmp_path):

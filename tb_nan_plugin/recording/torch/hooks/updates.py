@@ -124,6 +124,7 @@ class UpdateHooks:
             (*private.ENGINE, self._engine),
             (*private.TOTAL_NORM, self._total_norm),
             (*private.CLIP_BY_NORM, self._clip_by_norm),
+            (torch.nn.utils, "clip_grads_with_norm_", self._clip_by_norm),  # Accelerate calls it.
             (GradScaler, "scale", self._scale),
             (GradScaler, "step", self._scaler_step),
         ]
@@ -167,12 +168,18 @@ class UpdateHooks:
             self._calls.listen(was_listening)
 
     def _clip_by_norm(
-        self, clip: Function, parameters: Any, threshold: float, total: torch.Tensor, *rest: Any
+        self,
+        clip: Function,
+        parameters: Any,
+        max_norm: float,
+        total_norm: torch.Tensor,
+        foreach: bool | None = None,
     ) -> None:
+        parameters = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
         self._calls.listen(False)
         norms, self._now.norms = self._now.norms or {}, None
-        self._events.clipping(parameters, float(threshold), total, norms)
-        clip(parameters, threshold, total, *rest)
+        self._events.clipping(parameters, float(max_norm), total_norm, norms)
+        clip(parameters, max_norm, total_norm, foreach)
         self._events.clipped()
 
     def _scale(self, scale: Function, scaler: GradScaler, outputs: Any) -> Any:
