@@ -34,8 +34,9 @@ _MAKERS = {
 
 
 def telling(replay: Replay | None, cause: Cause) -> Sequence[Trial]:
-    """Where earlier steps did the harm, a change that cures this one alone is no fix."""
-    return replay.trials if replay and cause.name in _ADVISED and cause.onset is None else ()
+    """Where earlier steps or the data did the harm, a change that cures this step is no fix."""
+    here = cause.name in _ADVISED and cause.onset is None and not cause.in_the_data
+    return replay.trials if replay and here else ()
 
 
 def fix(replay: Replay | None, cause: Cause) -> str:

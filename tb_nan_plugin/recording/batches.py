@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.causes.operations import IGNORED_LABEL
 from tb_nan_plugin.format.notes import OddValues, Place
 from tb_nan_plugin.recording.adapter import Arrays
 
@@ -83,6 +84,14 @@ def _matching(
         same = equal(data[candidates], batch[row].reshape(data.shape[1:]))
         candidates = candidates[same.all(axis=tuple(range(1, same.ndim)))]
     return candidates
+
+
+def unlabelled_rows(inputs: Arrays) -> tuple[int, ...] | None:
+    """All the rows, if the loss ignores every label of the batch. No op singles one of them out."""
+    for array in inputs.values():
+        if array.dtype.kind == "i" and array.ndim and array.size and (array == IGNORED_LABEL).all():
+            return tuple(range(min(len(array), _MOST_ROWS)))
+    return None
 
 
 def odd_values(inputs: Arrays) -> tuple[OddValues, ...]:

@@ -9,7 +9,7 @@ from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.format.notes import BadBatch, OddValues, Place, Remark, Replay, Spike
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, RanBatch, RanStep, Replayed, Rows
-from tb_nan_plugin.recording.batches import Position, odd_values
+from tb_nan_plugin.recording.batches import Position, odd_values, unlabelled_rows
 from tb_nan_plugin.recording.blame.trials import UsualSizes, try_fixes
 from tb_nan_plugin.recording.capture import capture
 from tb_nan_plugin.recording.journal import Journal
@@ -68,6 +68,7 @@ class Examiner:
             if findings.rows:
                 self._journal.add_detail(step, findings.rows.tensors, findings.rows.values)
             self._explained[kind] = (replay, bool(replay.rows) and replay.rows == bad_rows)
+        replay = _with_rows(replay, inputs)
         self._journal.note(dataclasses.replace(replay, bad_weights=ran.bad_weights()))
         if named == step:
             self._journal.note(position().place(step, inputs, odd, replay.rows or ()))
@@ -104,8 +105,9 @@ class Examiner:
         else:
             findings = Replayed(Replay(step, f"only {MOST_REPLAYS} failures of a run are replayed"))
         rows = findings.rows or Rows(ran.layout.tensors, ran.layout.rows(ran.measured))
-        place = position.place(step, inputs, odd_values(inputs), findings.replay.rows or ())
-        return bad_batch(rows, findings.replay, place)
+        replay = _with_rows(findings.replay, inputs)
+        place = position.place(step, inputs, odd_values(inputs), replay.rows or ())
+        return bad_batch(rows, replay, place)
 
     def _replay(self, step: int, ran: RanBatch, subject: str) -> Replayed:
         self._replays += 1
@@ -154,6 +156,12 @@ def bad_batch(rows: Rows, replay: Replay, place: Place) -> BadBatch:
         for row in rows.values.T.tolist()
     )
     return BadBatch(rows.tensors, values, replay, place)
+
+
+def _with_rows(replay: Replay, inputs: Arrays) -> Replay:
+    if replay.birth and not replay.rows and (rows := unlabelled_rows(inputs)):
+        return dataclasses.replace(replay, rows=rows)
+    return replay
 
 
 def _kind(ran: RanStep, odd: tuple[OddValues, ...], healthy: set[Key]) -> Hashable:

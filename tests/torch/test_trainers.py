@@ -137,6 +137,7 @@ def test_a_healthy_transformer_has_its_layers_logits_and_clipping(tmp_path):
     assert run.series("transformer/h/1/mlp", "gradient").size.tolist() == [2 * 4 * 8 * 16] * 3
     assert (run.series("lm_head").gap > 0).all()
     assert max(run.series("gradients", "clip").norm) <= 1.0001
+    assert run.series("gradients:global_clipnorm").max.tolist() == [1] * 3
 
 
 @pytest.mark.parametrize("on_failure", ["skip", "stop"])
@@ -146,6 +147,7 @@ def test_a_batch_with_no_labels_is_explained_and_held_back(on_failure, tmp_path)
     verdict = run_in(tmp_path / "logs").verdict
     assert (verdict.failure.step, verdict.failure.phase) == (2, "loss")
     assert verdict.failure.cause == "division_by_zero" and "truncation" in verdict.failure.fix
+    assert (verdict.failure.examples, verdict.failure.trials) == ([8, 9, 10, 11], [])
     assert verdict.last_step == (5 if on_failure == "skip" else 2)
     assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())
 

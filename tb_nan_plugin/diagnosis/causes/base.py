@@ -18,6 +18,7 @@ class Cause:
     rows: list[int] | None = None  # of the failing batch, in place of the replay's; [] for none
     onset: int | None = None  # the step whose update first did harm, if it is an earlier one
     other_way: str = ""  # the part of `fix` that no trial stands for, as the subject of a sentence
+    in_the_data: bool = False  # A change at the op, often a library's, would only hide it.
 
 
 Rule = Callable[[Step, Origin], Cause | None]

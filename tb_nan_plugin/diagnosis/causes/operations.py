@@ -15,7 +15,7 @@ from tb_nan_plugin.format.notes import Birth
 
 _AT_THE_EDGE = 1e-20  # nearer to 0 than this, a float32's square is 0
 _MOST_SHAPES = 3
-_IGNORED_LABEL = -100
+IGNORED_LABEL = -100
 _COUNTING = (OpKind.CLASS_LOSS, OpKind.ALIGNMENT, OpKind.SPREAD)  # `operands` are not their values
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
 _MATRICES = {
@@ -104,13 +104,13 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
 def no_labels(step: Step, origin: Origin) -> Cause | None:
     """A mean over the labels that count, of which there are none."""
     birth, targets = step.birth, step.find("input", "target")
-    ignored = [row for row in targets if row[stats.MIN] == row[stats.MAX] == _IGNORED_LABEL]
+    ignored = [row for row in targets if row[stats.MIN] == row[stats.MAX] == IGNORED_LABEL]
     divides = step.op.kind is OpKind.DIVISION and step.argument == 0
     if not birth or not (birth.empty or divides):
         return None
     # With accumulation a row joins several batches, so only a sum of 0 over 0 labels tells.
     some = [
-        row for row in targets if row[stats.MIN] == _IGNORED_LABEL and "int" in row.tensor.dtype
+        row for row in targets if row[stats.MIN] == IGNORED_LABEL and "int" in row.tensor.dtype
     ]
     if not ignored and not (some and birth.empty and "nll" in birth.type):
         return None
@@ -121,6 +121,7 @@ def no_labels(step: Step, origin: Origin) -> Cause | None:
         [],
         "The usual reason is truncation: a long prompt leaves no room for the answer. Raise the "
         "maximum length, or drop the examples whose labels are all -100.",
+        in_the_data=True,
     )
 
 
