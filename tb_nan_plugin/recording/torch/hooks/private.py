@@ -27,7 +27,12 @@ ENGINE = (torch.autograd, "_engine_run_backward")
 CLIP_BY_NORM = (clip_grad, "_clip_grads_with_norm_")
 TOTAL_NORM = (clip_grad, "_get_total_norm")
 COMPILED_ENTRY = (eval_frame, "_callback_from_stance")
-FUNCTION_APPLY = (torch.autograd.function._SingleLevelFunction, "apply")
+# From 2.14 on, `Function.apply` is written in C++, and no longer calls its parent's.
+_CALLS_PARENT = isinstance(vars(torch.autograd.Function)["apply"], classmethod)
+FUNCTION_APPLY = (
+    torch.autograd.function._SingleLevelFunction if _CALLS_PARENT else torch.autograd.Function,
+    "apply",
+)
 NEXT_INDEX = (torch.utils.data.dataloader._BaseDataLoaderIter, "_next_index")
 NEXT_BATCH = (torch.utils.data.dataloader._BaseDataLoaderIter, "__next__")
 
