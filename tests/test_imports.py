@@ -15,10 +15,10 @@ ALLOWED = {
     "reading": {"format", "diagnosis"},
     "plugin": {"format", "diagnosis", "reading"},
     "recording": {"format", "diagnosis"},
-    "recording/keras": {"format", "recording", "keras"},
+    "recording/keras": {"format", "diagnosis", "recording", "keras"},
     "recording/keras/backends": {
         *("format", "diagnosis", "recording", "recording/keras", "keras"),
-        *("recording/tensorflow", "recording/torch", "torch"),
+        *("recording/tensorflow", "recording/torch", "torch", "recording/jax", "jax"),
     },
     "recording/tensorflow": {"format", "diagnosis", "recording", "recording/keras", "tensorflow"},
     "launcher": {

@@ -137,7 +137,7 @@ stable_baselines3.PPO("MlpPolicy", env, n_steps=32, batch_size=16, n_epochs=2, s
     assert (verdict.last_step, verdict.failure.cause) == (7, "bad_input")
 
 
-@pytest.mark.parametrize("backend", ["tensorflow", "torch"])
+@pytest.mark.parametrize("backend", ["tensorflow", "jax", "torch"])
 def test_a_keras_fit_is_found_and_stopped(run, tmp_path, backend):
     script = """
 import keras, numpy as np

@@ -27,7 +27,7 @@ def regressor(optimizer="adam", loss="mse", *, head=None, dtype=None, **options)
     model = keras.Sequential(
         [
             keras.Input((4,)),
-            layers.Dense(8, name="hidden", dtype=dtype),
+            layers.Dense(8, use_bias=False, name="hidden", dtype=dtype),
             layers.BatchNormalization(name="norm", dtype=dtype),
             layers.Dropout(0.1, seed=1, name="dropout", dtype=dtype),
             head or layers.Dense(1, name="head", dtype=dtype),

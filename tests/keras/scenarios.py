@@ -18,7 +18,12 @@ from tests.keras.models import (
 )
 
 BACKEND = keras.backend.backend()
-pytestmark = pytest.mark.filterwarnings(r"error:\[numerics\]")
+
+
+@pytest.fixture(autouse=True)
+def no_complaints(recwarn):
+    yield
+    assert [str(one.message) for one in recwarn if "[numerics]" in str(one.message)] == []
 
 
 def test_a_healthy_fit_is_unchanged_and_has_the_rows_of_every_backend(tmp_path):
@@ -47,7 +52,7 @@ def test_a_healthy_fit_is_unchanged_and_has_the_rows_of_every_backend(tmp_path):
 SETUPS = {
     "adam": lambda: regressor(),
     "several steps": lambda: regressor(steps_per_execution=4),
-    "eager": lambda: regressor(run_eagerly=True),
+    "uncompiled": lambda: regressor(jit_compile=False, run_eagerly=BACKEND != "jax"),
     "accumulation": lambda: regressor(optimizers.SGD(gradient_accumulation_steps=2, clipnorm=1)),
     "loss scaling": lambda: regressor(
         optimizers.LossScaleOptimizer(optimizers.SGD(), initial_scale=64.0)
@@ -199,6 +204,16 @@ def test_other_callbacks_predict_and_save_and_the_steps_carry_on_from_a_checkpoi
     run = only_run(tmp_path)
     assert run.series("hidden", "activation").step.tolist() == list(range(7))
     assert (run.verdict.failure.step, run.verdict.failure.during) == (5, "training")
+
+
+def test_the_steps_carry_on_when_a_model_is_compiled_again(tmp_path):
+    fit(model := regressor(), *data(3), tmp_path)
+    model.get_layer("hidden").trainable = False
+    model.compile("sgd", "mse")
+    fit(model, *data(3), tmp_path)
+    run = only_run(tmp_path)
+    assert run.series("loss").step.tolist() == list(range(6))
+    assert run.series("gradients/hidden/kernel", "gradient").step.tolist() == [0, 1, 2]
 
 
 def test_a_masked_recurrent_classifier_has_logits_and_one_row_for_its_lstm(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.torch.test_alone import python
 
-BACKENDS = ("tensorflow", "torch")
+BACKENDS = ("tensorflow", "jax", "torch")
 PROGRAM = """
 import pytest
 sys.exit(pytest.main(["tests/keras/scenarios.py", "-q", "--tb=short", "--basetemp", sys.argv[1]]))
@@ -14,5 +14,5 @@ sys.exit(pytest.main(["tests/keras/scenarios.py", "-q", "--tb=short", "--basetem
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_callback_needs_only_the_backend_in_use(backend, tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", backend)
-    others = tuple({"tensorflow", "torch", "jax"} - {backend})
+    others = tuple(set(BACKENDS) - {backend})
     assert " passed" in python(others, PROGRAM, tmp_path / "scenarios")

@@ -14,6 +14,7 @@ from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.data import position_in
+from tb_nan_plugin.recording.keras.driver import DURING
 from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model
 from tb_nan_plugin.recording.keras.steps import Steps
 from tb_nan_plugin.recording.messages import complain
@@ -32,13 +33,9 @@ if TYPE_CHECKING:
 else:
     Callback = keras_private.callback_class()
 
-_BACKENDS = ("tensorflow", "torch")
+_BACKENDS = ("tensorflow", "jax", "torch")
 Logs = Mapping[str, Any] | None
-_METHODS: dict[KerasStep, tuple[str, During]] = {
-    "train": ("fit", "training"),
-    "test": ("evaluate", "validation"),
-    "predict": ("predict", "prediction"),
-}
+_METHODS = {"train": "fit", "test": "evaluate", "predict": "predict"}
 
 
 class NumericsCallback(Callback):
@@ -132,7 +129,7 @@ class NumericsCallback(Callback):
         return self._steps if self._steps and self._steps.is_open else None
 
     def _begin(self, kind: KerasStep) -> None:
-        model, (name, during) = self.model, _METHODS[kind]
+        model = self.model
         # Another callback may evaluate or predict in the middle of a fit, as Keras itself does.
         within_fit = self._owner == "train" and keras_private.arguments_of(model, "fit")
         if kind == "train" or not within_fit:
@@ -142,10 +139,10 @@ class NumericsCallback(Callback):
         elif self._open_steps is None:
             return  # The fit is not being recorded, and has said so.
         try:
-            steps = self._open_steps or self._open(model, during)
+            steps = self._open_steps or self._open(model, DURING[kind])
             position = Position()
             with contextlib.suppress(Exception):  # Batch rows are named all the same.
-                position = position_in(model, name, steps.driver.as_array)
+                position = position_in(model, _METHODS[kind], steps.driver.as_array)
             steps.prepare(model, kind, position)
         except Exception as error:
             what = "Nothing is recorded" if self._owner == kind else "Evaluation is not watched"

@@ -12,6 +12,7 @@ from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.keras_private import Model
 from tb_nan_plugin.recording.summaries.calls import Arguments
 
+BATCH_PARTS = ("x", "y", "sample_weight")
 _DEFAULT_BATCH_SIZE = 32
 
 
@@ -33,8 +34,13 @@ def position_in(model: Model, method: str, as_array: Callable[[Any], np.ndarray]
 
 def named_batch(data: object) -> dict[str, Any]:
     """The tensors of what `train_step` and its siblings take, by the names of their rows."""
-    parts = data if isinstance(data, tuple | list) and len(data) <= 3 else (data,)
-    return _leaves(dict(zip(("x", "y", "sample_weight"), parts, strict=False)))
+    parts: Any = data if has_parts(data) else (data,)
+    return _leaves(dict(zip(BATCH_PARTS, parts, strict=False)))
+
+
+def has_parts(data: object) -> bool:
+    """Otherwise all of it is `x`."""
+    return isinstance(data, tuple | list) and len(data) <= len(BATCH_PARTS)
 
 
 def _leaves(named: Mapping[str, object]) -> dict[str, Any]:

@@ -12,6 +12,12 @@ from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimi
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 
+DURING: dict[KerasStep, During] = {
+    "train": "training",
+    "test": "validation",
+    "predict": "prediction",
+}
+
 Function = Callable[..., Any]
 # Takes a function of one batch, and the batches. Returns its results, until training is to stop.
 RunBatches = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
@@ -25,7 +31,7 @@ class Driver(abc.ABC):
 
     recorder: Recorder
     skipped = False  # whether the latest step was undone, for training to go on without it
-    end_of_data: tuple[type[Exception], ...] = ()  # what Keras takes for the end of an epoch
+    end_of_data: tuple[type[Exception], ...] = (StopIteration,)  # as Keras ends an epoch
 
     @abc.abstractmethod
     def open(

@@ -4,9 +4,9 @@ import importlib
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 if TYPE_CHECKING:
     from keras import Layer, Model, Optimizer, Variable
@@ -14,6 +14,7 @@ else:  # Each stands for a class of either Keras, and a Variable also for Tensor
     Layer = Model = Optimizer = Variable = object
 
 KerasStep = Literal["train", "test", "predict"]  # Keras's `train_step` and its siblings
+Clipping = Literal["clipnorm", "global_clipnorm", "clipvalue"]
 Target = tuple[object, str]  # an attribute to patch, with its owner
 
 DECAYS = ("beta_1", "beta_2", "rho", "momentum", "weight_decay")  # settings of optimizers
@@ -67,6 +68,15 @@ def storage(variable: Variable) -> Any:
     return (
         variable._value if hasattr(variable, "path") and hasattr(variable, "_value") else variable
     )
+
+
+def identity(variable: Variable) -> object:
+    """What stays the same object while it is trained. On JAX each update makes a new array."""
+    return variable if backend() == "jax" and hasattr(variable, "path") else storage(variable)
+
+
+def variable_name(variable: Variable) -> str:
+    return str(getattr(variable, "path", None) or variable.name.removesuffix(":0"))
 
 
 def sublayers(layer: Layer) -> list[Layer]:
@@ -130,6 +140,11 @@ def clipping(optimizer: Optimizer) -> Target:
     return optimizer, "_clip_gradients" if hasattr(
         optimizer, "_clip_gradients"
     ) else "_transform_gradients"
+
+
+def threshold(optimizer: Optimizer) -> tuple[Clipping, float] | None:
+    found = ((kind, getattr(optimizer, kind)) for kind in get_args(Clipping))
+    return next(((kind, float(value)) for kind, value in found if value), None)
 
 
 def built_variables(optimizer: Optimizer) -> list[Variable]:
@@ -227,6 +242,24 @@ def clips_before_writing(optimizer: Optimizer) -> bool:
     methods = (type(optimizer).apply, type(optimizer)._backend_apply_gradients)
     stock = all(method.__module__ == _OPTIMIZERS[0][0] for method in methods)
     return stock and not optimizer.gradient_accumulation_steps
+
+
+def copy_mask(source: object, target: object) -> None:
+    masking = sys.modules["keras.src.backend.common.masking"]
+    if (mask := masking.get_keras_mask(source)) is not None:
+        masking.set_keras_mask(target, mask)
+
+
+def stacked_batches() -> type | None:
+    """If JAX's trainer stacks the batches of an execution: the list for those that it cannot."""
+    adapters = sys.modules["keras.src.trainers.data_adapters.data_adapter_utils"]
+    return getattr(adapters, "PartialBatchList", None)
+
+
+def hand_back(model: Model, state: Mapping[str, Any]) -> None:
+    """On JAX the model has no variables during `fit`, and the old ones have been donated."""
+    model._jax_state, model._jax_state_synced = dict(state), False
+    model.jax_state_sync()
 
 
 def require_stock_function(model: Model, kind: KerasStep) -> None:

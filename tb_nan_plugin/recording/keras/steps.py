@@ -92,7 +92,7 @@ class Steps:
             return original(*args)
         try:
             return method.recorded(functools.partial(self._run, method, kind, batch), *args)
-        except (StopIteration, *self.driver.end_of_data):
+        except self.driver.end_of_data:
             raise
         except BaseException as error:
             self.close(error)

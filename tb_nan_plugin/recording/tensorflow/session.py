@@ -7,16 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.names import distinct
+from tb_nan_plugin.recording.keras import initial_state
+from tb_nan_plugin.recording.keras.initial_state import InitialState
 from tb_nan_plugin.recording.options import Options
-from tb_nan_plugin.recording.recorder import Recorder, State
+from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
+from tb_nan_plugin.recording.tensorflow.base.cells import local_values
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Model, Optimizer, Variable
-from tb_nan_plugin.recording.tensorflow.guard import initial_state
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, view
 from tb_nan_plugin.recording.tensorflow.guard.before import Snapshot
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
-from tb_nan_plugin.recording.tensorflow.guard.initial_state import InitialState
 from tb_nan_plugin.recording.tensorflow.kernel import devices
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.tracer import Tracer
@@ -91,17 +92,15 @@ class Session:
         if self._initial:
             return
         self.optimizers += [o for o in seen.values() if o not in self.optimizers]
-        # A GAN is compiled with a default optimizer that it never uses.
-        used = [o for o in self.optimizers if keras_private.batches_seen(o)] or self.optimizers
-        optimizers = seen or dict(zip(distinct("gradients" for _ in used), used, strict=True))
+        optimizers = seen or initial_state.in_use(self.optimizers)
         folder, workers = self.recorder.options.folder, self.cluster.workers
         try:
-            self._initial = InitialState(weights, optimizers, folder, workers, self._during)
+            self._initial = InitialState(weights, optimizers, folder, workers, self._during, _norm)
         except Exception as error:
             self.recorder.problem(
                 f"Not recorded: the state before the first step ({error!r:.200})."
             )
-            self._initial = InitialState({}, {}, folder, workers, self._during)
+            self._initial = InitialState({}, {}, folder, workers, self._during, _norm)
         self.bad_optimizer_state = bool(self._initial.start.bad_optimizer_state)
         self.recorder.begin(self._initial.start, self._initial.hazards)
 
@@ -139,7 +138,7 @@ class Session:
     def check_optimizer_state(self) -> None:
         """No step can foresee what a non-finite slot will do to its update."""
         if self._initial and self._initial.start.optimizers and self.recorder.options.rescue:
-            self.bad_optimizer_state = bool(initial_state.bad_slots(self.optimizers))
+            self.bad_optimizer_state = bool(initial_state.bad_slots(self.optimizers, _norm))
 
     def variables(self) -> dict[str, list[Variable]]:
         slots = [v for o in self.optimizers for v in keras_private.optimizer_variables(o)]
@@ -154,11 +153,15 @@ class Session:
         try:
             self.catch_up()
             if self._initial:
-                # A step that stopped training is the next to be tried, and a skipped one is not.
-                stopped = recorder.state is State.UNDONE and recorder.should_stop
-                well = not stopped and recorder.state is not State.FAILING
-                poisoned = self._initial.close(recorder.next_step - stopped, well=well)
+                poisoned = self._initial.close(recorder)
         except Exception as fault:
             recorder.problem(f"Not recorded: the state after the last step ({fault!r:.200}).")
         recorder.close(error, poisoned=poisoned)
         recorder.position = self.evaluation_position = Position()  # lets go of the user's data
+
+
+def _norm(variable: Variable) -> float:
+    if not tf.as_dtype(variable.dtype).is_floating:
+        return 0.0
+    value = local_values(keras_private.storage(variable))[0]
+    return initial_state.norm_of(view(tf.convert_to_tensor(value)))

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
 
+from tb_nan_plugin.diagnosis.frameworks.base import Advice
+from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.schema import Role, Tensor, Trait
 from tb_nan_plugin.recording.jax.tracing import ops, state
@@ -41,6 +43,7 @@ class Hints:
     # The row of a result by which an evaluation is judged, or None for one that does not count.
     result_name: Callable[[Path], str | None] = lambda path: "/".join(path) or "result"
     during: During | None = None  # None leaves it to the trace whether the function trains
+    advice: Advice = field(default_factory=lambda: JAX.advice)
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Plan:
         self.loop = _loop_over_steps(flow)
         if self.loop:
             flow = self._enter(self.loop, flow)
-        self.probes = Probes(self.block, flow, self.inputs, self.shows)
+        self.probes = Probes(self.block, flow, self.inputs, self.shows, hints.advice)
         updates = any(flow.results[i.result].sources & UPDATED for i in self.inputs if i.held)  # type: ignore[index]
         of_model = any(len(trace.leaves[n].path) > 1 for n in self.probes.groups if not self.loop)
         self.returns_gradients = any(flow.results[n].gradient for n in _others(flow, self.inputs))

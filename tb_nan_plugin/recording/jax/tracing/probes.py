@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from tb_nan_plugin.diagnosis.frameworks import lints
-from tb_nan_plugin.diagnosis.frameworks.jax import JAX
+from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.format.notes import OptimizerFacts
 from tb_nan_plugin.format.schema import Phase, Role, Tensor, Trait
 from tb_nan_plugin.recording.jax.tracing import ops
@@ -33,7 +33,12 @@ class Probes:
     """`shows` says whether a layer is to have rows of its own."""
 
     def __init__(
-        self, block: Block, flow: Flow, inputs: Sequence[Input], shows: Callable[[str], bool]
+        self,
+        block: Block,
+        flow: Flow,
+        inputs: Sequence[Input],
+        shows: Callable[[str], bool],
+        advice: Advice,
     ) -> None:
         self.lints: list[lints.Lint] = []
         self.optimizers: dict[str, OptimizerFacts] = {}
@@ -41,6 +46,7 @@ class Probes:
         self.scale: int | None = None  # the input that is the loss scale
         self.grads: list[Op] = []  # those that train
         self._flow, self._inputs, self._shows = flow, inputs, shows
+        self._advice = advice
         self._repeats: Counter[tuple[str, Phase | None]] = Counter()
         self._rates: set[object] = set()
         self._users: dict[Op | None, list[Op]] = defaultdict(list)
@@ -87,6 +93,8 @@ class Probes:
         if not mark.is_layer:
             total = mark.total and replace(mark.total, stage=self._stage)
             op.probes.append(Probe(self._placed(mark.tensor), axis=mark.axis, total=total))
+            if mark.tensor.role == "probabilities" and mark.tensor.has("crossentropy"):
+                self._check_probabilities(op, mark.tensor)
         elif self._shows(mark.tensor.layer):
             trains = any(outer in self.grads for outer in op.enclosing)
             op.probes.append(Probe(self._placed(mark.tensor), of_layers=True, flows_back=trains))
@@ -209,6 +217,8 @@ class Probes:
         uses = list(self._onward(op, lambda user: ops.softmax_call(user) is not None))
         if log := next((user for user in uses if user.name == "log"), None):
             self._unguarded(self._logits(op, ("exposed",), axis), log, sigmoid=False)
+        elif any(map(_is_in_crossentropy, uses)):
+            self._logits(op, ("crossentropy", "stable"), axis)
         elif self._shows(op.layer or "") and self._is_attention(uses):
             name = f"{op.layer}:peak_logits" if op.layer else "peak_logits"
             aval, placing = op.eqn.outvars[0].aval, {"layer": op.layer, "group": op.layer}
@@ -226,9 +236,28 @@ class Probes:
         if op.name != "logistic":
             maker = self._flow.operands[op][0].maker
             if not op.layer and not (maker and maker.name == "neg"):
-                self._logits(op, ("sigmoid", "stable"))
+                kind: tuple[Trait, ...] = ("crossentropy",) if _is_in_crossentropy(op) else ()
+                self._logits(op, (*kind, "sigmoid", "stable"))
         elif log := next((user for user in self._onward(op) if user.name == "log"), None):
             self._unguarded(self._logits(op, ("sigmoid", "exposed")), log, sigmoid=True)
+        elif any(map(_is_in_crossentropy, self._onward(op))):
+            self._logits(op, ("crossentropy", "sigmoid", "stable"))
+
+    def _check_probabilities(self, op: Op, row: Tensor) -> None:
+        """A cross-entropy takes this mark's values for probabilities."""
+        maker: Op | None = op
+        while maker and maker.name in _SAME_VALUES:
+            maker = self._flow.operands[maker][0].maker
+        terms = [fact.maker for fact in self._flow.operands[maker]] if maker else []
+        is_relu = maker and any(code.co_name == "relu" for code, _ in maker.calls)
+        is_linear = any(term and term.name == "dot_general" for term in terms)
+        if maker and (is_relu or (maker.name == "add" and is_linear)):
+            takes = f"The loss takes {maker.layer or row.name} for probabilities"
+            source = "a ReLU" if is_relu else "a linear layer"
+            squash = "sigmoid" if row.has("sigmoid") else "softmax"
+            self.lints.append(
+                lints.not_probabilities(self._advice, maker.layer, takes, source, squash)
+            )
 
     def _onward(self, op: Op, passes: Callable[[Op], bool] = lambda op: False) -> Iterator[Op]:
         """The ops that use its values, once they are merely moved or have been through `passes`."""
@@ -256,4 +285,9 @@ class Probes:
     def _unguarded(self, logits: str, log: Op, *, sigmoid: bool) -> None:
         where = str(ops.line_of(log.calls))
         if any(outer in self.grads for outer in log.enclosing):
-            self.lints.append(lints.unguarded_log(JAX.advice, logits, where, sigmoid=sigmoid))
+            self.lints.append(lints.unguarded_log(self._advice, logits, where, sigmoid=sigmoid))
+
+
+def _is_in_crossentropy(op: Op) -> bool:
+    """Keras's, which bounds probabilities before it takes their log."""
+    return any(code.co_name.endswith("_crossentropy") for code, _ in op.calls)

@@ -24,7 +24,7 @@ from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
 
 
 class Driver(driver.Driver):
-    end_of_data = (tf.errors.OutOfRangeError,)
+    end_of_data = (StopIteration, tf.errors.OutOfRangeError)
     _session: Session
 
     def open(

@@ -7,6 +7,7 @@ import numpy as np
 
 from tb_nan_plugin.format.schema import Trait
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.keras.keras_private import variable_name as variable_name
 from tb_nan_plugin.recording.summaries import calls
 from tb_nan_plugin.recording.summaries.calls import SummaryCall as SummaryCall
 from tb_nan_plugin.recording.summaries.calls import extras_of as extras_of
@@ -97,7 +98,3 @@ def _subjects(call: SummaryCall) -> list[Subject]:
 
 def as_tensor(value: Value) -> Measurable:
     return value if is_measurable(value) else tf.convert_to_tensor(storage(value))
-
-
-def variable_name(variable: tf.Variable) -> str:
-    return str(getattr(variable, "path", None) or variable.name.removesuffix(":0"))

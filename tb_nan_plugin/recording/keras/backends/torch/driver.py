@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -17,22 +18,25 @@ from tb_nan_plugin.recording.keras import driver, keras_private
 from tb_nan_plugin.recording.keras.backends.torch.layers import kind_of
 from tb_nan_plugin.recording.keras.backends.torch.updates import Updates
 from tb_nan_plugin.recording.keras.data import named_batch
-from tb_nan_plugin.recording.keras.driver import Function, RunBatches
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer, storage
+from tb_nan_plugin.recording.keras.driver import DURING, Function, RunBatches
+from tb_nan_plugin.recording.keras.initial_state import InitialState
+from tb_nan_plugin.recording.keras.keras_private import (
+    KerasStep,
+    Model,
+    Optimizer,
+    Variable,
+    storage,
+)
 from tb_nan_plugin.recording.keras.shadowing import hooked
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch.guard.copies import Copies, as_array
 from tb_nan_plugin.recording.torch.hooks.patches import Patch
 from tb_nan_plugin.recording.torch.loop.machine import State
+from tb_nan_plugin.recording.torch.measure.initial_state import measure_all
 from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.monitor import Watch
 
-_DURING: dict[KerasStep, During | None] = {
-    "train": None,
-    "test": "validation",
-    "predict": "prediction",
-}
 _UNCOMPILED = (
     "With jit_compile=True nothing inside a step can be seen on the torch backend, so the steps "
     "run without torch.compile while they are recorded."
@@ -45,11 +49,12 @@ class Driver(driver.Driver):
     def open(
         self, options: Options, model: Model, optimizers: list[Optimizer], during: During
     ) -> None:
+        self._initial = InitialState.of(model, optimizers, options.folder, during, _norm)
         models = Models({model.name: model}, (), options, kind_of)
         watch = self._watch = Watch(options, models, None, quiet=True)
         self.recorder, self._aside = watch.job.recorder, contextlib.ExitStack()
         try:
-            watch.job.start |= {"during": during, "epochs_from": 1, "keras": True}
+            watch.job.start |= self._initial.for_backend() | {"epochs_from": 1}
             watch.job.sites.advice = ADVICE
             self._updates = [Updates(watch.machine, optimizer) for optimizer in optimizers]
             # Of several, a GAN never uses the one that it was compiled with.
@@ -64,6 +69,8 @@ class Driver(driver.Driver):
         self._aside.close()
         self._updates = []
         vars(self).pop("_watch").close(error)
+        with contextlib.suppress(RuntimeError):  # The error may have left the device unusable.
+            vars(self).pop("_initial").close(self.recorder)
 
     def function_for(self, model: Model, kind: KerasStep, original: Function) -> Function:
         is_compiled = model.jit_compile and not model.run_eagerly
@@ -87,7 +94,8 @@ class Driver(driver.Driver):
         return execute
 
     def move_to(self, kind: KerasStep, position: Position) -> None:
-        self._watch.job.position, self._watch.job.during = position, _DURING[kind]
+        job = self._watch.job
+        job.position, job.during = position, None if kind == "train" else DURING[kind]
 
     def zeros_like(self, logs: Any) -> Any:
         return logs  # They come from the metrics, which were put back.
@@ -177,6 +185,13 @@ class Driver(driver.Driver):
         if isinstance(loss, torch.Tensor) and machine.is_following:
             self._unheard(self._watch.calls.evaluation_loss, loss)
         return loss
+
+
+def _norm(variable: Variable) -> float:
+    if not (tensor := storage(variable)).is_floating_point():
+        return 0.0
+    norms = measure_all([("", tensor)])
+    return math.nan if norms.bad else norms.total or 0.0
 
 
 class _Metrics:

@@ -149,10 +149,9 @@ class Updates:
         ]
         self._lend(clipped)
         passes = self._machine.with_gradients
-        for kind in ("clipnorm", "global_clipnorm", "clipvalue"):
-            if passes and (value := getattr(self._inner, kind)):
-                parameters = list(map(storage, self._variables))
-                passes.gradients.clipped_by_call(parameters, Threshold(kind, float(value)))
+        if passes and (threshold := keras_private.threshold(self._inner)):
+            parameters = list(map(storage, self._variables))
+            passes.gradients.clipped_by_call(parameters, Threshold(*threshold))
 
     def _lend(self, gradients: Gradients) -> None:
         """The machine looks for gradients where PyTorch keeps them."""

@@ -1,8 +1,8 @@
-"""Looks at model and optimizer before the first recorded step."""
+"""Looks at a model and its Keras optimizers before the first recorded step."""
 
 import math
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +10,19 @@ import numpy as np
 from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.format.notes import During, Hazard, OptimizerFacts, Start
 from tb_nan_plugin.recording.initial_state import Past, WeightNorms
-from tb_nan_plugin.recording.tensorflow.base import keras_private
-from tb_nan_plugin.recording.tensorflow.base.cells import local_values
-from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable, storage
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, view
-from tb_nan_plugin.recording.tensorflow.tracing import calls
+from tb_nan_plugin.recording.keras import keras_private
+from tb_nan_plugin.recording.keras.keras_private import Model, Optimizer, Variable, identity
+from tb_nan_plugin.recording.names import distinct
+from tb_nan_plugin.recording.recorder import Recorder, State
+
+Norm = Callable[[Variable], float]  # NaN if any value is non-finite
 
 
 class _Left(NamedTuple):
     """What an optimizer, or a folder, was last recorded with."""
 
     past: Past
-    weights: weakref.WeakValueDictionary[int, tf.Variable]
+    weights: weakref.WeakValueDictionary[int, object]
     batches: int = 0  # the optimizer's own count
 
 
@@ -39,7 +40,9 @@ class InitialState:
         folder: str,
         workers: int,
         during: During,
+        norm: Norm,
     ) -> None:
+        self._norm = norm
         self._weights, self._optimizers, self._folder = weights, list(optimizers.values()), folder
         self._norms = self._look()
         counts = {one: keras_private.batches_seen(one) for one in self._optimizers}
@@ -58,7 +61,7 @@ class InitialState:
             step=min(steps, default=0),
             weight_norm=self._norms.total,
             bad_weights=self._norms.bad,
-            bad_optimizer_state=bad_slots(self._optimizers),
+            bad_optimizer_state=bad_slots(self._optimizers, norm),
             continues=self._earlier is not None,
             during=during,
             optimizer_steps=max(counts.values(), default=0),
@@ -72,38 +75,58 @@ class InitialState:
         )
         self.hazards = [Hazard(self.start.step, *lint) for lint in leftovers]
 
-    def close(self, next_step: int, *, well: bool) -> bool:
+    @classmethod
+    def of(
+        cls, model: Model, optimizers: list[Optimizer], folder: str, during: During, norm: Norm
+    ) -> "InitialState":
+        """For a backend that has yet to see a step."""
+        weights = {str(number): variable for number, variable in enumerate(model.weights)}
+        return cls(weights, in_use(optimizers), folder, 1, during, norm)
+
+    def for_backend(self) -> dict[str, object]:
+        """The fields of `Start` that Keras knows better than a backend's own Monitor does."""
+        known = ("step", "continues", "during", "optimizer_steps")
+        return {name: getattr(self.start, name) for name in known} | {"keras": True}
+
+    def close(self, recorder: Recorder) -> bool:
         """Remembers how training was left, and returns whether a weight is non-finite."""
-        norms, stored = self._look(), map(storage, self._weights.values())
+        # A step that stopped training is the next to be tried, and a skipped one is not.
+        stopped = recorder.state is State.UNDONE and recorder.should_stop
+        next_step = recorder.next_step - stopped
+        norms, stored = self._look(), map(identity, self._weights.values())
         weights = weakref.WeakValueDictionary({id(variable): variable for variable in stored})
         for one in self._optimizers:
             past = Past.after(
                 _left[one].past if one in _left else None, self._norms, norms, next_step
             )
             _left[one] = _Left(past, weights, keras_private.batches_seen(one))
-        if well:
+        if not stopped and recorder.state is not State.FAILING:
             past = Past.after(self._earlier, self._norms, norms, next_step)
             _in_folder[self._folder] = _Left(past, weights)
         return bool(norms.bad)
 
     def _look(self) -> WeightNorms:
-        return WeightNorms.of({name: _norm(variable) for name, variable in self._weights.items()})
+        return WeightNorms.of({name: self._norm(one) for name, one in self._weights.items()})
 
     def _is_same_model(self, left: _Left) -> bool:
-        shared = any(id(storage(variable)) in left.weights for variable in self._weights.values())
+        shared = any(id(identity(variable)) in left.weights for variable in self._weights.values())
         return shared and not left.past.was_reset(self._norms)
 
 
-def bad_slots(optimizers: Iterable[Optimizer]) -> tuple[str, ...]:
+def in_use(optimizers: list[Optimizer]) -> dict[str, Optimizer]:
+    """By the names of their gradients. A GAN is compiled with a default one that it never uses."""
+    used = [optimizer for optimizer in optimizers if keras_private.batches_seen(optimizer)]
+    return dict(zip(distinct("gradients" for _ in optimizers), used or optimizers, strict=False))
+
+
+def bad_slots(optimizers: Iterable[Optimizer], norm: Norm) -> tuple[str, ...]:
     slots = (v for optimizer in optimizers for v in keras_private.optimizer_variables(optimizer))
-    return tuple(calls.variable_name(slot) for slot in slots if math.isnan(_norm(slot)))
+    return tuple(keras_private.variable_name(slot) for slot in slots if math.isnan(norm(slot)))
 
 
-def _norm(variable: Variable) -> float:
-    """NaN if any value is non-finite."""
-    if not tf.as_dtype(variable.dtype).is_floating:
-        return 0.0
-    values = np.ravel(view(tf.convert_to_tensor(local_values(storage(variable))[0])))
+def norm_of(array: np.ndarray) -> float:
+    """Of floats. NaN if any is non-finite."""
+    values = np.ravel(array)
     with np.errstate(all="ignore"):
         squares = float(np.dot(values, values)) if values.itemsize > 2 else math.inf
         if math.isfinite(squares):
