@@ -332,9 +332,9 @@ def test_a_variable_that_starts_from_the_first_batch_still_does(tmp_path):
 
 
 def test_another_keras_backend_is_refused_up_front(tmp_path, monkeypatch):
-    monkeypatch.setattr(keras.backend, "backend", lambda: "jax")
+    monkeypatch.setattr(keras.backend, "backend", lambda: "numpy")
     for door in (NumericsCallback, Monitor):
-        with pytest.raises(RuntimeError, match="running on jax. Set KERAS_BACKEND=tensorflow"):
+        with pytest.raises(RuntimeError, match="on numpy.*KERAS_BACKEND"):
             door(tmp_path)
 
 

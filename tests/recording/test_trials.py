@@ -135,6 +135,19 @@ def test_the_layers_that_need_float32_are_found(tmp_path):
     assert np.isfinite(model(verdict.float32_modules)(x / 2)).all()
 
 
+def test_the_state_of_a_recurrent_layer_is_widened_with_it(tmp_path):
+    keras.config.set_dtype_policy("mixed_float16")
+    growing = keras.initializers.Identity(8.0)
+    rnn = layers.SimpleRNN(4, activation="relu", recurrent_initializer=growing, name="rnn")
+    model = keras.Sequential(
+        [keras.Input((8, 1)), rnn, layers.LayerNormalization(), layers.Dense(1)]
+    )
+    model.compile("sgd", "mse", jit_compile=False)
+    assert fit(model, np.ones((BATCH, 8, 1)), data(1)[1], tmp_path).verdict.float32_modules == [
+        "rnn"
+    ]
+
+
 @pytest.mark.parametrize("on_failure", ["warn", "skip"])
 def test_a_failure_in_the_user_s_own_optimizer_has_its_op_and_line(on_failure, tmp_path):
     class Normalized(keras.optimizers.Optimizer):

@@ -109,9 +109,7 @@ def no_labels(step: Step, origin: Origin) -> Cause | None:
     if not birth or not (birth.empty or divides):
         return None
     # With accumulation a row joins several batches, so only a sum of 0 over 0 labels tells.
-    some = [
-        row for row in targets if row[stats.MIN] == IGNORED_LABEL and "int" in row.tensor.dtype
-    ]
+    some = [row for row in targets if row[stats.MIN] == IGNORED_LABEL and "int" in row.tensor.dtype]
     if not ignored and not (some and birth.empty and "nll" in birth.type):
         return None
     return Cause(

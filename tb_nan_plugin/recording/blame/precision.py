@@ -71,8 +71,8 @@ def _next_layer(node: Node, chosen: Sequence[str], layers: Sequence[str]) -> str
         if node.pointwise and _is_within(maker.layer, node.layer, layers)
     ]
     candidates = [*inner[:1], node.layer]
-    while candidates[-1] in layers:
-        candidates.append(_parent(candidates[-1] or "", layers))
+    while inner_layer := candidates[-1]:
+        candidates.append(_parent(inner_layer, layers))
     return next((one for one in candidates if one in layers and not _is_covered(one, chosen)), None)
 
 

@@ -218,9 +218,14 @@ def _reaching(node: Node, result: Values, parents: Sequence[Parent]) -> list[Par
     for parent in parents:
         if reaches(parent):
             reaching.append(parent)
-        elif node.selects and not node.forward:
+        elif node.selects and not node.forward and not _is_of_gradient(parent.taint.event):
             parent.taint.event.unselected = True
     return reaching
+
+
+def _is_of_gradient(event: Event) -> bool:
+    """A select that drops such a value is part of clipping or of an update, and no cause."""
+    return bool(event.node and event.node.forward)
 
 
 def _hides(node: Node, result: Values, parent: Parent) -> bool:

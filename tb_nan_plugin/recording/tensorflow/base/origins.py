@@ -74,6 +74,7 @@ class OpOrigins:
         )
         self.bodies: dict[str, Body] = {}
         self.owners: dict[int, str] = {}  # the layer of each weight, by the id of its handle
+        self.layers: dict[str, None] = {}  # in order, and none that is part of a stock layer
         self.gradient_calls: list[GradientCall] = []
         self._lines: dict[tf.Operation, SourceLine] = {}
 

@@ -49,7 +49,7 @@ class Blame(Observer):
         self.seen: Seen = {}
         self.taints: dict[Probe, Taint] = {}
         self.measured: dict[Probe, list[Floats]] = defaultdict(list)
-        self.peaks: dict[str, float] = {}  # by layer, in the order of the forward pass
+        self.peaks: dict[str, float] = {}  # by layer
         self.arrivals: dict[Event, tuple[tf.Operation, tf.Tensor]] = {}  # of data
         self._births: dict[Event, tuple[tf.Operation, Birth]] = {}
         self._program, self._healthy, self._origins = program, healthy, program.trace.origins
@@ -133,9 +133,8 @@ class Blame(Observer):
                     value.tensor.dtype.real_dtype.name,
                     found.extremes,
                 )
-            if node.layer and not node.forward:
-                peak = 0.0 if found.kinds else found.peak
-                self.peaks[node.layer] = max(self.peaks.get(node.layer, 0.0), peak)
+            if node.layer and not found.kinds:
+                self.peaks[node.layer] = max(self.peaks.get(node.layer, 0.0), found.peak)
             if rearranges and len(node.makers) == 1:
                 value.maker = node.makers[0]
             elif op.type not in ("Const", *_READS):

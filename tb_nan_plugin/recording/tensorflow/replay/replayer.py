@@ -55,16 +55,14 @@ class Replayer:
         usual = self._usual(call.before)
         program = self._program(call)
         inspection = self._inspect(call, program, Blame(program, usual))
-        victim, layers = inspection.victim(), _layers(program, inspection.blame)
-        attempt = functools.partial(self._attempt, call, program, usual, layers)
+        victim, layers = inspection.victim(), list(program.trace.origins.layers)
+        attempt = functools.partial(self._attempt, call, program, usual)
         suspect = Suspect(victim.event, lambda: contextlib.nullcontext(attempt), layers, str)
         return replace(inspection.result(step, victim), suspect=suspect)
 
-    def _attempt(
-        self, call: Call, program: Program, usual: Seen, layers: list[str], change: Change
-    ) -> Outcome | None:
+    def _attempt(self, call: Call, program: Program, usual: Seen, change: Change) -> Outcome | None:
         """None if an op does not take the change, as one that has no kernel for the wider type."""
-        applied = trials.applied(change, program.trace.origins, layers)
+        applied = trials.applied(change, program.trace.origins)
         call = replace(call, before=_with_scale_of_one(call))
         try:
             inspection = self._inspect(call, program, Blame(program, usual), applied)
@@ -133,14 +131,6 @@ class Replayer:
             self._tracer.progress = Progress.RUNNING
             random.setstate(states[0])
             np.random.set_state(states[1])
-
-
-def _layers(program: Program, blame: Blame) -> list[str]:
-    """Those that computed something, and those around them. The model itself is none."""
-    models = program.trace.scope.models
-    paths = (path.split("/") for path in blame.peaks)
-    found = ("/".join(path[:end]) for path in paths for end in range(1, len(path) + 1))
-    return [one for one in dict.fromkeys(found) if len(models) != 1 or one != models[0].name]
 
 
 def _with_scale_of_one(call: Call) -> Before | None:

@@ -1,7 +1,7 @@
 """Makes the changes of the blame core's trials, as the interpreter runs a step."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -12,16 +12,14 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import run_op, t
 from tb_nan_plugin.recording.tensorflow.replay.interpreter import Unchanged, needed
 from tb_nan_plugin.recording.tensorflow.replay.values import ForwardRuns, Values, is_inexact
 
-_FLOATS = (tf.float16, tf.bfloat16, tf.float32, tf.float64)
-
 Around = Sequence[tf.Operation]
 
 
-def applied(change: Change, origins: OpOrigins, layers: Sequence[str]) -> Unchanged:
+def applied(change: Change, origins: OpOrigins) -> Unchanged:
     if isinstance(change, ReplaceRows):
         return _RowsReplaced(change)
     if isinstance(change, Widen):
-        return _with_wide_layers(change, origins, layers)
+        return _with_wide_layers(change, origins)
     if change.node.site is None:
         return Unchanged()
     if change.how is How.FLOAT64:
@@ -118,42 +116,54 @@ class _Widened(Unchanged):
         narrows: Callable[[tf.Operation, Around], bool] = lambda op, around: False,
     ) -> None:
         self._dtype, self._chosen, self._narrows = dtype, chosen, narrows
-        self._narrower = [narrower for narrower in _FLOATS if narrower.size < dtype.size]
 
     def results(self, op: tf.Operation, values: Values, around: Around) -> list[tf.Tensor] | None:
-        if not any(tensor.dtype in self._narrower for tensor in (*op.inputs, *op.outputs)):
+        types = self._wider_types(op)
+        if not types or op.type in ("Const", "Identity", "IdentityN", "StopGradient"):
             return None
         inputs, chosen = _tensors(op.inputs, values), self._chosen(op, around)
-        fed = any(now.dtype != then.dtype for now, then in zip(inputs, op.inputs, strict=True))
-        if not (chosen or fed) or op.type in ("Const", "Identity", "IdentityN", "StopGradient"):
+        fed = [tensor.dtype for tensor in inputs] != [tensor.dtype for tensor in op.inputs]
+        stores = op.type.startswith(("TensorList", "Optional"))  # All that use a list must agree.
+        if not (chosen or fed or stores):
             return None
-        fixed = any(tensor.dtype in (tf.resource, tf.variant) for tensor in (*inputs, *op.outputs))
-        types = {}
-        if not fixed and (chosen or op.type == "Cast" or not self._narrows(op, around)):
-            self.is_made = self.is_made or chosen
-            names = (attr.name for attr in op.op_def.attr if attr.type == "type")
-            types = {name: self._dtype for name in names if op.get_attr(name) in self._narrower}
-            if op.type == "Cast" and not chosen:
-                types.pop("DstT", None)
-        wanted = (
-            self._dtype if types and t.dtype in self._narrower else t.dtype for t in op.inputs
-        )
+        if any(tensor.dtype == tf.resource for tensor in inputs):
+            types = {}
+        elif chosen:
+            self.is_made = True
+        elif op.type == "Cast":
+            types.pop("DstT", None)
+        elif not stores and self._narrows(op, around):
+            types = {}
+        wanted = [self._wide(tensor.dtype) if types else tensor.dtype for tensor in op.inputs]
         given = zip(inputs, wanted, strict=True)
         return run_op(op, [x if x.dtype == to else tf.cast(x, to) for x, to in given], types)
 
+    def _wider_types(self, op: tf.Operation) -> dict[str, object]:
+        """Those of its attributes that would change."""
+        names = (attr.name for attr in op.op_def.attr if attr.type in ("type", "list(type)"))
+        wide = {name: tf.nest.map_structure(self._wide, op.get_attr(name)) for name in names}
+        return {name: types for name, types in wide.items() if types != op.get_attr(name)}
 
-def _with_wide_layers(change: Widen, origins: OpOrigins, layers: Sequence[str]) -> _Widened:
+    def _wide(self, dtype: tf.DType) -> tf.DType:
+        return self._dtype if dtype.is_floating and dtype.size < self._dtype.size else dtype
+
+
+def _with_wide_layers(change: Widen, origins: OpOrigins) -> _Widened:
     def chosen(op: tf.Operation, around: Around) -> bool:
         layer = origins.innermost_layer(op, around)
-        inside = any(f"{layer}/".startswith(f"{one}/") for one in change.layers)
-        return inside if layer else change.loss
+        return _is_within(layer, change.layers) if layer else change.loss
 
     def narrows(op: tf.Operation, around: Around) -> bool:
         """A Keras layer casts its inputs to its own type."""
         layer = origins.innermost_layer(op, around)
-        return layer in layers and not any(one.startswith(f"{layer}/") for one in change.layers)
+        encloses = any(one.startswith(f"{layer}/") for one in change.layers)
+        return _is_within(layer, origins.layers) and not encloses
 
     return _Widened(tf.as_dtype(change.dtype), chosen, narrows)
+
+
+def _is_within(layer: str | None, outer: Iterable[str]) -> bool:
+    return any(f"{layer}/".startswith(f"{one}/") for one in outer)
 
 
 class _RowsReplaced(Unchanged):

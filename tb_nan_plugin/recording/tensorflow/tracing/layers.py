@@ -53,6 +53,8 @@ class LayerHooks:
             self._weights.path_of(layer, parent.path if parent else None),
             bool(parent and (parent.quiet or keras_private.is_recurrent(parent.layer))),
         )
+        if running.path and not any(_is_stock_layer(outer.layer) for outer in stack):
+            trace.origins.layers[running.path] = None
         inputs: tuple[str, ...] = ()
         if not running.quiet:
             with trace.guard(f"the input of layer {running.title}"):
@@ -114,12 +116,7 @@ class LayerHooks:
         for value in filter(_is_float, tf.nest.flatten(nest)):
             if parent and keras_private.is_attention_softmax(parent.layer, running.layer):
                 self.attention(value)
-            stock = (
-                parent
-                and keras_private.is_stock(parent.layer)
-                and not keras_private.is_model(parent.layer)
-            )
-            if not self.rows_of(value) and not stock:
+            if not self.rows_of(value) and not (parent and _is_stock_layer(parent.layer)):
                 started = any(p.tensor.phase == "activation" for p in self._trace.replica().probes)
                 phase: Phase = "activation" if parent or started else "input"
                 name = self._trace.name(f"{running.title}:input", phase)
@@ -157,6 +154,10 @@ class LayerHooks:
                         probe.tensor, traits=(*probe.tensor.traits, "output")
                     )
                 self.outputs.append(value)
+
+
+def _is_stock_layer(layer: Layer) -> bool:
+    return keras_private.is_stock(layer) and not keras_private.is_model(layer)
 
 
 def _is_sigmoid(output: tf.Tensor, layer: Layer) -> bool:
