@@ -9,6 +9,7 @@ _OPS = {
     **each("scatter-add scatter-mul psum* fft", OpFacts(OpKind.SUM)),
     **each("broadcast_in_dim reshape transpose squeeze rev pad copy", OpFacts(OpKind.MOVE)),
     **each("slice dynamic_slice concatenate split stack unstack gather", OpFacts(OpKind.MOVE)),
+    **each("shard_map pvary all_gather* sharding_constraint reshard", OpFacts(OpKind.MOVE)),
     **each("convert_element_type reduce_precision", OpFacts(OpKind.CAST)),
     **each("div rem", OpFacts(OpKind.DIVISION, argument=1)),
     "reciprocal": OpFacts(OpKind.DIVISION),

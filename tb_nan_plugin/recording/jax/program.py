@@ -17,7 +17,7 @@ from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.jax.tracing import hooks, libraries
 from tb_nan_plugin.recording.jax.tracing.arguments import Form, Static
 from tb_nan_plugin.recording.jax.tracing.plan import Hints, Plan, Trace
-from tb_nan_plugin.recording.jax.tracing.state import Path
+from tb_nan_plugin.recording.jax.tracing.state import Pairs
 
 # Of a device's memory. A larger state that is donated is not kept for a step longer.
 _ROOM_FOR_STATE = 1 / 8
@@ -37,7 +37,7 @@ class Variant(NamedTuple):
 
     depth: Depth
     hooked: bool  # Otherwise it is traced as it is, and has rows only for data and weights.
-    fed_back: frozenset[tuple[Path, bool]]
+    pairs: Pairs | None  # if the second call has shown the first guess to be wrong
 
 
 class _Compiled(NamedTuple):
@@ -65,8 +65,9 @@ class Program:
         self._recorded, self._plain = self._jit(self._measured, 1), self._jit(self._bare, 0)
         self._reruns: dict[object, Reruns] = {}
         self._hooked: bool | None = True  # None once recording has been given up
-        self._fed_back: frozenset[tuple[Path, bool]] = frozenset()
-        self._awaited: list[tuple[Path, bool, bool, int, Any]] | None = None
+        self._pairs: Pairs | None = None
+        self._first: tuple[Plan, list[Any]] | None = None  # call's results, until the second
+        self._has_run = False
         self._arrays: Sequence[Any] = ()  # of the call that is being traced
         self._compiling = False
         self._cramped: bool | None = None
@@ -85,7 +86,9 @@ class Program:
         session.settle()
         if self._cramped is None:
             self._first_call(arrays)
-        self._confirm_state(arrays)
+        if self._first:
+            (plan, results), self._first = self._first, None
+            self._pairs = plan.fed_back(results, arrays)
         self._compiling = False
         try:
             outputs = self._dispatch(arrays)
@@ -111,11 +114,10 @@ class Program:
     def _first_call(self, arrays: Sequence[Any]) -> None:
         options, mesh = self._session.options, jax.sharding.get_mesh()
         self._mesh = None if mesh.empty else mesh
-        limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf)
         given = (arrays[place] for place in self._donated)
         size = sum(x.addressable_data(0).nbytes for x in given if isinstance(x, jax.Array))
         self._cramped = (
-            options.needs_state and not options.rescue and size > _ROOM_FOR_STATE * limit
+            options.needs_state and not options.rescue and size > _ROOM_FOR_STATE * _memory_limit()
         )
 
     # Running
@@ -126,7 +128,7 @@ class Program:
 
     def _dispatch(self, arrays: Sequence[Any], *, holds: bool = True) -> Any:
         session, name = self._session, self._settings.name
-        variant = Variant(session.depth(name), bool(self._hooked), self._fed_back)
+        variant = Variant(session.depth(name), bool(self._hooked), self._pairs)
         limits = None
         if session.options.guards or self._cramped:
             limits = session.limits(name, failures=bool(self._cramped) and holds)
@@ -142,11 +144,12 @@ class Program:
         before, plan = list(arrays), compiled.reruns.plan
         for place, array in zip(compiled.kept, kept, strict=True):
             before[place] = array
-        if compiled.lent or self._awaited is None:
+        if compiled.lent or not self._has_run:
             results = jax.tree.leaves(own)
             for place, result in compiled.lent.items():
                 before[place] = results[result]
-            self._await(plan, results)
+            self._first = None if self._has_run or not plan.trains else (plan, results)
+        self._has_run = True
         vector.copy_to_host_async()
         self._session.put_off(
             Dispatched(
@@ -178,28 +181,6 @@ class Program:
         self._hooked = False if self._hooked else None
         return self(arrays)
 
-    # Whether a result is state
-
-    def _await(self, plan: Plan, results: Sequence[Any]) -> None:
-        if self._awaited is None:
-            firsts = ((match, *match.pairs[0]) for match in plan.matches)
-            self._awaited = [
-                (m.path, m.certain, m in plan.taken, x, results[y]) for m, x, y in firsts
-            ]
-
-    def _confirm_state(self, arrays: Sequence[Any]) -> None:
-        """The second call shows which results of the first are passed again."""
-        if not self._awaited:
-            return
-        seen = [(*about, arrays[place] is result) for *about, place, result in self._awaited]
-        self._awaited = []
-        # A loop that copies its state between steps shows nothing.
-        if all(back for _, certain, _, back in seen if certain):
-            wrong = (
-                (path, back) for path, certain, taken, back in seen if not certain and taken != back
-            )
-            self._fed_back = frozenset(wrong)
-
     # Tracing
 
     def _bare(self, limits: None, *arrays: Any) -> Any:
@@ -218,11 +199,11 @@ class Program:
             traced = self._traced[variant.hooked].trace(*arrays)
         paths, tree = jax.tree.flatten_with_path(traced.out_info)
         # JAX keeps its traces, and the last part of the result tells one from another.
-        key = (traced.out_info[2], variant.fed_back)
+        key = (traced.out_info[2], variant.pairs)
         if key not in self._reruns:
             results = [hooks.names_in(path) for path, _ in paths]
             trace = Trace(traced.jaxpr, self.form.leaves, results, self._settings.declared)
-            self._reruns[key] = Reruns(self._plan(trace, dict(variant.fed_back)), self._mesh)
+            self._reruns[key] = Reruns(self._plan(trace, variant.pairs), self._mesh)
         plan, options = self._reruns[key].plan, self._session.options
         guards = limits is not None and plan.trains
         ran = step.run(plan, variant.depth, arrays, Limits(*limits) if guards else None)
@@ -241,9 +222,9 @@ class Program:
         # A donated buffer goes to the first result of its shape, so these need no copy.
         return [arrays[n] for n in kept], tree.unflatten(ran.results), (ran.vector, compiled)
 
-    def _plan(self, trace: Trace, fed_back: Mapping[Path, bool]) -> Plan:
-        plan = Plan(trace, self._settings.hints, self._session.options, fed_back)
-        found = {self.form.leaves[match.pairs[0][0]].argument for match in plan.taken}
+    def _plan(self, trace: Trace, pairs: Pairs | None) -> Plan:
+        plan = Plan(trace, self._settings.hints, self._session.options, pairs)
+        found = {self.form.leaves[place].argument for place, _ in plan.pairs}
         for leaf in self.form.leaves if trace.declared else ():
             if leaf.argument in set(trace.declared or ()) - found:
                 raise StateNotFound(
@@ -253,3 +234,8 @@ class Program:
         with jax.core.eval_context():
             self._session.prepare(self._settings.name, plan, self._arrays)
         return plan
+
+
+def _memory_limit() -> float:
+    """A CPU names none."""
+    return float((jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", np.inf))

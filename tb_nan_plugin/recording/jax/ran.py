@@ -20,6 +20,7 @@ from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.measure.table import Measured, Table
 from tb_nan_plugin.recording.jax.replay import inspection
 from tb_nan_plugin.recording.jax.replay.inspection import Batch
+from tb_nan_plugin.recording.jax.replay.player import Script
 from tb_nan_plugin.recording.jax.tracing import ops
 from tb_nan_plugin.recording.jax.tracing.arguments import Static
 from tb_nan_plugin.recording.jax.tracing.ops import Op
@@ -43,10 +44,11 @@ class Reruns:
         """The step may be read outside the block in which its mesh was set."""
         return jax.set_mesh(self._mesh) if self._mesh else contextlib.nullcontext()
 
-    def counted(self, operands: Sequence[Any]) -> tuple[Table, Measured]:
+    def counted(self, operands: Sequence[Any]) -> Measured:
         with self.context():
             vector, table = self._counted(operands)
-        return table.value, table.value.read(np.asarray(vector))
+        measured: Measured = table.value.read(np.asarray(vector))
+        return measured
 
     def _count(self, operands: Sequence[Any]) -> tuple[Any, Static]:
         ran = steps.step(self.plan, _AGAIN, operands, None)
@@ -97,8 +99,7 @@ class Ran:
 
     def __init__(self, call: Dispatched, vectors: np.ndarray, turn: int) -> None:
         self.name, self.plan = call.name, call.reruns.plan
-        self.layout = call.table.layout
-        self.measured, self.held, self.rough = call.table.read(vectors[turn])
+        self.layout, self.measured, self.held, self.rough = call.table.read(vectors[turn])
         self.usual: Collection[tuple[str, str | None]] = ()  # rows that healthy steps had to count
         self.is_applied_later = False  # by another function, which can be held
         self.undone = False
@@ -110,11 +111,11 @@ class Ran:
             return
         if not self.plan.trains and not self.layout.fails(self.measured):
             return
-        table, again = self._call.reruns.counted(self._operands)
+        again = self._call.reruns.counted(self._operands)
         # Compiled otherwise, it may round otherwise, and a failure that was seen must not be lost.
         overflows = (again.values[:, stats.NORM] > SAFE_GRADIENT).any()
-        if overflows or table.layout.fails(again.values) or not self.layout.fails(self.measured):
-            self.layout, self.measured = table.layout, again.values
+        if overflows or again.layout.fails(again.values) or not self.layout.fails(self.measured):
+            self.layout, self.measured = again.layout, again.values
 
     @functools.cached_property
     def _is_lost(self) -> bool:
@@ -182,7 +183,7 @@ class Ran:
 
     def _batch(self) -> Batch:
         rows = Rows(self.layout.tensors, self.layout.rows(self.measured))
-        return Batch(self.plan, self._operands, rows, self.usual, self._call.reruns.context)
+        return Batch(Script(self.plan, self.usual), self._operands, rows, self._call.reruns.context)
 
     def replay(self, step: int) -> Replayed:
         found = inspection.inspect_failure(self._batch(), step)
@@ -195,8 +196,8 @@ class Ran:
         """If the state was donated, the new one stands in, as far as it gives the same loss."""
         row_losses, rows = inspection.row_losses(self._batch()), None
         if layers and self._has_state:
-            table, again = self._call.reruns.counted(self._operands)
-            known, tensors = {row.key for row in self.layout.tensors}, table.layout.tensors
+            again = self._call.reruns.counted(self._operands)
+            known, tensors = {row.key for row in self.layout.tensors}, again.layout.tensors
             new = [n for n, row in enumerate(tensors) if row.key not in known]
-            rows = Rows(tuple(tensors[n] for n in new), table.layout.rows(again.values)[:, new])
+            rows = Rows(tuple(tensors[n] for n in new), again.layout.rows(again.values)[:, new])
         return ReplayedSpike(row_losses, rows)

@@ -229,8 +229,7 @@ class Rewriter:
     def _shard_map(self, op: Op, given: list[Any]) -> list[Any]:
         found, params = list[Reading](), op.eqn.params
         mesh, lifted = params["mesh"], self._lifted(op.blocks[0], found)
-        manual = params.get("newly_manual_axes", params.get("manual_axes"))
-        axes = tuple(name for name in mesh.axis_names if name in manual)
+        axes = private.manual_axes(op.eqn)
 
         def body(*operands: Any) -> tuple[tuple[Any, ...], Any]:
             results, fields = lifted(*operands)

@@ -1,7 +1,7 @@
 """Turns the vector that a compiled step returns into the statistics of its rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ _LARGE, _TIMES = _COLUMNS["large"], _COLUMNS["times"]
 
 
 class Measured(NamedTuple):
+    layout: Layout
     values: Floats  # `[slot, field]`
     held: bool  # The guard gave the state back as it was.
     rough: tuple[Tensor, ...]  # Their sums were not finite, and their values were not counted.
@@ -64,9 +65,12 @@ class Table:
             if phase == "clip" and (name, "gradient") in ours
         ]
         self._scaled = [n for n, r in enumerate(readings) if r.probe.scaled and r.probe.total]
-        self.layout = self._layout(plan, readings, variables)
+        self._usual = self._layout(plan, readings, variables, self._slots)
+        self._overflowed = self._layout(plan, readings, variables, ()) if self._slots else None
 
-    def _layout(self, plan: Plan, readings: Sequence[Reading], variables: bool) -> Layout:
+    def _layout(
+        self, plan: Plan, readings: Sequence[Reading], variables: bool, without: Collection[int]
+    ) -> Layout:
         tensors: dict[Key, Tensor] = {}
         slots: dict[Key, list[int]] = defaultdict(list)
 
@@ -78,7 +82,7 @@ class Table:
         scales, scale = {}, 0
         for slot, (probe, row) in enumerate((r.probe, r.probe.tensor) for r in readings):
             is_total_only = row.role == "variable" and not (variables and plan.shows(row.layer))
-            if not is_total_only or not probe.total:
+            if slot not in without and not (is_total_only and probe.total):
                 add(row, slot)
             if probe.total:
                 add(probe.total, slot)
@@ -100,9 +104,12 @@ class Table:
         values[:, stats.NORM] = np.sqrt(values[:, stats.NORM])
         rough = [] if np.isfinite(vector).all() else self._settle(raw)
         values[raw[:, _TIMES] == 0, stats.MIN :] = np.nan
-        if self._slots or self._scaled or not raw[:, _TIMES].all():
+        if self._scaled or not raw[:, _TIMES].all():
             self._conditional(values)
-        return Measured(values, bool(vector[-1]), tuple(self._rows[slot] for slot in rough))
+        overflows = self._slots and values[self._slots, stats.NON_FINITE].any()
+        overflows = overflows and not self._usual.fails(values)  # Otherwise they are only victims.
+        layout = self._overflowed if self._overflowed and overflows else self._usual
+        return Measured(layout, values, bool(vector[-1]), tuple(self._rows[slot] for slot in rough))
 
     def _settle(self, raw: Floats) -> list[int]:
         """Returns the rough slots. Each gets a count of 1 for each kind that it shows."""
@@ -124,9 +131,6 @@ class Table:
 
     def _conditional(self, values: Floats) -> None:
         bad = stats.non_finite(values.T)
-        for slot in self._slots:
-            if not bad[slot]:
-                values[slot] = stats.blank()
         if self._scaled and not bad[self._scaled].any():
             values[-1] = stats.of_scalars(np.ones(1))[:, 0]
         # Under apply_if_finite a bad gradient is never clipped, and must count all the same.

@@ -13,13 +13,24 @@ from tb_nan_plugin.recording.jax.tracing.ops import Op
 
 Labels: TypeAlias = np.ndarray | None
 
+_MOST_ROWS = 2**24  # that a float32 can count
 _AS_NUMPY = {
     "transpose": lambda x, params: x.transpose(params["permutation"]),
     "squeeze": lambda x, params: x.squeeze(params["dimensions"]),
     "rev": lambda x, params: np.flip(x, params["dimensions"]),
 }
 # These move the values of their first operands about, so they are run on the labels.
-MOVES = ("slice", "dynamic_slice", "gather", "concatenate", "split", "stack", "unstack", "tile")
+MOVES: tuple[str, ...] = (
+    "slice",
+    "dynamic_slice",
+    "gather",
+    "concatenate",
+    "split",
+    "stack",
+    "unstack",
+    "tile",
+)
+MOVES += ("shard_map",)
 
 
 def first_axis(shape: Sequence[int]) -> np.ndarray:
@@ -51,6 +62,19 @@ def follow(op: Op, given: Sequence[Labels]) -> list[Labels]:
     known = [labels for labels in found if labels is not None]
     return [
         next(filter(_is_known, (_fitted(one, r.shape) for one in known)), None) for r in results
+    ]
+
+
+def follow_shards(op: Op, given: Sequence[Labels], counts: Sequence[int]) -> list[Labels]:
+    """`counts` are the results' numbers of shards, which lie along the last axis."""
+    each = [
+        follow(op, [None if own is None else own[..., shard % own.shape[-1]] for own in given])
+        for shard in range(max(counts))
+    ]
+    known = ([own for own in shards if own is not None] for shards in zip(*each, strict=True))
+    return [
+        np.stack(np.broadcast_arrays(*shards), -1) if len(shards) == count > 1 else None
+        for shards, count in zip(known, counts, strict=True)
     ]
 
 
@@ -123,8 +147,5 @@ def moved(run: Any, given: Sequence[Any], labels: Sequence[Labels], count: int) 
         np.broadcast_to(np.float32(0) if own is None else own.astype(np.float32) + 1, np.shape(x))
         for x, own in zip(given[:count], labels, strict=False)
     ]
-    results = run(*numbers, *given[count:])
-    return [
-        compressed(np.nan_to_num(np.asarray(x)).clip(0, 2**24).astype(np.int32) - 1)
-        for x in results
-    ]
+    results = (np.nan_to_num(np.asarray(x)) for x in run(*numbers, *given[count:]))
+    return [compressed(x.clip(0, _MOST_ROWS).astype(np.int32) - 1) for x in results]

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -29,18 +29,16 @@ from tb_nan_plugin.recording.blame.changes import (
 )
 from tb_nan_plugin.recording.blame.taints import Event, Kinds, Taint
 from tb_nan_plugin.recording.jax.replay import changes
-from tb_nan_plugin.recording.jax.replay.player import Player
+from tb_nan_plugin.recording.jax.replay.player import Player, Script
 from tb_nan_plugin.recording.jax.replay.tape import Seen
-from tb_nan_plugin.recording.jax.tracing.plan import Plan
 
 _WHY_DIFFERENT = "A compiled step rounds otherwise than its single ops do, above all in 16 bits"
 
 
 class Batch(NamedTuple):
-    plan: Plan
+    script: Script
     operands: Sequence[Any]
     recorded: Rows
-    usual: Collection[tuple[str, str | None]]
     context: Callable[[], AbstractContextManager[object]]
 
 
@@ -56,7 +54,7 @@ def inspect_failure(batch: Batch, step: int) -> Replayed:
     def trying() -> Iterator[Attempt]:
         yield functools.partial(_attempt, batch)
 
-    layers = list(dict.fromkeys(op.layer for op in batch.plan.block.walk() if op.layer))
+    layers = list(dict.fromkeys(op.layer for op in batch.script.plan.block.walk() if op.layer))
     suspect = Suspect(victim.event, trying, layers)
     return Replayed(agreement.replay_of(step, victim, birth, player.harmless), suspect=suspect)
 
@@ -70,7 +68,7 @@ def _played(batch: Batch, *compared: str) -> Player:
     """The rows of the `compared` phases must come out as they were recorded."""
     if jax.process_count() > 1:
         raise NotReplayable("one process cannot run a step of several again by itself")
-    player = Player(batch.plan, batch.usual)
+    player = Player(batch.script)
     with batch.context():
         player.play(batch.operands)
     recorded = {
@@ -150,12 +148,14 @@ def _bad_label(
 def _attempt(batch: Batch, change: Change) -> Outcome | None:
     operands, made = batch.operands, None
     if isinstance(change, ReplaceRows):
-        if not (operands := changes.with_rows_replaced(batch.plan, operands, change.rows) or ()):
+        if not (
+            operands := changes.with_rows_replaced(batch.script.plan, operands, change.rows) or ()
+        ):
             return None
-        player, wide = Player(batch.plan, batch.usual), False
+        player, wide = Player(batch.script), False
     else:
         made = changes.Adjusted(change) if isinstance(change, Adjust) else changes.Widened(change)
-        player = Player(batch.plan, batch.usual, made)
+        player = Player(batch.script, made)
         wide = (
             change.how is How.FLOAT64 if isinstance(change, Adjust) else change.dtype == "float64"
         )

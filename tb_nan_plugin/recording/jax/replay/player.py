@@ -14,12 +14,12 @@ from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
-from tb_nan_plugin.recording.blame.taints import Taint
+from tb_nan_plugin.recording.blame.taints import Nature, Taint
 from tb_nan_plugin.recording.jax.measure import backflow
-from tb_nan_plugin.recording.jax.replay import batch_rows, units
+from tb_nan_plugin.recording.jax.replay import batch_rows, shards, units
 from tb_nan_plugin.recording.jax.replay.tape import Entry, Tape, Value, pulled_back
 from tb_nan_plugin.recording.jax.replay.units import Unit
-from tb_nan_plugin.recording.jax.tracing import ops
+from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
 from tb_nan_plugin.recording.jax.tracing.plan import Plan
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
@@ -39,18 +39,23 @@ class Sighted:
     taints: list[Taint] = dataclasses.field(default_factory=list)  # of those that are not finite
 
 
-class Player:
-    """`usual` are the rows, by name and phase, that were not finite in healthy steps either."""
+class Script:
+    """What is worked out, and compiled, once for all the plays of a batch."""
 
-    def __init__(
-        self, plan: Plan, usual: Collection[tuple[str, str | None]], apply: Apply = Tape.apply
-    ) -> None:
+    def __init__(self, plan: Plan, usual: Collection[tuple[str, str | None]]) -> None:
+        """`usual` are the rows, by name and phase, that healthy steps had non-finite too."""
+        self.plan, self.usual = plan, usual
+        self.block = functools.cache(units.whole_functions)
+        self.unit = functools.cache(_unit_of)
+        self.entering, self.leaving = map(functools.cache, (shards.entering, shards.leaving))
+
+
+class Player:
+    def __init__(self, script: Script, apply: Apply = Tape.apply) -> None:
         self.tape, self.rows = Tape(), dict[RowName, Sighted]()
         self.harmless: set[RowName] = set()
         self.row_losses: dict[int, float] = defaultdict(float)
-        self._plan, self._usual, self._apply = plan, usual, apply
-        self._blocks: dict[Block, Block] = {}
-        self._units: dict[Op, Unit | None] = {}
+        self._script, self._plan, self._apply = script, script.plan, apply
 
     def play(self, operands: Sequence[Any]) -> None:
         plan, size = self._plan, batch_size(self._plan)
@@ -60,7 +65,7 @@ class Player:
             if is_data and one.aval.shape[:1] == (size,):
                 value.labels = batch_rows.first_axis(one.aval.shape)
             if is_float(value.array):
-                usual = is_data and (one.name, "input") in self._usual
+                usual = is_data and (one.name, "input") in self._script.usual
                 harms = one.kind is not Kind.OTHER and one.name not in plan.masks
                 value.taint = taints.given(value.values(), is_data=harms, usual=usual)
         for probe in plan.data():
@@ -87,27 +92,25 @@ class Player:
             ]
             is_later = bool(ranks) and row.rank < min(ranks)
             sighted.taints.append(value.taint if is_later else value.taint.through(name))
-            if value.taint.harms:
+            if value.taint.nature is not Nature.MASK:
                 value.taint = sighted.taints[-1]
-            else:
+            if not value.taint.harms:
                 self.harmless.add(name)
 
     def _run(self, block: Block, operands: Sequence[Value]) -> list[Value]:
-        if block not in self._blocks:
-            self._blocks[block] = units.whole_functions(block)
-        return self._blocks[block].run(operands, self._op, _constant)
+        on_shards = block.outer and (block.outer.name == "shard_map" or shards.around(block.outer))
+        constant = functools.partial(_constant, on_shards=bool(on_shards))
+        return self._script.block(block).run(operands, self._op, constant)
 
     def _op(self, op: Op, given: list[Value]) -> list[Value]:
         for probe in op.probes:
             if not probe.of_result:
                 self._see(probe, given[probe.place])
-        if op not in self._units:
-            self._units[op] = units.unit_of(op)
         if op.name == ops.MARK:
             results = [self._marked(op, given[0])]
         elif ops.has_effects(op) and not op.eqn.outvars:
             results = []
-        elif unit := self._units[op]:
+        elif unit := self._script.unit(op):
             results = self._apply(self.tape, unit, given)
         else:
             results = _PLAYED.get(op.name, Player._call)(self, op, given)
@@ -133,7 +136,10 @@ class Player:
         return self._run(op.blocks[0], given)
 
     def _cond(self, op: Op, given: list[Value]) -> list[Value]:
-        return self._run(op.blocks[int(given[0].array)], given[1:])
+        picks = np.unique(given[0].array)  # Shards may go different ways.
+        if len(picks) > 1:
+            return self._opaque(op, given)
+        return self._run(op.blocks[int(picks[0])], given[1:])
 
     def _while(self, op: Op, given: list[Value]) -> list[Value]:
         for_condition, for_body, carry = ops.while_parts(op, given)
@@ -153,15 +159,22 @@ class Player:
         columns = zip(*(turns[turn] for turn in range(length)), strict=True)
         return [*carry, *(self.tape.apply(stack, column)[0] for column in columns)]
 
+    def _shard_map(self, op: Op, given: list[Value]) -> list[Value]:
+        if shards.around(op):
+            return self._opaque(op, given)
+        script, apply = self._script, self.tape.apply
+        inside = [apply(script.entering(op, n), [value])[0] for n, value in enumerate(given)]
+        results = self._run(op.blocks[0], inside)
+        return [apply(script.leaving(op, n), [value])[0] for n, value in enumerate(results)]
+
     def _opaque(self, op: Op, given: list[Value]) -> list[Value]:
-        unit = dataclasses.replace(_own(op, op.name, lambda *x: units.evaluate(op, x)), op=op)
-        return self.tape.apply(unit, given)
+        return self.tape.apply(_whole(op), given)
 
     def _custom(self, op: Op, given: list[Value]) -> list[Value]:
         """A derivative that was written by hand speaks for itself, with its own ops and lines."""
         entries, self.tape.entries = self.tape.entries, None
         results = [dataclasses.replace(v, tracked=False) for v in self._run(op.blocks[0], given)]
-        self.tape.entries, unit = entries, _own(op, op.name, lambda *x: units.evaluate(op, x))
+        self.tape.entries, unit = entries, _whole(op)
 
         def backward(incoming: Sequence[Value | None]) -> Sequence[Value | None]:
             tracked, flows = [value.tracked for value in given], [v for v in incoming if v]
@@ -169,7 +182,9 @@ class Player:
             closed = jax.make_jaxpr(lambda arrays, gradients: pull(arrays, incoming=gradients))(
                 [value.array for value in given], [v.array if v else None for v in incoming]
             )
-            found = iter(self._run(ops.block_of(closed, op), [*given, *flows]))
+            found = iter(
+                self._run(ops.block_of(closed, Op(op.eqn, None, op.layer)), [*given, *flows])
+            )
             return [next(found) if is_tracked else None for is_tracked in tracked]
 
         self.tape.record(Entry(unit, None, given, results, backward))
@@ -187,14 +202,16 @@ class Player:
 
     def _add_row_losses(self, entry: Entry) -> None:
         """Where the loss sums over the rows, each has its terms times the sum's weight."""
-        terms, (weight, *_) = entry.operands[0], (*entry.incoming, None)
+        terms, op = entry.operands[0], entry.unit.op
+        weight = entry.incoming[0] if entry.incoming else None
         if (
             weight
             and terms.labels is not None
-            and np.size(weight.array) == 1
-            and not entry.unit.layer
+            and op
+            and op.eqn.outvars[0].aval.size == 1
+            and not op.layer
         ):
-            shares = terms.numbers().astype(np.float64) * weight.numbers().item()
+            shares = terms.numbers().astype(np.float64) * weight.numbers().ravel()
             rows = np.broadcast_to(terms.labels, shares.shape).ravel() + 1
             for row, share in enumerate(np.bincount(rows, shares.ravel())[1:]):
                 self.row_losses[row] += share
@@ -206,13 +223,28 @@ _PLAYED: dict[str, Callable[[Player, Op, list[Value]], list[Value]]] = {
     "cond": Player._cond,
     "while": Player._while,
     "scan": Player._scan,
-    "shard_map": Player._opaque,
+    "shard_map": Player._shard_map,
 }
 
 
 def batch_size(plan: Plan) -> int | None:
     sizes = [one.aval.shape[0] for one in plan.inputs if one.kind is Kind.DATA and one.aval.shape]
     return max(sizes, key=sizes.count, default=None)
+
+
+def _unit_of(op: Op) -> Unit | None:
+    unit, mapping = units.unit_of(op), shards.around(op)
+    return shards.on_shards(unit, op, mapping) if unit and mapping else unit
+
+
+def _whole(op: Op) -> Unit:
+    def run(*given: Any) -> list[Any]:
+        pairs = zip(given, op.eqn.invars, strict=True)
+        own = [jnp.asarray(x, atom.aval.dtype) if is_float(x) else x for x, atom in pairs]
+        return private.bind(op.eqn, own, **private.with_own_lines(op.eqn))
+
+    unit, mapping = dataclasses.replace(_own(op, op.name, run), op=op), shards.around(op)
+    return shards.on_shards(unit, op, mapping) if mapping else unit
 
 
 def _own(op: Op, name: str, run: Callable[..., Sequence[Any]]) -> Unit:
@@ -224,5 +256,6 @@ def _stacked(*parts: Any) -> list[Any]:
     return [jnp.stack(parts)]
 
 
-def _constant(array: Any) -> Value:
-    return Value(array if hasattr(array, "dtype") else jnp.asarray(array), is_constant=True)
+def _constant(given: Any, *, on_shards: bool) -> Value:
+    array = given if hasattr(given, "dtype") else jnp.asarray(given)
+    return Value(jnp.asarray(array)[..., None] if on_shards else array, is_constant=True)

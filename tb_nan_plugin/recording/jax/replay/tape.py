@@ -34,6 +34,7 @@ _PASSING = (
     "min",
     "relu",
 )
+_VIEWS = ("broadcast_in_dim", "reshape", "squeeze", "transpose", "pvary")  # They make no values.
 _BILINEAR = ("mul", "dot_general", "conv_general_dilated")
 
 
@@ -102,6 +103,8 @@ class Tape:
         for result, labels in zip(results, _labels(unit, operands, results), strict=True):
             result.labels = labels
             self._follow(node, Seen(unit, operands, result), operands, on_purpose)
+        if unit.type in _VIEWS:
+            results[0].maker = operands[0].maker
         if unit.type != "stop_gradient":
             self.record(Entry(unit, node, operands, results))
         return results
@@ -209,10 +212,8 @@ def _node(unit: Unit, operands: Sequence[Value]) -> Node:
     selects = unit.type == "select_n"
     node = Node(unit.type, JAX.op(unit.type), unit.line, unit.layer, unit.pointwise, selects)
     node.makers = tuple(value.maker for value in operands)
-    constants = (
-        v for v in operands if v.is_constant and is_float(v.array) and not np.ndim(v.array)
-    )
-    node.constants = tuple(float(value.numbers()) for value in constants)
+    constants = (value for value in operands if value.is_constant and is_float(value.array))
+    node.constants = tuple(v.numbers().item() for v in constants if np.size(v.array) == 1)
     node.site = site_of(unit)
     return node
 
@@ -223,16 +224,15 @@ def site_of(unit: Unit) -> object:
 
 
 def _labels(unit: Unit, operands: Sequence[Value], results: Sequence[Value]) -> Sequence[Labels]:
-    labels = [value.labels for value in operands]
+    labels, op = [value.labels for value in operands], unit.op
     if all(own is None for own in labels):
         return [None] * len(results)
     count = len(operands) if unit.type in ("concatenate", "stack") else 1
     if unit.type in batch_rows.MOVES and any(own is not None for own in labels[:count]):
-        op = unit.op
-        run = (lambda *given: op.eqn.primitive.bind(*given, **op.eqn.params)) if op else unit.run
-        several = not op or op.eqn.primitive.multiple_results
-        arrays = [value.array for value in operands]
-        return batch_rows.moved(
-            run if several else lambda *given: [run(*given)], arrays, labels, count
-        )
-    return batch_rows.follow(unit.op, labels) if unit.op else [labels[0]] * len(results)
+        return batch_rows.moved(unit.run, [value.array for value in operands], labels, count)
+    if op is None:
+        return [labels[0]] * len(results)
+    if not unit.has_shards:
+        return batch_rows.follow(op, labels)
+    counts = [np.shape(value.array)[-1] for value in results]
+    return batch_rows.follow_shards(op, labels, counts)

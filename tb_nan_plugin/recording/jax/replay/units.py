@@ -12,6 +12,7 @@ from jax.extend import core
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
+from tb_nan_plugin.recording.jax.replay import batch_rows
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
@@ -39,6 +40,7 @@ class Unit:
     run: Callable[..., Sequence[Any]]
     pointwise: bool = False
     op: Op | None = None  # None for one that the replay itself puts in
+    has_shards: bool = False  # see shards.py
 
 
 def whole_functions(block: Block) -> Block:
@@ -123,7 +125,7 @@ def evaluate(op: Op, given: Sequence[Any]) -> list[Any]:
     ]
     if op.name in ops.CALLS and (wider or op.name == "closed_call"):
         return op.blocks[0].run(given, evaluate)
-    if not wider:
+    if not wider or op.name in batch_rows.MOVES and len(wider) == sum(map(is_float, given)):
         return private.bind(op.eqn, given)
     if op.blocks or op.name not in _POINTWISE and not _takes_any_float(op):
         own = [

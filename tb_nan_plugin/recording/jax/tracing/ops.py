@@ -90,6 +90,7 @@ class Block:
     jaxpr: Any
     consts: Sequence[Any]
     ops: list[Op]
+    outer: Op | None = None
 
     def walk(self) -> Iterator[Op]:
         for op in self.ops:
@@ -126,7 +127,7 @@ def block_of(closed: Any, outer: Op | None = None) -> Block:
         bodies = [eqn.params[key] for key in _BODIES.get(op.name, ())]
         op.blocks = [block_of(body, op) for body in eqn.params.get("branches", bodies)]
         ops.append(op)
-    return Block(jaxpr, closed.consts if is_closed else (), ops)
+    return Block(jaxpr, closed.consts if is_closed else (), ops, outer)
 
 
 def line_of(calls: Sequence[tuple[CodeType, int]]) -> SourceLine:

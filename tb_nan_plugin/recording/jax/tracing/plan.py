@@ -1,7 +1,7 @@
 """One trace of the user's function, and what its parts have turned out to be."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from tb_nan_plugin.recording.jax.tracing.libraries import Library
 from tb_nan_plugin.recording.jax.tracing.ops import Op, Probe
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 from tb_nan_plugin.recording.jax.tracing.probes import GROUP, Probes
-from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, Path
+from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, Pairs, Path
 from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.options import Options
 
@@ -57,19 +57,19 @@ class Trace:
 class Plan:
     """`block` is one step: the whole function, or the body of its `loop` over steps.
 
-    `fed_back` says, of the parts that only may be state, whether a later call has shown them to be.
+    `pairs` takes the place of a guess at the state.
     """
 
-    def __init__(
-        self, trace: Trace, hints: Hints, options: Options, fed_back: Mapping[Path, bool]
-    ) -> None:
+    def __init__(self, trace: Trace, hints: Hints, options: Options, pairs: Pairs | None) -> None:
         self.options, self.prefix, self.worker = options, "", jax.process_index()
         self.whole = self.block = ops.block_of(trace.closed)
         flow = Flow(self.block)
-        self.matches = state.matches(self.block, flow, trace.leaves, trace.results, trace.declared)
-        self.taken = [m for m in self.matches if m.certain or fed_back.get(m.path, m.likely)]
-        pairs = dict(pair for match in self.taken for pair in match.pairs)
-        self.inputs = state.inputs_of(self.block, flow, trace.leaves, pairs, hints.name_of)
+        self._trace = trace
+        self._guess = state.guess(self.block, flow, trace.leaves, trace.results, trace.declared)
+        self.pairs = self._guess.certain | self._guess.likely if pairs is None else pairs
+        self.inputs = state.inputs_of(
+            self.block, flow, trace.leaves, dict(self.pairs), hints.name_of
+        )
         self.arguments = self.inputs  # of the function, whereas `inputs` are the step's
         self.loop = _loop_over_steps(flow)
         if self.loop:
@@ -92,6 +92,23 @@ class Plan:
         """Its rows begin with the function's name, if `earlier` functions have trained."""
         if earlier:
             self.prefix, self._first_stage = f"{name}/", earlier * _STAGES_PER_FUNCTION
+
+    def fed_back(self, results: Sequence[Any], arrays: Sequence[Any]) -> Pairs | None:
+        """The state, as one call's results and the next one's arrays show it, if it is news."""
+        places, (certain, likely) = {id(result): n for n, result in enumerate(results)}, self._guess
+        seen = {(n, places[id(array)]) for n, array in enumerate(arrays) if id(array) in places}
+        # A loop that copies its state between steps shows nothing.
+        if self._trace.declared is not None or not certain <= seen:
+            return None
+        jaxpr, taken = self.whole.jaxpr, {result for _, result in certain}
+        # A key or a count that is passed by itself goes on, so that a batch is not drawn twice.
+        further = {
+            (x, y)
+            for x, y in seen - certain
+            if y not in taken and is_float(results[y]) and jaxpr.outvars[y] is not jaxpr.invars[x]
+        }
+        pairs = certain | (likely & seen) | further
+        return None if pairs == self.pairs else pairs
 
     def passes_through(self, argument: int) -> bool:
         """Whether the function returns that array as it is."""

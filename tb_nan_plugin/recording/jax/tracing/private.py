@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
-from jax.extend import source_info_util
+from jax.extend import linear_util, source_info_util
 
 _API = "jax._src.api"
+_SOURCES = "jax._src.source_info_util"
 _GRAD = "value_and_grad_f"  # the function of that module that calls `vjp` for a gradient
 
 
@@ -69,6 +70,29 @@ def function_name(jaxpr: Any) -> str:
 def varying_axes(aval: Any) -> frozenset[str]:
     """The axes of a `shard_map` along which a value differs."""
     return frozenset(aval.mat.varying if hasattr(aval, "mat") else aval.vma)
+
+
+def manual_axes(shard_map: Any) -> tuple[str, ...]:
+    """Of an equation, in the mesh's order."""
+    params = shard_map.params
+    manual = params.get("newly_manual_axes", params.get("manual_axes"))
+    return tuple(name for name in params["mesh"].axis_names if name in manual)
+
+
+def with_own_lines(eqn: Any) -> dict[str, Any]:
+    """Changes for `bind`. JAX gives the ops of a `custom_vjp`'s backward function its call's line."""
+    if "bwd" not in eqn.params:
+        return {}
+    backward, state = eqn.params["bwd"], sys.modules[_SOURCES]._source_info_context
+
+    def traced(*args: Any) -> Any:
+        outer, state.context = state.context, source_info_util.new_source_info()
+        try:
+            return backward.call_wrapped(*args)
+        finally:
+            state.context = outer
+
+    return {"bwd": linear_util.wrap_init(traced, debug_info=backward.debug_info)}
 
 
 def is_named_axis(effect: object) -> bool:

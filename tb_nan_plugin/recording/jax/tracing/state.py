@@ -14,6 +14,7 @@ from tb_nan_plugin.recording.jax.tracing.primitives import is_float, is_key
 from tb_nan_plugin.recording.names import distinct
 
 Path = tuple[str, ...]
+Pairs = frozenset[tuple[int, int]]  # each of an input that is state, and its result
 
 _DEEPEST = 4  # keys, to the part of an argument or a result that may be state
 _FAR = 100  # ops, for a result that is not seen to be a version of the argument
@@ -42,23 +43,22 @@ class Input:
     held: bool = False  # A step that is skipped gives it back as it was.
 
 
-class Match(NamedTuple):
-    """A part of the arguments and a part of the result that have the same paths and shapes."""
-
-    path: Path
-    pairs: tuple[tuple[int, int], ...]  # an input and a result
-    certain: bool  # Otherwise only the next call can show whether it is state.
-    likely: bool
+class Guess(NamedTuple):
+    certain: Pairs
+    likely: Pairs  # Only the next call can show whether these are state.
 
 
-def matches(
+def guess(
     block: Block,
     flow: Flow,
     leaves: Sequence[Leaf],
     results: Sequence[Path],
     declared: Collection[int] | None,
-) -> list[Match]:
-    """`declared` are the arguments that are known to be the state. The largest parts go first."""
+) -> Guess:
+    """Matches the parts that have the same paths and shapes, the largest and the nearest first.
+
+    `declared` are the arguments that are known to be the state.
+    """
     avals, made = [v.aval for v in block.jaxpr.invars], [v.aval for v in block.jaxpr.outvars]
     like = defaultdict(list)
     for _, shape, places in _parts(results, made):
@@ -72,20 +72,20 @@ def matches(
             hops = sum(flow.results[y].near.get(x, _FAR) for x, y in pairs) / len(pairs)
             if hops < _FAR or is_known:
                 candidates.append((-len(pairs), hops, len(path), path, pairs, is_known))
-    found, inputs_taken, results_taken = [], set[int](), set[int]()
+    certain, likely = set[tuple[int, int]](), set[tuple[int, int]]()
+    inputs_taken, results_taken = set[int](), set[int]()
     for *_, path, pairs, is_known in sorted(candidates):
-        inputs, places = zip(*pairs, strict=True)
-        if inputs_taken.isdisjoint(inputs) and results_taken.isdisjoint(places):
-            inputs_taken.update(inputs)
-            results_taken.update(places)
-            certain = is_known or any(flow.results[y].sources & UPDATED for y in places)
-            changes = any(flow.results[y].near.get(x) != 0 for x, y in pairs)
-            is_tree = leaves[inputs[0]].path != path
-            likely = changes and is_tree and not any(leaves[x].on_host for x in inputs)
-            # A key or a count that is passed by itself goes on, so that a batch is not drawn twice.
-            if certain or (changes and (is_tree or is_float(avals[inputs[0]]))):
-                found.append(Match(path, pairs, certain, likely))
-    return found
+        ins, outs = zip(*pairs, strict=True)
+        if not inputs_taken.isdisjoint(ins) or not results_taken.isdisjoint(outs):
+            continue
+        inputs_taken.update(ins)
+        results_taken.update(outs)
+        changes = any(flow.results[y].near.get(x) != 0 for x, y in pairs)
+        if is_known or any(flow.results[y].sources & UPDATED for y in outs):
+            certain.update(pairs)
+        elif changes and leaves[ins[0]].path != path and not any(leaves[x].on_host for x in ins):
+            likely.update(pairs)
+    return Guess(frozenset(certain), frozenset(likely))
 
 
 def _parts(paths: Sequence[Path], avals: Sequence[Any]) -> Iterator[tuple[Path, object, list[int]]]:
