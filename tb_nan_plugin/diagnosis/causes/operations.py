@@ -16,7 +16,8 @@ from tb_nan_plugin.format.notes import Birth
 _AT_THE_EDGE = 1e-20  # nearer to 0 than this, a float32's square is 0
 _MOST_SHAPES = 3
 IGNORED_LABEL = -100
-_COUNTING = (OpKind.CLASS_LOSS, OpKind.ALIGNMENT, OpKind.SPREAD)  # `operands` are not their values
+# The `operands` of these are not their values.
+_COUNTING = (OpKind.CLASS_LOSS, OpKind.LOOKUP, OpKind.ALIGNMENT, OpKind.SPREAD)
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
 _MATRICES = {
     OpKind.CHOLESKY: "that is not positive definite",

@@ -114,11 +114,18 @@ def _outside(values: Floats, places: Ints) -> Bools:
 def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
     """The CPU's kernel raises an error for this. A GPU's and XLA's give NaN."""
     birth = step.birth
-    if not birth or step.op.kind is not OpKind.CLASS_LOSS or not birth.operands:
+    if not birth or step.op.kind not in (OpKind.CLASS_LOSS, OpKind.LOOKUP) or not birth.operands:
         return None
     label, classes = (int(float(operand)) for operand in birth.operands)
     if 0 <= label < classes:
         return None
+    if step.op.kind is OpKind.LOOKUP:
+        return Cause(
+            "label_out_of_range",
+            f"An index is {label}, but the table has the entries 0 to {classes - 1}.",
+            [],
+            "Number the ids from 0, and give the table an entry for each, added tokens included.",
+        )
     return Cause(
         "label_out_of_range",
         f"A label is {label}, but the logits have the classes 0 to {classes - 1}.",

@@ -28,6 +28,7 @@ class OpKind(Enum):
     SOFTMAX = auto()  # the largest value of the harmed row
     SIGMOID = auto()
     CLASS_LOSS = auto()  # a cross-entropy on class numbers: the label, and the number of classes
+    LOOKUP = auto()  # in a table, such as an embedding: the index, and the table's length
     ALIGNMENT = auto()  # CTC: the frames that the label needs, and those that it has
     CHOLESKY = auto()
     DECOMPOSITION = auto()  # into singular values or eigenvalues
