@@ -1,4 +1,4 @@
-"""Failures that JAX's users meet, beyond the conformance suite's. With `fixed`, each follows the fix."""
+"""JAX's own failures, beyond the conformance suite. With `fixed`, each follows the advice."""
 
 import functools
 
@@ -86,10 +86,10 @@ def a_token_past_the_table(x, fixed):
     return x + jnp.take(jnp.ones((11 if fixed else 10, 4)), tokens, axis=0)
 
 
-@case(-1.0, "outside_domain", "log", "Keep the input x of log")
+@case(-1.0, "outside_domain", "sqrt", "Keep the input x of sqrt")
 def a_recurrence_over_time(x, fixed):
     def turn(carry, column):
-        return carry + jnp.log(jnp.maximum(column, 1e-7) if fixed else column), carry
+        return carry + jnp.sqrt(jnp.maximum(column, 1e-7) if fixed else column), carry
 
     return jax.lax.scan(turn, x[:, 0], x.T)[1].T
 

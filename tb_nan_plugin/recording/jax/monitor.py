@@ -21,13 +21,13 @@ from tb_nan_plugin.recording.options import (
 class Monitor:
     """Records each call of a function from `jit`, to `<log_dir>/numerics`, until it is closed.
 
-    A step is read when the next call begins, when `should_stop` is asked, or at the close.
+    A call does not wait for its step. That is read when the next call begins, or at the close.
 
     Args:
         log_dir: The run's folder.
         on_failure: At the first failing step the verdict is printed. "warn" trains on. The others
             give the state back as it was: "skip" trains on, "stop" sets `should_stop`, and "raise"
-            raises `NumericsError` when the step is read.
+            raises `NumericsError`: from the call itself, or from the next if it donates.
         on_spike: "warn" reports a spike of the loss or the gradients, and "skip" holds its update
             back. "stop" and "raise" act at a `spike` or a `loss_divergence` warning.
         detail: "full" records every layer in every step, and "sampled" in every 50th and in those

@@ -58,7 +58,7 @@ class Program:
         self._donated = [
             n for n, leaf in enumerate(form.leaves) if leaf.argument in settings.donated
         ]
-        self._mesh = None  # that `jax.set_mesh` has set
+        self._mesh: Any = None  # that `jax.set_mesh` has set
         self._traced = {
             hooked: jax.jit(functools.partial(self._apply, hooked)) for hooked in (True, False)
         }
@@ -75,6 +75,7 @@ class Program:
     def __call__(self, arrays: list[Any]) -> tuple[Any, Any, bool]:
         """As `Form.apply`."""
         session = self._session
+        session.has_run = True
         if self._hooked is None or not session.is_open:
             return self._unrecorded(arrays)
         if arrays and any(isinstance(x, jax.core.Tracer) for x in arrays):

@@ -66,7 +66,7 @@ class Reruns:
             return [*constants, *carry, *(x[turn] for x in scanned)]
 
     def _loop_operands(self, arrays: Sequence[Any]) -> list[Any]:
-        found, rewriter = [], Rewriter(_AGAIN)
+        found, rewriter = list[Any](), Rewriter(_AGAIN)
 
         def apply(op: Op, given: list[Any]) -> list[Any]:
             found.extend(given if op is self.plan.loop else ())

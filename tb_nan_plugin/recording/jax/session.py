@@ -132,7 +132,7 @@ class Session:
 
     def put_off(self, call: Dispatched) -> None:
         position = self.recorder.position if call.reruns.plan.trains else self.evaluation_position
-        self._pending, self.has_run = (call, position, position.epoch, position.batch), True
+        self._pending = (call, position, position.epoch, position.batch)
 
     def add_rows(self, layout: Layout, measured: Floats) -> bool:
         """Of a summary call between steps. They join the latest step, if there is one."""

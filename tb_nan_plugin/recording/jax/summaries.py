@@ -23,6 +23,7 @@ sessions: list[Any] = []
 
 class _JaxArguments(Arguments):
     def checked(self, label: str, value: Any) -> tuple[Any, str]:
+        value = _named_leaves(value).get("", value)
         if not isinstance(value, jax.Array):
             return super().checked(label, value)
         if jnp.iscomplexobj(value) or jnp.issubdtype(value.dtype, jax.dtypes.extended):
@@ -34,10 +35,18 @@ class _JaxArguments(Arguments):
     def parts(self, nest: Any, *, sort_keys: bool) -> list[tuple[object, Any]] | None:
         """Any pytree is a nest."""
         found = super().parts(nest, sort_keys=sort_keys)
-        if found is not None or nest is None or jax.tree_util.all_leaves([nest]):
+        if found is not None or nest is None or _is_box(nest):
             return found
-        named = jax.tree.leaves_with_path(nest)
-        return [("/".join(hooks.names_in(path)) or "value", leaf) for path, leaf in named]
+        return list(_named_leaves(nest).items())
+
+
+def _named_leaves(tree: Any) -> dict[object, Any]:
+    return {"/".join(hooks.names_in(path)): x for path, x in jax.tree.leaves_with_path(tree)}
+
+
+def _is_box(value: Any) -> bool:
+    """A leaf, or a variable of Flax's that holds one."""
+    return list(_named_leaves(value)) == [""]
 
 
 def record(request: routing.Request) -> Any:

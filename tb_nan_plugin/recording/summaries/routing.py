@@ -74,8 +74,10 @@ def _framework_of(data: object) -> str | None:
         return None
     if isinstance(data, list | tuple) and data and isinstance(data[0], int | float):
         return None
-    parts = Arguments().parts(data, sort_keys=False) or ()
-    return next(filter(None, (_framework_of(part) for _, part in parts)), None)
+    parts = Arguments().parts(data, sort_keys=False)
+    if parts is None and (jax := sys.modules.get("jax")):  # Any class may be a pytree.
+        return "jax" if any(isinstance(x, jax.Array) for x in jax.tree.leaves(data)) else None
+    return next(filter(None, (_framework_of(part) for _, part in parts or ())), None)
 
 
 def _is_tensorflow(thing: object, *, or_none: bool = False) -> bool:

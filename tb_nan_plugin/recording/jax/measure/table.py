@@ -106,9 +106,10 @@ class Table:
         values[raw[:, _TIMES] == 0, stats.MIN :] = np.nan
         if self._scaled or not raw[:, _TIMES].all():
             self._conditional(values)
-        overflows = self._slots and values[self._slots, stats.NON_FINITE].any()
-        overflows = overflows and not self._usual.fails(values)  # Otherwise they are only victims.
-        layout = self._overflowed if self._overflowed and overflows else self._usual
+        layout = self._usual
+        # Where anything else fails, the optimizer's state is only its victim.
+        if self._overflowed and values[self._slots, stats.NON_FINITE].any():
+            layout = layout if layout.fails(values) else self._overflowed
         return Measured(layout, values, bool(vector[-1]), tuple(self._rows[slot] for slot in rough))
 
     def _settle(self, raw: Floats) -> list[int]:

@@ -31,6 +31,7 @@ from tb_nan_plugin.recording.blame.taints import Event, Kinds, Taint
 from tb_nan_plugin.recording.jax.replay import changes
 from tb_nan_plugin.recording.jax.replay.player import Player, Script
 from tb_nan_plugin.recording.jax.replay.tape import Seen
+from tb_nan_plugin.recording.jax.tracing.ops import Op
 
 _WHY_DIFFERENT = "A compiled step rounds otherwise than its single ops do, above all in 16 bits"
 
@@ -128,8 +129,8 @@ def _birth(event: Event, seen: Seen) -> Birth:
             return births.largest_of_row(own[0], maximum.eqn.params["axes"], position)
         if kind is OpKind.NORM and seen.entry:
             return [float(seen.entry.results[0].numbers().min())]
-        if kind is OpKind.CLASS_LOSS and not seen.entry:
-            return _bad_label(own[0], own[1], result, position)
+        if kind in (OpKind.CLASS_LOSS, OpKind.LOOKUP) and op and not seen.entry:
+            return _bad_index(op, own[1])
         return ()
 
     incoming = seen.incoming.numbers() if seen.incoming else None
@@ -137,12 +138,12 @@ def _birth(event: Event, seen: Seen) -> Birth:
     return births.describe(event, look)
 
 
-def _bad_label(
-    scores: np.ndarray, labels: np.ndarray, result: np.ndarray, at: Position
-) -> list[float]:
-    """`take_along_axis` gives NaN for an index that is out of range."""
-    differing = [size for size, own in zip(scores.shape, result.shape, strict=False) if size != own]
-    return [float(np.broadcast_to(labels, result.shape)[at]), (differing or scores.shape)[-1]]
+def _bad_index(lookup: Op, indices: np.ndarray) -> list[float]:
+    """JAX's lookups give NaN for an index that is out of range. A negative one counts back."""
+    gather = next(op.eqn for op in lookup.inside() if op.name == "gather")
+    length = gather.invars[0].aval.shape[gather.params["dimension_numbers"].start_index_map[-1]]
+    bad = indices[(indices >= length) | (indices < -length)]
+    return [float(bad[0]), length] if bad.size else []
 
 
 def _attempt(batch: Batch, change: Change) -> Outcome | None:

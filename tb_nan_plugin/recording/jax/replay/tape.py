@@ -21,7 +21,7 @@ from tb_nan_plugin.recording.jax.replay.units import Unit
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 
 # The gradient of these depends on no operand's value, or only on which is larger.
-_LINEAR = (OpKind.MOVE, OpKind.CAST, OpKind.CLASS_LOSS)
+_LINEAR = (OpKind.MOVE, OpKind.CAST, OpKind.CLASS_LOSS, OpKind.LOOKUP)
 _PASSING = (
     "add",
     "add_any",

@@ -21,7 +21,15 @@ _MOST_PASSES = 4  # over a loop's body
 _MIXING = ("dot_general", "conv_general_dilated", "gather")
 _RESIZING = ("all_gather", "reduce_scatter")
 _BOUNDING = ("min", "max", "clamp", "select_n")
-_LINEAR = ("add", "add_any", "mul", "div", "reduce_sum", "convert_element_type", "reshape")
+_LINEAR: tuple[str, ...] = (
+    "add",
+    "add_any",
+    "mul",
+    "div",
+    "reduce_sum",
+    "convert_element_type",
+    "reshape",
+)
 _LINEAR += ("psum", "psum_invariant", "pvary", "sharding_constraint", "reduce_scatter", ops.MARK)
 _OPTAX = re.compile(r"[/\\]optax[/\\]")
 _KERAS = re.compile(r"[/\\]keras[/\\]")

@@ -44,7 +44,9 @@ def _linen(run: RunLayer) -> AbstractContextManager[object]:
 
 
 def _nnx(run: RunLayer) -> AbstractContextManager[object]:
-    return _wrapped_calls(run, *module_types("flax.nnx"), lambda home: "transforms" not in home)
+    return _wrapped_calls(
+        run, sys.modules["flax.nnx"].Module, lambda home: "transforms" not in home
+    )
 
 
 def _equinox(run: RunLayer) -> AbstractContextManager[object]:
@@ -52,7 +54,7 @@ def _equinox(run: RunLayer) -> AbstractContextManager[object]:
         """Its transformations are modules too."""
         return not home.startswith("equinox.") or home.startswith("equinox.nn")
 
-    return _wrapped_calls(run, *module_types("equinox"), is_layer)
+    return _wrapped_calls(run, sys.modules["equinox"].Module, is_layer)
 
 
 @contextlib.contextmanager

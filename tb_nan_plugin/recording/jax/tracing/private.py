@@ -80,7 +80,7 @@ def manual_axes(shard_map: Any) -> tuple[str, ...]:
 
 
 def with_own_lines(eqn: Any) -> dict[str, Any]:
-    """Changes for `bind`. JAX gives the ops of a `custom_vjp`'s backward function its call's line."""
+    """Changes for `bind`. JAX gives a `custom_vjp`'s backward ops the line of its call."""
     if "bwd" not in eqn.params:
         return {}
     backward, state = eqn.params["bwd"], sys.modules[_SOURCES]._source_info_context

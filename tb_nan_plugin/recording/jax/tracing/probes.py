@@ -20,7 +20,13 @@ GROUP = "gradients"
 
 _MOST_REPEATS = 8  # Further calls of a layer share its last row.
 _MOST_HOPS = 6  # from a softmax to what it is for
-_SAME_VALUES = ("convert_element_type", "reshape", "transpose", "squeeze", "broadcast_in_dim")
+_SAME_VALUES: tuple[str, ...] = (
+    "convert_element_type",
+    "reshape",
+    "transpose",
+    "squeeze",
+    "broadcast_in_dim",
+)
 _SAME_VALUES += ("gather", "slice", "sharding_constraint", ops.MARK)
 _SCALING = re.compile(r"scale(_by_schedule)?\.<locals>\.update_fn")
 _THRESHOLDS: dict[str, tuple[str, Trait]] = {
