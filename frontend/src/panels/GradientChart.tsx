@@ -13,6 +13,10 @@ const THRESHOLDS: Record<string, Record<string, string>> = {
     clipnorm: "clipnorm, for each variable",
     clipvalue: "clipvalue, for each value",
   },
+  jax: {
+    global_clipnorm: "clip_by_global_norm",
+    clipvalue: "clip, for each value",
+  },
   pytorch: {
     global_clipnorm: "max_norm",
     clipvalue: "clip_value, for each value",

@@ -63,7 +63,7 @@ export function MovedFirst({ scene }: { scene: Scene }) {
         <p class="blank">
           {reply
             ? reply.judged
-              ? "No tensor leapt out of its usual range"
+              ? `No tensor ${overview.sampled ? "recorded in this step " : ""}leapt out of its usual range`
               : "Too few steps to know what is usual"
             : MISSING[answer.load === "failed" ? "failed" : "loading"]}
         </p>

@@ -26,10 +26,10 @@ export function evenTicks(low: number, high: number): number[] {
   return all.filter((tick) => tick <= high);
 }
 
-function decadeTicks(low: number, high: number, most = 5): number[] {
+function decadeTicks(low: number, high: number): number[] {
   const [from, to] = [Math.log10(low), Math.log10(high)];
-  const stride = to - from > most ? Math.ceil(roundStep((to - from) / most)) : 1;
-  const factors = most < 3 || to - from > 3 ? [1] : to - from > 2 ? [1, 3] : [1, 2, 5];
+  const stride = to - from > 5 ? Math.ceil(roundStep((to - from) / 5)) : 1;
+  const factors = to - from > 3 ? [1] : to - from > 2 ? [1, 3] : [1, 2, 5];
   const ticks = [];
   for (let power = Math.floor(from / stride) * stride; power <= to; power += stride) {
     ticks.push(...factors.map((factor) => Number(`${factor}e${power}`)));
@@ -98,7 +98,9 @@ export function scaleOf(values: number[], log: boolean): Scale {
   const unit = Math.max(all[Math.floor(all.length / 10)] / 3, most * 1e-300);
   const warp = (value: number) => Math.asinh(value / unit);
   const apartFromZero = (size: number) => warp(size) > TICK_ROOM * (warp(high) - warp(low));
-  const sizes = decadeTicks(unit * 3, most, 2.5).filter(apartFromZero);
+  const top = Math.floor(Math.log10(most));
+  const stride = Math.max(1, Math.ceil(Math.log10(most / unit) / 3));
+  const sizes = [2, 1, 0].map((n) => Number(`1e${top - n * stride}`)).filter(apartFromZero);
   const ticks = [...sizes.map((size) => -size), 0, ...sizes].filter((t) => t >= low && t <= high);
   return build(warp, low, high, ticks.length > 1 ? ticks : evenTicks(low, high));
 }
