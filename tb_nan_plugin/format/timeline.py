@@ -112,7 +112,7 @@ class Timeline:
         backwards: bool = False,
     ) -> Iterator[Frame]:
         """A window in pieces that fit in memory, leaving out pages whose outline fails `where`."""
-        spans, ends = [], set()
+        spans, ends = [], set[int]()
         for track, own, places in self.touching(columns):
             pages = track.overlapping(first, last)
             ends.update(track.lasts[pages[0] : pages[-1] + 1] if len(pages) else ())
