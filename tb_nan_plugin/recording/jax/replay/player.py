@@ -14,7 +14,7 @@ from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
-from tb_nan_plugin.recording.blame.taints import Nature, Taint
+from tb_nan_plugin.recording.blame.taints import Kinds, Nature, Taint
 from tb_nan_plugin.recording.jax.measure import backflow
 from tb_nan_plugin.recording.jax.replay import batch_rows, shards, units
 from tb_nan_plugin.recording.jax.replay.tape import Entry, Tape, Value, pulled_back
@@ -92,7 +92,8 @@ class Player:
             ]
             is_later = bool(ranks) and row.rank < min(ranks)
             sighted.taints.append(value.taint if is_later else value.taint.through(name))
-            if value.taint.nature is not Nature.MASK:
+            # A NaN that healthy steps had too may yet get to where they never had one.
+            if value.taint.nature is not Nature.MASK or Kinds.NAN in values.kinds:
                 value.taint = sighted.taints[-1]
             if not value.taint.harms:
                 self.harmless.add(name)
