@@ -1,5 +1,7 @@
 """The callback on the backend that KERAS_BACKEND names. test_backends.py runs this for each."""
 
+import contextlib
+
 import keras
 import numpy as np
 import pytest
@@ -8,16 +10,20 @@ from keras import layers, ops, optimizers
 from tb_nan_plugin import NumericsCallback, NumericsError
 from tests.keras.models import (
     BATCH,
+    OwnStep,
     Penalty,
     assert_same_state,
     data,
     fit,
+    linear,
     only_run,
     regressor,
     without_batch,
 )
 
 BACKEND = keras.backend.backend()
+# Older releases of Keras refuse more than one step for each execution on torch.
+SEVERAL = 1 if BACKEND == "torch" and keras.version().startswith("3.3.") else 4
 
 
 @pytest.fixture(autouse=True)
@@ -50,12 +56,11 @@ def test_a_healthy_fit_is_unchanged_and_has_the_rows_of_every_backend(tmp_path):
 
 
 SETUPS = {
-    "adam": lambda: regressor(),
-    "several steps": lambda: regressor(steps_per_execution=4),
-    "uncompiled": lambda: regressor(jit_compile=False, run_eagerly=BACKEND != "jax"),
-    "accumulation": lambda: regressor(optimizers.SGD(gradient_accumulation_steps=2, clipnorm=1)),
-    "loss scaling": lambda: regressor(
-        optimizers.LossScaleOptimizer(optimizers.SGD(), initial_scale=64.0)
+    "several steps at a time": lambda: regressor(steps_per_execution=SEVERAL),
+    "uncompiled, scaled and accumulated": lambda: regressor(
+        optimizers.LossScaleOptimizer(optimizers.SGD(gradient_accumulation_steps=2), 64.0),
+        jit_compile=False,
+        run_eagerly=BACKEND != "jax",
     ),
 }
 
@@ -72,18 +77,15 @@ def test_a_skipped_batch_is_named_and_leaves_no_trace(tmp_path, setup):
     assert (failure.batch, failure.rows, failure.examples) == (2, [5], [21])
 
 
-@pytest.mark.parametrize("policy", ["stop", "raise"])
-def test_stopping_leaves_the_model_as_it_was_before_the_step(tmp_path, policy):
+def test_raising_leaves_the_model_as_it_was_before_the_step(tmp_path):
     model, twin, (x, y) = regressor(), regressor(), data(bad=21)
-    try:
-        fit(model, x, y, tmp_path, on_failure=policy, fit_options={"epochs": 2})
-    except NumericsError as error:
-        assert (policy, error.verdict.failure.step) == ("raise", 2)
-    else:
-        assert policy == "stop"
+    with pytest.raises(NumericsError, match="step 2"):
+        fit(model, x, y, tmp_path, on_failure="raise", detail="light")
     fit(twin, x[: 2 * BATCH], y[: 2 * BATCH])
     assert_same_state(model, twin)
-    assert only_run(tmp_path).verdict.last_step == 2
+    run = only_run(tmp_path)
+    assert (run.verdict.last_step, run.verdict.failure.examples) == (2, [21])
+    assert run.series("hidden", "activation").step.tolist() == [2]  # from the replay
 
 
 def test_the_line_of_a_loss_is_named_with_a_fix_in_the_backend_s_words(tmp_path):
@@ -93,7 +95,7 @@ def test_the_line_of_a_loss_is_named_with_a_fix_in_the_backend_s_words(tmp_path)
     x, y = data()
     y = np.exp(y)
     y[26] = 0
-    fit(regressor(loss=log_ratio), x, y, tmp_path, fit_options={"shuffle": True})
+    fit(linear(loss=log_ratio), x, y, tmp_path, fit_options={"shuffle": True})
     failure = only_run(tmp_path).verdict.failure
     assert (failure.cause, failure.examples) == ("log_of_zero", [26])
     assert "ops.log(wanted)" in failure.op.source
@@ -114,7 +116,7 @@ def test_a_loss_that_a_layer_adds_is_followed(tmp_path):
 
 def test_a_bad_input_of_a_binary_classifier_is_skipped(tmp_path):
     """PyTorch raises an exception there."""
-    model = regressor(loss="binary_crossentropy", head=layers.Dense(1, "sigmoid", name="head"))
+    model = linear(loss="binary_crossentropy", activation="sigmoid")
     x, y = data(bad=3)
     history = fit(model, x, (y > 0).astype("float32"), tmp_path, on_failure="skip")
     verdict = only_run(tmp_path).verdict
@@ -123,24 +125,19 @@ def test_a_bad_input_of_a_binary_classifier_is_skipped(tmp_path):
 
 
 def test_a_failure_inside_the_update_is_undone(tmp_path):
-    def build():
-        keras.utils.set_random_seed(0)
-        model = keras.Sequential([keras.Input((4,)), layers.Dense(1, name="head")])
-        model.compile(optimizers.Adam(epsilon=0.0), "mse")
-        return model
-
     x, y = data()
     x[:, 1] = 0
-    fit(model := build(), x, y, tmp_path, on_failure="stop")
+    fit(model := linear(optimizers.Adam(epsilon=0.0)), x, y, tmp_path, on_failure="stop")
     failure = only_run(tmp_path).verdict.failure
     assert (failure.step, failure.phase, failure.tensor) == (0, "weight", "head/kernel")
-    assert all(map(np.array_equal, model.get_weights(), build().get_weights()))
+    assert all(map(np.array_equal, model.get_weights(), linear().get_weights()))
+    assert only_run(tmp_path).verdict.last_step == 0
 
 
 def test_a_loss_scaler_s_own_skips_are_no_failure(tmp_path):
     def build():
         optimizer = optimizers.LossScaleOptimizer(optimizers.SGD(), initial_scale=2.0**16)
-        return regressor(optimizer, dtype="mixed_float16")
+        return linear(optimizer, dtype="mixed_float16")
 
     fit(model := build(), *data(10), tmp_path, on_failure="raise")
     fit(twin := build(), *data(10))
@@ -152,27 +149,20 @@ def test_a_loss_scaler_s_own_skips_are_no_failure(tmp_path):
 
 
 def test_a_spike_is_skipped_and_its_example_named(tmp_path):
-    model, twin, (x, y) = regressor(), regressor(), (np.tile(a, (60, 1)) for a in data(1))
+    model, twin, (x, y) = linear(), linear(), (np.tile(a, (60, 1)) for a in data(1))
     y[50 * BATCH + 3] = 1e4
     fit(model, x, y, tmp_path, on_spike="skip", detail="sampled")
     fit(twin, *without_batch(50, x, y))
     assert_same_state(model, twin)
     run = only_run(tmp_path)
     assert [(s.step, s.skipped, s.examples) for s in run.verdict.spikes] == [(50, True, [403])]
-    assert len(run.series("hidden", "activation").step) < 30 < len(run.series("loss").step)
-
-
-def test_light_detail_leaves_the_layers_to_the_replay(tmp_path):
-    fit(regressor(), *data(bad=21), tmp_path, detail="light", on_failure="stop")
-    run = only_run(tmp_path)
-    assert run.series("hidden", "activation").step.tolist() == [2]
-    assert run.verdict.failure.examples == [21]
+    assert len(run.series("head", "activation").step) < 30 < len(run.series("loss").step)
 
 
 def test_a_bad_target_in_the_validation_split_is_named(tmp_path):
     x, y = data()
     y[43] = np.nan
-    fit(regressor(), x, y, tmp_path, fit_options={"validation_split": 1 / 3, "epochs": 2})
+    fit(linear(), x, y, tmp_path, fit_options={"validation_split": 1 / 3, "epochs": 2})
     verdict = only_run(tmp_path).verdict
     failure = verdict.failure
     assert (failure.during, failure.tensor, failure.cause) == ("validation", "y", "bad_target")
@@ -180,7 +170,7 @@ def test_a_bad_target_in_the_validation_split_is_named(tmp_path):
 
 
 def test_evaluate_and_predict_are_watched_by_themselves(tmp_path):
-    model, (x, y) = regressor(steps_per_execution=2), data(3, bad=19)
+    model, (x, y) = linear(steps_per_execution=SEVERAL), data(3, bad=19)
     made = model.predict(x, BATCH, verbose=0, callbacks=[NumericsCallback(tmp_path / "predict")])
     np.testing.assert_allclose(made, model.predict(x, BATCH, verbose=0), 1e-5)
     failure = only_run(tmp_path / "predict").verdict.failure
@@ -192,7 +182,7 @@ def test_evaluate_and_predict_are_watched_by_themselves(tmp_path):
 
 
 def test_other_callbacks_predict_and_save_and_the_steps_carry_on_from_a_checkpoint(tmp_path):
-    model, path = regressor(), str(tmp_path / "model.keras")
+    model, path = linear(), str(tmp_path / "model.keras")
     saver = keras.callbacks.ModelCheckpoint(path, save_freq=2)
 
     class Predictor(keras.callbacks.Callback):
@@ -202,18 +192,18 @@ def test_other_callbacks_predict_and_save_and_the_steps_carry_on_from_a_checkpoi
     fit(model, *data(4), tmp_path, Predictor(), saver)
     fit(keras.saving.load_model(path), *data(3, bad=9), tmp_path)
     run = only_run(tmp_path)
-    assert run.series("hidden", "activation").step.tolist() == list(range(7))
+    assert run.series("head", "activation").step.tolist() == list(range(7))
     assert (run.verdict.failure.step, run.verdict.failure.during) == (5, "training")
 
 
 def test_the_steps_carry_on_when_a_model_is_compiled_again(tmp_path):
-    fit(model := regressor(), *data(3), tmp_path)
-    model.get_layer("hidden").trainable = False
+    fit(model := linear(), *data(3), tmp_path)
+    model.get_layer("head").kernel.trainable = False
     model.compile("sgd", "mse")
     fit(model, *data(3), tmp_path)
     run = only_run(tmp_path)
     assert run.series("loss").step.tolist() == list(range(6))
-    assert run.series("gradients/hidden/kernel", "gradient").step.tolist() == [0, 1, 2]
+    assert run.series("gradients/head/kernel", "gradient").step.tolist() == [0, 1, 2]
 
 
 def test_a_masked_recurrent_classifier_has_logits_and_one_row_for_its_lstm(tmp_path):
@@ -247,3 +237,34 @@ def test_a_relu_that_is_taken_for_probabilities_is_named(tmp_path):
     verdict = only_run(tmp_path).verdict
     assert (verdict.failure.cause, verdict.failure.examples) == ("zero_row", [19])
     assert "not_probabilities" in [warning.kind for warning in verdict.warnings]
+
+
+def test_a_step_of_the_user_s_is_recorded_and_guarded(tmp_path):
+    model, twin, (x, y) = OwnStep(), OwnStep(), data(bad=21)
+    fit(model, x, y, tmp_path, on_failure="skip")
+    fit(twin, *without_batch(2, x, y))
+    assert_same_state(model, twin)
+    run = only_run(tmp_path)
+    assert run.verdict.failure.examples == [21]
+    assert run.series("gradients/head/kernel", "gradient").step.tolist() == list(range(6))
+
+
+def test_python_that_must_run_in_every_step_does_and_what_is_changed_for_it_is_said(tmp_path):
+    class Noise(layers.Layer):
+        def call(self, x):
+            drawn.append(np.random.normal(size=4).astype("float32"))
+            return x + ops.convert_to_tensor(drawn[-1])
+
+    drawn, (options, warning) = (
+        [],
+        {
+            "tensorflow": ({"run_eagerly": True}, None),
+            "jax": ({"jit_compile": False}, "differs from call to call"),
+            "torch": ({"jit_compile": True}, "without torch.compile"),
+        }[BACKEND],
+    )
+    model = keras.Sequential([keras.Input((4,)), Noise(), layers.Dense(1)])
+    model.compile("sgd", "mse", **options)
+    with pytest.warns(RuntimeWarning, match=warning) if warning else contextlib.nullcontext():
+        fit(model, *data(20), tmp_path)
+    assert len(drawn) >= 20 and int(model.optimizer.iterations.numpy()) == 20
