@@ -210,3 +210,33 @@ def test_a_fault_in_the_recording_warns_and_trains_on(tmp_path, monkeypatch):
         run, last = recorded(tmp_path, state_of(), batches())
     assert_close(last, train(jax.jit(train_step), state_of(), batches()))
     assert run.verdict.status != "healthy"
+
+
+def test_a_weight_that_the_optimizer_freezes_is_no_sign_of_a_change_from_outside(tmp_path):
+    optimizer = optax.selective_transform(
+        optax.sgd(0.1), freeze_mask={"hidden": True, "head": False}
+    )
+    run, _ = recorded(tmp_path, state_of(None, optimizer), batches(np.nan))
+    assert blamed(run)[:2] == (STEP, "bad_input")
+
+
+def test_a_layer_keeps_its_state_and_the_order_of_its_outputs(tmp_path):
+    class Model(eqx.Module):
+        norm: eqx.nn.BatchNorm
+        parts: eqx.nn.Lambda
+
+        def __call__(self, x, state):
+            x, state = self.norm(x, state)
+            return jnp.stack(list(self.parts(x).values())), state
+
+    def predict(model, state, x):
+        return jax.vmap(model, (0, None), (0, None), axis_name="rows")(x, state)
+
+    norm, parts = (
+        eqx.nn.BatchNorm(4, "rows", mode="batch"),
+        eqx.nn.Lambda(lambda x: {"z": x, "a": -x}),
+    )
+    model, state = eqx.nn.make_with_state(Model)(norm, parts)
+    with Monitor(tmp_path) as monitor:
+        result = monitor.jit(predict)(model, state, batches()[0][0])
+    assert_close(result, eqx.filter_jit(predict)(model, state, batches()[0][0]))

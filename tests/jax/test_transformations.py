@@ -185,3 +185,13 @@ def test_a_gradient_inside_the_loss_is_a_part_of_it(tmp_path):
     run, last = recorded(tmp_path, state, batches(), penalised)
     assert_close(last, train(jax.jit(penalised), state, batches()))
     assert (names(run, "loss"), run.verdict.status) == (["loss"], "healthy")
+
+
+def test_a_loop_that_picks_its_batches_from_the_data_set_names_the_bad_row(tmp_path):
+    def epoch(state, x, y):
+        return lax.fori_loop(0, len(x), lambda n, state: train_step(state, x[n], y[n])[0], state), 0
+
+    data = [tuple(map(np.stack, zip(*batches(np.nan), strict=True)))]
+    run, last = recorded(tmp_path, state_of(), data, epoch, on_failure="skip")
+    assert_close(last, train(jax.jit(train_step), state_of(), without_step(batches())))
+    assert blamed(run) == (STEP, "bad_input", None, [ROW], None)

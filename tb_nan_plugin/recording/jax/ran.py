@@ -148,7 +148,7 @@ class Ran:
         return {name: on_host(x) for name, x in self._named(Kind.DATA).items()}
 
     def state(self) -> Arrays:
-        kinds = set(Kind) - {Kind.DATA} if self._has_state else ()
+        kinds = set(Kind) - {Kind.DATA, Kind.DATA_SET} if self._has_state else ()
         return {f"state/{name}": on_host(x) for name, x in self._named(*kinds).items()}
 
     @property

@@ -61,13 +61,11 @@ class Player:
         plan, size = self._plan, batch_size(self._plan)
         given = [Value(jnp.asarray(array)) for array in operands]
         for one, value in zip(plan.inputs, given, strict=True):
-            is_data = one.kind is Kind.DATA
-            if is_data and one.aval.shape[:1] == (size,):
-                value.labels = batch_rows.first_axis(one.aval.shape)
-            if is_float(value.array):
-                usual = is_data and (one.name, "input") in self._script.usual
+            if one.kind is Kind.DATA:
+                self._take_as_batch(value, one.name, has_rows=one.aval.shape[:1] == (size,))
+            elif is_float(value.array):
                 harms = one.kind is not Kind.OTHER and one.name not in plan.masks
-                value.taint = taints.given(value.values(), is_data=harms, usual=usual)
+                value.taint = taints.given(value.values(), is_data=harms)
         for probe in plan.data():
             self._see(probe, given[probe.place])
         with np.errstate(all="ignore"):
@@ -75,6 +73,12 @@ class Player:
         weights = (probe for _, probe in plan.weights() if probe.of_result)
         for probe in (*weights, *plan.slots(), *plan.results()):
             self._see(probe, results[probe.place])
+
+    def _take_as_batch(self, value: Value, name: str, *, has_rows: bool = True) -> None:
+        value.labels = batch_rows.first_axis(value.array.shape) if has_rows else None
+        if is_float(value.array):
+            usual = (name, "input") in self._script.usual
+            value.taint = taints.given(value.values(), is_data=True, usual=usual)
 
     def _see(self, probe: Probe, value: Value) -> None:
         if not is_float(value.array) or not np.size(value.array):
@@ -116,6 +120,8 @@ class Player:
         else:
             results = _PLAYED.get(op.name, Player._call)(self, op, given)
         for probe in op.probes:
+            if probe.of_result and probe.tensor.phase == "input":
+                self._take_as_batch(results[0], probe.tensor.name)
             if probe.of_result:
                 self._see(probe, results[probe.place])
         return results

@@ -15,6 +15,7 @@ from tb_nan_plugin.recording.jax.tracing.ops import Block, Op
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 
 UPDATED = 1  # among `Fact.sources`: a gradient or an optimizer
+GRADIENT = 2
 
 _NEAREST = 8  # inputs that a value is remembered to be a version of
 _MOST_PASSES = 4  # over a loop's body
@@ -56,7 +57,7 @@ class Gradient:
 
 @dataclass(frozen=True)
 class Fact:
-    sources: int = 0  # `UPDATED`, and `bit(n)` of each input that it depends on
+    sources: int = 0  # those two, and `bit(n)` of each input that it depends on
     near: Mapping[int, int] = field(default_factory=dict)  # by input, the ops since, all in shape
     gradient: Gradient | None = None
     maker: Op | None = None
@@ -68,7 +69,7 @@ class Fact:
 
 
 def bit(number: int) -> int:
-    return 2 << number
+    return 4 << number
 
 
 class Flow:
@@ -101,7 +102,9 @@ class Flow:
             return self._primitive(op, given)
         results = self._run(op.blocks[0], given)
         if op.name == ops.GRAD:
-            self.losses[op], sources = results[0], results[0].sources | UPDATED
+            if not is_update(op):  # A line search takes gradients of its own.
+                self.losses[op] = results[0]
+            sources = results[0].sources | UPDATED | GRADIENT
             places = range(len(results), len(op.eqn.outvars))
             results += [Fact(sources, gradient=Gradient(Site(op, n, True))) for n in places]
         return results

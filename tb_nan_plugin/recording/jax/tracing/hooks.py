@@ -53,6 +53,21 @@ def names_in(path: Sequence[Any]) -> tuple[str, ...]:
     return tuple(key for key, is_box in zip(keys, boxes, strict=True) if not is_box)
 
 
+def _mapped(function: Callable[[Any], Any], nest: Any) -> Any:
+    """On the float tracers in plain containers. A pytree's flattening would reorder a dict."""
+    if type(nest) is dict:
+        return {key: _mapped(function, part) for key, part in nest.items()}
+    if type(nest) in (list, tuple) or hasattr(type(nest), "_make"):
+        return getattr(type(nest), "_make", type(nest))([_mapped(function, part) for part in nest])
+    return function(nest) if isinstance(nest, jax.core.Tracer) and is_float(nest) else nest
+
+
+def _tensors_in(nest: object) -> list[Any]:
+    found: list[Any] = []
+    _mapped(found.append, nest)
+    return found
+
+
 class _Hooks:
     def __init__(self) -> None:
         self._differentiating = False
@@ -68,16 +83,20 @@ class _Hooks:
                 output = call()
         finally:
             self._running.pop()
-        leaves, tree = jax.tree.flatten(output)
-        places = [n for n, x in enumerate(leaves) if isinstance(x, jax.core.Tracer) and is_float(x)]
-        handed = tuple(name for x in jax.tree.leaves(inputs) for name in self._rows_of(x))
+        handed = tuple(name for x in _tensors_in(inputs) for name in self._rows_of(x))
         group = self._running[-1] if self._running else None
-        for place in places:
-            x, name = leaves[place], f"{path}/{place}" if len(places) > 1 else path
-            tensor = Tensor(name, "activation", "value", x.dtype.name, path, group, inputs=handed)
-            leaves[place] = marked = mark_p.bind(x, mark=Mark(tensor, is_layer=True))
-            self._made[id(marked)] = (marked, (*self._rows_of(x), name))
-        return tree.unflatten(leaves) if places else output
+        count = len(_tensors_in(output))
+        names = (f"{path}/{place}" if count > 1 else path for place in range(count))
+
+        def marked(x: Any) -> Any:
+            row = Tensor(
+                next(names), "activation", "value", x.dtype.name, path, group, inputs=handed
+            )
+            result = mark_p.bind(x, mark=Mark(row, is_layer=True))
+            self._made[id(result)] = (result, (*self._rows_of(x), row.name))
+            return result
+
+        return _mapped(marked, output) if count else output
 
     def _rows_of(self, value: object) -> tuple[str, ...]:
         return self._made.get(id(value), (None, ()))[1]

@@ -104,7 +104,12 @@ def _name_in(parent: object, module: object, base: type) -> str:
     if parent is None:
         is_model = any(isinstance(part, base) for _, part in _parts(module, 2))
         return "" if is_model else type(module).__name__
-    names = (name for name, part in _parts(parent, 3) if part is module)
+    parts = list(_parts(parent, 3))
+    names = [name for name, part in parts if part is module]
+    if not names:  # A transformation, such as nnx.scan, calls a copy.
+        names = [name for name, part in parts if type(part) is type(module)]
+        depths = [name.count("/") for name in names]
+        names = names if depths and depths.count(min(depths)) == 1 else []
     return min(names, key=lambda name: name.count("/"), default=type(module).__name__)
 
 

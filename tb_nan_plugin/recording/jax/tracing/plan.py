@@ -10,21 +10,20 @@ import jax
 from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.format.notes import During
-from tb_nan_plugin.format.schema import Role, Tensor, Trait
+from tb_nan_plugin.format.schema import Tensor, Trait
 from tb_nan_plugin.recording.jax.tracing import ops, state
 from tb_nan_plugin.recording.jax.tracing.arguments import Leaf
-from tb_nan_plugin.recording.jax.tracing.flow import UPDATED, Flow, bit
+from tb_nan_plugin.recording.jax.tracing.flow import GRADIENT, UPDATED, Flow, bit
 from tb_nan_plugin.recording.jax.tracing.libraries import Library
 from tb_nan_plugin.recording.jax.tracing.ops import Op, Probe
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
-from tb_nan_plugin.recording.jax.tracing.probes import GROUP, Probes
+from tb_nan_plugin.recording.jax.tracing.probes import GROUP, Probes, input_role
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, Pairs, Path
 from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.options import Options
 
 _STAGES_PER_FUNCTION = 1000
 _LAST = 2**20  # an order beyond that of any probe
-_TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
 _STATISTIC = re.compile(r"(^|[/_])(mean|var|variance)$")
 _UNSEEN = {"while": "a while_loop", **dict.fromkeys(ops.CUSTOM, "a custom_jvp or custom_vjp")}
 
@@ -84,6 +83,12 @@ class Plan:
         self.holds = any(one.held for one in self.inputs)
         self.only_updates = self.trains and self.holds and not self.probes.grads
         self.steps: int = self.loop.eqn.params["length"] if self.loop else 1
+        self._frozen = {  # They have gradients, which the optimizer throws away.
+            place
+            for place in self.probes.groups
+            if (result := self.inputs[place].result) is not None
+            and not flow.results[result].sources & GRADIENT
+        }
         self.masks: set[str] = set()  # the inputs that held Inf before the first step
         self._first_stage = 0
         self._results = {} if self.trains else _results(trace, flow, hints)
@@ -138,7 +143,7 @@ class Plan:
         """Their places are among the inputs."""
         for place, one in enumerate(self.inputs):
             if one.kind is Kind.DATA:
-                role: Role = "target" if _TARGET.search(one.name) else "value"
+                role = input_role(one.name)
                 yield Probe(
                     Tensor(one.name, "input", role, one.aval.dtype.name, order=place), place
                 )
@@ -151,7 +156,7 @@ class Plan:
                 continue
             group, stage = self.probes.groups.get(place, (GROUP, 0))
             traits: tuple[Trait, ...] = ("mask",) if one.name in self.masks else ()
-            if one.kind is Kind.UNTRAINED:
+            if one.kind is Kind.UNTRAINED or place in self._frozen:
                 is_statistic = not traits and _STATISTIC.search(one.name)
                 traits = ("untrained", "statistic") if is_statistic else ("untrained", *traits)
             layer = one.name.rpartition("/")[0] or None
@@ -197,8 +202,8 @@ class Plan:
     def blind_spots(self) -> Iterator[str]:
         if self.trains and not self.probes.grads:
             yield (
-                "A function that updates weights has no rows for a loss or gradients, as it calls "
-                "no jax.grad or jax.value_and_grad."
+                "No call of jax.grad or jax.value_and_grad was seen in a function that updates "
+                "weights, so it has no rows for a loss or gradients."
             )
         for op in self.block.walk():
             if op.name in _UNSEEN and any(
@@ -236,9 +241,7 @@ class Plan:
                 held = one.held if one.result is not None else bool(moves)
                 one = replace(one, result=result, held=held)
             else:
-                # A constant that is data is the whole data set, and no step's batch.
-                is_batch = one.kind is Kind.DATA and place not in constants
-                kind = Kind.OTHER if one.kind is Kind.DATA and not is_batch else one.kind
+                kind = Kind.DATA_SET if one.kind is Kind.DATA and place in constants else one.kind
                 one = replace(one, kind=kind, result=None, held=False)
             inputs.append(one)
         names = distinct(one.name for one in inputs)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
+import jax
 from jax.extend import linear_util, source_info_util
 
 _API = "jax._src.api"
@@ -15,12 +16,16 @@ _GRAD = "value_and_grad_f"  # the function of that module that calls `vjp` for a
 
 
 def missing_names() -> list[str]:
-    """Without them, no loss and no gradient can be found."""
-    try:
-        api = importlib.import_module(_API)
-    except ImportError:
-        return [_API]
-    return [] if hasattr(api, "vjp") else [f"{_API}.vjp"]
+    """Without them, no loss and no gradient can be found. So a gradient is traced, to see."""
+    taken = []
+
+    def take(vjp: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        taken.append(vjp)
+        return vjp(*args, **options)
+
+    with contextlib.suppress(ImportError, KeyError), gradients_through(take):
+        jax.eval_shape(jax.grad(lambda x: x), 0.0)
+    return [] if taken else [f"{_API}.vjp behind grad"]
 
 
 @contextlib.contextmanager

@@ -28,6 +28,8 @@ _SAME_VALUES: tuple[str, ...] = (
     "broadcast_in_dim",
 )
 _SAME_VALUES += ("gather", "slice", "sharding_constraint", ops.MARK)
+_LOOKUPS = ("gather", "dynamic_slice")
+_TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
 _SCALING = re.compile(r"scale(_by_schedule)?\.<locals>\.update_fn")
 _THRESHOLDS: dict[str, tuple[str, Trait]] = {
     "lt": ("clip_by_global_norm.", "global_clipnorm"),
@@ -73,8 +75,10 @@ class Probes:
         return GROUP if len(self.grads) < 2 else f"{GROUP}#{len(self.grads)}"
 
     def _look_at(self, op: Op) -> None:
-        if op.name == ops.GRAD:
+        if op in self._flow.losses:
             self._gradient(op)
+        elif op.name in _LOOKUPS:
+            self._batch(op)
         elif op.name == ops.MARK:
             self._mark(op)
         elif op.name == "reduce_max" and len(op.eqn.params["axes"]) == 1:
@@ -104,6 +108,15 @@ class Probes:
         elif self._shows(mark.tensor.layer):
             trains = any(outer in self.grads for outer in op.enclosing)
             op.probes.append(Probe(self._placed(mark.tensor), of_layers=True, flows_back=trains))
+
+    def _batch(self, op: Op) -> None:
+        """A loop over steps may pick each batch from the whole data set."""
+        owner = self._flow.operands[op][0].nearest
+        if owner is not None and (one := self._inputs[owner]).kind is Kind.DATA_SET:
+            last = next((user for user in self._users[op] if user.name == "squeeze"), op)
+            if (aval := last.eqn.outvars[0].aval).shape:
+                row = self._row(one.name, "input", input_role(one.name), aval)
+                last.probes.append(Probe(row, of_result=True))
 
     # The loss and the gradients
 
@@ -292,6 +305,10 @@ class Probes:
         where = str(ops.line_of(log.calls))
         if any(outer in self.grads for outer in log.enclosing):
             self.lints.append(lints.unguarded_log(self._advice, logits, where, sigmoid=sigmoid))
+
+
+def input_role(name: str) -> Role:
+    return "target" if _TARGET.search(name) else "value"
 
 
 def _is_in_crossentropy(op: Op) -> bool:

@@ -28,6 +28,7 @@ _FAILURE_COUNTS = ("notfinite_count", "last_finite", "total_notfinite")
 
 class Kind(enum.Enum):
     DATA = enum.auto()
+    DATA_SET = enum.auto()  # from which a loop over steps picks its batches
     TRAINED = enum.auto()
     UNTRAINED = enum.auto()  # a frozen weight, or a moving statistic
     SLOT = enum.auto()  # It follows the gradients and is no weight: a moment, or an average.
@@ -164,6 +165,10 @@ def _names(
     """A weight is named as its layer is, unless two models would then share a name."""
     weights = [n for n, kind in enumerate(kinds) if kind in (Kind.TRAINED, Kind.UNTRAINED)]
     short = {n: weight_name(leaves[n].path[1:]) or leaves[n].path[-1] for n in weights}
+    short = {
+        n: name if re.search("[A-Za-z]", name) else f"{leaves[n].path[0]}/{name}"
+        for n, name in short.items()
+    }
     if len(set(short.values())) < len(short):
         short = {n: weight_name(leaves[n].path) for n in weights}
     return distinct(
