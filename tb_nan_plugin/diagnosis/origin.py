@@ -127,7 +127,9 @@ def _gradient_origin(step: Step, harmed: list[Row]) -> Origin:
         if not suspects:
             suspects = _who_handed_on(step, first, flows) if backflow else [first.tensor.layer]
     if step.birth:
-        return Origin(first, step.birth.layer, in_loss=step.birth.layer is None)
+        # Code that works on the finished gradients is outside every layer too.
+        differentiated = bool(step.birth.backward or backflow)
+        return Origin(first, step.birth.layer, in_loss=differentiated and not step.birth.layer)
     suspects = _innermost(suspects)
     if len(suspects) == 1:
         return Origin(first, suspects[0])

@@ -136,7 +136,7 @@ RULES = [
     ("log_of_zero", forward("Log1p", -1), forward("Log1p", -2), "took log(0)"),
     ("log_of_zero", forward("Xlogy", 1, 0), forward("Xlogy", 0, -1), "took log(0)"),
     ("outside_domain", forward("Acos", 1.5), forward("Acos", 0.5), "got 1.5"),
-    ("outside_domain", forward("Cholesky"), forward("Qr"), "positive definite"),
+    ("outside_domain", forward("Cholesky"), forward("MatMul"), "positive definite"),
     ("division_by_zero", forward("RealDiv", 2, 0), forward("RealDiv", 0, 2), "2/0"),
     ("division_by_zero", forward("Rsqrt", 0), forward("Rsqrt", -1), "1/0"),
     ("empty_reduction", forward("Mean", empty=True), forward("Mean"), "no values"),

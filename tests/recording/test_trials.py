@@ -115,6 +115,13 @@ def test_a_bound_that_leaves_a_huge_value_is_not_advised(tmp_path):
     assert "tf.minimum" not in found.fix
 
 
+def test_an_op_in_the_loss_is_not_put_in_the_layer_whose_gradient_it_spoils(tmp_path):
+    model = regressor(loss=lambda y, output: 1 / (1 + tf.exp(output - 100 * y)))
+    found = fit(model, *data(1), tmp_path).verdict.failure
+    assert (found.phase, found.tensor, found.layer) == ("gradient", "head", None)
+    assert found.message.startswith("Exp in the loss overflowed")
+
+
 def test_the_layers_that_need_float32_are_found(tmp_path):
     def model(wide=()):
         def dense(name, units, gain):

@@ -284,7 +284,7 @@ def variable_spec(handle: tf.Tensor) -> tf.TensorSpec | None:
 
 
 def run_op(
-    op: tf.Operation, inputs: Sequence[tf.Tensor], types: Mapping[str, object] | None = None
+    op: tf.Operation, inputs: Sequence[tf.Tensor], types: Mapping[str, Any] | None = None
 ) -> list[tf.Tensor]:
     """Runs a graph's op eagerly, and in sight of any tape. `types` stand in for its attributes."""
     if op.type == "Const":
