@@ -1,5 +1,6 @@
 """What is TensorFlow's own in naming an op, following its rows, and trying a fix on it."""
 
+import contextlib
 import inspect
 
 import keras
@@ -74,7 +75,9 @@ def matrices(h):
     ],
 )
 def test_a_known_op_has_a_cause_of_its_own_in_the_user_s_line(function, cause, tmp_path):
-    found = failure_of(function, tmp_path)
+    with contextlib.suppress(tf.errors.InvalidArgumentError):  # as slogdet's gradient in 2.16
+        failure_of(function, tmp_path)
+    found = only_run(tmp_path).verdict.failure
     assert (found.step, found.cause, found.rows) == (STEP, cause, [ROW]), found
     assert "lambda h:" in found.op.source and "inside" not in " ".join(found.evidence)
 

@@ -251,3 +251,4 @@ def test_a_nan_that_pytorch_itself_raises_on_is_explained(inside, tmp_path):
     found = run_in(tmp_path).verdict.failure
     assert (found.step, found.layer) == (3, "middle")
     assert inside or (found.cause, found.rows) == ("division_by_zero", [5])
+    assert any("raised an exception" in note for note in run_in(tmp_path).verdict.notes)

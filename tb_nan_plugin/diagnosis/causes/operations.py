@@ -38,9 +38,9 @@ def describe(birth: Birth, framework: Framework = TENSORFLOW) -> str:
     if not birth.shapes:
         return text
     shapes = " and ".join(str(list(shape)) for shape in birth.shapes[:_MOST_SHAPES])
-    plural = "s have" if len(birth.shapes) > 1 else " has"
+    subject = "operands have the shapes" if len(birth.shapes) > 1 else "operand has the shape"
     largest = f", with values up to {number(birth.magnitude)}" if plain and birth.magnitude else ""
-    return f"{text} Its operand{plural} the shape {shapes}{largest}."
+    return f"{text} Its {subject} {shapes}{largest}."
 
 
 def unselected_branch(step: Step, origin: Origin) -> Cause | None:

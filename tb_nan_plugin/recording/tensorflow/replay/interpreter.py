@@ -1,6 +1,7 @@
 """Runs a traced step eagerly, op by op, so that every value can be looked at."""
 
 import contextlib
+import math
 from collections.abc import Callable, Hashable, Sequence
 
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
@@ -151,7 +152,11 @@ class Interpreter:
         except tf.errors.InvalidArgumentError:
             if TENSORFLOW.op(op.type).kind not in _REFUSING:
                 raise
-        return self._under_xla(op, inputs)
+        results = self._under_xla(op, inputs)
+        if op.type == "MatrixInverse":  # The XLA of TensorFlow 2.16 makes up a finite one.
+            is_singular = tf.linalg.slogdet(inputs[0])[0][..., None, None] == 0
+            results[0] = tf.where(is_singular, tf.cast(math.nan, results[0].dtype), results[0])
+        return results
 
     def _under_xla(self, op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
         if op not in self._compiled:

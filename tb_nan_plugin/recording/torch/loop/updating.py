@@ -123,6 +123,8 @@ class Updating:
         passes.count()
         if in_error and not update.explain_error() and not passes.shows_nan_in_forward():
             return
+        if in_error:
+            job.remarks.add("The failing batch raised an exception. Its loss is recorded as NaN.")
         update.owner = passes.owner = handover.take_turn(number, number)
         update.add_gradients(
             passes.gradients.as_first_measured(), (), None if passes.scale is None else True
