@@ -153,3 +153,19 @@ print("saved")
     assert (done.returncode, done.stdout) == (1, "")
     assert verdict_in(tmp_path / "logs").failure.examples == [37]
     assert len(list((tmp_path / "logs").rglob("events.*"))) == 1
+
+
+def test_a_pytorch_loop_and_a_keras_fit_on_torch_are_each_recorded_once(run, tmp_path):
+    script = """
+import keras, numpy as np
+
+train()
+model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
+model.compile("adam", "mse")
+model.fit(np.ones((24, 4)), np.ones((24, 1)), 8, verbose=0)
+train()
+"""
+    done = run(LOOP + script, "--on-failure", "skip", env=os.environ | {"KERAS_BACKEND": "torch"})
+    assert (done.returncode, done.stdout.split()) == (0, ["finite", "finite"]), done.stderr
+    (found,) = load(tmp_path / "logs").values()
+    assert found.series("loss").step.tolist() == [*range(8), *range(3), *range(8)]

@@ -141,7 +141,7 @@ def test_a_loss_scaler_s_own_skips_are_no_failure(tmp_path):
 
     fit(model := build(), *data(10), tmp_path, on_failure="raise")
     fit(twin := build(), *data(10))
-    updates = [int(one.optimizer.iterations.numpy()) for one in (model, twin)]
+    updates = [int(one.optimizer.inner_optimizer.iterations.numpy()) for one in (model, twin)]
     assert 0 < updates[0] == updates[1] < 10
     run = only_run(tmp_path)
     assert run.verdict.failure is None and run.series("loss_scale").max[0] == 2**16
@@ -194,6 +194,21 @@ def test_other_callbacks_predict_and_save_and_the_steps_carry_on_from_a_checkpoi
     run = only_run(tmp_path)
     assert run.series("head", "activation").step.tolist() == list(range(7))
     assert (run.verdict.failure.step, run.verdict.failure.during) == (5, "training")
+
+
+def test_a_fit_that_was_interrupted_leaves_later_ones_alone(tmp_path):
+    def interrupt(batch, logs):
+        if batch == 2:
+            raise KeyboardInterrupt
+
+    model, callback = linear(), NumericsCallback(tmp_path)
+    interrupter = keras.callbacks.LambdaCallback(on_train_batch_begin=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fit(model, *data(), None, callback, interrupter)
+    fit(model, *data(4))
+    fit(model, *data(3), None, callback)
+    assert len(only_run(tmp_path).series("loss").step) == 2 + 3
+    assert int(model.optimizer.iterations.numpy()) == 2 + 4 + 3
 
 
 def test_the_steps_carry_on_when_a_model_is_compiled_again(tmp_path):

@@ -14,5 +14,8 @@ sys.exit(pytest.main(["tests/keras/scenarios.py", "-q", "--tb=short", "--basetem
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_callback_needs_only_the_backend_in_use(backend, tmp_path, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", backend)
+    if backend == "jax":  # These halve the time, which all goes into compiling.
+        flags = "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0"
+        monkeypatch.setenv("XLA_FLAGS", flags)
     others = tuple(set(BACKENDS) - {backend})
     assert " passed" in python(others, PROGRAM, tmp_path / "scenarios")
