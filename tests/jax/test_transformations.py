@@ -195,3 +195,17 @@ def test_a_loop_that_picks_its_batches_from_the_data_set_names_the_bad_row(tmp_p
     run, last = recorded(tmp_path, state_of(), data, epoch, on_failure="skip")
     assert_close(last, train(jax.jit(train_step), state_of(), without_step(batches())))
     assert blamed(run) == (STEP, "bad_input", None, [ROW], None)
+
+
+def test_a_step_that_calls_vjp_itself_is_guarded_and_a_note_gives_the_line(tmp_path):
+    def step(state, x, y):
+        _, pull = jax.vjp(lambda params: loss_of(params, state, x, y), state.params)
+        return state.apply_gradients(grads=pull(1.0)[0]), None
+
+    state = state_of(Net(lambda x: jnp.sqrt(x)))
+    run, last = recorded(tmp_path, state, batches(0.0), step, on_failure="skip")
+    assert_close(last, train(jax.jit(train_step), state, without_step(batches())))
+    assert blamed(run)[:2] == (STEP, "unknown")
+    assert any(
+        "is born at" in note and "test_transformations" in note for note in run.verdict.notes
+    )

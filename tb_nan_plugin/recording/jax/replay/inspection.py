@@ -31,6 +31,7 @@ from tb_nan_plugin.recording.blame.taints import Event, Kinds, Taint
 from tb_nan_plugin.recording.jax.replay import changes
 from tb_nan_plugin.recording.jax.replay.player import Player, Script
 from tb_nan_plugin.recording.jax.replay.tape import Seen
+from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Op
 
 _WHY_DIFFERENT = "A compiled step rounds otherwise than its single ops do, above all in 16 bits"
@@ -49,6 +50,11 @@ def inspect_failure(batch: Batch, step: int) -> Replayed:
     if victim is None:
         raise agreement.differs(_WHY_DIFFERENT)
     seen = player.tape.trail.seen.get(victim.event)
+    if seen and seen.unit.op and _is_in_foreign_derivative(seen.unit.op):
+        raise NotReplayable(
+            f"the harm is born{seen.unit.line}, under a derivative that jax.grad did not take, "
+            "where a value cannot be told from its slope"
+        )
     birth = _birth(victim.event, seen) if seen else None
 
     @contextlib.contextmanager
@@ -114,6 +120,13 @@ def _harm(player: Player) -> list[list[Taint]]:
 def _victim(player: Player) -> Taint | None:
     first = next(filter(None, _harm(player)), [])
     return min(first, key=lambda taint: (not taint.harms, taint.event.order), default=None)
+
+
+def _is_in_foreign_derivative(op: Op) -> bool:
+    """As that of `jax.vjp`, outside any loss."""
+    around = [*op.enclosing, op]
+    is_derived = any("jvp" in private.scopes(one.eqn) for one in around)
+    return is_derived and not any(one.name in (ops.GRAD, *ops.CUSTOM) for one in around)
 
 
 def _birth(event: Event, seen: Seen) -> Birth:

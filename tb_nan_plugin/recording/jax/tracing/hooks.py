@@ -106,7 +106,7 @@ class _Hooks:
         named, tree = jax.tree.flatten_with_path(primals)
         leaves = [leaf for _, leaf in named]
         if self._differentiating or not is_tracing() or not all(map(is_float, leaves)):
-            return vjp(fun, *primals, **options)
+            return vjp(*primals, **options)
         trees = []
 
         def flat(*values: Any) -> list[Any]:

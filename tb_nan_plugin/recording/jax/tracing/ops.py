@@ -29,7 +29,7 @@ _BODIES = {
 _LIBRARIES = ("flax", "optax", "equinox", "chex", "jaxtyping")
 # Most of JAX's functions are one primitive by another name. These are more.
 _COMPOSITE_FILES = re.compile(r"_src[/\\](nn|scipy|image|ops|random|numpy[/\\]linalg)")
-_COMPOSITE_NAMES = ("_std", "_var", "corrcoef", "cov", "average", "nanmean")
+_COMPOSITE_NAMES = ("std", "var", "corrcoef", "cov", "average", "nanmean")
 _TELLING_FILES = re.compile(
     r"optax[/\\](?!tree_utils)|(flax[/\\]nnx|equinox)[/\\]nn[/\\]"
     r"|linen[/\\](attention|normalization|linear|recurrent|activation|pooling)"
@@ -137,7 +137,8 @@ def line_of(calls: Sequence[tuple[CodeType, int]]) -> SourceLine:
 @functools.lru_cache(4096)
 def _frame(code: CodeType, offset: int) -> Frame:
     lines = (line for start, end, line in code.co_lines() if start <= offset < end)
-    return code.co_filename, next(lines, None) or code.co_firstlineno, code.co_name, offset
+    name = code.co_name[1:] if code.co_name in ("_std", "_var") else code.co_name
+    return code.co_filename, next(lines, None) or code.co_firstlineno, name, offset
 
 
 def scan_parts(op: Op, operands: Sequence[T]) -> tuple[list[T], list[T], list[T]]:

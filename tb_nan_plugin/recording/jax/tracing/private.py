@@ -1,6 +1,7 @@
 """All that is used of JAX beyond its public and `jax.extend` names."""
 
 import contextlib
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +20,7 @@ def missing_names() -> list[str]:
     """Without them, no loss and no gradient can be found. So a gradient is traced, to see."""
     taken = []
 
-    def take(vjp: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    def take(vjp: Callable[..., Any], fun: object, *args: Any, **options: Any) -> Any:
         taken.append(vjp)
         return vjp(*args, **options)
 
@@ -30,20 +31,25 @@ def missing_names() -> list[str]:
 
 @contextlib.contextmanager
 def gradients_through(take: Callable[..., Any]) -> Iterator[None]:
-    """Every `grad`, Flax's and Equinox's too, calls `take(vjp, fun, *primals, has_aux=...)`."""
+    """Every `grad`, Flax's and Equinox's too, calls `take(vjp, fun, *primals, has_aux=...)`.
+
+    That `vjp` is JAX's own, and has been given `fun`.
+    """
     api = vars(importlib.import_module(_API))
-    real = api["vjp"]
+    name = "_vjp" if "_vjp" in api else "vjp"  # The first is that of JAX 0.10.0.
+    real = api[name]
 
-    def vjp(*args: Any, **kwargs: Any) -> Any:
+    def vjp(fun: Any, *args: Any, **kwargs: Any) -> Any:
         if sys._getframe(1).f_code.co_name != _GRAD:
-            return real(*args, **kwargs)
-        return take(real, *args, **kwargs)
+            return real(fun, *args, **kwargs)
+        plain = getattr(fun, "call_wrapped", fun)
+        return take(functools.partial(real, fun), plain, *args, **kwargs)
 
-    api["vjp"] = vjp
+    api[name] = vjp
     try:
         yield
     finally:
-        api["vjp"] = real
+        api[name] = real
 
 
 def bind(eqn: Any, operands: Sequence[Any], **changes: Any) -> list[Any]:
