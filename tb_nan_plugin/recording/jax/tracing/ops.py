@@ -143,8 +143,8 @@ def _frame(code: CodeType, offset: int) -> Frame:
 
 def scan_parts(op: Op, operands: Sequence[T]) -> tuple[list[T], list[T], list[T]]:
     """The constants, the carry, and what is scanned over."""
-    first = op.eqn.params["num_consts"]
-    last = first + op.eqn.params["num_carry"]
+    first, carried = private.scan_counts(op.eqn)
+    last = first + carried
     return list(operands[:first]), list(operands[first:last]), list(operands[last:])
 
 

@@ -83,6 +83,14 @@ def varying_axes(aval: Any) -> frozenset[str]:
     return frozenset(aval.mat.varying if hasattr(aval, "mat") else aval.vma)
 
 
+def scan_counts(scan: Any) -> tuple[int, int]:
+    """Of an equation: how many of its operands are constants, and how many the carry."""
+    if "ft_in" not in scan.params:  # as in JAX 0.10
+        return scan.params["num_consts"], scan.params["num_carry"]
+    constants, carry, _ = scan.params["ft_in"].unpack()
+    return len(constants), len(carry)
+
+
 def manual_axes(shard_map: Any) -> tuple[str, ...]:
     """Of an equation, in the mesh's order."""
     params = shard_map.params
