@@ -235,7 +235,9 @@ _PLAYED: dict[str, Callable[[Player, Op, list[Value]], list[Value]]] = {
 
 
 def batch_size(plan: Plan) -> int | None:
-    sizes = [one.aval.shape[0] for one in plan.inputs if one.kind is Kind.DATA and one.aval.shape]
+    """The commonest length among the data, and of those that of the largest array."""
+    data = (one.aval for one in plan.inputs if one.kind is Kind.DATA and one.aval.shape)
+    sizes = [aval.shape[0] for aval in sorted(data, key=lambda aval: -aval.size)]
     return max(sizes, key=sizes.count, default=None)
 
 
