@@ -82,7 +82,7 @@ class MonitoredFunction:
             for what, choice in (("static", self._static), ("donate", self._donated))
             for how, chosen in zip(("argnums", "argnames"), choice, strict=True)
         }
-        return jax.jit(self._function, **options, **self._rest).lower(*args, **kwargs)  # type: ignore[call-overload]
+        return jax.jit(self._function, **options, **self._rest).lower(*args, **kwargs)
 
     def _flattened(
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
