@@ -25,6 +25,7 @@ from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import LoaderHooks
 from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
+from tb_nan_plugin.recording.torch.loop.backward import Backward
 from tb_nan_plugin.recording.torch.loop.calls import Calls
 from tb_nan_plugin.recording.torch.loop.finder import Finder
 from tb_nan_plugin.recording.torch.loop.job import Job
@@ -141,7 +142,7 @@ class Watch:
         private.require_names()
         hooks = self.machine.hooks = CallHooks(self.calls)
         self._removers.append(hooks.remove)
-        self._removers.append(UpdateHooks(self.machine, hooks).remove)
+        self._removers.append(UpdateHooks(Backward(self.machine), self.machine, hooks).remove)
         summaries.listeners.append(listener := Summaries(self.machine, self.calls))
         self._removers.append(lambda: summaries.listeners.remove(listener))
         self._removers.append(LoaderHooks(self.machine.delivered).remove)

@@ -50,16 +50,11 @@ class _GradScaler(NamedTuple):
         private.keep_scale(self.scaler, again=again)
 
 
-class UpdateEvents(Protocol):
-    def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None: ...
-
+class BackwardEvents(Protocol):
     def before_backward(self, call: private.EngineCall, accumulates: bool) -> bool:
         """Whether it is a step's own. If so, `after_backward` follows."""
 
     def after_backward(self) -> None: ...
-
-    def resume(self) -> None:
-        """The loop has the word again, after a call during which no function was heard."""
 
     def clipping(
         self,
@@ -72,13 +67,20 @@ class UpdateEvents(Protocol):
 
     def clipped(self) -> None: ...
 
+    def update_in_backward(self, optimizer: Optimizer) -> None: ...
+
+
+class UpdateEvents(Protocol):
+    def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None: ...
+
+    def resume(self) -> None:
+        """The loop has the word again, after a call during which no function was heard."""
+
     def watches(self, optimizer: Optimizer) -> bool: ...
 
     def before_update(self, optimizer: Optimizer, skipped: Skipped) -> None: ...
 
     def after_update(self) -> None: ...
-
-    def update_in_backward(self, optimizer: Optimizer) -> None: ...
 
     def aside(self, function: Callable[[], Any]) -> Any:
         """Runs code that is no part of the step."""
@@ -116,8 +118,8 @@ class _NormListener(TorchFunctionMode):
 
 
 class UpdateHooks:
-    def __init__(self, events: UpdateEvents, calls: CallHooks) -> None:
-        self._events, self._calls = events, calls
+    def __init__(self, backward: BackwardEvents, events: UpdateEvents, calls: CallHooks) -> None:
+        self._backward, self._events, self._calls = backward, events, calls
         self._now = _InThread()
         handlers: list[tuple[Any, str, Function]] = [
             (torch.Tensor, "backward", self._tensor_backward),
@@ -147,14 +149,14 @@ class UpdateHooks:
 
     def _engine(self, run: Function, *args: Any, **kwargs: Any) -> Any:
         fields, accumulates = private.EngineCall._fields, bool(kwargs.get("accumulate_grad"))
-        if len(args) < len(fields) or not self._events.before_backward(
+        if len(args) < len(fields) or not self._backward.before_backward(
             private.EngineCall(*args[: len(fields)]), accumulates
         ):
             return run(*args, **kwargs)
         try:
             return run(*args, **kwargs)
         finally:
-            self._events.after_backward()
+            self._backward.after_backward()
 
     def _total_norm(self, total_norm: Function, gradients: Any, *rest: Any, **kwargs: Any) -> Any:
         was_listening = self._calls.listen(False)
@@ -178,9 +180,9 @@ class UpdateHooks:
         parameters = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
         self._calls.listen(False)
         norms, self._now.norms = self._now.norms or {}, None
-        self._events.clipping(parameters, float(max_norm), total_norm, norms)
+        self._backward.clipping(parameters, float(max_norm), total_norm, norms)
         clip(parameters, max_norm, total_norm, foreach)
-        self._events.clipped()
+        self._backward.clipped()
 
     def _scale(self, scale: Function, scaler: GradScaler, outputs: Any) -> Any:
         scaled = scale(scaler, outputs)
@@ -216,7 +218,7 @@ class UpdateHooks:
             return None  # A subclass or a wrapper hands the step on.
         self._calls.listen(False)
         if private.in_backward():
-            events.update_in_backward(optimizer)
+            self._backward.update_in_backward(optimizer)
             return None
         stepping = self._now.stepping = _Stepping(_step_frame(), events.watches(optimizer))
         if not stepping.watched:

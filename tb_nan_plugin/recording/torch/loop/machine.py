@@ -2,9 +2,8 @@
 
 import contextlib
 import enum
-import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import torch
@@ -16,13 +15,12 @@ from tb_nan_plugin.recording import sampling
 from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.stopping import ScriptStopped
 from tb_nan_plugin.recording.torch.guard.cluster import RanksDisagree
-from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
-from tb_nan_plugin.recording.torch.hooks.updates import Norms, Scaler, Skipped
+from tb_nan_plugin.recording.torch.hooks.updates import Scaler, Skipped
 from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch, SideCalls
 from tb_nan_plugin.recording.torch.loop.finder import Finder
 from tb_nan_plugin.recording.torch.loop.handover import Handover
@@ -37,7 +35,6 @@ from tb_nan_plugin.recording.torch.replay.tape import UNSEEN, Tape
 T = TypeVar("T")
 
 _OPENING_STEPS = 2  # in which everything is heard
-_MOST_NODES = 64  # of a graph that the tape did not see, searched for a watched parameter
 _GRAPHS = (
     "A CUDA graph was captured. Nothing is recorded or guarded in it, and its replays are not seen."
 )
@@ -60,7 +57,7 @@ class State(enum.Enum):
 
 
 class Machine:
-    """Implements `UpdateEvents`. `calls.py` has the events of the forward pass."""
+    """Implements `UpdateEvents`. `calls.py` and `backward.py` have the events before an update."""
 
     hooks: CallHooks
 
@@ -75,10 +72,10 @@ class Machine:
         self.on_passes: Callable[[Passes], None] = lambda passes: None
         self._tape: Tape | None = None
         self._tape_position = 0  # where the next passes begin on it
-        self._updating, self._stale = Updating(job, self.handover), StaleGradients()
+        self._updating, self.stale = Updating(job, self.handover), StaleGradients()
         self._now: InProgress | None = None
         self._blind: tuple[Ballot, Withheld | None] | None = None  # an update after a fault of ours
-        self._scaled: tuple[int, torch.Tensor | None, Scaler] | None = None
+        self.scaled_loss: tuple[int, torch.Tensor | None, Scaler] | None = None
         self._witness: tuple[torch.Tensor, int, int] | None = None  # see `_versions`
         self._passes_made = 0
         self._is_broken = False
@@ -129,7 +126,7 @@ class Machine:
         with self.standing_aside():
             self.handover.flush()
         self._drop_step()
-        self._stale = StaleGradients()
+        self.stale = StaleGradients()
         self.job.forward_state.forget()
         self.job.weights.forget()
         self.job.is_released = True
@@ -238,7 +235,7 @@ class Machine:
             and not passes.shows_harm()
         ):
             return
-        self._abandon(passes, by_hand)
+        self.abandon(passes, by_hand)
 
     def is_unsure(self, passes: Passes) -> bool:
         """Whether its calls may all have been an evaluation in eval mode, with no `no_grad`."""
@@ -272,52 +269,11 @@ class Machine:
 
     def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None:
         if self.is_following:
-            self._scaled = (id(scaled), loss if isinstance(loss, torch.Tensor) else None, scaler)
-
-    def before_backward(self, call: private.EngineCall, accumulates: bool) -> bool:
-        if private.in_backward():
-            if accumulates and self.state is State.BACKWARD and self.passes:
-                self.passes.micro_batches[-1].reentrant = True
-            return False
-        if self.state in (State.ASIDE, State.ENDED):
-            return False
-        return bool(self.safely(self._before_backward, call, accumulates))
-
-    def _before_backward(self, call: private.EngineCall, accumulates: bool) -> bool:
-        losses = [loss for loss in call.outputs if isinstance(loss, torch.Tensor)]
-        if len(losses) < len(call.outputs) or private.is_transformed():
-            return False
-        if self.finder and accumulates:
-            self.finder.differentiated(losses)
-        if not self.job.weights.latest.tensors:  # The first call may have built the model.
-            self.job.models.scan()
-        watched = self.job.weights.latest.tensors or self.job.weights.current().tensors
-        if not watched:
-            return False
-        if not accumulates and (
-            call.create_graph or watched.keys().isdisjoint(map(id, call.inputs))
-        ):
-            return False  # It is part of the loss, as in a gradient penalty.
-        if not self._is_ours(losses) or self.is_capturing():
-            return False
-        self.thread = threading.get_ident()
-        if not self.job.pattern.modes and self.passes and not self.passes.called:
-            self.close_abandoned()  # With no module, nothing else marks the next step's beginning.
-        self.retire_applied()
-        passes, scaled, self._scaled = self.open_passes(), self._scaled, None
-        self._learn_modes(passes, losses)
-        self.side_calls.at_backward(self.tape.calls_behind(losses))
-        unscaled = None
-        if scaled and (scale := scaled[2].scale()) is not None:
-            passes.scaler, passes.scale = scaled[2], passes.meter.number(scale)
-            unscaled = scaled[1] if list(map(id, losses)) == [scaled[0]] else None
-        self._stale.before_backward(accumulates)
-        self.job.deliveries.trained()
-        if passes.waiting_loss is None and len(losses) == 1:
-            self.watch_loss(passes, losses[0] if unscaled is None else unscaled)
-        passes.begin_backward(losses, call.gradients, unscaled)
-        self.state = State.BACKWARD
-        return True
+            self.scaled_loss = (
+                id(scaled),
+                loss if isinstance(loss, torch.Tensor) else None,
+                scaler,
+            )
 
     def watch_loss(self, passes: Passes, loss: torch.Tensor) -> None:
         if not loss.ndim:
@@ -326,92 +282,14 @@ class Machine:
                 loss, probe, self.handover.moment("training"), passes.rows.table
             )
 
-    def _is_ours(self, losses: list[torch.Tensor]) -> bool:
-        """Another model may train in the same process, even on what the watched one returns."""
-        if any(map(self.tape.trains, losses)):
-            return True
-        latest = self.side_calls.latest
-        if latest and any(map(latest.tape.trains, losses)):
-            return True
-        ours = self.thread == threading.get_ident() and self.state is State.FORWARD
-        most = math.inf if ours or not self.job.pattern.modes else _MOST_NODES
-        watched = self.job.weights.latest.tensors
-        return any(id(leaf) in watched for leaf in private.leaves_behind(losses, most))
-
-    def _learn_modes(self, passes: Passes, losses: list[torch.Tensor]) -> None:
-        modes = self.job.pattern.modes
-        for layer, training in passes.called.items():
-            modes.setdefault(layer.key, set()).add(training)
-        for evaluation in (*self.side_calls.waiting, self.side_calls.latest):
-            tape = evaluation.tape if evaluation else None
-            if (
-                evaluation
-                and tape
-                and tape.calls_behind(losses) & evaluation.bit
-                and evaluation.trainable
-            ):
-                modes.setdefault(evaluation.trainable, set()).add(False)  # It trains in eval mode.
-                self.side_calls.latest = (
-                    None if evaluation is self.side_calls.latest else self.side_calls.latest
-                )
-
-    def update_in_backward(self, optimizer: Optimizer) -> None:
-        if self.state is State.BACKWARD:
-            self.safely(self._update_in_backward, optimizer)
-
-    def _update_in_backward(self, optimizer: Optimizer) -> None:
-        assert self.passes
-        own = [p for p in parameters_of(optimizer) if id(p) in self.passes.inventory.measured]
-        if own:
-            self.handover.begin()
-            self.passes.fate = Fate.APPLIED_IN_BACKWARD
-            self.passes.gradients.measure(own, self.passes.scale)
-            self.passes.gradients.forget_latest()
-
-    def after_backward(self) -> None:
-        self.safely(self._after_backward)
-
-    def _after_backward(self) -> None:
-        passes, job = self.passes, self.job
-        assert passes
-        self.state = State.GRADIENTS
-        passes.end_backward()
-        self._stale.after_backward()
-        if passes.fate is Fate.APPLIED_IN_BACKWARD:
-            self._abandon(passes, by_hand=True)
-            return
-        parameters = passes.inventory.parameters
-        by_hand = not job.optimizers.all
-        if by_hand or (job.pattern.compiles_functions and not job.pattern.clips_by_norm):
-            passes.gradients.before_change(lambda: parameters, passes.scale)
-        if by_hand and job.recorder.needs_state and passes.shows_harm():
-            passes.weights_before = Copies(parameters, on_host=True)
-        witness = next((p for p in parameters if p.grad is not None), None)
-        self._witness = None if witness is None else (witness, *_versions(witness))
-
-    # Clipping
+    def note_witness(self, parameter: torch.Tensor | None) -> None:
+        """It shows whether the loop has moved on from these gradients with no optimizer."""
+        self._witness = None if parameter is None else (parameter, *_versions(parameter))
 
     @property
     def with_gradients(self) -> Passes | None:
         """The passes whose gradients are waiting for an optimizer."""
         return self.passes if self.passes and self.passes.micro_batches else self.applied
-
-    def clipping(
-        self,
-        parameters: Sequence[torch.Tensor],
-        threshold: float,
-        total: torch.Tensor,
-        norms: Norms,
-    ) -> None:
-        if self.is_following and (passes := self.with_gradients):
-            self.safely(
-                passes.before_clipping, parameters, threshold, total, norms, self.handover.read
-            )
-
-    def clipped(self) -> None:
-        if self.is_following and (passes := self.with_gradients):
-            self.safely(passes.after_clipping)
-        self.resume()
 
     # The update
 
@@ -485,7 +363,7 @@ class Machine:
         passes, job = now.passes, self.job
         if now.update and not now.update.follows:
             self._learn(passes)
-        if passes.fate is not Fate.HELD and self._stale.updated(now.optimizer):
+        if passes.fate is not Fate.HELD and self.stale.updated(now.optimizer):
             job.sites.lint(lints.GRADIENTS_NOT_CLEARED)
         with self.standing_aside():
             self._updating.after(now)
@@ -514,7 +392,7 @@ class Machine:
 
     # The ends of things
 
-    def _abandon(self, passes: Passes, by_hand: bool) -> None:
+    def abandon(self, passes: Passes, by_hand: bool) -> None:
         self.side_calls.at_backward(passes.micro_batches[-1].calls)
         if by_hand:
             self._learn(passes)
@@ -534,7 +412,8 @@ class Machine:
             self.side_calls.end_tape()
 
     def _drop_step(self) -> None:
-        self.passes = self.applied = self._tape = self._now = self._witness = self._scaled = None
+        self.passes = self.applied = self.scaled_loss = None
+        self._tape = self._now = self._witness = None
         self._tape_position = 0
         self.side_calls.drop()
 
