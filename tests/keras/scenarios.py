@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from keras import layers, ops, optimizers
 
-from tb_nan_plugin import NumericsCallback, NumericsError
+from tb_nan_plugin import NumericsCallback, NumericsError, summary
 from tests.keras.models import (
     BATCH,
     OwnStep,
@@ -283,3 +283,18 @@ def test_python_that_must_run_in_every_step_does_and_what_is_changed_for_it_is_s
     with pytest.warns(RuntimeWarning, match=warning) if warning else contextlib.nullcontext():
         fit(model, *data(20), tmp_path)
     assert len(drawn) >= 20 and int(model.optimizer.iterations.numpy()) == 20
+
+
+def test_a_summary_call_in_a_layer_joins_the_step(tmp_path):
+    class Noted(layers.Layer):
+        def call(self, x):
+            summary.tensor("doubled", 2 * x)
+            return x
+
+    model, (x, y) = keras.Sequential([keras.Input((4,)), Noted(), layers.Dense(1)]), data(2)
+    model.compile("sgd", "mse")
+    fit(model, x, y, tmp_path, fit_options={"validation_data": (x, y)})
+    if BACKEND == "jax":  # where a call inside any other jit raises
+        model.predict(x, verbose=0)
+    wanted = 2 * x.reshape(2, -1).max(axis=1)
+    assert only_run(tmp_path).series("doubled").max == pytest.approx(wanted)

@@ -1,6 +1,7 @@
 """Summary calls on JAX's arrays. Under `monitor.jit` such a call marks its data in the trace."""
 
 import sys
+import traceback
 from typing import Any
 
 import jax
@@ -55,7 +56,7 @@ def record(request: routing.Request) -> Any:
         _mark(call.named(request.name))
         return True
     if any(isinstance(value, jax.core.Tracer) for value, _, _ in call.values()):
-        if hooks.is_unrecorded():
+        if hooks.is_unrecorded() or _is_inside_keras():
             return False
         raise TypeError(
             f"{call.label} was called inside jax.jit or another transformation, where it has no "
@@ -73,6 +74,12 @@ def record(request: routing.Request) -> Any:
         return writers.write(writer, request.name, call, _measured(call), request.step)
     complain("A summary call recorded nothing. Make it under a Monitor, or pass writer=.")
     return False
+
+
+def _is_inside_keras() -> bool:
+    """It traces a layer to infer shapes, and in a `predict` that has no callback."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(module.startswith("keras.") for module in modules)
 
 
 def _mark(call: SummaryCall) -> None:

@@ -22,6 +22,8 @@ def record(request: routing.Request) -> Any:
         return routing.side("tensorflow").record(request)
     with private.no_function_modes():
         call = request.describe(_ARGUMENTS)
+    if any(getattr(value, "is_meta", False) for value, *_ in call.values()):
+        return False  # Shapes are being inferred, as when Keras builds a model.
     if listener:
         listener.summary(call.named(request.name))
         return True
