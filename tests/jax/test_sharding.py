@@ -5,9 +5,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from flax import nnx
 from jax.sharding import AxisType, NamedSharding
 from jax.sharding import PartitionSpec as P
 
+from tb_nan_plugin.jax import Monitor
 from tests.jax.training import (
     ROW,
     STEP,
@@ -58,6 +60,22 @@ def test_shardings_are_taken_as_jit_takes_them(alone, tmp_path):
     run, last = recorded(tmp_path, state, DATA, jit=jit | {"donate_argnums": 0}, on_failure="skip")
     assert last.params["hidden"]["kernel"].sharding == rows
     check(run, last, alone)
+
+
+def test_nnx_variables_keep_the_shardings_that_they_came_in_with(tmp_path):
+    def step(model, optimizer, x):
+        optimizer.update(model, nnx.grad(lambda model: model(x).sum())(model))
+
+    mesh = jax.make_mesh((4,), ("data",), (AxisType.Auto,))
+    rows, whole = NamedSharding(mesh, P("data")), NamedSharding(mesh, P())
+    model = nnx.Linear(4, 4, rngs=nnx.Rngs(0))
+    optimizer = nnx.Optimizer(model, optax.adam(0.1), wrt=nnx.Param)
+    of_model = nnx.StateSharding({nnx.PathContains("kernel"): rows, ...: whole})
+    with Monitor(tmp_path, on_failure="skip") as monitor:
+        jitted = monitor.jit(step, in_shardings=(of_model, whole, rows))
+        for x, _ in DATA:
+            jitted(model, optimizer, x)
+    assert (model.kernel[...].sharding, optimizer.step[...]) == (rows, len(DATA))
 
 
 def test_explicit_sharding(alone, tmp_path):

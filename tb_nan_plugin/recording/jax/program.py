@@ -192,6 +192,8 @@ class Program:
         known = [*libraries.imported(), *self._settings.hints.libraries]
         with hooks.installed(known) if hooked else contextlib.nullcontext():
             result, variables, is_wrapped = self.form.apply(self._settings.function, arrays)
+        if variables and (shardings := self._settings.jit.get("in_shardings")):
+            variables = self.form.sharded_as_given(variables, shardings)
         return result, variables, Static(is_wrapped)
 
     def _measured(self, variant: Variant, limits: Any, *arrays: Any) -> Any:

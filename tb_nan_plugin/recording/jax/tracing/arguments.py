@@ -163,6 +163,17 @@ class Form:
             jax.tree.map(add, prefixes.get(place), value, is_leaf=lambda part: part is None)
         return [found[place] for place in self.traced]
 
+    def sharded_as_given(self, variables: Any, shardings: Sequence[Any]) -> Any:
+        """NNX's variables keep their `in_shardings`, as under nnx.jit."""
+        paths = ((str(leaf.argument), *leaf.path[1:]) for leaf in self.leaves)
+        wanted = dict(zip(paths, shardings, strict=True))
+
+        def sharded(path: Sequence[Any], array: Any) -> Any:
+            sharding = wanted.get(hooks.names_in(path))
+            return array if sharding is None else jax.lax.with_sharding_constraint(array, sharding)
+
+        return jax.tree.map_with_path(sharded, variables)
+
     def apply(self, function: Callable[..., Any], arrays: Sequence[Any]) -> tuple[Any, Any, bool]:
         """The result, NNX's variables after the call, and whether the result needs `unwrapped`."""
         given = iter(arrays)
