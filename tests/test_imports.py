@@ -67,7 +67,7 @@ def test_a_part_imports_only_those_below_it(part):
 def test_pytorch_s_folders_import_only_those_before_them():
     order = ["hooks", "measure", "guard", "replay", "loop"]
     for place, folder in enumerate(order):
-        files = list((PACKAGE / "recording" / "torch" / folder).glob("*.py"))
+        files = list((PACKAGE / "recording" / "torch" / folder).rglob("*.py"))
         ours = (m.split(".") for path in files for m in imports(path) if ".recording.torch." in m)
         assert {parts[3] for parts in ours} <= set(order[: place + 1])
 

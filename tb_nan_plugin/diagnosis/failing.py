@@ -69,8 +69,8 @@ class Judge:
         self._judged_from = np.array(
             [self.excused.get(c, -FOREVER) for c in self.columns], np.int64
         )
-        self._masks = self._places(lambda t: "mask" in t.traits)
-        self._scores = self._places(lambda t: "scores" in t.traits)  # among them, -Inf is a mask
+        self._masks = self._places(lambda t: t.has("mask"))
+        self._scores = self._places(lambda t: t.has("scores"))  # among them, -Inf is a mask
         self._gradients = self._places(lambda t: t.phase in ("gradient", "clip") and _is_data(t))
         self._unclipped = self._places(lambda t: _has_clipped_twin(t, by_optimizer))
         clips = {(t.name, t.replica): p for p, t in enumerate(self._tensors) if t.phase == "clip"}
@@ -148,7 +148,7 @@ def _has_clipped_twin(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
 def _decides(tensor: Tensor, clipped: set[tuple[str, int]]) -> bool:
     if not _is_data(tensor):
         return False
-    if "result" in tensor.traits:
+    if tensor.has("result"):
         return True
     if tensor.phase == "gradient":
         # Clipping has the last word on what is applied.

@@ -105,9 +105,7 @@ def lead_up(
         frame = frame.take(slice(0))
     tensors = [timeline.tensors[column] for column in columns]
     sizes = _sizes(tensors, frame.values)
-    _count_trained_weights_only(
-        tensors, sizes, any("statistic" in t.traits for t in timeline.tensors)
-    )
+    _count_trained_weights_only(tensors, sizes, any(t.has("statistic") for t in timeline.tensors))
     return LeadUp(timeline, tensors, columns, frame.steps, sizes, frame.values)
 
 
@@ -196,7 +194,7 @@ def _count_trained_weights_only(tensors: list[Tensor], sizes: Floats, statistics
         members = [
             member
             for member, t in weights
-            if t.role == "variable" and t.stage == total.stage and "untrained" not in t.traits
+            if t.role == "variable" and t.stage == total.stage and not t.has("untrained")
         ]
         if members:
             with np.errstate(over="ignore"):

@@ -47,7 +47,7 @@ def limits(dtype: str) -> Limits:
 def saturation(tensor: Tensor, values: Floats) -> Floats:
     """How far logits have gone towards a probability of exactly 0 or 1. The limit is 1."""
     limit = limits(tensor.dtype)
-    if "sigmoid" in tensor.traits:
+    if tensor.has("sigmoid"):
         return np.fmax(
             values[stats.MAX] / limit.saturating_logit, -values[stats.MIN] / limit.underflow_gap
         )

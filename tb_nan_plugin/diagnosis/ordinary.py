@@ -61,7 +61,7 @@ def curves_of(timeline: Timeline) -> list[Curve]:
     """The tags that tell how a training fares: its losses, accuracies and rewards."""
 
     def telling(t: Tensor) -> bool:
-        scalar = t.plain and "histogram" not in t.traits
+        scalar = t.plain and not t.has("histogram")
         return scalar and (t.phase == "loss" or t.role == "accuracy" or is_reward(t))
 
     return [Curve.of(timeline.tensors[c], timeline.window([c])) for c in timeline.select(telling)]

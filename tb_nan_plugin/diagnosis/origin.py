@@ -64,7 +64,7 @@ def _forward_origin(step: Step, harmed: list[Row]) -> Row | None:
     victims = [row for row in harmed if not row.forward]
     has_path = step.find("loss") and step.find("gradient")
     if has_path and not any(
-        row.phase in ("loss", "gradient") or "untrained" in row.tensor.traits for row in victims
+        row.phase in ("loss", "gradient") or row.tensor.has("untrained") for row in victims
     ):
         return None
     candidates = [row for row in candidates if not _absorbed(step, row, harmed)]
@@ -100,7 +100,7 @@ def _absorbed(step: Step, row: Row, harmed: list[Row]) -> bool:
             return False
         users = list({u for us in onward for u in us} | set(users) - set(passing))
     if row.only_neginf:
-        return bool(users) and all(u.finite or "softmax" in u.tensor.traits for u in users)
+        return bool(users) and all(u.finite or u.tensor.has("softmax") for u in users)
     # A layer can swallow NaN and still get a NaN gradient from it, so it takes a later birth.
     later = harmed[harmed.index(row) + 1 :]
     born_later = any(other.phase in ("activation", "loss") for other in later)
@@ -152,7 +152,7 @@ def _who_handed_on(step: Step, gradient: Row, flows: list[Row]) -> list[str | No
     users = consumers(step, forward)
     if not users:
         # No layer took it as it is: the code around it did, or the loss.
-        if "output" in forward.tensor.traits:
+        if forward.tensor.has("output"):
             return [None]
         return [forward.tensor.group]
     # A layer that returned a finite gradient for something else is the less likely one.

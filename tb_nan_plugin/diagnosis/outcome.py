@@ -146,6 +146,6 @@ def _at_last_step(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
             return "ongoing"
         failing = judge.failing(values, step)[: len(latest)].any(axis=1) & (latest == step) & speaks
         still_bad += [timeline.tensors[judge.decisive[p]] for p in np.flatnonzero(failing)]
-    if any(t.phase == "weight" and "optimizer_state" not in t.traits for t in still_bad):
+    if any(t.phase == "weight" and not t.has("optimizer_state") for t in still_bad):
         return "poisoned"
     return "ongoing" if still_bad else "recovered"

@@ -218,7 +218,7 @@ class Step:
         if tensor.phase in ("gradient", "clip"):
             # An earlier overflow that was skipped or clipped away excuses nothing now.
             return self.skipped and not self.failing
-        if "mask" in tensor.traits:
+        if tensor.has("mask"):
             return not row[stats.NAN] and not self._breaks_first_step(row)
         if replay and replay.carriers:
             if row.row_name in replay.carriers:

@@ -91,12 +91,12 @@ class Tensor:
     @property
     def plain(self) -> bool:
         """Whether this is an ordinary scalar or histogram, written without this package."""
-        return "plain" in self.traits
+        return self.has("plain")
 
     @property
     def by_epoch(self) -> bool:
         """Whether this is an ordinary tag whose steps count epochs."""
-        return "epoch" in self.traits
+        return self.has("epoch")
 
     @property
     def key(self) -> Key:

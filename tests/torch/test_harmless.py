@@ -12,7 +12,7 @@ from torch import nn
 from torch.optim import optimizer as optimizers
 
 from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.loop.update import Update
+from tb_nan_plugin.recording.torch.loop.step.update import Update
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.torch import Monitor
 from tests.torch.training import (

@@ -26,7 +26,7 @@ Rule = Callable[[Step, Origin], Cause | None]
 
 def from_update(row: Row) -> bool:
     """Whether it is a weight that an optimizer changes."""
-    return row.phase == "weight" and "untrained" not in row.tensor.traits
+    return row.phase == "weight" and not row.tensor.has("untrained")
 
 
 def clips(step: Step, kind: str | None = None) -> bool:

@@ -89,7 +89,7 @@ def _against_outlier(step: Step, found: Outlier) -> str:
         )
         if step.start and step.start.detail == "light":
             fix += ' With detail="full" the input or the layer is named.'
-    elif any(t.layer == tensor.layer and "untrained" in t.traits for t in step.timeline.tensors):
+    elif any(t.layer == tensor.layer and t.has("untrained") for t in step.timeline.tensors):
         fix = (
             f"Layer {tensor.layer} made it from an ordinary input. If it normalises, a feature "
             "that was constant has a variance of 0: take the statistics from all the data, or "

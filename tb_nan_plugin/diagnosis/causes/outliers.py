@@ -199,7 +199,7 @@ def _follows_training(step: Step, tensor: Tensor) -> bool:
 def _trained_layers(step: Step) -> set[str]:
     """With the layers that they are part of."""
     variables = (t for t in step.timeline.tensors if t.role == "variable")
-    paths = {t.layer for t in variables if t.layer and "untrained" not in t.traits}
+    paths = {t.layer for t in variables if t.layer and not t.has("untrained")}
     return {path.rsplit("/", cut)[0] for path in paths for cut in range(path.count("/") + 1)}
 
 

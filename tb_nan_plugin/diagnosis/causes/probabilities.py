@@ -26,7 +26,7 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
         return None
     for row in _beside(step, origin, "probabilities"):
         harmless_before = step.history(row).values[stats.ZERO_ROWS].any()
-        if row[stats.ZERO_ROWS] and "sigmoid" not in row.tensor.traits and not harmless_before:
+        if row[stats.ZERO_ROWS] and not row.tensor.has("sigmoid") and not harmless_before:
             count = int(row[stats.ZERO_ROWS])
             rows = "rows" if count > 1 else "row"
             return Cause(
@@ -53,7 +53,7 @@ def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
             return None
         evidence = f"{birth.type} got a row in which every value is -Inf."
     else:
-        squashes = "softmax" in row.tensor.traits or row.tensor.role == "probabilities"
+        squashes = row.tensor.has("softmax") or row.tensor.role == "probabilities"
         before = step.rows[: step.rows.index(row)]
         fed = [r for r in before if r.name in (row.tensor.inputs or ())] or before[-1:]
         masks = [r for r in fed if r.only_neginf]
@@ -82,11 +82,11 @@ def log_of_zero(step: Step, origin: Origin) -> Cause | None:
         for row in _beside(step, origin, "logits"):
             if _saturated(step, origin, row, backward):
                 evidence.append(_describe_logits(row, backward))
-                sigmoid |= "sigmoid" in row.tensor.traits
+                sigmoid |= row.tensor.has("sigmoid")
         for row in _beside(step, origin, "probabilities"):
             if (birth or not backward) and (line := _exact_ends(step, origin, row)):
                 evidence.append(line)
-                sigmoid |= "sigmoid" in row.tensor.traits or not row[stats.ZEROS]
+                sigmoid |= row.tensor.has("sigmoid") or not row[stats.ZEROS]
     if not evidence and not birth:
         return None
     where = subject(origin) if origin.layer or origin.row.forward else "the loss"
@@ -117,9 +117,9 @@ def _is_log_of_zero(step: Step, birth: Birth) -> bool:
 
 def _is_suspect(step: Step, origin: Origin, row: Row, seen_in_healthy_steps: bool) -> bool:
     """Saturation that healthy steps had too explains only a loss of log(the true class) = Inf."""
-    if "stable" in row.tensor.traits:
+    if row.tensor.has("stable"):
         return False
-    if step.birth or "exposed" in row.tensor.traits or not seen_in_healthy_steps:
+    if step.birth or row.tensor.has("exposed") or not seen_in_healthy_steps:
         return True
     return origin.row.phase == "loss" and not origin.row[stats.NAN] and row.magnitude < 1e6
 
@@ -136,7 +136,7 @@ def _saturated(step: Step, origin: Origin, row: Row, backward: bool) -> bool:
 
 def _describe_logits(row: Row, backward: bool) -> str:
     dtype, limit = row.tensor.dtype, limits(row.tensor.dtype)
-    if "sigmoid" in row.tensor.traits:
+    if row.tensor.has("sigmoid"):
         return (
             f"The logits in {row.called} run from {number(row[stats.MIN])} to "
             f"{number(row[stats.MAX])}. In {dtype} a sigmoid is exactly 1 from "
@@ -156,7 +156,7 @@ def _exact_ends(step: Step, origin: Origin, row: Row) -> str | None:
     before = step.history(row).values
     # Softmax rounds to 1 long before it rounds to 0, and only a binary loss takes log(1 - p).
     ends = {stats.ZEROS: "0"}
-    if "sigmoid" in row.tensor.traits:
+    if row.tensor.has("sigmoid"):
         ends[stats.ONES] = "1"
     for field, word in ends.items():
         if row[field] and _is_suspect(step, origin, row, bool(before[field].any())):

@@ -39,7 +39,7 @@ def bad_initial_weights(step: Step, origin: Origin) -> Cause | None:
         "initializers, and the data that those weights were loaded or adapted from."
     )
     if start and row.phase == "weight" and row.name in start.bad_weights:
-        if "mask" in row.tensor.traits:
+        if row.tensor.has("mask"):
             if step.number != start.step:
                 return None
             fix = f"If -Inf rules a class out on purpose, use -1e4 in its place. If not: {fix}"
@@ -149,7 +149,7 @@ def optimizer_overflow(step: Step, origin: Origin) -> Cause | None:
 
 def normalization_statistics(step: Step, origin: Origin) -> Cause | None:
     row = origin.row
-    if row.phase != "weight" or "statistic" not in row.tensor.traits:
+    if row.phase != "weight" or not row.tensor.has("statistic"):
         return None
     fed = {
         name for r in step.rows if r.tensor.layer == origin.layer for name in r.tensor.inputs or ()

@@ -78,7 +78,7 @@ def target_out_of_range(step: Step, origin: Origin) -> Cause | None:
 def _out_of_range(timeline: Timeline, last: int) -> _OutOfRange | None:
     tensors = timeline.tensors
     targets = timeline.select(lambda t: t.role == "target")
-    taken = [column for column in targets if "crossentropy" in tensors[column].traits]
+    taken = [column for column in targets if tensors[column].has("crossentropy")]
     # An eager step shows only that there is a binary cross-entropy, and not what it is given.
     if not taken and len({tensors[column].name for column in targets}) == 1:
         taken = (

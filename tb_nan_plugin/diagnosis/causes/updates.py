@@ -16,7 +16,7 @@ THROWN = 3  # times: no sound update multiplies the weights' norm by as much
 def weight_norms(step: Step) -> tuple[Ints, Floats]:
     """The steps before this one, and the norm that each left. The initial norm comes first."""
     lead, start = step.lead_up, step.start
-    has_statistics = any("statistic" in tensor.traits for tensor in step.timeline.tensors)
+    has_statistics = any(tensor.has("statistic") for tensor in step.timeline.tensors)
     apart = ~np.isnan(lead.sizes[lead.places("weight", "variable"), :-1]).all(axis=0)
     norms = np.hypot.reduce(lead.sizes[lead.places("weight", "total"), :-1], axis=0, initial=0)
     known = (norms > 0) & (apart | (not has_statistics))

@@ -142,7 +142,7 @@ def _cut_off(course: Course, columns: list[int], loss: _LossLevels) -> RunWarnin
             found = [*found, output]
         if found:
             blockers[output.tensor.name] = by_norms[norms] = found
-            if "output" in output.tensor.traits and output.backflow > 0:
+            if output.tensor.has("output") and output.backflow > 0:
                 return _blocked(course, found, loss)
     return None
 
@@ -193,8 +193,8 @@ def _blocked(course: Course, blockers: list[_Output], loss: _LossLevels) -> RunW
     since, blocker = min(dated, key=lambda pair: (pair[0], pair[1].backflow == 0))
     tensor = blocker.tensor
     others = listing(called(one.tensor) for one in blockers if one is not blocker)
-    at_the_end = "output" in tensor.traits
-    if not blocker.ends.any() and "sigmoid" not in tensor.traits:
+    at_the_end = tensor.has("output")
+    if not blocker.ends.any() and not tensor.has("sigmoid"):
         state = "is 0 for every example"
         cure = "leave it out" if at_the_end else "use a leaky one"
         cure = f"If it is a ReLU, {cure}."
@@ -269,7 +269,7 @@ def _suspect(course: Course, columns: list[int]) -> str:
     """Where the gradient ends, as far as the rows show it."""
     outputs = _latest(course, columns)
     for output in outputs:
-        if "output" in output.tensor.traits and output.backflow == 0:
+        if output.tensor.has("output") and output.backflow == 0:
             low, high = output.ends.min(), output.ends.max()
             return (
                 f"The loss passes none to {called(output.tensor)}, which lies from {number(low)} "

@@ -26,12 +26,12 @@ _MOST_LOOKS = 50  # for growth, since each reads the steps before it
 def softmax_headroom(course: Course) -> RunWarning | None:
     """Logits near the point where a probability rounds off, under a loss that may take its log."""
     found = []
-    for column in course.select(lambda t: t.role == "logits" and "stable" not in t.traits):
+    for column in course.select(lambda t: t.role == "logits" and not t.has("stable")):
         tensor = course.tensors[column]
-        limit, sigmoid = limits(tensor.dtype), "sigmoid" in tensor.traits
+        limit, sigmoid = limits(tensor.dtype), tensor.has("sigmoid")
         near = _NEAR_UNDERFLOW * (1 if sigmoid else limit.slope_gap / limit.underflow_gap)
         hit = course.first_where([column], _saturated(tensor, near))
-        if not hit or ("exposed" not in tensor.traits and _survived(course, column)):
+        if not hit or (not tensor.has("exposed") and _survived(course, column)):
             continue
         step, _, values = hit
         if sigmoid:
@@ -45,7 +45,7 @@ def softmax_headroom(course: Course) -> RunWarning | None:
                 f"In {tensor.dtype} log(softmax) gives out at {number(limit.slope_gap)}"
             )
         advice = ". Compute the loss from the logits"
-        advice += "." if "exposed" in tensor.traits else ", if it does not do so already."
+        advice += "." if tensor.has("exposed") else ", if it does not do so already."
         found.append(RunWarning("softmax_headroom", step, tensor.name, state + advice))
     return min(found, key=lambda warning: warning.step, default=None)
 

@@ -264,7 +264,7 @@ class Scene:
     def _trained_weights_moved(self, least: float, *, otherwise: bool) -> bool:
         """The total holds a target network too. `otherwise` is for a log without single weights."""
         columns = self._course.select(
-            lambda t: (t.phase, t.role) == ("weight", "variable") and "untrained" not in t.traits
+            lambda t: (t.phase, t.role) == ("weight", "variable") and not t.has("untrained")
         )
         frame = self._course.window(columns, self.step - 2, self.step)
         if len(frame.steps) < 3:

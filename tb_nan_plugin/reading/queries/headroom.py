@@ -19,7 +19,7 @@ def headroom(timeline: Timeline) -> list[Json]:
     for column, values in zip(columns, timeline.outline(columns).T, strict=True):
         tensor = timeline.tensors[column]
         for kind, value, limit in _distances(tensor, values):
-            stable = kind in ("gap", "logit") and "stable" in tensor.traits
+            stable = kind in ("gap", "logit") and tensor.has("stable")
             rank = (not stable, value / limit)
             if np.isfinite(value) and (kind not in closest or rank > closest[kind][0]):
                 about = {"id": tensor_id(tensor.key), "dtype": tensor.dtype, "stable": stable}
@@ -29,14 +29,14 @@ def headroom(timeline: Timeline) -> list[Json]:
 
 def _distances(tensor: Tensor, values: Floats) -> Iterator[tuple[str, float, float]]:
     limit = limits(tensor.dtype)
-    if tensor.role == "logits" and "sigmoid" in tensor.traits:
+    if tensor.role == "logits" and tensor.has("sigmoid"):
         if saturation(tensor, values) > values[stats.MAX] / limit.saturating_logit:
             yield "logit", -float(values[stats.MIN]), limit.underflow_gap
         else:
             yield "logit", float(values[stats.MAX]), limit.saturating_logit
     elif tensor.role == "logits":
         yield "gap", float(values[stats.GAP]), limit.slope_gap
-    if "float" in tensor.dtype and "mask" not in tensor.traits:
+    if "float" in tensor.dtype and not tensor.has("mask"):
         yield "value", float(stats.magnitude(values)), limit.largest
     if (tensor.phase, tensor.role) == ("gradient", "total"):
         # Clipping by norm squares it, in float32 at least.

@@ -129,9 +129,7 @@ def _owners(tensors: list[Tensor], totals: list[Tensor]) -> list[Tensor | None]:
 
     def owner(tensor: Tensor) -> Tensor | None:
         if tensor.phase == "weight" and tensor.role == "variable" and not tensor.plain:
-            return (
-                None if "mask" in tensor.traits else of_weights.get((tensor.stage, tensor.replica))
-            )
+            return None if tensor.has("mask") else of_weights.get((tensor.stage, tensor.replica))
         name = tensor.name
         while name and (name, *tensor.key[1:]) not in by_key:
             name = name.rpartition("/")[0]

@@ -28,8 +28,8 @@ from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
 from tb_nan_plugin.recording.torch.loop.backward import Backward
 from tb_nan_plugin.recording.torch.loop.calls import Calls
 from tb_nan_plugin.recording.torch.loop.finder import Finder
-from tb_nan_plugin.recording.torch.loop.job import Job
 from tb_nan_plugin.recording.torch.loop.machine import Machine
+from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.loop.summaries import Summaries
 from tb_nan_plugin.recording.torch.measure.models import Models, is_keras, named_models
 

@@ -293,7 +293,7 @@ class Probes:
         if maker and maker.name == ops.MARK and maker.probes and maker.eqn.params["mark"].is_layer:
             probe = maker.probes[0]
             row = replace(probe.tensor, role="logits", traits=traits)
-            if "exposed" not in probe.tensor.traits:
+            if not probe.tensor.has("exposed"):
                 maker.probes[0] = probe._replace(tensor=row, axis=axis, of_layers=False)
             return row.name
         name = f"{op.layer}:logits" if op.layer else "logits"

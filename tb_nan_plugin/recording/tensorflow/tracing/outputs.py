@@ -52,7 +52,7 @@ class Outputs:
             if rows and rows[0].tensor.replica != mine:
                 self._layers.outputs.append(output)
             elif rows and (logits := self._logits_behind(output)) is not None:
-                softmax = any("softmax" in row.tensor.traits for row in rows)
+                softmax = any(row.tensor.has("softmax") for row in rows)
                 sigmoid = not softmax and _is_sigmoid(output)
                 self._fused(output, logits, ("sigmoid",) if sigmoid else ())
         ops = ancestors(components(loss))
@@ -63,7 +63,7 @@ class Outputs:
                 self._note_target(probe, traits_of_target(probe.value, ops))
 
     def _note_target(self, probe: Probe, traits: tuple[str, ...]) -> None:
-        if traits and "crossentropy" not in probe.tensor.traits:
+        if traits and not probe.tensor.has("crossentropy"):
             probe.tensor = dataclasses.replace(probe.tensor, traits=(*probe.tensor.traits, *traits))
             probe.light |= self._trace.measuring.is_waiting(probe)
 

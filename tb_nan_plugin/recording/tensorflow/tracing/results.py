@@ -79,7 +79,7 @@ class Results:
         return (
             _is_float(value)
             and (trace.graph is None or getattr(value, "graph", None) is trace.graph)
-            and not trace.probes_of(value, lambda tensor: "result" in tensor.traits)
+            and not trace.probes_of(value, lambda tensor: tensor.has("result"))
         )
 
 

@@ -76,7 +76,7 @@ class Weights:
                 stages[stage if weight.stage is None else weight.stage].append(weight)
         for number, weights in sorted(stages.items()):
             probes = [self._probe(weight) for weight in weights]
-            members = [probe for probe in probes if "mask" not in probe.tensor.traits]
+            members = [probe for probe in probes if not probe.tensor.has("mask")]
             total = Tensor(trace.name("weights", "weight"), "weight", "total")
             trace.add([*probes, Probe(total, members=members, light=True)], stage=number)
 

@@ -12,7 +12,7 @@ from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Norms
 from tb_nan_plugin.recording.torch.loop.machine import Machine, State
-from tb_nan_plugin.recording.torch.loop.passes import Fate, Passes
+from tb_nan_plugin.recording.torch.loop.step.passes import Fate, Passes
 
 _MOST_NODES = 64  # of a graph that the tape did not see, searched for a watched parameter
 

@@ -14,9 +14,9 @@ from tb_nan_plugin.recording.torch.hooks import devices, nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, Kwargs, written_by
 from tb_nan_plugin.recording.torch.hooks.lines import is_inside, nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
-from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.loop.machine import Machine, State
-from tb_nan_plugin.recording.torch.loop.passes import Loss, Passes
+from tb_nan_plugin.recording.torch.loop.step.evaluation import EvaluationBatch
+from tb_nan_plugin.recording.torch.loop.step.passes import Loss, Passes
 from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
 from tb_nan_plugin.recording.torch.measure.layers import named_arguments
 from tb_nan_plugin.recording.torch.measure.losses import NOTICED, STOCK_LOSSES

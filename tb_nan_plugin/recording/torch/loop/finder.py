@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.census import Census
 from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
-from tb_nan_plugin.recording.torch.loop.job import Job
+from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.measure.models import is_keras, unwrapped
 
 _MOST_FRUITLESS = 20  # censuses in a row: a loop may copy its model in every step

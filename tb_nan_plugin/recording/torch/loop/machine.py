@@ -21,13 +21,13 @@ from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Scaler, Skipped
-from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch, SideCalls
 from tb_nan_plugin.recording.torch.loop.finder import Finder
-from tb_nan_plugin.recording.torch.loop.handover import Handover
-from tb_nan_plugin.recording.torch.loop.job import Job
-from tb_nan_plugin.recording.torch.loop.passes import Fate, Passes
-from tb_nan_plugin.recording.torch.loop.stale_gradients import StaleGradients
-from tb_nan_plugin.recording.torch.loop.updating import InProgress, Updating
+from tb_nan_plugin.recording.torch.loop.step.evaluation import EvaluationBatch, SideCalls
+from tb_nan_plugin.recording.torch.loop.step.handover import Handover
+from tb_nan_plugin.recording.torch.loop.step.job import Job
+from tb_nan_plugin.recording.torch.loop.step.passes import Fate, Passes
+from tb_nan_plugin.recording.torch.loop.step.stale_gradients import StaleGradients
+from tb_nan_plugin.recording.torch.loop.step.updating import InProgress, Updating
 from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
 from tb_nan_plugin.recording.torch.measure.table import Probe
 from tb_nan_plugin.recording.torch.replay.tape import UNSEEN, Tape

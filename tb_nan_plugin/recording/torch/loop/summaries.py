@@ -10,7 +10,7 @@ from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.loop.calls import Calls
 from tb_nan_plugin.recording.torch.loop.machine import Machine, State
-from tb_nan_plugin.recording.torch.loop.passes import Passes
+from tb_nan_plugin.recording.torch.loop.step.passes import Passes
 from tb_nan_plugin.recording.torch.measure.summaries import add_rows
 from tb_nan_plugin.recording.torch.replay.tape import Tape
 

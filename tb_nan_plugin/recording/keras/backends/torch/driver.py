@@ -31,9 +31,9 @@ from tb_nan_plugin.recording.keras.shadowing import hooked
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch.guard.copies import Copies, as_array
+from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.hooks.patches import Patch
 from tb_nan_plugin.recording.torch.loop.machine import State
-from tb_nan_plugin.recording.torch.measure.initial_state import measure_all
 from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.monitor import Watch
 

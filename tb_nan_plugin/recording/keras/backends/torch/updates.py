@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, sto
 from tb_nan_plugin.recording.keras.shadowing import hooked
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.loop.machine import Machine, State
-from tb_nan_plugin.recording.torch.loop.passes import Fate
+from tb_nan_plugin.recording.torch.loop.step.passes import Fate
 from tb_nan_plugin.recording.torch.measure.gradients import Threshold
 
 Gradients = Sequence[torch.Tensor | None]

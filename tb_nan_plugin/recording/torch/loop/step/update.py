@@ -15,12 +15,12 @@ from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, Rep
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch.guard.copies import as_array
+from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.hooks import nests
 from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
-from tb_nan_plugin.recording.torch.loop.job import Job
-from tb_nan_plugin.recording.torch.loop.passes import Fate, Passes
+from tb_nan_plugin.recording.torch.loop.step.job import Job
+from tb_nan_plugin.recording.torch.loop.step.passes import Fate, Passes
 from tb_nan_plugin.recording.torch.measure.gradients import Slots
-from tb_nan_plugin.recording.torch.measure.initial_state import measure_all
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable, Variables
 from tb_nan_plugin.recording.torch.replay import inspection, isolation
 from tb_nan_plugin.recording.torch.replay.player import TapedBatch

@@ -12,7 +12,7 @@ from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.adapter import Rows
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.torch.hooks import devices, private
-from tb_nan_plugin.recording.torch.loop.job import Job
+from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import Entry, Owner, Probe, RowTable
 

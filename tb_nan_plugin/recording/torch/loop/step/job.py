@@ -13,8 +13,8 @@ from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
 from tb_nan_plugin.recording.torch.guard.forward_state import ForwardState
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
-from tb_nan_plugin.recording.torch.loop.examples import Deliveries
-from tb_nan_plugin.recording.torch.loop.pattern import LoopPattern
+from tb_nan_plugin.recording.torch.loop.step.examples import Deliveries
+from tb_nan_plugin.recording.torch.loop.step.pattern import LoopPattern
 from tb_nan_plugin.recording.torch.measure.layers import Backflow
 from tb_nan_plugin.recording.torch.measure.losses import LossSites
 from tb_nan_plugin.recording.torch.measure.models import Models

@@ -11,11 +11,11 @@ from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.recorder import Judgement, Recorder, State
-from tb_nan_plugin.recording.torch.loop.evaluation import EvaluationBatch
-from tb_nan_plugin.recording.torch.loop.job import Job, prefix_of
-from tb_nan_plugin.recording.torch.loop.lookout import Lookout, Moment
-from tb_nan_plugin.recording.torch.loop.update import Update
-from tb_nan_plugin.recording.torch.measure.initial_state import InitialState
+from tb_nan_plugin.recording.torch.guard.initial_state import InitialState
+from tb_nan_plugin.recording.torch.loop.step.evaluation import EvaluationBatch
+from tb_nan_plugin.recording.torch.loop.step.job import Job, prefix_of
+from tb_nan_plugin.recording.torch.loop.step.lookout import Lookout, Moment
+from tb_nan_plugin.recording.torch.loop.step.update import Update
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable
 

@@ -10,8 +10,8 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch.guard.copies import as_array
-from tb_nan_plugin.recording.torch.loop.job import Job
-from tb_nan_plugin.recording.torch.loop.pattern import CallSite
+from tb_nan_plugin.recording.torch.loop.step.job import Job
+from tb_nan_plugin.recording.torch.loop.step.pattern import CallSite
 from tb_nan_plugin.recording.torch.measure.forward import ForwardRows
 from tb_nan_plugin.recording.torch.measure.table import Owner
 from tb_nan_plugin.recording.torch.replay import inspection

@@ -15,8 +15,8 @@ from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
-from tb_nan_plugin.recording.torch.measure import fingerprints
-from tb_nan_plugin.recording.torch.measure.fingerprints import Fingerprint, Likeness
+from tb_nan_plugin.recording.torch.loop.step import fingerprints
+from tb_nan_plugin.recording.torch.loop.step.fingerprints import Fingerprint, Likeness
 from tb_nan_plugin.recording.torch.replay import isolation
 
 _AHEAD = 32  # batches that a loop may have fetched before an update, to use them after it

@@ -12,15 +12,15 @@ from tb_nan_plugin.recording import updates as safety
 from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.recorder import Judgement, State
 from tb_nan_plugin.recording.torch.guard import updates as guard
+from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.guard.updates import Risk, Snapshot, Withheld
 from tb_nan_plugin.recording.torch.hooks.optimizers import name_of, parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Skipped
-from tb_nan_plugin.recording.torch.loop.handover import Handover
-from tb_nan_plugin.recording.torch.loop.job import Job
-from tb_nan_plugin.recording.torch.loop.passes import Fate, Passes
-from tb_nan_plugin.recording.torch.loop.update import Update
+from tb_nan_plugin.recording.torch.loop.step.handover import Handover
+from tb_nan_plugin.recording.torch.loop.step.job import Job
+from tb_nan_plugin.recording.torch.loop.step.passes import Fate, Passes
+from tb_nan_plugin.recording.torch.loop.step.update import Update
 from tb_nan_plugin.recording.torch.measure.gradients import Slots
-from tb_nan_plugin.recording.torch.measure.initial_state import measure_all
 
 
 @dataclass

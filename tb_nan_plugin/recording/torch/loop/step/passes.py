@@ -17,7 +17,7 @@ from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, touched_by
 from tb_nan_plugin.recording.torch.hooks.lines import is_inside
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.hooks.updates import Norms, Scaler
-from tb_nan_plugin.recording.torch.loop.job import Job
+from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.measure.forward import ForwardRows
 from tb_nan_plugin.recording.torch.measure.gradients import Gradients, Slots, Threshold, clip_factor
 from tb_nan_plugin.recording.torch.measure.meter import Meter

@@ -1,0 +1,1 @@
+"""What the machine gathers of a step, and how it hands that to the recorder."""
