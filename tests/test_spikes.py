@@ -129,7 +129,7 @@ def test_sampled_rows_name_the_dead_layer_that_full_ones_do(tmp_path):
 
 def test_a_float16_overflow_at_the_end_of_a_runaway_is_a_divergence(tmp_path):
     def narrow(watch):
-        model = mlp(64, 64, 64, 10)
+        model = mlp(64, 64, 64, 10, activation=nn.LeakyReLU)  # A ReLU often dies first.
         model.forward = torch.autocast("cpu", torch.float16)(model.forward)
         optimizer, rate = trainings.sgd(model, 0.05), runaway(50, 1.05, 1e4)
         batch = lambda step: trainings.some_digits(32)  # noqa: E731

@@ -68,6 +68,7 @@ SETUPS = {
 @pytest.mark.parametrize("setup", SETUPS)
 def test_a_skipped_batch_is_named_and_leaves_no_trace(tmp_path, setup):
     model, twin, (x, y) = SETUPS[setup](), SETUPS[setup](), data(bad=21)
+    twin.steps_per_execution = 1  # Keras 3.3 leaves a last, shorter execution out of its history.
     history = fit(model, x, y, tmp_path, on_failure="skip")
     for name, values in fit(twin, *without_batch(2, x, y)).items():
         assert history[name] == pytest.approx(values, rel=1e-4)
