@@ -19,9 +19,10 @@ from jax.experimental import checkify
 
 from tb_nan_plugin import load
 from tb_nan_plugin.jax import Monitor
+from tests.benchmarks.writer import background_work
 
 # Rounds, and the steps that each contender takes in a round. Turns are short, as speed drifts.
-PLAN = {"mlp": (30, 25), "cnn": (15, 5), "transformer": (15, 4)}
+PLAN = {"mlp": (100, 10), "cnn": (50, 3), "transformer": (50, 2)}
 MONITORS = {
     "full": {"detail": "full"},
     "sampled": {"detail": "sampled"},
@@ -110,7 +111,7 @@ def contender(name, workload, folder, stack):
 
 def measure(workload, share, names):
     rounds, steps = max(round(PLAN[workload][0] * share), 1), PLAN[workload][1]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, background_work(len(names)) as writing:
         with contextlib.ExitStack() as stack:
             takers = {name: contender(name, workload, folder, stack) for name in names}
             first = {name: take(1) for name, take in takers.items()}
@@ -119,7 +120,7 @@ def measure(workload, share, names):
             times, order = {name: [] for name in names}, random.Random(0)
             for _ in range(rounds):
                 for name in order.sample(names, len(names)):
-                    times[name].append(takers[name](steps))
+                    times[name].append(takers[name](steps) + writing.pop(name, 0))
         for name in set(names) & set(MONITORS):
             (run,) = load(f"{folder}/{name}").values()
             assert run.verdict.last_step == WARM_UP + rounds * steps - 1, "a step was not recorded"

@@ -19,10 +19,11 @@ from torch.nn import functional as F
 
 from tb_nan_plugin import load
 from tb_nan_plugin.torch import Monitor
+from tests.benchmarks.writer import background_work
 
 # Rounds, and the steps that each contender takes in a round. Each has a process of its own, as a
 # Monitor patches PyTorch. Turns are short, as a machine's speed drifts.
-PLAN = {"mlp": (30, 100), "cnn": (50, 2), "transformer": (50, 3), "host_bound": (40, 25)}
+PLAN = {"mlp": (150, 10), "cnn": (50, 1), "transformer": (100, 1), "host_bound": (200, 4)}
 DETAILS = ["full", "sampled", "light"]
 CONTENDERS = ["plain", "plain again", *DETAILS, "detect_anomaly", "DebugUnderflowOverflow"]
 WARM_UP = 3
@@ -79,7 +80,7 @@ def host_bound():
 WORKLOADS = {"mlp": mlp, "cnn": cnn, "transformer": transformer, "host_bound": host_bound}
 
 
-def contend(name, workload, device, folder, turns):
+def contend(name, workload, device, folder, contenders, turns):
     """Takes a number of steps from the pipe, and sends back the time of one, until it gets 0."""
     torch.manual_seed(0)
     model, x, y = (part.to(device) for part in WORKLOADS[workload]())
@@ -94,7 +95,7 @@ def contend(name, workload, device, folder, turns):
         from transformers.debug_utils import DebugUnderflowOverflow
 
         DebugUnderflowOverflow(model)
-    with watching:
+    with background_work(contenders) as writing, watching:
         while steps := turns.recv():
             began = time.perf_counter()
             for _ in range(steps):
@@ -102,10 +103,8 @@ def contend(name, workload, device, folder, turns):
                 F.cross_entropy(model(x).flatten(0, -2), y.flatten()).backward()
                 nn.utils.clip_grad_norm_(model.parameters(), 1.0)
                 optimizer.step()
-            if name in DETAILS:  # Otherwise the writing would fall into another's turn.
-                watching._watch.job.recorder._journal.flush()
             torch.get_device_module(device).synchronize()
-            turns.send((time.perf_counter() - began) / steps)
+            turns.send((time.perf_counter() - began + writing.pop(name, 0)) / steps)
 
 
 def step_times(workload, names, device, share):
@@ -116,7 +115,7 @@ def step_times(workload, names, device, share):
         pipes, processes = {}, []
         for name in names:
             pipes[name], theirs = context.Pipe()
-            arguments = (name, workload, device, folder, theirs)
+            arguments = (name, workload, device, folder, len(names), theirs)
             processes.append(context.Process(target=contend, args=arguments))
             processes[-1].start()
         for count in [WARM_UP, *[steps] * rounds]:

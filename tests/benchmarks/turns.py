@@ -8,14 +8,12 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 from tb_nan_plugin import load
-from tb_nan_plugin.recording import journal
-from tb_nan_plugin.recording.journal import Journal
 from tests.benchmarks import loops
+from tests.benchmarks.writer import background_work
 
 WARM_UP = 3
 PARTS = 5  # the spread is that of the ratio over this many stretches of the run
@@ -54,26 +52,6 @@ class Runner:
     def finish(self):
         self._finishing = True
         self.step()
-
-
-@contextlib.contextmanager
-def background_work(contenders):
-    """Collects the CPU time of our writer thread, by folder, to be added to its contender's.
-
-    A contender trains for only its share of the time, so its clock for writing is slowed to match.
-    """
-    spent, take_turn = {}, Journal._take_turn
-
-    def timed(self, *args, **kwargs):
-        began, name = time.thread_time(), Path(self._log._folder).parent.name
-        take_turn(self, *args, **kwargs)
-        spent[name] = spent.get(name, 0) + time.thread_time() - began
-
-    with (
-        mock.patch.object(journal, "FLUSH_SECONDS", journal.FLUSH_SECONDS * contenders),
-        mock.patch.object(Journal, "_take_turn", timed),
-    ):
-        yield spent
 
 
 def step_times(loop, workload, xla, names, steps):

@@ -161,7 +161,7 @@ def test_a_device_context_around_the_forward_pass_still_ends(tmp_path):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(kernel, "of_small_arrays"), (Update, "add_gradients"), (Update, "add_weights")],
+    [(kernel, "of_joined"), (Update, "add_gradients"), (Update, "add_weights")],
 )
 def test_a_fault_of_ours_warns_once_and_training_goes_on(owner, name, tmp_path, monkeypatch):
     model = net()

@@ -183,7 +183,8 @@ class Ran:
 
     def _batch(self) -> Batch:
         rows = Rows(self.layout.tensors, self.layout.rows(self.measured))
-        return Batch(Script(self.plan, self.usual), self._operands, rows, self._call.reruns.context)
+        script, reruns = Script(self.plan, self.usual), self._call.reruns
+        return Batch(script, self._operands, rows, reruns.context, reruns.counted)
 
     def replay(self, step: int) -> Replayed:
         found = inspection.inspect_failure(self._batch(), step)

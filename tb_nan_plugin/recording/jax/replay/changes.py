@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -92,8 +93,13 @@ def with_rows_replaced(
     if donor is None:
         return None
     order = np.array([donor if row in rows else row for row in range(size)])
+
+    def replaced(x: Any) -> Any:
+        new = np.asarray(x)[order]
+        return jax.device_put(new, x.sharding) if getattr(x, "committed", False) else new
+
     return [
-        np.asarray(x)[order] if one.kind is Kind.DATA and one.aval.shape[:1] == (size,) else x
+        replaced(x) if one.kind is Kind.DATA and one.aval.shape[:1] == (size,) else x
         for one, x in zip(plan.inputs, operands, strict=True)
     ]
 

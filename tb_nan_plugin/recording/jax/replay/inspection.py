@@ -28,6 +28,7 @@ from tb_nan_plugin.recording.blame.changes import (
     Suspect,
 )
 from tb_nan_plugin.recording.blame.taints import Event, Kinds, Taint
+from tb_nan_plugin.recording.jax.measure.table import Measured
 from tb_nan_plugin.recording.jax.replay import changes
 from tb_nan_plugin.recording.jax.replay.player import Player, Script
 from tb_nan_plugin.recording.jax.replay.tape import Seen
@@ -42,10 +43,11 @@ class Batch(NamedTuple):
     operands: Sequence[Any]
     recorded: Rows
     context: Callable[[], AbstractContextManager[object]]
+    rerun: Callable[[Sequence[Any]], Measured]  # the compiled step, on other operands
 
 
 def inspect_failure(batch: Batch, step: int) -> Replayed:
-    player = _played(batch, "input", "activation")
+    player = _played(batch, "input", "activation", until_harm=True)
     victim = _victim(player)
     if victim is None:
         raise agreement.differs(_WHY_DIFFERENT)
@@ -71,11 +73,11 @@ def row_losses(batch: Batch) -> Floats | None:
     return np.array([shares[row] for row in range(max(shares) + 1)]) if shares else None
 
 
-def _played(batch: Batch, *compared: str) -> Player:
+def _played(batch: Batch, *compared: str, until_harm: bool = False) -> Player:
     """The rows of the `compared` phases must come out as they were recorded."""
     if jax.process_count() > 1:
         raise NotReplayable("one process cannot run a step of several again by itself")
-    player = Player(batch.script)
+    player = Player(batch.script, until_harm=until_harm)
     with batch.context():
         player.play(batch.operands)
     recorded = {
@@ -159,23 +161,23 @@ def _bad_index(lookup: Op, indices: np.ndarray) -> list[float]:
     return [float(bad[0]), length] if bad.size else []
 
 
+def _with_other_rows(batch: Batch, change: ReplaceRows) -> Outcome | None:
+    operands = changes.with_rows_replaced(batch.script.plan, batch.operands, change.rows)
+    if operands is None:
+        return None
+    layout, values, *_ = batch.rerun(operands)
+    return Outcome(not layout.fails(values) and not layout.skips(values), *layout.sizes(values))
+
+
 def _attempt(batch: Batch, change: Change) -> Outcome | None:
-    operands, made = batch.operands, None
     if isinstance(change, ReplaceRows):
-        if not (
-            operands := changes.with_rows_replaced(batch.script.plan, operands, change.rows) or ()
-        ):
-            return None
-        player, wide = Player(batch.script), False
-    else:
-        made = changes.Adjusted(change) if isinstance(change, Adjust) else changes.Widened(change)
-        player = Player(batch.script, made)
-        wide = (
-            change.how is How.FLOAT64 if isinstance(change, Adjust) else change.dtype == "float64"
-        )
+        return _with_other_rows(batch, change)
+    made = changes.Adjusted(change) if isinstance(change, Adjust) else changes.Widened(change)
+    player = Player(batch.script, made)
+    wide = change.how is How.FLOAT64 if isinstance(change, Adjust) else change.dtype == "float64"
     with batch.context(), jax.enable_x64(True) if wide else contextlib.nullcontext():
-        player.play(operands)
-    if made and not made.is_made:
+        player.play(batch.operands)
+    if not made.is_made:
         return None
     harm, trail = [taint for some in _harm(player)[:3] for taint in some], player.tape.trail
     overflow = precision.first_overflow([*(t for t in trail.births if t.event.hider), *harm])

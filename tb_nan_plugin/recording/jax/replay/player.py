@@ -50,8 +50,17 @@ class Script:
         self.entering, self.leaving = map(functools.cache, (shards.entering, shards.leaving))
 
 
+class _LossIsHarmed(Exception):
+    pass
+
+
 class Player:
-    def __init__(self, script: Script, apply: Apply = Tape.apply) -> None:
+    """With `until_harm` it ends at a harmed loss, as each op that it plays has to compile."""
+
+    def __init__(
+        self, script: Script, apply: Apply = Tape.apply, *, until_harm: bool = False
+    ) -> None:
+        self._until_harm = until_harm
         self.tape, self.rows = Tape(), dict[RowName, Sighted]()
         self.harmless: set[RowName] = set()
         self.row_losses: dict[int, float] = defaultdict(float)
@@ -68,8 +77,11 @@ class Player:
                 value.taint = taints.given(value.values(), is_data=harms)
         for probe in plan.data():
             self._see(probe, given[probe.place])
-        with np.errstate(all="ignore"):
-            results = self._run(plan.block, given)
+        try:
+            with np.errstate(all="ignore"):
+                results = self._run(plan.block, given)
+        except _LossIsHarmed:
+            return
         weights = (probe for _, probe in plan.weights() if probe.of_result)
         for probe in (*weights, *plan.slots(), *plan.results()):
             self._see(probe, results[probe.place])
@@ -202,10 +214,22 @@ class Player:
         primals = [dataclasses.replace(value, tracked=True) for value in given[first:]]
         entries = self.tape.entries = []
         results = self._run(op.blocks[0], [*given[:first], *primals])
+        if self._until_harm and self._harms_loss(op, results):
+            raise _LossIsHarmed
         gradients = self.tape.gradients(results[0], primals)
         for entry in entries:
             self._add_row_losses(entry)
         return [dataclasses.replace(value, tracked=False) for value in (*results, *gradients)]
+
+    def _harms_loss(self, grad: Op, results: list[Value]) -> bool:
+        """Never in a loop, whose later turns have a part in the rows that are compared."""
+        if any(op.name not in ops.CALLS and op is not self._plan.loop for op in grad.enclosing):
+            return False
+        for probe in grad.probes:
+            if probe.tensor.phase == "loss" and results[probe.place].taint:
+                self._see(probe, results[probe.place])
+        losses = (one for one in self.rows.values() if one.row.phase == "loss")
+        return any(taint.harms for one in losses for taint in one.taints)
 
     def _add_row_losses(self, entry: Entry) -> None:
         """Where the loss sums over the rows, each has its terms times the sum's weight."""

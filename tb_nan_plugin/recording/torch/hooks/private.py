@@ -61,6 +61,7 @@ def require_names() -> None:
 
 no_function_modes = torch._C.DisableTorchFunction
 is_alias = torch._C._is_alias_of  # type: ignore[attr-defined]
+flatten = torch._C._nn.flatten_dense_tensors
 _function_modes = torch._C._len_torch_function_stack
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 

@@ -1,5 +1,6 @@
 """Rows for attention logits, whose growth comes before many a divergence."""
 
+import contextlib
 import math
 
 import torch
@@ -27,9 +28,11 @@ def inside_fused_attention(args: Args, kwargs: Kwargs) -> torch.Tensor | None:
         if query.dtype is torch.float16
         else query.dtype
     )
-    with torch.no_grad(), torch.autocast(query.device.type, enabled=False):
-        some = query[..., :: math.ceil(query.size(-2) / _QUERIES), :].to(wide) * scale
+    device, stride = query.device.type, math.ceil(query.size(-2) / _QUERIES)
+    casts = torch.is_autocast_enabled(device)
+    with torch.autocast(device, enabled=False) if casts else contextlib.nullcontext():
+        some = query.detach()[..., ::stride, :].to(wide) * scale
         if kwargs.get("enable_gqa"):  # Several heads of queries share one of keys.
             some = some.reshape(*key.shape[:-2], -1, key.size(-1))
-        logits: torch.Tensor = some @ key.to(wide).mT
+        logits: torch.Tensor = some @ key.detach().to(wide).mT
     return logits

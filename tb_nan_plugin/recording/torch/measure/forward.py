@@ -14,7 +14,13 @@ from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, CallHooks, K
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.measure.layers import Backflow, LayerRows
-from tb_nan_plugin.recording.torch.measure.losses import NOTICED, STOCK_LOSSES, LossRows, LossSites
+from tb_nan_plugin.recording.torch.measure.losses import (
+    FUSED_ATTENTION,
+    NOTICED,
+    STOCK_LOSSES,
+    LossRows,
+    LossSites,
+)
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.models import Layer
 from tb_nan_plugin.recording.torch.measure.table import Probe, RowTable
@@ -109,7 +115,7 @@ class ForwardRows:
         """
         if function not in NOTICED:
             return (run or function)(*args, **kwargs)
-        line = line or nearest_line()
+        line = line or (SourceLine() if function is FUSED_ATTENTION else nearest_line())
         if function in STOCK_LOSSES:
             self._safely(self.losses.add_target, function, args, kwargs, line)
         result = (run or function)(*args, **kwargs)

@@ -33,9 +33,7 @@ class Gradients:
         self._meter = meter
         self._first: Slots = {}  # before anything changed them
         self._latest: Slots = {}  # as they are now, where that is known
-        self._versions: dict[
-            int, tuple[int, int]
-        ] = {}  # of the latest: the tensor's id and its own
+        self._versions: dict[int, tuple[int, int]] = {}  # of the latest, with the tensors' ids
         self._clipped: set[int] = set()  # by a call, even if that changed nothing
         self._under_threshold: set[int] = set()  # by the last call
 
@@ -85,8 +83,9 @@ class Gradients:
     def multiplied(self, slots: Slots, parameters: Sequence[torch.Tensor], factor: float) -> None:
         """All were multiplied by one factor, which saves a pass over them."""
         self._latest |= zip(slots, self._meter.multiples(list(slots.values()), factor), strict=True)
-        gradients = ((id(p), p.grad) for p in parameters)
-        self._versions |= {k: (id(g), private.version(g)) for k, g in gradients if g is not None}
+        self._versions |= {
+            id(p): (id(g), private.version(g)) for p in parameters if (g := p.grad) is not None
+        }
 
     def add_rows(
         self, table: RowTable, applied: Slots, inventory: Inventory, measured: Callable[[], Floats]

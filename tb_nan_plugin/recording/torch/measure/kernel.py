@@ -79,19 +79,21 @@ def on_host(values: torch.Tensor, extremes: bool, axis: int | None) -> Statistic
     return result
 
 
-def of_small_arrays(arrays: Sequence[np.ndarray]) -> np.ndarray:
-    """`[array, field]`, for flat arrays of up to 32 bits. Together they take a few calls."""
-    sizes = np.array([len(array) for array in arrays])
-    starts, values = np.cumsum(sizes) - sizes, np.concatenate(arrays, dtype=np.float64)
-    result = stats.blank(len(arrays))
+def of_joined(joined: np.ndarray, sizes: Sequence[int], *, extremes: bool = True) -> np.ndarray:
+    """`[part, field]`, for the parts of a flat array of up to 32 bits. It takes a few calls."""
+    result, values = stats.blank(len(sizes)), joined.astype(np.float64)
     result[stats.SIZE] = sizes
-    if not (finite := np.isfinite(values)).all():
+    starts = (np.cumsum(result[stats.SIZE]) - result[stats.SIZE]).astype(np.int64)
+    squares = np.add.reduceat(values * values, starts)
+    if not np.isfinite(squares).all():
         kinds = np.array([np.isnan(values), values == np.inf, values == -np.inf])
         result[stats.NON_FINITE] = np.add.reduceat(kinds, starts, axis=1, dtype=np.int64)
-        values[~finite] = np.nan
-    result[stats.MIN] = np.fmin.reduceat(values, starts)
-    result[stats.MAX] = np.fmax.reduceat(values, starts)
-    result[stats.NORM] = np.sqrt(np.add.reduceat(np.where(finite, values * values, 0), starts))
+        values[kinds.any(axis=0)] = np.nan
+        squares = np.add.reduceat(np.nan_to_num(values * values), starts)
+    if extremes:
+        result[stats.MIN] = np.fmin.reduceat(values, starts)
+        result[stats.MAX] = np.fmax.reduceat(values, starts)
+    result[stats.NORM] = np.sqrt(squares)
     return result.T
 
 

@@ -37,10 +37,10 @@ _BINARY: set[Function] = {
     functional.binary_cross_entropy_with_logits,
 }
 _CROSS_ENTROPIES = {functional.cross_entropy, *_BINARY}
-_FUSED_ATTENTION = functional.scaled_dot_product_attention
+FUSED_ATTENTION = functional.scaled_dot_product_attention
 STOCK_LOSSES = {getattr(functional, name) for name in dir(functional) if name.endswith("_loss")}
 STOCK_LOSSES |= {functional.kl_div, *_CROSS_ENTROPIES}
-NOTICED = _SOFTMAX | _SIGMOID | _STABLE | _LOGS | STOCK_LOSSES | {_FUSED_ATTENTION}
+NOTICED = _SOFTMAX | _SIGMOID | _STABLE | _LOGS | STOCK_LOSSES | {FUSED_ATTENTION}
 
 _MOST_TURNS = 8  # calls from one site that are told apart
 
@@ -121,7 +121,7 @@ class LossRows:
         if not is_float(given):
             return
         site = Site(function, line, self._layers.stack[-1] if self._layers.stack else None)
-        if function is _FUSED_ATTENTION:
+        if function is FUSED_ATTENTION:
             self._remember(site, Use("attention"))
             if self._shows_attention(site):
                 logits = private.unobserved(attention.inside_fused_attention, args, kwargs)

@@ -47,7 +47,7 @@ class Meter:
         self.counts_at_once = False  # as a replay does, which may wait as often as it likes
         self.has_waited = False
         self.rough: set[int] = set()  # the slots where a count of 1 means at least one
-        self._values = np.empty((64, stats.FIELDS))
+        self._values = np.empty((1024, stats.FIELDS))
         self._count = 0
         self._waiting: list[_Waiting] = []
         self._small: list[tuple[int, np.ndarray, bool]] = []
@@ -142,7 +142,7 @@ class Meter:
         """As `read`, with no wait: what is still on a device is absent."""
         if self._small:
             slots, arrays, extremes = map(list, zip(*self._small, strict=True))
-            rows, self._small = kernel.of_small_arrays(arrays), []
+            rows, self._small = kernel.of_joined(np.concatenate(arrays), [*map(len, arrays)]), []
             rows[~np.array(extremes), stats.MIN : stats.MAX + 1] = np.nan
             self._values[slots] = rows
         values = self._values[: self._count].copy()
@@ -212,7 +212,7 @@ class Meter:
             # It comes along with the step's one transfer. Integers have been copied already.
             self._fetch_room -= size
             copy = values.to(torch.float32, copy=tensor.is_floating_point()).reshape(-1)
-            self._wait([copy], slot, lambda x: kernel.of_small_arrays([x])[0].tolist())
+            self._wait([copy], slot, lambda x: kernel.of_joined(x, [size])[0].tolist())
         elif counting is Counting.ALWAYS:
             self._exactly(slot, values, extremes, axis)
         else:
@@ -260,6 +260,7 @@ class Meter:
         alike: dict[
             tuple[int, torch.dtype, bool], tuple[list[int], list[torch.Tensor], list[int]]
         ] = {}
+        small: tuple[list[int], list[torch.Tensor], list[int]] = ([], [], [])
         for slot, tensor in zip(slots, tensors, strict=True):
             dtype = tensor.dtype
             plain = type(tensor) in kernel.PLAIN and tensor.layout is torch.strided
@@ -269,14 +270,18 @@ class Meter:
             if not size or (device < 0 and size > kernel.PIECE):
                 self._values[slot] = kernel.on_host(tensor.detach(), False, None)
                 continue
-            # A norm in 16 bits has three digits, and in float16 it overflows.
-            key = (device, tensor.dtype, dtype in kernel.SUMMED and id(tensor) in known)
-            if (group := alike.get(key)) is None:
-                group = alike[key] = ([], [], [])
+            if device < 0 and size <= _SMALL and dtype is torch.float32:
+                group = small
+            else:  # A norm in 16 bits has three digits, and in float16 it overflows.
+                key = (device, tensor.dtype, dtype in kernel.SUMMED and id(tensor) in known)
+                group = alike.get(key) or alike.setdefault(key, ([], [], []))
             group[0].append(slot)
             group[1].append(tensor)
             group[2].append(size)
         with torch.no_grad():
+            if small[0]:
+                joined = private.flatten(small[1]).numpy(force=True)
+                self._values[small[0]] = kernel.of_joined(joined, small[2], extremes=False)
             for (*_, is_known), (own, members, sizes) in alike.items():
                 norms = [known[id(t)] for t in members] if is_known else private.norms(members)
                 few = len(norms) <= _FEW and not norms[0].is_cpu
