@@ -29,6 +29,7 @@ from tb_nan_plugin.recording.jax.tracing.state import Kind
 from tb_nan_plugin.recording.updates import SAFE_GRADIENT
 
 _AGAIN = Depth(layers=True, again=True)
+_COMPILE_QUICKLY = {"xla_backend_optimization_level": 0}  # It runs seldom, while training waits.
 
 
 class Reruns:
@@ -37,8 +38,8 @@ class Reruns:
     def __init__(self, plan: Plan, mesh: Any) -> None:
         self.plan, self._mesh = plan, mesh
         self.asks_host = any(ops.has_effects(op) and op.eqn.outvars for op in plan.whole.walk())
-        self._counted, self._advanced = jax.jit(self._count), jax.jit(self._advance)
-        self._looped = jax.jit(self._loop_operands)
+        self._counted = jax.jit(self._count, compiler_options=_COMPILE_QUICKLY)
+        self._advanced, self._looped = jax.jit(self._advance), jax.jit(self._loop_operands)
 
     def context(self) -> AbstractContextManager[object]:
         """The step may be read outside the block in which its mesh was set."""
