@@ -1,5 +1,6 @@
 """Rows for what modules are handed, what they return, and the gradients that reach them."""
 
+import functools
 import os
 import re
 import threading
@@ -7,6 +8,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import torch
 
@@ -18,6 +20,9 @@ from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.meter import Counting
 from tb_nan_plugin.recording.torch.measure.models import Layer
 from tb_nan_plugin.recording.torch.measure.table import Probe, RowTable
+
+T = TypeVar("T")
+_Take = Callable[[torch.Tensor, T], None]
 
 _TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
 
@@ -57,41 +62,40 @@ class Backflow:
             table.meter.flush()
 
     def watch(self, tensor: torch.Tensor, probes: list[Probe]) -> None:
-        def measure(gradient: torch.Tensor) -> None:
-            if (table := self._table) and kernel.is_measurable(gradient):
-                slot, dtype = table.meter.norm(gradient), gradient.dtype
-                table.meter.scaled((slot,), self._scale)
-                for name, _, _, _, layer, group, inputs, _ in probes:
-                    flow = Probe(name, "gradient", "backflow", dtype, layer, group, inputs)
-                    table.add(flow, slot, gradient)
-
         # A view's own node drops out of the graph if the view is then changed in place.
         whole = private.whole(tensor)
-        self._on_gradient(tensor if whole.grad_fn is None else whole, measure)
+        self._on_gradient(tensor if whole.grad_fn is None else whole, self._measure, probes)
 
     def keep(self, tensor: torch.Tensor, number: int) -> None:
         """A replay starts from these gradients if it cannot compute the loss again."""
+        self._on_gradient(tensor, self._keep, number)
 
-        def keep(gradient: torch.Tensor) -> None:
-            if self._kept is not None:
-                self._kept[number] = gradient.detach()
+    def _measure(self, gradient: torch.Tensor, probes: list[Probe]) -> None:
+        if (table := self._table) and kernel.is_measurable(gradient):
+            slot, dtype = table.meter.norm(gradient), gradient.dtype
+            table.meter.scaled((slot,), self._scale)
+            for name, _, _, _, layer, group, inputs, _ in probes:
+                flow = Probe(name, "gradient", "backflow", dtype, layer, group, inputs)
+                table.add(flow, slot, gradient)
 
-        self._on_gradient(tensor, keep)
+    def _keep(self, gradient: torch.Tensor, number: int) -> None:
+        if self._kept is not None:
+            self._kept[number] = gradient.detach()
 
-    def _on_gradient(self, tensor: torch.Tensor, take: Callable[[torch.Tensor], None]) -> None:
-        if (node := tensor.grad_fn) is None:
-            return
-        number = tensor.output_nr
+    def _on_gradient(self, tensor: torch.Tensor, take: _Take[T], about: T) -> None:
+        """A closure for each tensor would be enough objects to set off full garbage collections."""
+        if (node := tensor.grad_fn) is not None:
+            node.register_prehook(functools.partial(self._hook, tensor.output_nr, take, about))
 
-        def hook(gradients: tuple[torch.Tensor | None, ...]) -> None:
-            try:
-                if (gradient := gradients[number]) is not None:
-                    with self._lock:
-                        take(gradient)
-            except Exception as error:  # It must not end the user's backward pass.
-                self._fault = error
-
-        node.register_prehook(hook)
+    def _hook(
+        self, place: int, take: _Take[T], about: T, gradients: tuple[torch.Tensor | None, ...]
+    ) -> None:
+        try:
+            if (gradient := gradients[place]) is not None:
+                with self._lock:
+                    take(gradient, about)
+        except Exception as error:  # It must not end the user's backward pass.
+            self._fault = error
 
 
 class LayerRows:
