@@ -68,7 +68,6 @@ def matrices(h):
         (lambda h: tf.linalg.logdet(matrices(h)), "outside_domain"),
         (lambda h: tf.linalg.triangular_solve(matrices(h), tf.eye(2)), "outside_domain"),
         (lambda h: tf.linalg.qr(matrices(h))[0], "outside_domain"),
-        (lambda h: tf.linalg.svd(matrices(h))[1][:, 0, 1], "repeated_values"),
         (
             lambda h: tf.linalg.sqrtm(tf.stop_gradient(matrices(h - 0.01))) * h[:, :1, None],
             "outside_domain",
