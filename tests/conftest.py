@@ -1,6 +1,17 @@
 import contextlib
+import os
 
 import pytest
+
+from tb_nan_plugin.recording.faults import STRICT
+
+os.environ[STRICT] = "1"  # The processes that tests start inherit it.
+
+
+@pytest.fixture
+def lenient(monkeypatch):
+    """A fault of ours is reported, as it is for users, and does not raise."""
+    monkeypatch.delenv(STRICT)
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, RanBatch, Ran
 from tb_nan_plugin.recording.batches import Position, odd_values, unlabelled_rows
 from tb_nan_plugin.recording.blame.trials import UsualSizes, try_fixes
 from tb_nan_plugin.recording.capture import capture
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import say
 from tb_nan_plugin.recording.options import Options
@@ -24,8 +25,9 @@ _MOST_CAPTURES = 5  # of failing batches, and as many again of those that spike
 
 
 class Examiner:
-    def __init__(self, options: Options, journal: Journal, worker: int) -> None:
+    def __init__(self, options: Options, journal: Journal, faults: Faults, worker: int) -> None:
         self._options, self._journal, self._worker = options, journal, worker
+        self._faults = faults
         self.framework, self.usual = TENSORFLOW, UsualSizes()
         self._explained: dict[Hashable, tuple[Replay, bool]] = {}
         self._replays = self._spikes = self._spike_replays = 0
@@ -119,6 +121,7 @@ class Examiner:
         except NotReplayable as error:
             return Replayed(Replay(step, str(error)))
         except Exception as error:
+            self._faults.report(error, "A replay broke down")
             problem = f"the replay broke down ({type(error).__name__}: {error!s:.300})"
             return Replayed(Replay(step, problem))
 
@@ -126,13 +129,9 @@ class Examiner:
         """A trial that breaks down costs the trials, and not the blame."""
         if found.suspect is None:
             return found
-        try:
-            replay = try_fixes(found.replay, found.suspect, self.usual, self.framework.advice)
-        except Exception as error:
-            self._journal.note(
-                Remark(found.replay.step, f"No fix could be tried ({error!r:.200}).")
-            )
-            replay = found.replay
+        replay = found.replay
+        with self._faults.contained("No fix could be tried"):
+            replay = try_fixes(replay, found.suspect, self.usual, self.framework.advice)
         return Replayed(replay, found.rows)
 
     def _capture(self, step: int, what: str, inputs: Arrays, ran: RanStep | None) -> None:

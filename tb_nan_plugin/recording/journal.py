@@ -17,10 +17,10 @@ from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.recording.backlog import Pending
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log_file import is_remote
 from tb_nan_plugin.recording.log_writer import LogWriter
-from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.recent import Recent
 from tb_nan_plugin.recording.row_groups import Group, RowGroups
 
@@ -43,8 +43,11 @@ class Journal:
     It ends when training pauses, so that a fit that raised leaves no thread behind.
     """
 
-    def __init__(self, folder: str, worker: int, watch: Callable[[], object]) -> None:
-        self._watch = watch
+    def __init__(
+        self, folder: str, worker: int, watch: Callable[[], object], faults: Faults
+    ) -> None:
+        self.latest_step = 0
+        self._watch, self._faults = watch, faults
         self._recent = Recent()
         self._log = LogWriter(folder, worker, self._remember)
         self._steps: deque[_Step] = deque()
@@ -71,6 +74,7 @@ class Journal:
             rows[:, blank] = stats.blank(len(blank))
             layout, measured = Layout(layout.tensors, [[row] for row in range(len(rows.T))]), rows.T
         self._steps.append((step, layout, measured))
+        self.latest_step = step
         self._keep_writing()
         if len(self._steps) == block.capacity(len(layout.tensors)):
             self._wake.set()
@@ -78,6 +82,7 @@ class Journal:
     def note(self, note: Note) -> None:
         self._remember(note)
         self._notes.append(note)
+        self.latest_step = max(self.latest_step, note.step)
         self._keep_writing()
 
     def add_detail(self, step: int, tensors: tuple[Tensor, ...], values: Floats) -> None:
@@ -216,10 +221,8 @@ class Journal:
                 return
             hurried = self._hurried.is_set()
             self._hurried.clear()
-            try:
+            with self._faults.contained("Some steps were not recorded"):
                 self._take_turn(hurried, whole_blocks=woken and not hurried)
-            except Exception as error:
-                complain(f"Some steps were not recorded ({error!r:.300}). Training goes on.")
             if hurried:
                 self._closed.wait(FLUSH_SECONDS if self._remote else HURRY_SECONDS)
 

@@ -91,8 +91,8 @@ class Recorder:
         self.gate = SpikeGate(skips=options.on_spike == "skip")
         self._workers = workers
         self._reporter = Reporter(options.folder, workers.worker)
-        self._journal = self._reporter.journal
-        self._examiner = Examiner(options, self._journal, workers.worker)
+        self._journal, self.faults = self._reporter.journal, self._reporter.faults
+        self._examiner = Examiner(options, self._journal, self.faults, workers.worker)
         self._sampler = Sampler(0)
         self._start: Start | None = None
         self._step: int | None = None
@@ -154,17 +154,21 @@ class Recorder:
         self._reporter.hazard(Hazard(self.next_step, kind, tensor, message))
 
     def problem(self, message: str) -> None:
-        """Warns once of a fault in the recording. "Training goes on." is added."""
+        """Warns once of a limit of the recording. "Training goes on." is added."""
         self._reporter.problem(self.next_step, message)
 
     def remark(self, message: str) -> None:
         """Adds a note to the verdict, once."""
         self._reporter.remark(max(self.next_step - 1, 0), message)
 
-    def broke_off(self, reason: str) -> None:
-        """Steps go on running, and are no longer recorded."""
+    def broke_off(self, reason: str | Exception) -> None:
+        """Steps go on running, and are no longer recorded. An exception is a fault of ours."""
+        if isinstance(reason, Exception):
+            self.faults.report(reason, "Nothing more is recorded")
+            reason = f"the Monitor has a fault ({reason!r:.300})"
+        else:
+            complain(f"Nothing more is recorded: {reason}. Training goes on.")
         self._journal.note(Unrecorded(self.next_step, None, reason))
-        complain(f"Nothing more is recorded: {reason}. Training goes on.")
 
     def judge(
         self,
@@ -216,13 +220,11 @@ class Recorder:
         written = {tensor.key for tensor in ran.layout.tensors} - provisional
         self._journal.add(step, ran.layout, ran.measured, provisional)
         self._foreseen = foreseen = _Foreseen(written)
-        try:
+        with self.faults.contained("A step could not be examined"):
             if judgement.spike:
                 foreseen.spike = self._examine_spike(step, ran, judgement.spike)
             elif ran.layout.fails(ran.measured) and not self._repeats_under_warn(step):
                 foreseen.is_new = self._examine_failure(step, ran)
-        except Exception as error:
-            self.problem(f"A step could not be examined ({error!r:.300}).")
 
     def record(
         self,
@@ -291,14 +293,12 @@ class Recorder:
         if ran is None or self._evaluations.get(during) or self.state is State.FAILING:
             return
         self._evaluations[during], step = True, max(self.next_step - 1, 0)
-        try:
+        with self.faults.contained(f"A {during} batch failed, and could not be examined"):
             self._journal.flush()
             bad = self._examiner.failing_evaluation(step, ran, position)
             self._journal.note(Evaluation(step, during, bad))
             self._journal.flush(sync=True)
             self._reporter.say_verdict(self._reporter.verdict(self._after_last_failure()))
-        except Exception as error:
-            self.problem(f"A {during} batch failed, and could not be examined ({error!r:.300}).")
 
     def end_evaluation(self) -> None:
         """A pass over the evaluation's batches is over. The next training step ends it too."""
@@ -313,7 +313,7 @@ class Recorder:
         if self._closed:
             return
         self._closed = True
-        try:
+        with self.faults.contained("The last steps may not be recorded"):
             if error is None:
                 self.end_evaluation()
             if self._start:
@@ -324,8 +324,6 @@ class Recorder:
                 verdict = self._reporter.verdict(self._after_last_failure(), finished=True)
                 if verdict.failure:
                     self._reporter.say_verdict(verdict)
-        except Exception as fault:
-            complain(f"The last steps may not be recorded ({fault!r:.300}).")
 
     def _enter(self, function: object, judgement: Judgement) -> int:
         """The number of the step that this call belongs to."""
@@ -379,14 +377,12 @@ class Recorder:
     ) -> bool:
         """Returns whether the step was skipped."""
         spike, rescue = dataclasses.replace(spike, step=step), None
-        try:
+        with self.faults.contained("A step that spiked could not be examined"):
             if spike.skipped and (rescue := ran.undo(step)):
                 self._journal.note(dataclasses.replace(rescue, standing=standing))
                 self._reporter.skipped(step, "spiked")
             if foreseen is None:
                 spike = self._examine_spike(step, ran, spike)
-        except Exception as error:
-            self.problem(f"A step that spiked could not be examined ({error!r:.300}).")
         spike = foreseen and foreseen.spike or spike
         self._journal.note(dataclasses.replace(spike, skipped=rescue is not None))
         return rescue is not None
@@ -430,7 +426,7 @@ class Recorder:
                     is_new = self._examine_failure(step, ran) if own else False
                 verdict = self._tell(since, is_new or not own and not self._failed)
         except Exception as error:
-            self.problem(f"A step failed, and could not be examined ({error!r:.300}).")
+            self.faults.report(error, "A step failed, and could not be examined")
         finally:
             first = self._failed.pop().start if step <= self._after_last_failure() else step
             self._failed = [*self._failed[-MOST_REPLAYS:], range(first, step + 1)]

@@ -14,6 +14,7 @@ from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format.notes import Hazard, Remark
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import complain, say
 
@@ -22,7 +23,8 @@ _MOST_SKIPS_TOLD = 10
 
 class Reporter:
     def __init__(self, folder: str, worker: int) -> None:
-        self.journal = Journal(folder, worker, self.say_warnings)
+        self.faults = Faults(folder, self._note_fault)
+        self.journal = Journal(folder, worker, self.say_warnings, self.faults)
         self._folder = folder
         self._said: set[str] = set()
         self._lock = threading.Lock()  # The journal's thread says warnings too.
@@ -83,6 +85,9 @@ class Reporter:
         self.say_warnings()
         for because_it, count in self._skips.items():
             say(f"Steps that {because_it} and were skipped: {count}.")
+
+    def _note_fault(self, message: str) -> None:
+        self.journal.note(Remark(self.journal.latest_step, message))
 
     def _is_new(self, key: str) -> bool:
         with self._lock:

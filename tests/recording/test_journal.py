@@ -28,6 +28,7 @@ from tb_nan_plugin.format.notes import (
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.recording import backlog, journal, log_file
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.layout import Layout
 
@@ -42,7 +43,7 @@ def no_flush_by_the_clock(monkeypatch):
 
 @contextlib.contextmanager
 def recording(folder, watch=lambda: None):
-    with contextlib.closing(Journal(str(folder), 0, watch)) as log:
+    with contextlib.closing(Journal(str(folder), 0, watch, Faults(str(folder)))) as log:
         log.note(Start(0))
         yield log
 
@@ -157,7 +158,7 @@ def test_a_whole_file_is_written_into_a_new_folder(root, tmp_path):
 
 def test_notes_without_any_step_are_written(tmp_path):
     notes = [Start(0, during="validation"), Evaluation(0, "validation"), End(0, "finished")]
-    with contextlib.closing(Journal(str(tmp_path), 0, lambda: None)) as log:
+    with contextlib.closing(Journal(str(tmp_path), 0, lambda: None, Faults(""))) as log:
         for note in notes:
             log.note(note)
     timeline, steps, _ = read(tmp_path)
@@ -214,8 +215,8 @@ def test_the_process_sees_the_numbers_of_the_log_and_the_past_of_each_new_step(t
 def test_the_exit_writes_what_is_left_and_needs_no_framework(tmp_path):
     program = f"""
 import atexit, sys
-from tests.recording.test_journal import End, Journal, add
-log = Journal({str(tmp_path)!r}, 0, lambda: None)
+from tests.recording.test_journal import End, Faults, Journal, add
+log = Journal({str(tmp_path)!r}, 0, lambda: None, Faults(""))
 atexit.register(lambda: log.note(End(4, "error")))  # runs after the journal's own
 add(log, range(5))
 assert "tensorflow" not in sys.modules

@@ -163,6 +163,7 @@ def test_a_device_context_around_the_forward_pass_still_ends(tmp_path):
     ("owner", "name"),
     [(kernel, "of_joined"), (Update, "add_gradients"), (Update, "add_weights")],
 )
+@pytest.mark.usefixtures("lenient")
 def test_a_fault_of_ours_warns_once_and_training_goes_on(owner, name, tmp_path, monkeypatch):
     model = net()
     twin, optimizer = copy.deepcopy(model), adam(model)
@@ -180,7 +181,7 @@ def test_a_fault_of_ours_warns_once_and_training_goes_on(owner, name, tmp_path, 
     assert [warning.kind for warning in run_in(tmp_path).verdict.warnings] == ["incomplete"]
 
 
-def test_a_pytorch_that_lacks_a_private_name_trains_on(tmp_path, monkeypatch):
+def test_a_pytorch_that_lacks_a_private_name_trains_on(tmp_path, monkeypatch, lenient):
     monkeypatch.delattr(torch._C, "_current_autograd_node")
     before, model = traces(), net()
     with pytest.warns(RuntimeWarning, match="_current_autograd_node"), Monitor(tmp_path, model):

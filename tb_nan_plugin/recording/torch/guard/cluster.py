@@ -7,6 +7,7 @@ import torch
 from torch import distributed
 
 from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch.hooks import private
 
@@ -17,7 +18,7 @@ _POLL_SECONDS = 0.05
 _monitors = itertools.count()  # of this process, that vote
 
 
-class RanksDisagree(RuntimeError):
+class RanksDisagree(MeantForUser, RuntimeError):
     """They could only wait for each other for ever."""
 
 

@@ -96,7 +96,7 @@ class Machine:
         except Exception as error:
             self.state, self._is_broken = State.ENDED, True
             self.job.open()
-            self.job.recorder.broke_off(f"the Monitor has a fault ({error!r:.300})")
+            self.job.recorder.broke_off(error)
             return None
 
     def aside(self, function: Callable[[], T]) -> T:
