@@ -122,6 +122,10 @@ class Step:
             default=None,
         )
 
+    @cached_property
+    def _carriers(self) -> frozenset[RowName]:
+        return frozenset(self.replay.carriers if self.replay else ())
+
     @property
     def birth(self) -> Birth | None:
         return self.replay.birth if self.replay else None
@@ -221,7 +225,7 @@ class Step:
         if tensor.has("mask"):
             return not row[stats.NAN] and not self._breaks_first_step(row)
         if replay and replay.carriers:
-            if row.row_name in replay.carriers:
+            if row.row_name in self._carriers:
                 return False
         elif self.failing and not self.birth and row.phase == "input" and row[stats.NAN]:
             # With no replay to tell, a rare NaN in the very batch that fails is no coincidence.

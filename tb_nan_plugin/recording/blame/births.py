@@ -23,13 +23,16 @@ class Look:
     empty: bool = False  # It has nothing to count, though its operands have elements.
     forward_operands: Sequence[np.ndarray] = ()  # for an op of the backward pass
     incoming: np.ndarray | None = None  # the gradient that its forward op's result got
+    # Where the arrays only stand in for large tensors, these two cannot be found from them.
+    position: Position | None = None  # of the first non-finite value in the result
+    magnitude: float | None = None  # the largest finite value among the operands
 
 
 def describe(event: Event, look: Look) -> Birth:
     node = event.node
     assert node
     named, result = node.forward or node, look.result
-    position = _first_harmed(event, look)
+    position = look.position or _first_harmed(event, look)
     own = look.forward_operands if node.forward else look.operands
     operands = (_at(own, position, result.shape) if named.pointwise else []) or look.special(
         position
@@ -42,7 +45,9 @@ def describe(event: Event, look: Look) -> Birth:
         result=_kind(float(result[position])),
         dtype=node.dtype,
         operands=tuple(repr(float(operand)) for operand in operands),
-        magnitude=max(map(_largest_finite, floats), default=0.0),
+        magnitude=max(map(largest_finite, floats), default=0.0)
+        if look.magnitude is None
+        else look.magnitude,
         file=named.line.shown_file,
         line=named.line.number,
         source=named.line.source,
@@ -81,7 +86,7 @@ def _at(arrays: Sequence[np.ndarray], position: Position, shape: tuple[int, ...]
         return []
 
 
-def _largest_finite(array: np.ndarray) -> float:
+def largest_finite(array: np.ndarray) -> float:
     return float(np.abs(array[np.isfinite(array)]).max(initial=0))
 
 

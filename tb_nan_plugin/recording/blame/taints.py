@@ -3,7 +3,7 @@
 import enum
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, TypeVar
@@ -113,6 +113,27 @@ class Event:
     order: int = field(default_factory=_order.__next__)
 
 
+class Carriers:
+    """Row names, and other collections of them. Joining copies nothing, so an op adds little."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, *parts: Iterable[RowName]) -> None:
+        self._parts = parts
+
+    def __iter__(self) -> Iterator[RowName]:
+        """A name may come more than once."""
+        pending: list[Iterable[RowName]] = [self]
+        seen = {id(self)}
+        while pending:
+            one = pending.pop()
+            if not isinstance(one, Carriers):
+                yield from one
+                continue
+            pending += [part for part in one._parts if id(part) not in seen]
+            seen.update(map(id, one._parts))
+
+
 @dataclass(frozen=True)
 class Taint:
     """What is known about the non-finite values of one tensor."""
@@ -120,14 +141,14 @@ class Taint:
     event: Event
     nature: Nature
     rows: BatchRows = None
-    carriers: frozenset[RowName] = frozenset()  # the recorded tensors that they have passed
+    carriers: Iterable[RowName] = ()  # the recorded tensors that they have passed
 
     @property
     def harms(self) -> bool:
         return self.nature is Nature.HARM
 
     def through(self, carrier: RowName) -> "Taint":
-        return replace(self, carriers=self.carriers | {carrier})
+        return replace(self, carriers=Carriers(self.carriers, (carrier,)))
 
 
 @dataclass(frozen=True)
@@ -273,7 +294,7 @@ def inherited(parents: Sequence[Parent], result: Values) -> Taint:
     rows = frozenset[int]().union(*known) if known else None
     if rows and len(rows) > 1 and result.kinds:  # Rows whose harm was masked on the way drop out.
         rows = rows & (result.rows(Kinds.ALL) or rows) or rows
-    carriers = frozenset[RowName]().union(*(taint.carriers for taint in same))
+    carriers = Carriers(*(taint.carriers for taint in same)) if len(same) > 1 else first.carriers
     return replace(first, rows=rows, carriers=carriers)
 
 
