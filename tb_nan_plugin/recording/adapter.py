@@ -23,6 +23,10 @@ class NotReplayable(Exception):
     """Its text completes the sentence "No op or batch row is named: ..."."""
 
 
+class Unsafe(NotReplayable):
+    """The replay was not run to its end, so that it could not harm the job."""
+
+
 @dataclass(frozen=True)
 class Rows:
     """`values[field, tensor]` of one step."""
