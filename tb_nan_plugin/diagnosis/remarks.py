@@ -116,6 +116,8 @@ def _undone(rescue: Rescue, fate: str = "was undone") -> str:
         text += f", and {lost} lost with it: the state is the one before step {first}."
     elif rescue.standing:
         text += f", but the update of {' and '.join(rescue.standing)} ran first, and stands."
+    elif rescue.left:
+        text += f", except for {wording.listing(rescue.left)}, which could not be put back."
     else:
         text += ": model and optimizer are as they were before it."
     if rescue.poisoned:

@@ -87,6 +87,7 @@ class Rescue:
     lost_from: int | None = None  # the state is the one before this earlier step
     standing: tuple[str, ...] = ()  # functions that ran earlier in the step, and were not undone
     poisoned: bool = False  # the weights that were kept are non-finite themselves
+    left: tuple[str, ...] = ()  # state that the step changed, and that could not be put back
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,15 @@ from collections.abc import Callable, Hashable
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.format.notes import BadBatch, OddValues, Place, Remark, Replay, Spike
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, RanBatch, RanStep, Replayed, Rows
+from tb_nan_plugin.recording.adapter import (
+    Arrays,
+    NotReplayable,
+    RanBatch,
+    RanStep,
+    Replayed,
+    Rows,
+    Unsafe,
+)
 from tb_nan_plugin.recording.batches import Position, odd_values, unlabelled_rows
 from tb_nan_plugin.recording.blame.trials import UsualSizes, try_fixes
 from tb_nan_plugin.recording.capture import capture
@@ -32,6 +40,7 @@ class Examiner:
         self._explained: dict[Hashable, tuple[Replay, bool]] = {}
         self._replays = self._spikes = self._spike_replays = 0
         self._last_spike: int | None = None
+        self._stops: set[str] = set()  # why the replays of spikes were stopped
         self._captures: dict[str, int] = {}
 
     def failing_step(
@@ -89,13 +98,8 @@ class Examiner:
         wanted = self._options.replay and not follows and self._spike_replays < MOST_REPLAYS
         if wanted and not ran.no_replay:
             self._spike_replays += 1
-            with contextlib.suppress(NotReplayable):
-                found = ran.replay_spike(step, layers=not has_layers)
-                if found.rows:
-                    self._journal.add_detail(step, found.rows.tensors, found.rows.values)
-                if found.row_losses is not None:
-                    rows = rows_that_carry(spike, found.row_losses)
-                    spike = dataclasses.replace(spike, rows=rows)
+            with self._faults.contained("A replay broke down"), contextlib.suppress(NotReplayable):
+                spike = self._replay_spike(spike, ran, layers=not has_layers)
         self._journal.note(position.place(step, inputs, odd_values(inputs), spike.rows or ()))
         return spike
 
@@ -110,6 +114,21 @@ class Examiner:
         replay = _with_rows(findings.replay, inputs)
         place = position.place(step, inputs, odd_values(inputs), replay.rows or ())
         return bad_batch(rows, replay, place)
+
+    def _replay_spike(self, spike: Spike, ran: RanStep, *, layers: bool) -> Spike:
+        try:
+            found = ran.replay_spike(spike.step, layers=layers)
+        except Unsafe as error:
+            if str(error) not in self._stops:
+                self._stops.add(str(error))
+                sentence = f"No batch row is named for the spike at step {spike.step}: {error}."
+                self._journal.note(Remark(spike.step, sentence))
+            return spike
+        if found.rows:
+            self._journal.add_detail(spike.step, found.rows.tensors, found.rows.values)
+        if found.row_losses is None:
+            return spike
+        return dataclasses.replace(spike, rows=rows_that_carry(spike, found.row_losses))
 
     def _replay(self, step: int, ran: RanBatch, subject: str) -> Replayed:
         self._replays += 1

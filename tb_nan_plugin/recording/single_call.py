@@ -17,6 +17,15 @@ from tb_nan_plugin.recording.examiner import bad_batch
 _MOST_WIDENINGS = 12  # runs: no training is waiting for them
 
 
+def stopped(framework: str, name: str, reason: str) -> Verdict:
+    """For a call that could not be run to its end."""
+    timeline = Timeline()
+    message = f"The call was not examined: {reason}. A failure in it would not be seen."
+    timeline.notes += [Start(0, framework=framework, during="prediction")]
+    timeline.notes += [Hazard(0, "incomplete", None, message)]
+    return dataclasses.replace(diagnose([timeline]), run=name)
+
+
 def verdict(
     framework: str,
     name: str,

@@ -66,8 +66,8 @@ def test_without_a_replay_the_gradient_that_clipping_spread_is_still_found(tmp_p
 
 
 def test_a_replay_that_differs_says_so_and_keeps_the_layer(tmp_path):
-    calls = iter(range(100))
-    model = net(lambda h: h / (next(calls) != 3))
+    calls = []
+    model = net(lambda h: calls.append(None) or h / (len(calls) != 4))
     verdict = recorded(tmp_path, model, adam(model), batches()).verdict
     assert (verdict.failure.step, verdict.failure.layer, verdict.failure.op) == (3, "middle", None)
     assert any("did not reproduce" in note for note in verdict.notes)

@@ -8,6 +8,7 @@ from torch import nn
 
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.recording import single_call
+from tb_nan_plugin.recording.adapter import Unsafe
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.hooks import devices
@@ -27,9 +28,10 @@ from tb_nan_plugin.recording.torch.replay.trials import with_suspect
 def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
     """Runs `model(*args, **kwargs)` op by op, and says where it gives NaN or overflows.
 
-    It writes no log, and leaves the model, the arguments and every generator as they were. An
-    enclosing `torch.autocast` applies. Print the verdict, or read its attributes:
-    `float32_modules` is for `keep_in_float32`.
+    It writes no log, and leaves the model, the arguments and every generator as they were. Before
+    code whose effects cannot be put back it stops, with an `incomplete` warning. An enclosing
+    `torch.autocast` applies. Print the verdict, or read its attributes: `float32_modules` is for
+    `keep_in_float32`.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(
@@ -43,7 +45,10 @@ def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
         taped = _taped(model, args, kwargs)
         if obstacle := inspection.obstacle(taped):
             raise ValueError(f"explain: {obstacle}.")
-        rows, found, hider = inspection.inspect_call(taped, Layouts())
+        try:
+            rows, found, hider = inspection.inspect_call(taped, Layouts())
+        except Unsafe as error:
+            return single_call.stopped("pytorch", type(model).__name__, str(error))
         inputs = {name: as_array(tensor) for name, tensor in taped.rows.layers.batches[0].items()}
         replayed = with_suspect(found, taped, contextlib.nullcontext) if found else None
         return single_call.verdict("pytorch", type(model).__name__, rows, inputs, replayed, hider)

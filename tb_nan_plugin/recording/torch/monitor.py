@@ -1,8 +1,10 @@
 """`tb_nan_plugin.torch.Monitor`: one line records every layer of an unchanged training loop."""
 
 import atexit
+import contextlib
+import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import TracebackType
 from typing import Any, TypeAlias
 
@@ -24,6 +26,7 @@ from tb_nan_plugin.recording.options import (
 from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import LoaderHooks
+from tb_nan_plugin.recording.torch.hooks.patches import shielded_hook
 from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
 from tb_nan_plugin.recording.torch.loop.backward import Backward
 from tb_nan_plugin.recording.torch.loop.calls import Calls
@@ -37,6 +40,7 @@ Part: TypeAlias = nn.Module | torch.Tensor
 
 
 _open_watches: list["Watch"] = []
+_inherited: list["Watch"] = []  # from a parent process: to free their tensors would touch a device
 
 
 class Monitor:
@@ -140,31 +144,57 @@ class Watch:
 
     def _open(self) -> None:
         private.require_names()
-        hooks = self.machine.hooks = CallHooks(self.calls)
+        on_fault = self.machine.on_fault
+        hooks = self.machine.hooks = CallHooks(self.calls, on_fault)
         self._removers.append(hooks.remove)
-        self._removers.append(UpdateHooks(Backward(self.machine), self.machine, hooks).remove)
+        self._removers.append(
+            UpdateHooks(Backward(self.machine), self.machine, hooks, on_fault).remove
+        )
         summaries.listeners.append(listener := Summaries(self.machine, self.calls))
         self._removers.append(lambda: summaries.listeners.remove(listener))
         self._removers.append(LoaderHooks(self.machine.delivered).remove)
         if self.machine.finder:
-            hook = register_module_parameter_registration_hook(lambda *_: self.machine.release())
-            self._removers.append(hook.remove)
+            release = shielded_hook(on_fault, lambda *_: self.machine.release())
+            self._removers.append(register_module_parameter_registration_hook(release).remove)
         self.machine.resume()
 
     def close(self, error: BaseException | None = None) -> None:
         if self.is_open:
-            self.is_open = False
-            _open_watches.remove(self)
-            atexit.unregister(self.close_after_crash)
-            try:
-                self.machine.close(error, quietly=self._quiet)
-            finally:
-                while self._removers:
-                    self._removers.pop()()
+            with self._leaving():
+                try:
+                    self.machine.close(error, quietly=self._quiet)
+                except Exception as fault:
+                    self.machine.on_fault(fault)
+
+    def disown(self) -> None:
+        """In a forked child. The log and the devices are the parent's."""
+        with self._leaving():
+            self.machine.disown()
+
+    @contextlib.contextmanager
+    def _leaving(self) -> Iterator[None]:
+        self.is_open = False
+        _open_watches.remove(self)
+        atexit.unregister(self.close_after_crash)
+        try:
+            yield
+        finally:
+            while self._removers:
+                self._removers.pop()()
 
     def close_after_crash(self) -> None:
         """Python keeps an exception that nothing caught."""
         self.close(getattr(sys, "last_value", None))
+
+
+def _after_fork() -> None:
+    for watch in [*_open_watches]:
+        _inherited.append(watch)
+        watch.disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _models(model: object, options: Options) -> Models:

@@ -38,10 +38,11 @@ def test_a_replay_with_its_trials_fits_and_is_freed(tmp_path):
 
 def test_a_replay_that_runs_out_of_memory_keeps_the_answer_and_training_goes_on(tmp_path):
     class Hungry(nn.Module):
-        calls = iter(range(100))
+        calls = 0
 
         def forward(self, x):
-            if next(self.calls) == 4:  # The replay of the fourth step.
+            self.calls += 1
+            if self.calls == 5 and x.isnan().any():  # The replay of the fourth step.
                 x.new_empty(2**26)
             return x
 
@@ -49,8 +50,10 @@ def test_a_replay_that_runs_out_of_memory_keeps_the_answer_and_training_goes_on(
     optimizer = adam(model)
     devices.limit_memory(devices.live_bytes() + 2**27)
     data = batches(bad=(3, 5), device=DEVICE)
-    failure = recorded(tmp_path, model, optimizer, data, on_failure="skip").verdict.failure
+    verdict = recorded(tmp_path, model, optimizer, data, on_failure="skip").verdict
+    failure = verdict.failure
     assert (failure.step, failure.cause, failure.rows) == (3, "bad_input", [5])
+    assert any("ran out of memory" in note for note in verdict.notes)
     assert optimizer.state[model.head.bias]["step"] == 5
 
 

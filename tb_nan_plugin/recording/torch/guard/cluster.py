@@ -1,6 +1,7 @@
 """The processes of a distributed job, and how they agree on each step."""
 
 import itertools
+import math
 import time
 
 import torch
@@ -14,6 +15,8 @@ from tb_nan_plugin.recording.torch.hooks import private
 # After a backward pass that exchanged gradients, every rank is known to have made its Monitor.
 _SECONDS_IN_STEP, _SECONDS_APART = 10, 300
 _POLL_SECONDS = 0.05
+_REPLAY_SHARE = 0.25  # of the timeout of a collective, for a replay with all its trials
+_NCCL_SECONDS = 600  # its default timeout, which is the shortest
 
 _monitors = itertools.count()  # of this process, that vote
 
@@ -51,6 +54,12 @@ class Cluster:
         distributed.all_reduce(votes, distributed.ReduceOp.MAX)
         *flags, step = votes.tolist()
         return Ballot(*map(bool, flags), step)  # type: ignore[call-arg]
+
+    def deadline(self) -> float:
+        """By `time.monotonic`, when a replay that begins now has to end, as the others wait."""
+        if self.workers == 1 or not distributed.is_initialized():
+            return math.inf
+        return time.monotonic() + _REPLAY_SHARE * (private.collective_timeout() or _NCCL_SECONDS)
 
     def _device(self) -> torch.device:
         """Parameters may be offloaded to where the backend cannot reach."""

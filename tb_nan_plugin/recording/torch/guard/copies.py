@@ -14,7 +14,7 @@ class Copies:
     """With `on_host` they take none of an accelerator's memory."""
 
     def __init__(self, tensors: Iterable[torch.Tensor], *, on_host: bool = False) -> None:
-        self._tensors = list(tensors)
+        self._tensors = plain_parts(tensors)
         self._copies = [
             torch.empty_like(values, device="cpu" if on_host else values.device)
             for values in map(memory_of, self._tensors)
@@ -67,10 +67,19 @@ class Copies:
             present.restore()
 
 
+def plain_parts(tensors: Iterable[torch.Tensor]) -> list[torch.Tensor]:
+    """A subclass, such as a quantised state, is copied through the tensors that it holds."""
+    return [
+        part
+        for one in tensors
+        for part in (private.inner_tensors(one) if private.is_wrapper(one) else [one])
+    ]
+
+
 def fits(tensors: Iterable[torch.Tensor], times: float = 1, *, on_host: bool = False) -> bool:
     """Whether there is room for so many times their size."""
     needed: Counter[torch.device] = Counter()
-    for tensor in tensors:
+    for tensor in plain_parts(tensors):
         local = private.local(tensor)
         needed[devices.CPU if on_host else local.device] += local.numel() * local.element_size()
     return all(times * size <= devices.room(device) for device, size in needed.items())

@@ -11,7 +11,7 @@ from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Hazard, OptimizerFacts, Start
 from tb_nan_plugin.recording.initial_state import Past, WeightNorms
-from tb_nan_plugin.recording.torch.hooks import nests
+from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.optimizers import epsilon_of, name_of, parameters_of
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.weights import Weights, measure_exactly
@@ -88,7 +88,8 @@ def measure_all(named: Iterable[tuple[str, torch.Tensor]]) -> WeightNorms:
     tensors = {
         name: tensor
         for name, tensor in named
-        if kernel.is_measurable(tensor) and (tensor.dtype in kernel.REDUCED or tensor.is_complex())
+        if kernel.is_measurable(tensor) or private.is_wrapper(tensor)
+        if tensor.dtype in kernel.REDUCED or tensor.is_complex()
     }
     measured = measure_exactly(list(tensors.values())).T
     norms = np.where(stats.non_finite(measured), np.nan, measured[stats.NORM]).tolist()

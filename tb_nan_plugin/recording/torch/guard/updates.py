@@ -7,8 +7,8 @@ import torch
 from torch.optim import Optimizer
 
 from tb_nan_plugin.recording import updates
-from tb_nan_plugin.recording.torch.guard.copies import Copies, fits
-from tb_nan_plugin.recording.torch.hooks import nests
+from tb_nan_plugin.recording.torch.guard.copies import Copies, fits, plain_parts
+from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.contents import Contents
 from tb_nan_plugin.recording.torch.hooks.optimizers import (
     StandIn,
@@ -57,6 +57,13 @@ def state_of(optimizer: Optimizer) -> list[torch.Tensor]:
     return [tensor for own in optimizer.state.values() for _, tensor in nests.tensors(own)]
 
 
+def out_of_sight(optimizers: Sequence[Optimizer]) -> str | None:
+    """The class of a weight or a state that cannot be copied, as its values are hidden."""
+    tensors = (t for one in optimizers for t in (*parameters_of(one), *state_of(one)))
+    hidden = (t for t in tensors if private.is_wrapper(t) and not private.inner_tensors(t))
+    return next((type(private.local(tensor)).__name__ for tensor in hidden), None)
+
+
 def place_for_copy(optimizers: Sequence[Optimizer], risk: Risk) -> Place | None:
     """The way to the host is too slow to take in every step."""
     state = [tensor for optimizer in optimizers for tensor in state_of(optimizer)]
@@ -72,8 +79,8 @@ class Snapshot:
     def __init__(self, optimizers: Sequence[Optimizer], place: Place) -> None:
         roots = [("", vars(optimizer)) for optimizer in optimizers]
         self._optimizers = optimizers
-        self._contents = Contents(roots, sure=3)
-        found = (tensor for _, tensor in self._contents.tensors)
+        self._contents = Contents(roots, sure=3, enters_wrappers=True)
+        found = {id(t): t for t in plain_parts(t for _, t in self._contents.tensors)}.values()
         tensors = [t for t in found if kernel.is_measurable(t) and not t.is_inference()]
         self._copies = Copies(tensors, on_host=place is Place.HOST)
 

@@ -1,6 +1,7 @@
 """Hears modules being called, and the functions that are applied to tensors."""
 
 import contextlib
+import threading
 from collections.abc import Container, Iterator
 from typing import Any, Protocol
 
@@ -10,7 +11,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.hooks.patches import Function, Patch
+from tb_nan_plugin.recording.torch.hooks.patches import Function, OnFault, Patch, shielded
 
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
@@ -37,7 +38,7 @@ class CallEvents(Protocol):
 
     def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any: ...
 
-    def function(self, function: Function, args: Args, kwargs: Kwargs) -> Any: ...
+    def function(self, call: Function, function: Function, args: Args, kwargs: Kwargs) -> Any: ...
 
     def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -46,26 +47,36 @@ class CallEvents(Protocol):
 
 
 class _Listener(TorchFunctionMode):
-    def __init__(self, events: CallEvents) -> None:
-        self._events = events
+    def __init__(self, events: CallEvents, on_fault: OnFault | None) -> None:
+        self._events, self._on_fault = events, on_fault
 
     def __torch_function__(
         self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
     ) -> Any:
         if func in _ASKING:
             return func(*args, **kwargs) if kwargs else func(*args)
-        return self._events.function(func, args, kwargs or {})
+        return self.tell(func, args, kwargs or {})
+
+    def tell(self, function: Function, args: Args, kwargs: Kwargs) -> Any:
+        events = self._events
+        if self._on_fault is None:
+            return events.function(function, function, args, kwargs)
+
+        def handler(call: Function, /, *args: Any, **kwargs: Any) -> Any:
+            return events.function(call, function, args, kwargs)
+
+        return shielded(self._on_fault, handler, function, *args, **kwargs)
 
 
 class CallHooks:
-    def __init__(self, events: CallEvents) -> None:
+    def __init__(self, events: CallEvents, on_fault: OnFault | None = None) -> None:
         self._events = events
-        self._mode = _Listener(events)
-        self._modules = Patch(nn.Module, "__call__", events.module)
+        self._mode = _Listener(events, on_fault)
+        self._modules = Patch(nn.Module, "__call__", events.module, on_fault)
         self._patches = [
             self._modules,
-            Patch(*private.FUNCTION_APPLY, events.custom_function),
-            Patch(*private.COMPILED_ENTRY, self._compiled_entry),
+            Patch(*private.FUNCTION_APPLY, events.custom_function, on_fault),
+            Patch(*private.COMPILED_ENTRY, self._compiled_entry, on_fault),
         ]
 
     def remove(self) -> None:
@@ -91,9 +102,15 @@ class CallHooks:
         """A mode takes `nn.MultiheadAttention` for one function, so its parts are swapped."""
         names = ("scaled_dot_product_attention", "softmax")
         originals = {name: getattr(functional, name) for name in names}
+        thread = threading.get_ident()
 
         def heard(original: Function) -> Function:
-            return lambda *args, **kwargs: self._events.function(original, args, kwargs)
+            def call(*args: Any, **kwargs: Any) -> Any:
+                if threading.get_ident() != thread:
+                    return original(*args, **kwargs)
+                return self._mode.tell(original, args, kwargs)
+
+            return call
 
         vars(functional).update({name: heard(original) for name, original in originals.items()})
         try:
@@ -134,6 +151,10 @@ def written_by(function: Function, args: Args, kwargs: Kwargs) -> list[torch.Ten
         target = args[0] if args else None
     elif kwargs.get("max_norm") is not None and len(args) > 1:  # An embedding renormalises.
         target = args[1]
+    elif function in (functional.batch_norm, torch.batch_norm, functional.instance_norm):
+        statistics = args[3:5] if function is torch.batch_norm else args[1:3]
+        target = [*statistics, kwargs.get("running_mean"), kwargs.get("running_var")]
+        target = None if kwargs.get("training") is False else target
     else:
         target = kwargs.get("out")
     targets = target if isinstance(target, list | tuple) else [target]

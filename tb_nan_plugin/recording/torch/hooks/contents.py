@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from tb_nan_plugin.recording.torch.hooks import private
+
 Convert = Callable[[Any], object]
 Container = dict[Any, Any] | list[Any] | deque[Any]
 
@@ -35,11 +37,12 @@ class Contents:
         *,
         sure: int = _DEEPEST,
         convert: Convert = lambda value: value,
+        enters_wrappers: bool = False,
     ) -> None:
         self.tensors: list[tuple[str, torch.Tensor]] = []
         self._kept: list[tuple[Container, Any]] = []
         self._generators: list[tuple[Any, Any]] = []
-        self._sure, self._convert = sure, convert
+        self._sure, self._convert, self._enters_wrappers = sure, convert, enters_wrappers
         self._seen: dict[int, bool] = {}
         for path, root in roots:
             self._walk(root, path, 0)
@@ -48,6 +51,9 @@ class Contents:
     def containers(self) -> list[tuple[str, object]]:
         """As roots for another look at the same objects."""
         return [("", container) for container, _ in self._kept]
+
+    def generators(self) -> list[object]:
+        return [generator for generator, _ in self._generators]
 
     def restore(self, convert: Convert = lambda value: value) -> None:
         for container, before in self._kept:
@@ -76,6 +82,8 @@ class Contents:
     def _enter(self, value: Any, path: str, depth: int) -> bool:
         if isinstance(value, torch.Tensor):
             self.tensors.append((path, value))
+            if self._enters_wrappers and private.is_wrapper(value):  # An op may replace its parts.
+                self._walk(vars(private.local(value)), path, 0)
             return True
         if isinstance(value, _GENERATORS) and not isinstance(value, random.SystemRandom):
             self._generators.append((value, _state(value)))
@@ -99,8 +107,8 @@ class Contents:
 
 
 def _joined(path: str, key: object) -> str:
-    private = not isinstance(key, str | int) or str(key).startswith("_")
-    return path if private else f"{path}:{key}"
+    is_hidden = not isinstance(key, str | int) or str(key).startswith("_")
+    return path if is_hidden else f"{path}:{key}"
 
 
 def _state(generator: Any) -> object:

@@ -5,7 +5,6 @@ import functools
 import os
 import random
 from collections.abc import Iterable, Iterator
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +23,25 @@ class RandomState(NamedTuple):
 
 
 @functools.cache
-def _module(kind: str) -> ModuleType:
-    module: ModuleType = torch.get_device_module(kind)
-    return module
+def _module(kind: str) -> Any:
+    """Such as `torch.cuda`. Some devices, such as `xla` and `lazy`, have none."""
+    return getattr(torch, kind, None)
+
+
+def modules(devices: Iterable[torch.device]) -> list[Any]:
+    """Of those kinds of device that have a generator."""
+    found = map(_module, {device.type for device in devices})
+    return [module for module in found if hasattr(module, "get_rng_state")]
+
+
+def has_generator(device: torch.device) -> bool:
+    """Whether the state of its generator can be read, and so put back."""
+    return hasattr(_module(device.type), "get_rng_state")
+
+
+def is_eager(device: torch.device) -> bool:
+    """A device with no module gathers ops into a graph, which any download would cut short."""
+    return _module(device.type) is not None
 
 
 def accelerators(devices: Iterable[torch.device]) -> list[torch.device]:
@@ -47,27 +62,27 @@ def is_capturing(devices: Iterable[torch.device]) -> bool:
 
 
 def random_state(devices: Iterable[torch.device]) -> RandomState:
+    return RandomState(generator_states(devices), random.getstate(), np.random.get_state())
+
+
+def generator_states(devices: Iterable[torch.device]) -> dict[torch.device, torch.Tensor]:
     """An accelerator's generator is kept on the host, so this does not wait."""
-    states = {device: _module(device.type).get_rng_state(device) for device in devices}
-    return RandomState(
-        {CPU: torch.get_rng_state(), **states}, random.getstate(), np.random.get_state()
-    )
+    own = {one: _module(one.type).get_rng_state(one) for one in filter(has_generator, devices)}
+    return {CPU: torch.get_rng_state(), **own}
 
 
-def set_random_state(state: RandomState) -> None:
-    for device, own in state.torch.items():
+def set_generator_states(states: dict[torch.device, torch.Tensor]) -> None:
+    for device, own in states.items():
         if device == CPU:
             torch.set_rng_state(own)
         # Setting it reseeds the dropout of cuDNN's recurrent layers, even to the same value.
         elif not torch.equal(own, _module(device.type).get_rng_state(device)):
             _module(device.type).set_rng_state(own, device)
-    random.setstate(state.python)
-    np.random.set_state(state.numpy)
 
 
 def all_like(devices: Iterable[torch.device]) -> list[torch.device]:
     """Every device of their kinds."""
-    kinds = {device.type for device in devices}
+    kinds = {device.type for device in filter(has_generator, devices)}
     return [torch.device(kind, n) for kind in kinds for n in range(_module(kind).device_count())]
 
 

@@ -14,9 +14,60 @@ import torch
 from tb_nan_plugin.recording.torch.hooks import private
 
 Function = Callable[..., Any]
+OnFault = Callable[[Exception], None]
 
-_INHERITED = object()
+_INHERITED, _NOT_CALLED = object(), object()
 _standing: dict[tuple[object, str], list["Patch"]] = {}
+
+
+class _Passage:
+    """The user's own call, which remembers how it went."""
+
+    __slots__ = ("error", "function", "result")
+
+    def __init__(self, function: Function) -> None:
+        self.function, self.result = function, _NOT_CALLED
+        self.error: Exception | None = None
+
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            self.result = self.function(*args, **kwargs)
+        except Exception as error:
+            self.error = error
+            raise
+        return self.result
+
+
+def shielded(
+    on_fault: OnFault, handler: Function, original: Function, /, *args: Any, **kwargs: Any
+) -> Any:
+    """Returns `handler(original, *args, **kwargs)`, where the handler calls the original.
+
+    An exception of the handler's own goes to `on_fault`. The original has then run exactly once
+    all the same, and the caller gets its result or its exception.
+    """
+    passage = _Passage(original)
+    try:
+        try:
+            return handler(passage.call, *args, **kwargs)
+        except Exception as error:
+            if error is passage.error:
+                raise
+            on_fault(error)
+        if passage.error is not None:
+            raise passage.error
+    finally:
+        passage.error = None  # Its traceback holds this frame, and the model's activations.
+    return original(*args, **kwargs) if passage.result is _NOT_CALLED else passage.result
+
+
+def shielded_hook(on_fault: OnFault, hook: Function) -> Function:
+    """For one that PyTorch calls beside its own work. After a fault it returns None."""
+
+    def call(*args: Any) -> Any:
+        return shielded(on_fault, lambda _: hook(*args), lambda: None)
+
+    return call
 
 
 class Route:
@@ -33,14 +84,21 @@ class Patch:
     """Sends calls of `owner.name` to `handler(original, *args, **kwargs)`.
 
     `torch.compile` traces straight through to the original. Between the graphs of a compiled
-    function the handler runs only if `between_graphs`, and is not compiled itself.
+    function the handler runs only if `between_graphs`, and is not compiled itself. See `shielded`
+    for `on_fault`. Only a replay, which the user's training does not wait on, may do without.
     """
 
     def __init__(
-        self, owner: Any, name: str, handler: Function, *, between_graphs: bool = False
+        self,
+        owner: Any,
+        name: str,
+        handler: Function,
+        on_fault: OnFault | None = None,
+        *,
+        between_graphs: bool = False,
     ) -> None:
         self._owner, self._name = owner, name
-        self.route = Route(handler)
+        self.route = Route(functools.partial(shielded, on_fault, handler) if on_fault else handler)
         self._before = vars(owner).get(name, _INHERITED)
         if inspect.isclass(getattr(getattr(owner, name), "__self__", None)):
             self._wrapper: Any = classmethod(_wrap(self._class_method, self.route, False))

@@ -83,6 +83,19 @@ def local(tensor: torch.Tensor) -> torch.Tensor:
     return getattr(tensor, "_local_tensor", tensor)
 
 
+def is_wrapper(tensor: torch.Tensor) -> bool:
+    """Whether its class computes each op itself, mostly on tensors that it holds."""
+    return type(local(tensor)).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+
+
+def inner_tensors(wrapper: torch.Tensor) -> list[torch.Tensor]:
+    """Those in its attributes, and in theirs. Empty if it keeps its values out of sight."""
+    own: Any = local(wrapper)
+    names = own.__tensor_flatten__()[0] if hasattr(own, "__tensor_flatten__") else vars(own)
+    held = (one for name in names if isinstance(one := getattr(own, name), torch.Tensor))
+    return [part for one in held for part in (inner_tensors(one) if is_wrapper(one) else [one])]
+
+
 def whole(tensor: torch.Tensor) -> torch.Tensor:
     """The tensor of which this one is only another shape, or else itself."""
     base = tensor._base
@@ -155,12 +168,49 @@ def accumulation_hooks(parameter: torch.Tensor) -> list[dict[int, Any]]:
     return [table for table in tables if table]
 
 
+def autograd_state(tensor: torch.Tensor) -> list[object]:
+    """What code can change about a tensor without writing to it."""
+    with no_function_modes():
+        if not tensor.is_leaf:
+            return []
+        tables = (tensor._backward_hooks or {}, tensor._post_accumulate_grad_hooks or {})
+        return [tensor.requires_grad, tensor.grad, *(key for table in tables for key in table)]
+
+
+def set_autograd_state(tensor: torch.Tensor, state: list[Any]) -> None:
+    if not state or not tensor.is_leaf and tensor._base is not None:
+        return
+    if not tensor.is_leaf:  # A write has joined it to a graph.
+        tensor.detach_()
+    tensor.requires_grad, tensor.grad, *hooks = state
+    for table in accumulation_hooks(tensor):
+        for key in table.keys() - hooks:
+            del table[key]
+
+
 # Modules, optimizers and scalers
+
+
+def global_module_hooks() -> list[dict[int, Any]]:
+    home = vars(nn.modules.module)
+    return [home[name] for name in home if name.startswith("_global_") and name.endswith("hooks")]
+
+
+def scripted_attributes(module: Any) -> list[tuple[str, object]]:
+    """TorchScript keeps a module's attributes in C++."""
+    found = torch._C._jit_debug_module_iterators(module._c)["named_attributes"]  # type: ignore[attr-defined]
+    changeable = int | float | str | torch.Tensor
+    return [(name, value) for name, value in found if isinstance(value, changeable)]
+
+
+def set_scripted_attributes(module: Any, attributes: list[tuple[str, object]]) -> None:
+    for name, value in attributes:
+        module._c.setattr(name, value)
 
 
 def is_built(module: object) -> bool:
     """Whether it is a module whose `__init__` has run."""
-    return "_modules" in vars(module) and isinstance(vars(module)["_modules"], dict)
+    return "_modules" in vars(module) and "_parameters" in vars(module)
 
 
 def own_parameters(module: nn.Module) -> dict[str, Any]:
@@ -247,25 +297,32 @@ class EngineCall(NamedTuple):
 
 
 def run_engine(
-    outputs: Sequence[torch.Tensor], gradients: Sequence[torch.Tensor], inputs: Sequence[object]
+    outputs: Sequence[torch.Tensor],
+    gradients: Sequence[torch.Tensor],
+    inputs: Sequence[object],
+    keep_graph: bool,
 ) -> None:
     """With no `inputs` it accumulates. Unlike its public callers, it leaves function modes on."""
     run = getattr(*ENGINE)
-    run(tuple(outputs), tuple(gradients), False, False, tuple(inputs), True, not inputs)
+    run(tuple(outputs), tuple(gradients), keep_graph, False, tuple(inputs), True, not inputs)
 
 
 def leaves_behind(outputs: Sequence[torch.Tensor], most_nodes: float) -> Iterator[torch.Tensor]:
     """The tensors that get a gradient from these, the nearest first."""
+    nodes: Iterator[Any] = nodes_behind(outputs, most_nodes)
+    return (node.variable for node in nodes if hasattr(node, "variable"))
+
+
+def nodes_behind(outputs: Sequence[torch.Tensor], most_nodes: float) -> Iterator[Node]:
     pending = deque(output.grad_fn for output in outputs)
     seen = set(pending)
     while pending and len(seen) < most_nodes:
         node = pending.popleft()
         for behind, _ in node.next_functions if node else ():
-            if behind not in seen:
+            if behind is not None and behind not in seen:
                 seen.add(behind)
                 pending.append(behind)
-                if hasattr(behind, "variable"):
-                    yield behind.variable  # type: ignore[union-attr]
+                yield behind
 
 
 def in_backward() -> bool:
@@ -317,8 +374,20 @@ def op_name(op: Op) -> str:
     return (op._schema.name if is_plain(op) else f"higher_order::{op.name()}").removesuffix("_")
 
 
+def argument_names(op: Op) -> list[str]:
+    return [argument.name for argument in op._schema.arguments] if is_plain(op) else []
+
+
+@functools.cache
+def with_generator(op: Op) -> Op | None:
+    """The overload of a random op that takes the same arguments, and a generator."""
+    wanted, packet = {*argument_names(op), "generator"}, op.overloadpacket
+    overloads = (getattr(packet, name) for name in packet.overloads())
+    return next((one for one in (op, *overloads) if set(argument_names(one)) == wanted), None)
+
+
 def op_arguments(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    names = (a.name for a in op._schema.arguments) if is_plain(op) else map(str, range(len(args)))
+    names = argument_names(op) or map(str, range(len(args)))
     return dict(zip(names, args, strict=False)) | kwargs
 
 
@@ -399,6 +468,14 @@ def is_done(iterator: Any, task: int | None) -> bool:
 
 def store() -> Any:
     return torch.distributed.distributed_c10d._get_default_store()
+
+
+def collective_timeout() -> float | None:
+    """In seconds: the shortest for which any group of this process waits for a collective."""
+    groups = torch.distributed.distributed_c10d._world.pg_map
+    backends = (group._get_backend(kind) for group in groups for kind in group._device_types)
+    timeouts = (getattr(getattr(one, "options", None), "_timeout", None) for one in backends)
+    return min((timeout.total_seconds() for timeout in timeouts if timeout), default=None)
 
 
 def collective_devices() -> list[str]:

@@ -1,5 +1,6 @@
 """Hears backward passes, clipping, loss scaling and optimizers."""
 
+import functools
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -19,7 +20,13 @@ from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, CallHooks, Kwargs
 from tb_nan_plugin.recording.torch.hooks.lines import is_running
-from tb_nan_plugin.recording.torch.hooks.patches import Function, Patch
+from tb_nan_plugin.recording.torch.hooks.patches import (
+    Function,
+    OnFault,
+    Patch,
+    shielded,
+    shielded_hook,
+)
 
 Norms = dict[int, torch.Tensor]  # by the id of the gradient
 Skipped = bool | torch.Tensor | None  # a loss scaler's decision, or None if there is no scaler
@@ -118,7 +125,10 @@ class _NormListener(TorchFunctionMode):
 
 
 class UpdateHooks:
-    def __init__(self, backward: BackwardEvents, events: UpdateEvents, calls: CallHooks) -> None:
+    def __init__(
+        self, backward: BackwardEvents, events: UpdateEvents, calls: CallHooks, on_fault: OnFault
+    ) -> None:
+        self._on_fault = on_fault
         self._backward, self._events, self._calls = backward, events, calls
         self._now = _InThread()
         handlers: list[tuple[Any, str, Function]] = [
@@ -130,10 +140,14 @@ class UpdateHooks:
             (GradScaler, "scale", self._scale),
             (GradScaler, "step", self._scaler_step),
         ]
+        before, after = (
+            torch.compiler.disable(shielded_hook(on_fault, hook))
+            for hook in (self._before_step, self._after_step)
+        )
         self._removers: list[Callable[[], None]] = [
-            *(Patch(*handler, between_graphs=True).remove for handler in handlers),
-            register_optimizer_step_pre_hook(torch.compiler.disable(self._before_step)).remove,
-            register_optimizer_step_post_hook(torch.compiler.disable(self._after_step)).remove,
+            *(Patch(*handler, on_fault, between_graphs=True).remove for handler in handlers),
+            register_optimizer_step_pre_hook(before).remove,
+            register_optimizer_step_post_hook(after).remove,
         ]
 
     def remove(self) -> None:
@@ -178,10 +192,12 @@ class UpdateHooks:
         foreach: bool | None = None,
     ) -> None:
         parameters = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
-        self._calls.listen(False)
-        norms, self._now.norms = self._now.norms or {}, None
-        self._backward.clipping(parameters, float(max_norm), total_norm, norms)
-        clip(parameters, max_norm, total_norm, foreach)
+        try:
+            self._calls.listen(False)
+            norms, self._now.norms = self._now.norms or {}, None
+            self._backward.clipping(parameters, float(max_norm), total_norm, norms)
+        finally:  # If they came from a generator, only this list has them now.
+            clip(parameters, max_norm, total_norm, foreach)
         self._backward.clipped()
 
     def _scale(self, scale: Function, scaler: GradScaler, outputs: Any) -> Any:
@@ -235,7 +251,7 @@ class UpdateHooks:
             announce()
             return None
 
-        def heard_closure(*args: Any, **kwargs: Any) -> Any:
+        def run_closure(closure: Function, /, *args: Any, **kwargs: Any) -> Any:
             if stepping.announced:  # LBFGS is searching, at weights that are not the step's.
                 return events.aside(lambda: closure(*args, **kwargs))
             events.resume()
@@ -243,6 +259,7 @@ class UpdateHooks:
             announce()
             return loss
 
+        heard_closure = functools.partial(shielded, self._on_fault, run_closure, closure)
         if len(args) > 1:
             return (args[0], heard_closure, *args[2:]), kwargs
         return args, kwargs | {"closure": heard_closure}

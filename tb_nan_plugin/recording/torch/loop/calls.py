@@ -92,30 +92,30 @@ class Calls:
             return self._unheard(listening, call, module, args, kwargs)
         return self._outermost(begun, lambda: self._run(begun, call, module, args, kwargs))
 
-    def function(self, function: Function, args: Args, kwargs: Kwargs) -> Any:
+    def function(self, call: Function, function: Function, args: Args, kwargs: Kwargs) -> Any:
         machine, inside = self._machine, self.inside
         if machine.state in (State.ASIDE, State.ENDED):
-            return function(*args, **kwargs)
+            return call(*args, **kwargs)
         if inside:
             rows = inside.rows
             if rows is None or private.is_transformed():
-                return function(*args, **kwargs)
+                return call(*args, **kwargs)
             for tensor in written_by(function, args, kwargs) if rows.explores else ():
                 self._safely(self._job.forward_state.before_write, tensor)
             if function not in NOTICED:
-                return function(*args, **kwargs)
-            return rows.call_function(function, args, kwargs)
+                return call(*args, **kwargs)
+            return rows.call_function(call, function, args, kwargs)
         if function in _UNTAPED or kwargs.get("generator") is not None or private.is_transformed():
-            return function(*args, **kwargs)
+            return call(*args, **kwargs)
         begun = self._safely(self._begin_function, function, args, kwargs)
         if begun is None:
-            return function(*args, **kwargs)
+            return call(*args, **kwargs)
         rows = begun.rows if begun.entry.trains or not begun.entry.calls else None
         try:
             if rows and begun.entry.calls:
-                result = rows.call_function(function, args, kwargs, begun.entry.line)
+                result = rows.call_function(call, function, args, kwargs, begun.entry.line)
             else:
-                result = function(*args, **kwargs)
+                result = call(*args, **kwargs)
         except Exception as error:
             self._safely(self._raised, begun, error)
             raise

@@ -37,6 +37,8 @@ class Finder:
             for root in census.outermost([module]):
                 self._seen.update((id(part), part) for part in root.modules())
                 trains = not census.optimized.isdisjoint(map(id, root.parameters()))
+                if self._is_export(root):
+                    continue
                 if trains or (torch.is_grad_enabled() and root.training and self._is_first):
                     self._watch([root], ())
 
@@ -53,6 +55,13 @@ class Finder:
     @property
     def _is_first(self) -> bool:
         return not self._job.models.roots and not self._job.models.loose
+
+    def _is_export(self, root: nn.Module) -> bool:
+        """Scripting or tracing a watched model makes other modules with the same parameters."""
+        job = self._job
+        is_other = job.models.layers.keys().isdisjoint(map(id, root.modules()))
+        shared = job.weights.current().in_modules.issuperset(map(id, root.parameters()))
+        return is_other and shared
 
     def _census(self, cause: object) -> Census | None:
         self._seen[id(cause)] = cause

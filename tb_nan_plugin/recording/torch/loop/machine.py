@@ -13,8 +13,8 @@ from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording import sampling
 from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.stopping import ScriptStopped
-from tb_nan_plugin.recording.torch.guard.cluster import RanksDisagree
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
@@ -91,13 +91,20 @@ class Machine:
             if self.on_raise:
                 self.on_raise(error)
             raise
-        except RanksDisagree:
-            raise
         except Exception as error:
+            self.on_fault(error)
+            return None
+
+    def on_fault(self, error: Exception) -> None:
+        """Raises what is meant for the user. Anything else ends the recording."""
+        if isinstance(error, NumericsError | MeantForUser):
+            raise error
+        if self.state is not State.ENDED:
             self.state, self._is_broken = State.ENDED, True
             self.job.open()
             self.job.recorder.broke_off(error)
-            return None
+        elif self.job.has_recorder:
+            self.job.recorder.faults.report(error, "Nothing more is recorded")
 
     def aside(self, function: Callable[[], T]) -> T:
         with self.standing_aside():
@@ -114,6 +121,10 @@ class Machine:
             self._drop_step()
             self.job.forward_state.forget()
             self.handover.close(error, broken=self._is_broken, quietly=quietly)
+
+    def disown(self) -> None:
+        """A forked child may be in the midst of a call that was followed. It does nothing more."""
+        self.state, self._is_broken = State.ENDED, False
 
     def release(self) -> None:
         """A module is being built. It may need the memory of one that the loop has dropped."""
@@ -254,7 +265,7 @@ class Machine:
         """A trainer has been through all the batches of one."""
         self.hooks.listen(False)
         self.safely(self.side_calls.settle)
-        self.job.recorder.end_evaluation()
+        self.safely(self.job.recorder.end_evaluation)
 
     def _evaluated(self, batch: EvaluationBatch) -> None:
         with self.standing_aside():

@@ -32,7 +32,7 @@ class Summaries:
     def hears_summaries(self) -> bool:
         machine = self._machine
         in_hook = machine.state is State.BACKWARD and private.in_backward()
-        return in_hook or machine.is_following
+        return in_hook or bool(machine.safely(lambda: machine.is_following))
 
     def summary(self, call: SummaryCall) -> None:
         if not private.is_transformed():

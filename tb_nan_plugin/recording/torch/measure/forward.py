@@ -103,22 +103,19 @@ class ForwardRows:
 
     def call_function(
         self,
+        call: Function,
         function: Function,
         args: Args,
         kwargs: Kwargs,
         line: SourceLine | None = None,
-        run: Function | None = None,
     ) -> Any:
-        """For one that a model calls, or that a model's output reaches.
-
-        A replay may `run` another.
-        """
+        """For one that a model calls, or that a model's output reaches. `call` runs it."""
         if function not in NOTICED:
-            return (run or function)(*args, **kwargs)
+            return call(*args, **kwargs)
         line = line or (SourceLine() if function is FUSED_ATTENTION else nearest_line())
         if function in STOCK_LOSSES:
             self._safely(self.losses.add_target, function, args, kwargs, line)
-        result = (run or function)(*args, **kwargs)
+        result = call(*args, **kwargs)
         self._safely(self.losses.called, function, args, kwargs, result, line)
         return result
 

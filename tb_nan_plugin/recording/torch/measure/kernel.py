@@ -31,14 +31,23 @@ def is_measurable(tensor: torch.Tensor) -> bool:
         return False
     if type(tensor) in PLAIN:
         return True
-    dense = type(private.local(tensor)).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-    return dense and not torch.nn.parameter.is_lazy(tensor)
+    return not private.is_wrapper(tensor) and not torch.nn.parameter.is_lazy(tensor)
+
+
+def inside(wrapper: torch.Tensor) -> torch.Tensor | None:
+    """The plain tensor that holds a subclass's values. A quantised one has none."""
+    own, parts = private.local(wrapper), private.inner_tensors(wrapper)
+    is_whole = len(parts) == 1 and (parts[0].shape, parts[0].dtype) == (own.shape, own.dtype)
+    return parts[0] if is_whole else None
 
 
 def values_of(tensor: torch.Tensor) -> torch.Tensor:
     """Real, dense numbers of a type that PyTorch reduces, out of autograd's sight."""
     if type(tensor) in PLAIN:
         values = tensor.detach()
+    elif private.is_wrapper(tensor):
+        own = inside(tensor)
+        return torch.empty(0, device="cpu") if own is None else values_of(own)
     else:
         with torch.no_grad():
             values = private.local(tensor).as_subclass(torch.Tensor).detach()
@@ -148,8 +157,11 @@ def exact(values: torch.Tensor, axis: int | None = None) -> torch.Tensor:
     others = [dim for dim in range(values.ndim) if axis is None or dim != axis % values.ndim]
     parts: Sequence[torch.Tensor] = [values]
     if others and values.numel() > _COUNTED_WHOLE:
-        count = max(_FEWEST_PARTS, values.numel() // _LARGEST_PART)
+        count = max(_FEWEST_PARTS, values.numel() // (PIECE if values.is_cpu else _LARGEST_PART))
         parts = values.chunk(count, max(others, key=values.size))
+    if values.is_cpu:  # Small tensors left between the parts' copies would fragment the heap.
+        numbers = [number.item() for part in parts for number in _exact_part(part, axis)]
+        return torch.tensor(numbers, dtype=torch.float64, device="cpu")
     # A part is small enough for float32 to hold its counts, unless one row of logits is not.
     return torch.stack([number for part in parts for number in _exact_part(part, axis)])
 

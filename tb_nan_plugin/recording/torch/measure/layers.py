@@ -24,6 +24,7 @@ from tb_nan_plugin.recording.torch.measure.table import Probe, RowTable
 T = TypeVar("T")
 _Take = Callable[[torch.Tensor, T], None]
 
+_LARGEST_KEPT = 2**22  # values
 _TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
 
 
@@ -54,12 +55,10 @@ class Backflow:
         self._table, self._scale, self._kept = table, scale, kept
 
     def close(self) -> None:
-        table, fault = self._table, self._fault
+        fault = self._fault
         self._table = self._kept = self._fault = None
         if fault:
             raise fault
-        if table:
-            table.meter.flush()
 
     def watch(self, tensor: torch.Tensor, probes: list[Probe]) -> None:
         # A view's own node drops out of the graph if the view is then changed in place.
@@ -79,8 +78,9 @@ class Backflow:
                 table.add(flow, slot, gradient)
 
     def _keep(self, gradient: torch.Tensor, number: int) -> None:
-        if self._kept is not None:
-            self._kept[number] = gradient.detach()
+        """It takes a copy, as the gradient's own memory is the backward pass's to use again."""
+        if self._kept is not None and gradient.numel() <= _LARGEST_KEPT:
+            self._kept[number] = private.unobserved(lambda: gradient.detach().clone())
 
     def _on_gradient(self, tensor: torch.Tensor, take: _Take[T], about: T) -> None:
         """A closure for each tensor would be enough objects to set off full garbage collections."""

@@ -15,8 +15,6 @@ from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.measure import kernel
 
 _SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
-# Gradients wait for a launch that they can share, up to this share of what the step has measured.
-_HELD_SHARE = 0.02
 _FETCHED = 2**14  # values of a step's inputs, which are measured on the host
 _FEW = 8  # norms, which are not worth a launch to stack them
 
@@ -56,13 +54,11 @@ class Meter:
         self._scales: dict[int, int] = {}
         self._fetch_room = _FETCHED
         self._ends: dict[int, list[float]] = {}
-        self._held: list[tuple[int, torch.Tensor]] = []
-        self._measured_bytes = self._held_bytes = 0
 
     @property
     def waits(self) -> bool:
         """Whether `read` would wait for a device."""
-        return bool(self._waiting or self._held)
+        return bool(self._waiting)
 
     def add(self, row: Sequence[float] | Floats) -> int:
         slot = self._reserve(1)
@@ -86,7 +82,7 @@ class Meter:
         return private.unobserved(self._measure, tensor, True, axis, counting)
 
     def norm(self, gradient: torch.Tensor) -> int:
-        """For a gradient that reaches a layer. Call `flush` at the end of the backward pass."""
+        """For a gradient that reaches a layer. It is not kept: a kernel may write over it next."""
         if self.counts_at_once:
             return private.unobserved(self._measure_at_once, gradient, False, None)
         return private.unobserved(self._norm, gradient)
@@ -122,19 +118,12 @@ class Meter:
         self.scaled(result, self._scales.get(slots[0]) if slots else None)
         return result
 
-    def flush(self) -> None:
-        held, self._held, self._held_bytes = self._held, [], 0
-        if held:
-            slots, tensors = zip(*held, strict=True)
-            private.unobserved(self._norms, slots, tensors, {})
-
     def latest_parts(self) -> list[torch.Tensor]:
         """What the latest measurement has left on the device."""
         return self._waiting[-1].parts if self._waiting else []
 
     def read(self, *others: "Meter") -> Floats:
         """`[slot, field]`. What `others` are waiting for comes along."""
-        self.flush()
         self._arrive(others)
         return self.known()
 
@@ -204,7 +193,6 @@ class Meter:
         if values.is_cpu or not size:
             return self.add(kernel.on_host(values, extremes, axis))
         slot = self.absent()
-        self._measured_bytes += values.nbytes
         if size == 1:  # A copy, as the loop may go on to change its loss in place.
             wide = torch.promote_types(values.dtype, torch.float32)
             self._wait([values.to(wide, copy=True)], slot, lambda x: kernel.number_row(x[0]))
@@ -244,11 +232,8 @@ class Meter:
     def _norm(self, gradient: torch.Tensor) -> int:
         if gradient.is_cpu:
             return self._measure(gradient, False, None, Counting.NEVER)
-        values, slot = kernel.values_of(gradient), self.absent()
-        self._held.append((slot, values))
-        self._held_bytes += values.nbytes
-        if self._held_bytes > _HELD_SHARE * self._measured_bytes:
-            self.flush()
+        slot = self.absent()
+        self._norms([slot], [kernel.values_of(gradient)], {})
         return slot
 
     def _norms(

@@ -30,9 +30,8 @@ class Layer:
         self.title = path or type(module).__name__
         self.shown, self.watched = shown, watched
         self.is_loss = private.is_loss(module)
-        self.is_container = type(module).forward is nn.Module.forward and "forward" not in vars(
-            module
-        )
+        # A scripted module's class has a `forward` that only an instance can be asked for.
+        self.is_container = inspect.getattr_static(module, "forward") is nn.Module.forward
         self.is_softmax = isinstance(module, nn.Softmax)
         self.is_attention = isinstance(module, nn.MultiheadAttention)
 

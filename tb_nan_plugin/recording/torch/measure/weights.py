@@ -44,6 +44,7 @@ class Inventory:
     def __init__(self, found: Sequence[Found], weights: Sequence[Weight | None]) -> None:
         pairs = [(one.tensor, weight) for one, weight in zip(found, weights, strict=True) if weight]
         self.tensors = {id(one.tensor): one.tensor for one in found}
+        self.names = {id(one.tensor): one.name for one in found}
         self.packed = {id(tensor): weight for tensor, weight in pairs if weight.packed}
         self.measured = {id(tensor): weight for tensor, weight in pairs if not weight.packed}
         self.all_buffers = [one.tensor for one in found if one.is_buffer]
@@ -53,6 +54,11 @@ class Inventory:
         self.accelerators = devices.accelerators({one.tensor.device for one in found})
         self.bytes = sum(private.local(p).numel() * p.element_size() for p in self.parameters)
         self.is_sharded = any(private.is_sharded(one.tensor) for one in found)
+
+    def unread(self) -> list[str]:
+        """The names of the trained weights whose values are out of reach."""
+        wrappers = filter(private.is_wrapper, self.parameters)
+        return [self.names[id(one)] for one in wrappers if kernel.inside(one) is None]
 
     def describe(self, tensors: Iterable[torch.Tensor]) -> tuple[Weight, ...]:
         return tuple(map(self.measured.__getitem__, map(id, tensors)))
@@ -141,7 +147,8 @@ def is_weight(tensor: torch.Tensor) -> bool:
     """A frozen float8 weight is left out: it takes a copy four times its size to measure."""
     numbers = tensor.is_floating_point() or tensor.is_complex()
     wide = tensor.dtype.itemsize > 1 or tensor.requires_grad
-    return numbers and wide and kernel.is_measurable(tensor)
+    is_trained_wrapper = tensor.requires_grad and private.is_wrapper(tensor)
+    return numbers and wide and (kernel.is_measurable(tensor) or is_trained_wrapper)
 
 
 def measure_exactly(tensors: Sequence[torch.Tensor]) -> Floats:

@@ -1,10 +1,12 @@
 """Replays a batch that failed or spiked, and says what was found."""
 
+import contextlib
 import dataclasses
 import functools
 import gc
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, ParamSpec, TypeVar
 
@@ -21,7 +23,7 @@ from tb_nan_plugin.recording.blame import agreement, births
 from tb_nan_plugin.recording.blame.births import Look
 from tb_nan_plugin.recording.blame.nodes import Node
 from tb_nan_plugin.recording.blame.taints import Event, Kinds, Nature, Taint
-from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.measure.table import Entry, Layouts, Probe, RowTable
 from tb_nan_plugin.recording.torch.measure.weights import measure_exactly
 from tb_nan_plugin.recording.torch.replay import looks
@@ -69,24 +71,24 @@ def obstacle(taped: TapedBatch) -> str | None:
         isinstance(module, nn.RNNBase) and module.dropout and module.training for module in modules
     ):
         return "cuDNN keeps the state of a recurrent layer's dropout where it cannot be put back"
+    for device in itertools.filterfalse(devices.has_generator, taped.inventory.accelerators):
+        return f"the state of the generator on {device.type} cannot be put back"
     return taped.tape.lost
 
 
 def within_memory(replay: Callable[P, T]) -> Callable[P, T]:
-    """Whatever a replay that broke down has allocated is freed before training goes on."""
+    """Whatever a replay that could not go on has allocated is freed before training goes on."""
 
     @functools.wraps(replay)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
         try:
             return replay(*args, **kwargs)
-        except torch.OutOfMemoryError:
-            problem = "the replay ran out of memory"
-        except NotReplayable as error:
-            problem = str(error)
-        except Exception as error:
-            problem = f"the replay broke down ({type(error).__name__}: {error!s:.300})"
+        except (torch.OutOfMemoryError, NotReplayable) as error:
+            problem = type(error)(*error.args)
+            if any(isinstance(one, torch.OutOfMemoryError) for one in (error, error.__cause__)):
+                problem = NotReplayable("the replay ran out of memory")
         gc.collect()  # The exception's frames held the activations.
-        raise NotReplayable(problem)
+        raise problem
 
     return guarded
 
@@ -136,7 +138,7 @@ def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | 
     If nothing does, it gives the first overflow that an op has hidden, with that op.
     """
     player, batch, hider = Player(taped, measures=True), taped.micro_batches[0], None
-    with player.playing():
+    with _as_the_users_own(), player.playing():
         batch.raised = True
         played, trail = player.play(0, Follows.HARM), player.tracker.trail
         batch.raised = played.error is not None
@@ -152,6 +154,15 @@ def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | 
         found,
         hider,
     )
+
+
+@contextlib.contextmanager
+def _as_the_users_own() -> Iterator[None]:
+    """An exception of the model's reaches the caller as it is."""
+    try:
+        yield
+    except NotReplayable as error:
+        raise error.__cause__ or error from None
 
 
 def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -> Taint | None:
@@ -215,7 +226,7 @@ def _birth(taped: TapedBatch, found: _Found) -> tuple[Birth, frozenset[int] | No
         own, forward = trail.numbers[node], trail.numbers.get(node.forward or node, 0)
         player = Player(taped, measures=False)
         with player.playing():
-            player.play(found.number, Follows.NOTHING, (own, forward))
+            player.play(found.number, Follows.NOTHING, (own, forward), trail.spots.get(node))
         if seen := player.tracker.trail.seen.get(own):
             look = looks.look_at(node, seen, player.tracker.trail.seen.get(forward))
             rows = looks.rows_of_picked_masks(node, seen, trail.first_axes.get(node))

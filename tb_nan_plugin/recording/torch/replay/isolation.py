@@ -1,24 +1,68 @@
 """Makes a replay leave no trace: in tensors, in Python's objects and in generators."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
+from tb_nan_plugin.recording.sandbox.packages import Packages
+from tb_nan_plugin.recording.sandbox.sandbox import Framework, Sandbox
+from tb_nan_plugin.recording.sandbox.states import Access, never_same
+from tb_nan_plugin.recording.sandbox.undo_log import Special
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.hooks import devices, private
-from tb_nan_plugin.recording.torch.hooks.contents import Contents
+from tb_nan_plugin.recording.torch.replay.draws import Draws
+
+# PyTorch, and libraries of kernels: they change only the tensors that they are handed.
+_TRUSTED = """
+    torch functorch triton torchao bitsandbytes xformers flash_attn flash_attn_2_cuda
+    flash_attn_3_cuda selective_scan_cuda causal_conv1d_cuda fused_layer_norm_cuda
+"""
+# These write files, load data or start threads.
+_OUTSIDE = """
+    torch.serialization torch.hub torch.package.package_exporter torch.jit._serialization
+    torch.onnx._internal.exporter._compat torch.onnx._internal.torchscript_exporter.utils
+    torch.utils.tensorboard torch.utils.data.dataloader torch.nn.parallel.parallel_apply
+    torch.distributed.checkpoint torch.distributed.rpc
+"""
+_MODULE = Special(uses=(*vars(nn.Module()), "forward"))
+_SCRIPTED = _MODULE._replace(
+    access=Access(private.scripted_attributes, private.set_scripted_attributes, never_same)
+)
+_OPTIMIZER = Special(uses=("state", "param_groups", "defaults"))
+_TENSOR = Special(Access(private.autograd_state, private.set_autograd_state))
+_GENERATOR = Special(
+    Access(torch.Generator.get_state, torch.Generator.set_state, never_same), is_generator=True
+)
+_SPECIAL = {
+    torch.Tensor: _TENSOR,
+    torch.jit.RecursiveScriptModule: _SCRIPTED,
+    nn.Module: _MODULE,
+    torch.optim.Optimizer: _OPTIMIZER,
+    torch.Generator: _GENERATOR,
+}
+
+
+def _describe(thing: object) -> Special | None:
+    return next((_SPECIAL[base] for base in type(thing).__mro__ if base in _SPECIAL), None)
+
+
+_PYTORCH = Framework(
+    Packages(_TRUSTED.split(), _OUTSIDE.split()), _describe, (private.unobserved.__code__,)
+)
 
 
 class Writes:
     """Keeps the old values of the tensors that were there before, as a replay writes to them."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_exit: Callable[[Callable[[], Any]], None]) -> None:
         self._own: dict[int, StorageWeakRef] = {}  # A reference keeps its id from being used again.
         self._kept: set[object] = set()
-        self._undoings: list[Callable[[], object]] = []
+        self._on_exit = on_exit
 
     def made(self, tensor: torch.Tensor) -> None:
         if tensor.layout is torch.strided and not tensor.is_nested:
@@ -40,8 +84,8 @@ class Writes:
         if place not in self._kept:
             self._kept.add(place)
             self.before_rebinding(tensor)
-            self._undoings.append(Copies([tensor.data], on_host=True).restore)
-            self._undoings.append(private.keep_version(tensor))
+            self._on_exit(Copies([tensor.data], on_host=True).restore)
+            self._on_exit(private.keep_version(tensor))
 
     def before_rebinding(self, tensor: torch.Tensor) -> None:
         """It is about to get other memory or another shape."""
@@ -51,34 +95,34 @@ class Writes:
             if tensor.layout is torch.strided and not private.is_same_view(tensor, before):
                 tensor.data = before
 
-        self._undoings.append(undo)
+        self._on_exit(undo)
 
-    def before_drawing(self, generator: torch.Generator) -> None:
-        state = generator.get_state()
-        self._undoings.append(lambda: generator.set_state(state))
 
-    def undo(self) -> None:
-        while self._undoings:
-            self._undoings.pop()()
+class Isolation(NamedTuple):
+    sandbox: Sandbox
+    writes: Writes
+    draws: Draws
 
 
 @contextlib.contextmanager
 def isolated(
-    objects: Iterable[object], accelerators: Sequence[torch.device], sure: int = 1
-) -> Iterator[Writes]:
-    """`objects` are modules or optimizers, whose attributes are put back. See `Contents`."""
-    writes = Writes()
+    objects: Iterable[object], accelerators: Sequence[torch.device], deadline: float = math.inf
+) -> Iterator[Isolation]:
+    """Puts back what is run through the sandbox meanwhile, or raises `Unsafe` before it runs.
+
+    `objects` are the modules or the optimizer that will be called.
+    """
     with contextlib.ExitStack() as stack:
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.compiler.set_stance("force_eager"))
-        # On one thread, autograd's nodes have numbers that do not collide.
+        # On one thread, autograd's nodes have numbers that do not collide, and hooks are followed.
         stack.enter_context(torch.autograd.set_multithreading_enabled(False))
-        stack.callback(
-            devices.set_random_state, devices.random_state(devices.all_like(accelerators))
-        )
-        stack.callback(Contents((("", vars(one)) for one in objects), sure=sure).restore)
-        stack.callback(writes.undo)
-        yield writes
+        sandbox = stack.enter_context(Sandbox(_PYTORCH, deadline).open())
+        for one in objects:
+            sandbox.add(one, type(one).__name__)
+        for hooks in private.global_module_hooks():
+            sandbox.add(hooks, "a global hook")
+        yield Isolation(sandbox, Writes(sandbox.log.add), Draws(sandbox, accelerators))
 
 
 @contextlib.contextmanager

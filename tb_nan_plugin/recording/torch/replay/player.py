@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.blame.taints import Taint
+from tb_nan_plugin.recording.sandbox.sandbox import unfollowed
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import FUSING, SET_DATA, Args, CallHooks, Kwargs
@@ -28,6 +30,7 @@ from tb_nan_plugin.recording.torch.measure.summaries import add_rows
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner
 from tb_nan_plugin.recording.torch.measure.weights import Inventory
 from tb_nan_plugin.recording.torch.replay import isolation
+from tb_nan_plugin.recording.torch.replay.looks import Spot
 from tb_nan_plugin.recording.torch.replay.tape import (
     Held,
     MicroBatch,
@@ -42,6 +45,7 @@ from tb_nan_plugin.recording.torch.replay.tracker import Follows, Site, Tracker
 T = TypeVar("T")
 
 _NO_ROWS = ":no_grad"  # ends the names of a watched model's call that the step did not measure
+_TO_NUMPY = (torch.Tensor.numpy, torch.Tensor.__array__, torch.Tensor.__dlpack__)
 
 
 @dataclass
@@ -57,6 +61,7 @@ class TapedBatch:
     scale: float | None = None  # of the loss
     owner: Owner = Owner()  # noqa: RUF009
     evaluates: bool = False
+    deadline: float = math.inf  # by `time.monotonic`
 
 
 class Unchanged:
@@ -115,14 +120,13 @@ class Player:
         self._given: dict[int, torch.Tensor] = {}
         self._size: int | None = None  # of the batch
         self._stack: list[Layer] = []
+        self._thread = threading.get_ident()  # Others go on running, and pass through our patches.
+        self._older_nodes = private.latest_node_number()
 
     @contextlib.contextmanager
     def playing(self) -> Iterator[None]:
         taped, modules = self._taped, [layer.module for layer in self._layers.values()]
         with contextlib.ExitStack() as stack:
-            self._writes = stack.enter_context(
-                isolation.isolated(modules, taped.inventory.accelerators)
-            )
             stack.enter_context(isolation.without_gradients(self._trainable))
             self._hooks = CallHooks(self)
             stack.callback(self._hooks.remove)
@@ -130,24 +134,29 @@ class Player:
             stack.callback(summaries.listeners.remove, self)
             depth = Depth.FULL if self._measures else Depth.LIGHT
             sites = taped.rows.sites.copy() if self._measures else LossSites()
-            self.rows = ForwardRows(depth, sites, Backflow(), self._hooks, _unguarded)
+            self.rows = ForwardRows(depth, sites, Backflow(), self._hooks, self._own)
             self.rows.explores, self.rows.meter.counts_at_once = True, True
-            self.tracker = Tracker(
-                self._writes, lambda: self._stack[-1].title if self._stack else None
-            )
             self.rows.table.observer = lambda probe, tensor: self.tracker.recorded(
                 taped.owner.row_name(probe.name, probe.phase), tensor
             )
-            stack.callback(self._let_go)
             if self._change:
                 stack.enter_context(self._change.applied(list(self._layers.values())))
+            # It comes last, or it would take what is set up here for the state to put back.
+            isolated = stack.enter_context(
+                isolation.isolated(modules, taped.inventory.accelerators, taped.deadline)
+            )
+            self._sandbox, self._writes, self._draws = isolated
+            self.tracker = Tracker(isolated, lambda: self._stack[-1].title if self._stack else None)
+            stack.callback(self._let_go)
             yield
 
-    def play(self, number: int, follows: Follows, wanted: Sequence[int] = ()) -> Played:
+    def play(
+        self, number: int, follows: Follows, wanted: Sequence[int] = (), spot: Spot | None = None
+    ) -> Played:
         """Runs that micro-batch. Nothing that it computed outlives the call."""
         batch, played, table = self._taped.micro_batches[number], Played(), self.rows.table
         table.batch, table.repeats = number, {}
-        self.tracker.begin(follows, wanted)
+        self.tracker.begin(follows, wanted, spot)
         for one in self.found:
             weight = self._taped.inventory.measured.get(id(one.tensor))
             is_mask = "mask" in weight.traits if weight else one.is_buffer
@@ -180,7 +189,7 @@ class Player:
 
     def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         layer = self._layers.get(id(module)) or self._layers.get(id(unwrapped(module)))
-        if layer is None or private.is_transformed() or self._stack[-1:] == [layer]:
+        if layer is None or self._is_elsewhere() or self._stack[-1:] == [layer]:
             return call(module, *args, **kwargs)
         was_listening = self._hooks.listen(False)
         self._stack.append(layer)
@@ -190,17 +199,21 @@ class Player:
             self._hooks.listen(self._may_listen_in(module))
             output = call(module, *args, **kwargs)
             if private.in_backward():
-                private.unobserved(self.rows.layers.recomputed, layer, output)
+                self._own(self.rows.layers.recomputed, layer, output)
             return output
         finally:
             self._stack.pop()
             self._hooks.listen(was_listening)
 
-    def function(self, function: Function, args: Args, kwargs: Kwargs) -> Any:
+    def function(self, call: Function, function: Function, args: Args, kwargs: Kwargs) -> Any:
+        if threading.get_ident() != self._thread:
+            return call(*args, **kwargs)
         if function == SET_DATA:
-            private.unobserved(self._writes.before_rebinding, args[0])
+            self._own(self._writes.before_rebinding, args[0])
+        elif function in _TO_NUMPY:  # Writes to the array would pass the tracker by.
+            self._own(self._writes.before_write, args[0])
         if private.is_transformed():
-            return function(*args, **kwargs)
+            return call(*args, **kwargs)
         line = nearest_line()
         site, outer = Site(function, line if line.file else self.tracker.line), self.tracker.call
         layer = self._stack[-1].title if self._stack else None
@@ -208,12 +221,14 @@ class Player:
         self.tracker.call = (site, args)
         try:
             if not self._measures or private.in_backward():
-                return (run or function)(*args, **kwargs)
-            return self.rows.call_function(function, args, kwargs, site.line, run)
+                return (run or call)(*args, **kwargs)
+            return self.rows.call_function(run or call, function, args, kwargs, site.line)
         finally:
             self.tracker.call = outer
 
     def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any:
+        if threading.get_ident() != self._thread:
+            return apply(kind, *args, **kwargs)
         tracker, operands = self.tracker, [tensor for _, tensor in nests.tensors(args)]
         outer, tracker.kernel_operands = tracker.kernel_operands, operands
         try:
@@ -225,11 +240,11 @@ class Player:
             tracker.kernel_operands = outer
 
     def hears_summaries(self) -> bool:
-        return True
+        return threading.get_ident() == self._thread
 
     def summary(self, call: SummaryCall) -> None:
         if self._measures and not private.in_backward():
-            private.unobserved(add_rows, self.rows.table, call, self.rows.layers)
+            self._own(add_rows, self.rows.table, call, self.rows.layers)
 
     def compiled_code(self) -> None:
         """Nothing is compiled in a replay."""
@@ -239,6 +254,16 @@ class Player:
     @property
     def _trainable(self) -> list[torch.Tensor]:
         return [one.tensor for one in self.found if one.tensor.requires_grad and one.tensor.is_leaf]
+
+    def _own(self, function: Callable[..., T], /, *args: Any) -> T:
+        """Runs our code in the midst of the user's."""
+        try:
+            return private.unobserved(unfollowed, function, *args)
+        except Exception as error:
+            self._sandbox.fail(error)
+
+    def _is_elsewhere(self) -> bool:
+        return threading.get_ident() != self._thread or private.is_transformed()
 
     def _may_listen_in(self, module: nn.Module) -> bool:
         return module.training or not isinstance(module, FUSING)
@@ -271,6 +296,11 @@ class Player:
                     self.rows.layers.take_named({name: copy})
 
     def _run(self, entry: Taped, batch: MicroBatch, played: Played) -> None:
+        if entry.call and entry.call.objects:
+            self._keep_arguments(entry.call.objects)
+        self._sandbox.add(entry.function, getattr(entry.function, "__qualname__", ""))
+        for one in (*entry.arguments[0], *entry.arguments[1].values()):
+            self._sandbox.add(one, f"an argument{entry.line}")
         args, kwargs = self._resolved(entry.arguments)
         self.tracker.line = entry.line
         with torch.set_grad_enabled(entry.grad_enabled), devices.under(entry.autocast):
@@ -297,6 +327,13 @@ class Player:
                 self.tracker.narrow_rows(tensor, self._size)
                 played.in_outputs += filter(None, [self.tracker.taint(tensor)])
 
+    def _keep_arguments(self, objects: Contents) -> None:
+        """They are about to get back the contents that the call first met."""
+        for _, container in objects.containers():
+            self._sandbox.log.keep(container, "an argument of the model")
+        for generator in objects.generators():
+            self._sandbox.add(generator, "an argument of the model")
+
     def _call(self, entry: Taped, args: Args, kwargs: Kwargs) -> list[tuple[str, torch.Tensor]]:
         call, table = entry.call, self.rows.table
         assert call
@@ -310,7 +347,7 @@ class Player:
             if call.objects:
                 stack.callback(Contents(call.objects.containers(), sure=0).restore)
                 call.objects.restore(self._resolved)
-            devices.set_random_state(call.random_state)
+            self._draws.start_from(call.random_state)
             if call.repeats is not None:
                 table.repeats = dict(call.repeats)
             elif call.watched and not self._taped.evaluates:
@@ -330,7 +367,7 @@ class Player:
             with self.tracker:
                 self._hooks.listen(not is_module)
                 try:
-                    result = entry.function(*args, **kwargs)
+                    result = self._sandbox.run(lambda: entry.function(*args, **kwargs))
                 finally:
                     self._hooks.listen(False)
             return outputs_of(entry.function, args, result)
@@ -344,7 +381,9 @@ class Player:
                 self.rows.layers.add_target(args[place], line)
         try:
             with self.tracker:
-                result = self.function(entry.function, args, kwargs)
+                result = self._sandbox.run(
+                    lambda: self.function(entry.function, entry.function, args, kwargs)
+                )
         except (NotReplayable, torch.OutOfMemoryError):
             raise
         except Exception as error:  # It may be the loop's own bookkeeping, which no loss needs.
@@ -412,7 +451,11 @@ class Player:
             self._hooks.listen(self._change is not None)
             stack.callback(self._hooks.listen, False)
             outputs, gradients = zip(*starts, strict=True)
-            private.run_engine(outputs, gradients, () if batch.reentrant else parameters)
+            inputs = () if batch.reentrant else parameters
+            # The model may hold a tensor with a graph of the loop's, which must not be freed.
+            nodes = private.nodes_behind(outputs, math.inf)
+            keeps = any(private.node_number(node) <= self._older_nodes for node in nodes)
+            self._sandbox.run(lambda: private.run_engine(outputs, gradients, inputs, keeps))
         played.gradient_norm = math.sqrt(sum(squares)) / (taped.scale or 1)
 
     def _taking(
@@ -432,8 +475,4 @@ class Player:
                 played.gradients[id(parameter)] = row
             return None if gradient.is_sparse else gradient.new_zeros(()).expand(gradient.shape)
 
-        return lambda gradient: None if gradient is None else private.unobserved(take, gradient)
-
-
-def _unguarded(function: Callable[..., T], /, *args: Any) -> T:
-    return private.unobserved(function, *args)
+        return lambda gradient: None if gradient is None else self._own(take, gradient)

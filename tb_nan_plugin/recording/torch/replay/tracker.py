@@ -19,18 +19,18 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.nodes import Node
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
 from tb_nan_plugin.recording.blame.taints import Event, Kinds, Nature, Parent, Taint
+from tb_nan_plugin.recording.sandbox.sandbox import unfollowed
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, name_of
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.replay import batch_rows, looks, row_losses
 from tb_nan_plugin.recording.torch.replay.batch_rows import Axis, Spacing
-from tb_nan_plugin.recording.torch.replay.isolation import Writes
+from tb_nan_plugin.recording.torch.replay.isolation import Isolation
 from tb_nan_plugin.recording.torch.replay.values import DeviceValues, numbers
 
 RAW_KERNEL = "a custom kernel"
@@ -75,6 +75,7 @@ class Trail:
 
     numbers: dict[Node, int] = field(default_factory=dict)
     seen: dict[int, looks.Seen] = field(default_factory=dict)  # of the wanted ops
+    spots: dict[Node, looks.Spot] = field(default_factory=dict)  # of the births in large results
     births: list[Taint] = field(default_factory=list)  # of harm, whether or not it lasted
     harmless: set[RowName] = field(default_factory=set)
     peaks: dict[str, float] = field(default_factory=dict)  # by layer
@@ -88,17 +89,21 @@ class Tracker(private.DispatchMode):
 
     supports_higher_order_operators = True
 
-    def __init__(self, writes: Writes, layer: Callable[[], str | None]) -> None:
+    def __init__(self, isolation: Isolation, layer: Callable[[], str | None]) -> None:
         super().__init__()
         self.line = SourceLine()  # of the tape's entry, for ops with no line of the user's below it
         self.call: tuple[Site, Args] | None = None  # the function that is running
         self.kernel_operands: Sequence[torch.Tensor] | None = None  # inside a custom Function
-        self._writes, self._layer = writes, layer
+        self._sandbox, self._writes, self._draws = isolation
+        self._layer = layer
+        self._raised: int | None = None  # the id of the last exception that an op raised itself
         self.begin(Follows.NOTHING)
 
-    def begin(self, follows: Follows, wanted: Collection[int] = ()) -> None:
-        """For each micro-batch. Ops are `wanted` by their number in it."""
-        self.follows, self._wanted, self._count = follows, wanted, 0
+    def begin(
+        self, follows: Follows, wanted: Collection[int] = (), spot: looks.Spot | None = None
+    ) -> None:
+        """For each micro-batch. Ops are `wanted` by their number in it, and looked at in `spot`."""
+        self.follows, self._wanted, self._spot, self._count = follows, wanted, spot, 0
         self.trail = Trail()
         self._latest: tuple[Taint, int] | None = None  # harm, and when it was read
         self._storages: dict[int, _Storage] = {}
@@ -152,13 +157,22 @@ class Tracker(private.DispatchMode):
     def __torch_dispatch__(
         self, op: private.Op, types: object, args: Args = (), kwargs: Kwargs | None = None
     ) -> Any:
-        kwargs, name = kwargs or {}, private.op_name(op)
+        return unfollowed(self._dispatch, op, args, kwargs or {})
+
+    def _dispatch(self, op: private.Op, args: Args, kwargs: Kwargs) -> Any:
+        name = private.op_name(op)
+        self._sandbox.check()
         if "c10d" in name:
-            raise NotReplayable("the model exchanges tensors with other processes as it runs")
+            self._sandbox.stop("the model exchanges tensors with other processes as it runs")
         if getattr(op, "is_view", False) and name != "aten::lift_fresh" or name in _SAME_VALUES:
             return op(*args, **kwargs)
-        with private.no_function_modes():
-            return self._run(op, name, args, kwargs)
+        try:
+            with private.no_function_modes():
+                return self._run(op, name, args, kwargs)
+        except Exception as error:
+            if id(error) != self._raised:
+                self._sandbox.fail(error)
+            raise
 
     def _run(self, op: private.Op, name: str, args: Args, kwargs: Kwargs) -> Any:
         self._count += 1
@@ -168,24 +182,24 @@ class Tracker(private.DispatchMode):
         ]
         for tensor in written:
             self._writes.before_write(tensor)
-        if isinstance(generator := arguments.get("generator"), torch.Generator):
-            self._writes.before_drawing(generator)
         pointwise = name in _POINTWISE or name.startswith("aten::_foreach_")
         pointwise = pointwise or torch.Tag.pointwise in getattr(op, "tags", ())
         given = [tensor for _, tensor in nests.tensors(arguments)]
         pointwise = pointwise and not any(tensor.is_sparse for tensor in given)
         if self._count in self._wanted:
-            self.trail.seen[self._count] = looks.Seen.before(arguments, pointwise)
+            seen = looks.Seen.before(name, arguments, pointwise, self._spot)
+            self.trail.seen[self._count] = seen
         node, parents = None, []
         if self.follows is not Follows.NOTHING:
             node = self._node(name, arguments, pointwise)
             read = self._read_by(name, arguments, written)
             parents = self._parents(read, written, every=False)
         try:
-            result = op(*args, **kwargs)
-        except (IndexError, RuntimeError):
+            result = self._call(op, args, kwargs, arguments)
+        except Exception as error:
+            self._raised = id(error)
             if node and name in looks.CLASS_LOSSES:
-                self.trail.raised = (node, looks.Seen.before(arguments, pointwise))
+                self.trail.raised = (node, looks.Seen.before(name, arguments, pointwise, None))
             raise
         made = [t for _, t in nests.tensors(result) if not any(t is one for one in written)]
         for tensor in made:
@@ -201,6 +215,14 @@ class Tracker(private.DispatchMode):
                 unread = [t for t in read if not any(t is one for one in written)]
                 self._after(node, op, arguments, output, storage, parents, unread)
         return result
+
+    def _call(self, op: private.Op, args: Args, kwargs: Kwargs, arguments: Kwargs) -> Any:
+        op, generator = self._draws.redirected(op, arguments)
+        is_custom = private.is_plain(op) and op.namespace != "aten"
+        if is_custom or any(private.is_wrapper(t) for _, t in nests.tensors(arguments)):
+            # It may be the user's own Python.
+            return self._sandbox.run(lambda: op(*args, **kwargs | generator))
+        return op(*args, **kwargs | generator)
 
     def _node(self, name: str, arguments: Kwargs, pointwise: bool) -> Node:
         own = nearest_line()
@@ -311,8 +333,10 @@ class Tracker(private.DispatchMode):
         if values.kinds and not parents:  # Something unseen may have written to an operand.
             parents = self._parents(read, (), every=True)
         taint = taints.taint_of(node, values, parents, on_purpose=_on_purpose(node, arguments))
-        if taint and taint.event.node is node and taint.harms:
-            self.trail.births.append(taint)
+        if taint and taint.event.node is node:
+            self.trail.births += [taint] if taint.harms else []
+            if looks.is_large(found) and values.kinds:
+                self.trail.spots.setdefault(node, looks.Spot(values.first_bad(), found.shape))
         if whole or (taint and not (storage.taint and storage.taint.harms)):
             storage.taint = taint
 

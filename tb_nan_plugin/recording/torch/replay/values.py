@@ -1,6 +1,6 @@
 """A tensor in a replay, as the blame core asks about it. It stays on its device."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
@@ -8,6 +8,8 @@ from tb_nan_plugin.recording.blame.taints import BatchRows, Kinds, kinds_between
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.replay.batch_rows import Axis
+
+_PART = 2**20  # values
 
 
 class DeviceValues:
@@ -22,21 +24,28 @@ class DeviceValues:
     def rows(self, kinds: Kinds) -> BatchRows:
         if self._axis is None:
             return None
-        low = high = self.numbers
-        if others := self._axis.others(self.numbers):
-            low, high = low.amin(others), high.amax(others)
-        bad = high.isnan() if kinds == Kinds.NAN else ~(low.isfinite() & high.isfinite())
-        return self._axis.rows(bad)
+        return self._axis.rows(_holds(self.numbers, self._axis.dim, kinds))
+
+    def first_bad(self) -> tuple[int, ...]:
+        """The position of the first NaN or, if there is none, of the first Inf."""
+        part, position = self.numbers, []
+        while part.ndim:
+            position.append(int(_holds(part, 0, self.kinds).byte().argmax()))
+            part = part[position[-1]]
+        return tuple(position)
 
     def overlaps(self, operand: "DeviceValues") -> bool:
-        both = _non_finite(self.numbers).logical_and_(_non_finite(operand.numbers))
-        return bool(both.any())
+        parts = _in_parts([self.numbers, operand.numbers])
+        return any(_non_finite(own).logical_and_(_non_finite(other)).any() for own, other in parts)
 
     def is_fresh(self, operands: Sequence["DeviceValues"]) -> bool:
-        fresh = self.numbers.isnan() if Kinds.NAN in self.kinds else _non_finite(self.numbers)
-        for operand in operands:
-            fresh.logical_and_(_non_finite(operand.numbers).logical_not_())
-        return bool(fresh.any())
+        for own, *others in _in_parts([self.numbers, *(one.numbers for one in operands)]):
+            fresh = own.isnan() if Kinds.NAN in self.kinds else _non_finite(own)
+            for other in others:
+                fresh.logical_and_(_non_finite(other).logical_not_())
+            if fresh.any():
+                return True
+        return False
 
 
 def numbers(tensor: torch.Tensor) -> torch.Tensor | None:
@@ -48,6 +57,23 @@ def numbers(tensor: torch.Tensor) -> torch.Tensor | None:
     if tensor.is_complex():
         return tensor.detach().real + tensor.detach().imag
     return tensor.detach() if tensor.dtype in kernel.REDUCED else None
+
+
+def _holds(values: torch.Tensor, dim: int, kinds: Kinds) -> torch.Tensor:
+    """For each index along `dim`: NaN if `kinds` is only that, and else any non-finite value."""
+    low = high = values
+    if others := [other for other in range(values.ndim) if other != dim]:
+        low, high = values.amin(others), values.amax(others)
+    return high.isnan() if kinds == Kinds.NAN else _non_finite(low).logical_or_(_non_finite(high))
+
+
+def _in_parts(tensors: Sequence[torch.Tensor]) -> Iterator[tuple[torch.Tensor, ...]]:
+    """Broadcast to one shape, and cut so that masks of them take little memory."""
+    alike = torch.broadcast_tensors(*tensors)
+    if alike[0].numel() <= _PART:
+        return iter([tuple(alike)])
+    count, dim = alike[0].numel() // _PART, max(range(alike[0].ndim), key=alike[0].size)
+    return zip(*(tensor.chunk(count, dim) for tensor in alike), strict=True)
 
 
 def _non_finite(values: torch.Tensor) -> torch.Tensor:

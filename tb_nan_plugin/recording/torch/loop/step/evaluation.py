@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tb_nan_plugin.format import stats
@@ -75,11 +76,10 @@ class EvaluationBatch:
         job = self._job
         if not job.options.replay or not job.spare_replays or self.no_replay:
             return None
-        try:
+        with job.recorder.faults.contained("A replay broke down"), suppress(NotReplayable):
             return self._inspect()
-        except NotReplayable:
-            job.spare_replays -= 1
-            return None
+        job.spare_replays -= 1
+        return None
 
     def _inspect(self) -> Replayed:
         taped, as_before = self._taped(), self._job.forward_state.visited
@@ -101,6 +101,7 @@ class EvaluationBatch:
             [batch],
             owner=self.owner,
             evaluates=True,
+            deadline=job.cluster.deadline(),
         )
 
 

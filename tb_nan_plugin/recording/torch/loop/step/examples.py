@@ -125,9 +125,8 @@ class Deliveries:
         return None
 
     def _is_in_order(self, sweep: Sweep, indices: Sequence[int]) -> bool:
-        owners = [one for one in (sweep.dataset, sweep.collate) if hasattr(one, "__dict__")]
         try:
-            with isolation.isolated([] if sweep.has_workers else owners, ()):
+            with isolation.isolated([], ()):
                 return bool(sweep.fetch(indices, fingerprints.OrderCheck(sweep.collate)))
         except Exception:
             return False

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 
+from tb_nan_plugin.diagnosis.wording import listing
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.stats import Floats
@@ -52,6 +53,11 @@ class Handover:
             job.options = job.options.settled(accelerator=bool(job.accelerators))
             self._recorder.options = job.options
             self._initial = InitialState(job.weights)
+            if unread := job.weights.latest.unread():
+                job.remarks.add(
+                    f"The values of {listing(unread)} are packed in a tensor subclass, and are not "
+                    "measured. An update that ruins them shows only in the next step."
+                )
 
     def begin(self) -> None:
         if self._recorder.begun:

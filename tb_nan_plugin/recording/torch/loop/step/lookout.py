@@ -14,7 +14,7 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.measure.meter import Meter
-from tb_nan_plugin.recording.torch.measure.table import Entry, Owner, Probe, RowTable
+from tb_nan_plugin.recording.torch.measure.table import Entry, Layouts, Owner, Probe, RowTable
 
 _SECONDS = 0.25  # between looks
 _MOST_WATCHED = 64
@@ -52,11 +52,9 @@ class Lookout:
 
     def sighted(self, table: RowTable, moment: Moment) -> None:
         if self._seen != moment:
-            self._seen = moment
             self._begin()
-            layout = self._job.layouts.of(table, moment.owner)
-            rows = Rows(layout.tensors, layout.rows(table.meter.known()))
-            self._job.recorder.sighted(moment.step, moment.during, rows, moment.position)
+            with self._lock:
+                self._report(self._job.layouts, table, moment)
 
     def clear(self) -> None:
         """The loop has come back, and the batch is about to be judged in full."""
@@ -74,6 +72,8 @@ class Lookout:
             if not math.isfinite(value := values.detach().sum().item()):
                 self.sighted(_table_with(probe, value, table), moment)
             return
+        if not devices.is_eager(values.device):
+            return
         if not self._job.recorder.begun and not self._job.optimizers.all:
             return  # The log must not begin before the optimizer is found.
         self._begin()  # The thread must not touch the model.
@@ -85,12 +85,18 @@ class Lookout:
 
     def _look(self) -> None:
         while not self._closed.wait(_SECONDS):
-            with self._lock:
+            with self._lock, self._job.recorder.faults.contained("A kill may hide a failing step"):
                 for values, probe, moment in self._watched:
                     # A norm may overflow by itself, and an output's -Inf is a mask.
                     bad = np.isnan(values) if probe.phase == "weight" else ~np.isfinite(values)
                     if bad.any() and self._seen is None:
-                        self.sighted(_table_with(probe, float(values[bad][0]), None), moment)
+                        table = _table_with(probe, float(values[bad][0]), None)
+                        self._report(Layouts(), table, moment)  # The job's are the loop's thread's.
+
+    def _report(self, layouts: Layouts, table: RowTable, moment: Moment) -> None:
+        self._seen, layout = moment, layouts.of(table, moment.owner)
+        rows = Rows(layout.tensors, layout.rows(table.meter.known()))
+        self._job.recorder.sighted(moment.step, moment.during, rows, moment.position)
 
 
 def _table_with(probe: Probe, value: float, table: RowTable | None) -> RowTable:

@@ -1,6 +1,7 @@
 """The forward and backward passes that lead to one update, or to several that share them."""
 
 import enum
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -68,6 +69,7 @@ class Passes:
         self.scale: int | None = None  # the slot of the loss scale
         self.updated: dict[int, set[int]] = {}  # by optimizer, the parameters that it has stepped
         self.snapshot: Snapshot | None = None  # from before the first of those updates
+        self.left: list[str] = []  # what a held update may have changed all the same
         self.weights_before: Copies | None = None  # where an update by hand may come unannounced
         self._job, self._start = job, start
         self._buffers: Variables | None = None
@@ -78,6 +80,11 @@ class Passes:
     def end(self) -> int:
         """Where its last micro-batch ends on the tape."""
         return self._start
+
+    @functools.cached_property
+    def deadline(self) -> float:
+        """For all its replays and trials together, from when it is first asked for."""
+        return self._job.cluster.deadline()
 
     def scale_of(self, optimizer: object = None) -> int | None:
         """The slot of the loss scale, if that optimizer's gradients still hold it."""
@@ -188,6 +195,11 @@ class Passes:
     def buffers(self) -> Variables:
         """They are measured once, when the forward passes are over."""
         if self._buffers is None:
+            for name in self._job.forward_state.note_writes()[:1]:
+                self._job.recorder.problem(
+                    f"The attribute {name} is too large to keep its old value, so a step that is "
+                    "held back leaves it changed. If it is a state, register it as a buffer."
+                )
             self.inventory = self._job.weights.current()
             buffers = self.inventory.buffers
             slots = self._job.weights.measure(self.meter, buffers)
@@ -231,6 +243,7 @@ class Passes:
             parameters,
             scale,
             self.owner,
+            deadline=self.deadline,
         )
 
     def _cut(self, calls: int, losses: list[Ref | None]) -> MicroBatch:

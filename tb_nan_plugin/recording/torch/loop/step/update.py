@@ -14,9 +14,9 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.torch.guard.copies import as_array
+from tb_nan_plugin.recording.torch.guard.copies import as_array, plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
-from tb_nan_plugin.recording.torch.hooks import nests
+from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
 from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.loop.step.passes import Fate, Passes
@@ -126,6 +126,7 @@ class Update:
         }
         for parameter in self.parameters:
             weight = self._inventory.measured.get(id(parameter))
+            weight = None if private.is_wrapper(parameter) else weight
             if weight and (weight.name in names or self._job.options.detail == "light"):
                 marked = ~parameter.detach().isfinite()
                 if not self._inventory.is_sharded and marked.any():
@@ -187,7 +188,8 @@ class Update:
         """Whether a replay finds a NaN or a bad label behind the exception that ended the step."""
         job = self._job
         if job.options.replay and job.spare_replays and not self.no_replay:
-            with contextlib.suppress(NotReplayable):
+            faults = job.recorder.faults
+            with faults.contained("A replay broke down"), contextlib.suppress(NotReplayable):
                 self.replay(0)
                 return True
             job.spare_replays -= 1
@@ -211,7 +213,7 @@ class Update:
             passes.snapshot = None
         self._job.forward_state.restore()
         passes.fate, self.is_made = Fate.HELD, False
-        return Rescue(step)
+        return Rescue(step, left=(*self._job.forward_state.lost, *passes.left))
 
     def bad_weights(self) -> tuple[str, ...]:
         if self.is_made or not self.passes:
@@ -228,16 +230,16 @@ class Update:
     def state(self) -> Arrays:
         if self.is_made or not self.passes:
             return {}
-        before, arrays, roots = self._before(), {}, self._job.models.roots
+        before, arrays, roots = self._before(), dict[str, np.ndarray](), self._job.models.roots
         for name, model in roots.items():
             prefix = f"model/{name}." if len(roots) > 1 else "model/"
             for key, value in model.state_dict(keep_vars=True).items():
                 if isinstance(value, torch.Tensor):
-                    arrays[prefix + key] = as_array(before.get(id(value), value))
+                    arrays |= _as_arrays(prefix + key, value, before)
         for number, parameter in enumerate(self.parameters if self.optimizer else ()):
             assert self.optimizer
             for path, value in nests.tensors(self.optimizer.state.get(parameter)):
-                arrays[f"optimizer/{number}{path.replace(':', '/')}"] = as_array(value)
+                arrays |= _as_arrays(f"optimizer/{number}{path.replace(':', '/')}", value, {})
         return arrays
 
     def _before(self) -> dict[int, torch.Tensor]:
@@ -270,8 +272,18 @@ class Update:
         if self.optimizer and self.passes and self.harmed:
             parameter, marked = self.harmed
             layer = self._inventory.measured[id(parameter)].layer
-            with contextlib.suppress(NotReplayable):
+            try:
                 birth = inspection.within_memory(birth_in_update)(
-                    self.optimizer, parameter, marked, layer
+                    self.optimizer, parameter, marked, layer, self.passes.deadline
                 )
+            except NotReplayable as error:
+                self._job.remarks.add(f"No op of the failing update is named: {error}.")
         return Replayed(Replay(step, birth=birth))
+
+
+def _as_arrays(
+    name: str, tensor: torch.Tensor, before: dict[int, torch.Tensor]
+) -> dict[str, np.ndarray]:
+    """A subclass that holds several tensors gives an array for each."""
+    parts = [as_array(before.get(id(part), part)) for part in plain_parts([tensor])]
+    return {name: parts[0]} if len(parts) == 1 else {f"{name}/{n}": x for n, x in enumerate(parts)}

@@ -12,6 +12,7 @@ from tb_nan_plugin.recording import updates as safety
 from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.recorder import Judgement, State
 from tb_nan_plugin.recording.torch.guard import updates as guard
+from tb_nan_plugin.recording.torch.guard.copies import plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.guard.updates import Risk, Snapshot, Withheld
 from tb_nan_plugin.recording.torch.hooks.optimizers import name_of, parameters_of
@@ -80,6 +81,8 @@ class Updating:
         if passes.fate is Fate.HELD:
             if not guard.passes_over(now.optimizer):
                 now.to_undo = self._snapshot([now.optimizer], Risk.ACUTE)
+                if now.to_undo is None:  # Its step runs with no gradients, and may count that.
+                    passes.left.append(f"{name_of(now.optimizer)}'s state")
             now.withheld = Withheld(now.optimizer, as_zeros=now.to_undo is not None)
 
     def release(self, now: InProgress) -> None:
@@ -202,16 +205,17 @@ class Updating:
         return (job.options.rescue and judgement.agreed.fails) or judgement.skips_spike
 
     def _snapshot(self, optimizers: Sequence[Optimizer], risk: Risk) -> Snapshot | None:
-        if place := guard.place_for_copy(optimizers, risk):
+        kind = guard.out_of_sight(optimizers)
+        if not kind and (place := guard.place_for_copy(optimizers, risk)):
             try:
                 return Snapshot(optimizers, place)
             except torch.OutOfMemoryError:  # The room was in pieces.
                 pass
         names = " and ".join(map(name_of, optimizers))
+        obstacle = f"A {kind} does not allow" if kind else "There is no room for"
         self._job.recorder.problem(
-            f"There is no room for a copy of the weights and of {names}'s state. A step whose loss "
-            "or gradients fail is still held back, but a failure inside the update cannot be "
-            "undone."
+            f"{obstacle} a copy of the weights and of {names}'s state. A step whose loss or "
+            "gradients fail is still held back, but a failure inside the update cannot be undone."
         )
         return None
 
@@ -250,7 +254,8 @@ class Updating:
     def _check_state(self, update: Update, passes: Passes) -> None:
         """A second moment that has overflowed leaves the weights finite, and still for ever."""
         assert update.optimizer
-        state = {str(n): t for n, t in enumerate(guard.state_of(update.optimizer)) if t.ndim}
+        tensors = plain_parts(guard.state_of(update.optimizer))
+        state = {str(n): t for n, t in enumerate(tensors) if t.ndim}
         if not self._handover.began_broken and (bad := measure_all(state.items())[1]):
             before = passes.snapshot.by_id() if passes.snapshot else {}
             old = measure_all((n, before[id(state[n])]) for n in bad if id(state[n]) in before)[1]
