@@ -24,6 +24,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tests.torch.training import Apply
 
@@ -284,6 +285,16 @@ def custom_function(folder):
             return by(gradient, Counted.calls)
 
     return Part(lambda x: Counted.apply(x), lambda: Counted.calls)
+
+
+@put_back
+def chosen_attention_kernel(folder):
+    def layer(x):
+        with sdpa_kernel(SDPBackend.MATH):
+            own = x[:, None, :, None]
+            return nn.functional.scaled_dot_product_attention(own, own, own).reshape(x.shape)
+
+    return Part(layer, lambda: None)
 
 
 @put_back

@@ -14,12 +14,13 @@ from tb_nan_plugin.recording.sandbox.states import own_dict
 _TRUSTED = """
     tb_nan_plugin numpy ml_dtypes optree tree
     abc contextlib copy copyreg dataclasses enum functools importlib inspect linecache logging re
-    traceback types typing typing_extensions warnings _frozen_importlib _frozen_importlib_external
+    traceback types typing typing_extensions warnings weakref _weakrefset
+    _frozen_importlib _frozen_importlib_external
 """
 # Modules written in C, whose functions and classes do nothing to the outside world.
 _HARMLESS = """
     builtins array binascii cmath collections datetime decimal itertools math operator time
-    unicodedata weakref zlib _abc _bisect _blake2 _codecs _collections _contextvars _datetime
+    unicodedata zlib _abc _bisect _blake2 _codecs _collections _contextvars _datetime
     _functools _hashlib _heapq _json _md5 _operator _random _sha2 _sha256 _sha512 _sre _stat
     _statistics _string _struct _typing _warnings _weakref scipy.special scipy.linalg scipy.optimize
 """

@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any, NamedTuple, NoReturn, TypeVar
@@ -58,7 +59,9 @@ class Sandbox:
         self._refusals: list[str] = []
         self.log = UndoLog(self.others, framework.describe, self._refusals.append)
         self._packages, self._deadline = framework.packages, deadline
-        self._unfollowed = {*map(id, (unfollowed.__code__, *framework.unfollowed))}
+        # A finalizer runs only once, so it must be neither stopped nor taken back.
+        own = (unfollowed.__code__, weakref.finalize.__call__.__code__)
+        self._unfollowed = {*map(id, (*own, *framework.unfollowed))}
         self._unfollowed |= self.others.handlers
         self._reach = Reach(self.log, framework.packages)
         self._context, self._thread = contextvars.copy_context(), threading.get_ident()

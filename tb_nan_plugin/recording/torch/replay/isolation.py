@@ -44,6 +44,7 @@ _SPECIAL = {
     nn.Module: _MODULE,
     torch.optim.Optimizer: _OPTIMIZER,
     torch.Generator: _GENERATOR,
+    torch.DispatchKeySet: Special(),
 }
 
 
