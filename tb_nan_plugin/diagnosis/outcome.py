@@ -15,7 +15,7 @@ from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 # So many bad batches in a row are no bad luck: the data or the weights are broken.
-MOST_SKIPS_IN_A_ROW = 50
+LONG_FAILURE = 50
 
 
 @dataclass(frozen=True)
@@ -124,8 +124,8 @@ def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
         left = "recovered" if left == "poisoned" else left
     skips = ending.start and ending.start.on_failure == "skip"
     undone, last = set(undone_failures(timeline)), (timeline.span or (0, 0))[1]
-    gave_up = skips and undone.issuperset(range(last - MOST_SKIPS_IN_A_ROW + 1, last + 1))
-    return "ongoing" if gave_up and left == "recovered" else left
+    is_stuck = skips and undone.issuperset(range(last - LONG_FAILURE + 1, last + 1))
+    return "ongoing" if is_stuck and left == "recovered" else left
 
 
 def _at_last_step(timeline: Timeline, judge: Judge, found: Found) -> Outcome:

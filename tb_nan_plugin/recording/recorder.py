@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.frameworks import framework_for
-from tb_nan_plugin.diagnosis.outcome import MOST_SKIPS_IN_A_ROW
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
 from tb_nan_plugin.format.notes import (
     During,
@@ -431,7 +430,9 @@ class Recorder:
             first = self._failed.pop().start if step <= self._after_last_failure() else step
             self._failed = [*self._failed[-MOST_REPLAYS:], range(first, step + 1)]
         if policy == "skip":
-            self._skipped(self._failed[-1], judgement)
+            if self.state is State.UNDONE:
+                self._reporter.skipped(step, "failed")
+            self._reporter.keeps_failing(self._failed[-1], held=self.state is State.UNDONE)
         elif policy != "warn":
             wish = Wish(f"step {step} failed", raises=policy == "raise")
             verdict = verdict or Verdict(self.options.folder, "failed", None, step)
@@ -474,13 +475,3 @@ class Recorder:
         timeline = self._journal.timeline()
         found = first_failure(timeline, judge_of(timeline), finished=False, since=since)
         return max(found.step, since) if found else step
-
-    def _skipped(self, run: range, judgement: Judgement) -> None:
-        if self.state is State.UNDONE:
-            self._reporter.skipped(run[-1], "failed")
-        if len(run) >= MOST_SKIPS_IN_A_ROW and not self.should_stop:
-            reason = (
-                f"all {len(run)} steps from step {run.start} on failed, so the data or the "
-                "weights are broken, and skipping cannot help"
-            )
-            self._stop(Wish(reason, raises=False), agreed=not judgement.alone)

@@ -9,6 +9,7 @@ from typing import Literal
 from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.outcome import LONG_FAILURE
 from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.diagnosis.warnings import find_warnings
@@ -19,6 +20,7 @@ from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import complain, say
 
 _MOST_SKIPS_TOLD = 10
+_REMINDER_GROWTH = 4  # Each reminder of a long failure comes when it is this many times as long.
 
 
 class Reporter:
@@ -29,6 +31,7 @@ class Reporter:
         self._said: set[str] = set()
         self._lock = threading.Lock()  # The journal's thread says warnings too.
         self._skips: Counter[str] = Counter()
+        self._reminded = range(0)  # the failing steps of the last reminder
 
     def problem(self, step: int, message: str) -> None:
         """Something about the recording itself."""
@@ -79,6 +82,18 @@ class Reporter:
             say(text)
         elif self._skips[because_it] == _MOST_SKIPS_TOLD:
             say(f"{text} Further skips are recorded, and counted at the end.")
+
+    def keeps_failing(self, steps: range, *, held: bool) -> None:
+        """Says at growing intervals that all these steps have failed, under "skip"."""
+        before = len(self._reminded) if self._reminded.start == steps.start else 0
+        if len(steps) >= max(LONG_FAILURE, _REMINDER_GROWTH * before):
+            self._reminded = steps
+            updates = "are still held back, and nothing is learned" if held else "cannot be undone"
+            say(
+                f"All {len(steps):,} steps from step {steps.start} on have failed, so the data or "
+                f"the weights are broken. Their updates {updates}. To end such a run, use "
+                'on_failure="stop".'
+            )
 
     def close(self) -> None:
         self.journal.close()

@@ -1,6 +1,7 @@
 """What a Monitor promises, whatever the framework."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -58,6 +59,21 @@ def test_a_guard_leaves_the_state_as_it_was_and_captures_the_batch(training, on_
     )
     found = load(tmp_path)["numerics"].verdict.failure
     assert (found.step, found.cause, found.outcome) == (STEP, "bad_input", "recovered")
+
+
+def test_skip_holds_updates_however_long_they_fail(training, tmp_path, capsys):
+    ((x, y),) = batches(steps=1)
+    with training.monitor(tmp_path, on_failure="skip", replay=False) as monitor:
+        training.step(x, y)
+        before = training.state()
+        for _ in range(210):
+            training.step(x * np.nan, y)
+    np.testing.assert_equal(training.state(), before)
+    assert not monitor.should_stop
+    assert re.findall(r"All (\d+) steps from step 1 on", capsys.readouterr().err) == ["50", "200"]
+    verdict = load(tmp_path)["numerics"].verdict
+    assert (verdict.last_step, verdict.attempts[0].ended) == (210, "finished")
+    assert (verdict.status, verdict.failure.outcome, verdict.stands) == ("failed", "ongoing", True)
 
 
 def test_an_evaluation_is_reported_and_is_no_step(training, tmp_path):

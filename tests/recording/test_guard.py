@@ -10,7 +10,6 @@ import tf_keras
 from keras import layers, optimizers
 
 from tb_nan_plugin import Monitor, NumericsCallback, NumericsError
-from tb_nan_plugin.recording import recorder
 from tb_nan_plugin.recording.tensorflow.guard import before, choice
 from tb_nan_plugin.recording.tensorflow.replay import inspection, interpreter
 from tb_nan_plugin.recording.tensorflow.step.program import Program
@@ -292,13 +291,13 @@ def test_other_callbacks_do_not_see_a_skipped_step(tmp_path):
     assert int(model.optimizer.iterations.numpy()) == 4
 
 
-def test_a_long_run_of_skips_stops_training(tmp_path, capsys):
+def test_a_long_run_of_skips_is_told_of_and_the_fit_goes_on(tmp_path, capsys):
     x, y = data(100)
     x[2 * BATCH :] = np.nan
     verdict = fit(build(), x, y, tmp_path, on_failure="skip").verdict
-    assert verdict.last_step == 1 + recorder.MOST_SKIPS_IN_A_ROW
-    assert verdict.attempts[0].ended == "stopped"
-    assert "skipping cannot help" in capsys.readouterr().err
+    assert (verdict.last_step, verdict.attempts[0].ended) == (99, "finished")
+    assert (verdict.failure.outcome, verdict.stands) == ("ongoing", True)
+    assert "All 50 steps from step 2 on have failed" in capsys.readouterr().err
 
 
 def test_weights_that_were_nan_already_are_not_called_recovered(tmp_path):

@@ -65,7 +65,7 @@ class Monitor:
 
     @property
     def should_stop(self) -> bool:
-        """True once a step has failed under "stop" or "raise", or skipping cannot help.
+        """True once a step has failed under "stop" or "raise".
 
         Where an option may stop training, it waits for the latest step.
         """

@@ -89,7 +89,7 @@ class Monitor:
 
     @property
     def should_stop(self) -> bool:
-        """True once a step has failed under "stop" or "raise", or skipping cannot help."""
+        """True once a step has failed under "stop" or "raise"."""
         return self._watch.job.should_stop
 
     def close(self) -> None:
