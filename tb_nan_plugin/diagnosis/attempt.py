@@ -22,6 +22,7 @@ from tb_nan_plugin.diagnosis.findings import (
 from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.outcome import Stretch, neighbours, outcome, skips, stretches
 from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.warnings import warnings_in
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
@@ -136,6 +137,7 @@ class Examination:
             listed = spikes.listed()
             notes += remarks.of_spikes(listed, len(spikes.stretches), warnings.get("spike"))
         except Exception as error:  # A fault in one rule must not cost the failures.
+            raise_if_strict(error)
             message = f"The search for warnings broke off ({error!r:.200}). Please report this."
             warnings.setdefault("incomplete", RunWarning("incomplete", 0, None, message))
         return sorted(warnings.values(), key=lambda warning: warning.step), listed, notes
@@ -154,6 +156,7 @@ class Examination:
         try:
             return list(self._remarks(failures))
         except Exception as error:
+            raise_if_strict(error)
             return [f"The notes could not be gathered ({error!r:.200}). Please report this."]
 
     def _remarks(self, failures: list[Failure]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Tried, Unit, 
 from tb_nan_plugin.diagnosis.ordinary import named
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
+from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Place, Rescue
 from tb_nan_plugin.format.schema import Tensor
@@ -18,10 +19,11 @@ _HELD_OUT = "val|valid|validation|eval|evaluation|test"
 
 
 def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
-    """Never raises: a fault in a rule costs the cause, and not the failure."""
+    """A fault in a rule costs the cause, and not the failure."""
     try:
         return _explained(step, outcome, restart)
     except Exception as error:
+        raise_if_strict(error)
         tensors = [step.timeline.tensors[column] for column in step.failing]
         tensor = min(tensors, key=lambda t: t.rank, default=Tensor("gradients", "gradient"))
         return Failure(

@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.recording import log_file
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.names import unused
@@ -19,5 +20,7 @@ def capture(folder: str, step: int, worker: int, what: str, inputs: Arrays, stat
         np.savez(buffer, **{**inputs, **state})  # type: ignore[arg-type]
         log_file.write_file(path, buffer.getvalue())
     except Exception as error:
+        if not isinstance(error, OSError | MemoryError):
+            raise_if_strict(error)
         return f"{what} could not be saved: {error}."
     return f"{what} and the state before it are in {path}." if state else f"{what} is in {path}."

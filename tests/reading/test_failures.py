@@ -179,7 +179,7 @@ def test_only_a_tag_that_counts_epochs_is_said_to(tmp_path, tag, said):
 
 
 @pytest.mark.parametrize("rule", ["find_origin", "find_cause"])
-def test_a_rule_that_crashes_costs_only_the_cause(tmp_path, monkeypatch, rule):
+def test_a_rule_that_crashes_costs_only_the_cause(tmp_path, monkeypatch, lenient, rule):
     monkeypatch.setattr(explain, rule, lambda *_: 1 / 0)
     poisoned(tmp_path, range(10), at=6)
     failure = verdict_of(tmp_path).failure
@@ -187,6 +187,18 @@ def test_a_rule_that_crashes_costs_only_the_cause(tmp_path, monkeypatch, rule):
     assert "ZeroDivisionError" in failure.evidence[0]
 
 
+@pytest.mark.parametrize(
+    ("module", "rule"),
+    [(explain, "find_cause"), (attempt, "warnings_in"), (attempt.remarks, "of_recorder")],
+)
+def test_a_rule_that_crashes_is_not_hidden_from_the_tests(tmp_path, monkeypatch, module, rule):
+    monkeypatch.setattr(module, rule, lambda *_: 1 / 0)
+    poisoned(tmp_path, range(10), at=6)
+    with pytest.raises(ZeroDivisionError):
+        verdict_of(tmp_path)
+
+
+@pytest.mark.usefixtures("lenient")
 def test_a_warning_that_crashes_leaves_the_failure_and_no_claim_of_health(tmp_path, monkeypatch):
     monkeypatch.setattr(attempt, "warnings_in", lambda *_: 1 / 0)
     poisoned(tmp_path, range(10), at=6)
