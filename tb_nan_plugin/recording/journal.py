@@ -41,6 +41,9 @@ class Journal:
 
     A background thread writes every few seconds, and calls `watch` after it has written steps.
     It ends when training pauses, so that a fit that raised leaves no thread behind.
+
+    In a forked child it takes nothing and writes nothing. Nor does it touch a lock there, since a
+    thread of the parent may have held that at the fork.
     """
 
     def __init__(
@@ -64,10 +67,17 @@ class Journal:
         self._began = self._written = time.monotonic()
         self._process = os.getpid()
 
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this is a forked child's copy of its parent's journal."""
+        return os.getpid() != self._process
+
     def add(
         self, step: int, layout: Layout, measured: Floats, without: Collection[Key] = ()
     ) -> None:
         """The rows in `without` are left blank, for another call to fill in."""
+        if self.is_inherited:
+            return
         if without:
             rows = layout.rows(measured)
             blank = [row for row, tensor in enumerate(layout.tensors) if tensor.key in without]
@@ -80,6 +90,8 @@ class Journal:
             self._wake.set()
 
     def note(self, note: Note) -> None:
+        if self.is_inherited:
+            return
         self._remember(note)
         self._notes.append(note)
         self.latest_step = max(self.latest_step, note.step)
@@ -87,6 +99,8 @@ class Journal:
 
     def add_detail(self, step: int, tensors: tuple[Tensor, ...], values: Floats) -> None:
         """Further rows, as `values[field, row]`, of a step that was added already."""
+        if self.is_inherited:
+            return
         with self._lock:
             self._encode_steps(len(self._steps))
             self._encode_groups([(tensors, [step], values[..., None])])
@@ -94,6 +108,8 @@ class Journal:
 
     def hurry(self) -> None:
         """Has the background thread write at once. It is cheap enough for every step."""
+        if self.is_inherited:
+            return
         if not self._hurried.is_set():
             self._hurried.set()
             self._wake.set()
@@ -108,6 +124,8 @@ class Journal:
 
     def flush(self, *, sync: bool = False, whole_blocks: bool = False) -> None:
         """Writes on the caller's thread. With `sync`, the disk itself has it afterwards."""
+        if self.is_inherited:
+            return
         with self._lock:
             notes = len(self._notes)  # counted first, so that no note overtakes its step
             self._encode_steps(self._in_whole_blocks() if whole_blocks else len(self._steps))
@@ -116,10 +134,14 @@ class Journal:
 
     def timeline(self) -> Timeline:
         """The notes and the flushed steps, as far as a verdict needs them: see `Recent`."""
+        if self.is_inherited:
+            return Timeline()
         with self._lock:
             return self._recent.timeline()
 
     def close(self) -> None:
+        if self.is_inherited:
+            return
         self.flush()
         if not self._closed.is_set():
             self._log.report_unwritten()
@@ -207,7 +229,7 @@ class Journal:
             atexit.unregister(self._at_exit)
 
     def _at_exit(self) -> None:
-        if os.getpid() == self._process:  # A forked child must not write its parent's steps.
+        if not self.is_inherited:
             thread = self._thread
             self.close()
             if thread:

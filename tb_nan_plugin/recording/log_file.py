@@ -72,10 +72,12 @@ class _LocalFile(LogFile):
         try:
             if not self.size:
                 os.makedirs(os.path.dirname(self.path) or ".", exist_ok=True)
-            with open(self.path, "ab" if self.size else "wb") as file:
-                file.write(data)
+            # A child that is forked meanwhile would write its copy of a buffer too.
+            with open(self.path, "ab" if self.size else "wb", buffering=0) as file:
+                rest = memoryview(data)
+                while rest:
+                    rest = rest[file.write(rest) :]
                 if sync:
-                    file.flush()
                     os.fsync(file.fileno())
         except OSError:
             self.spent = self.size > 0  # The fault may be this file's alone.

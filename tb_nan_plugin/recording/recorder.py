@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import math
+import weakref
 from collections.abc import Callable, Collection, Iterable
 from collections.abc import Set as AbstractSet
 from typing import NamedTuple
@@ -36,10 +37,17 @@ from tb_nan_plugin.recording.spikes import SpikeGate
 from tb_nan_plugin.recording.stopping import ScriptStopped, Stopping, Wish
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")
+_begun: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
 class Unfinished(Exception):
     """Stands for an exception that ended training where we could not see it."""
+
+
+def close_unfinished(error: BaseException | None) -> None:
+    """Closes each recording that an exception has left open, where no exit hook will run."""
+    for recorder in list(_begun):
+        recorder.close(error or Unfinished())
 
 
 class State(enum.Enum):
@@ -77,7 +85,8 @@ class Recorder:
     """Call `begin` once, then `record` and `evaluated` as batches run, and `close` at the end.
 
     A framework that can act before an update calls `judge` there, and perhaps `foresee`.
-    `options.detail` must be settled: see `Options.settled`.
+    `options.detail` must be settled: see `Options.settled`. In a forked child it records nothing,
+    finds fault with no step, and asks no other worker.
     """
 
     def __init__(self, options: Options, workers: Workers) -> None:
@@ -143,6 +152,7 @@ class Recorder:
             captures=self.options.capture_dir is not None,
             closes=True,
         )
+        _begun.add(self)
         self._sampler = Sampler(start.step)
         self._examiner.framework = framework_for(start)
         self._journal.note(self._start)
@@ -182,6 +192,8 @@ class Recorder:
 
         `ballot` is what the framework knows beyond the rows, such as that its graph held a spike.
         """
+        if self._journal.is_inherited:
+            return Judgement(Ballot())
         gate, sizes = self.gate, layout.sizes(measured)
         fails = ballot.fails or layout.fails(measured)
         spikes = not fails and (ballot.spikes or gate.spikes(name, sizes))
@@ -215,6 +227,8 @@ class Recorder:
 
         `record` must follow. The `provisional` rows are left to that, as a replay may refine them.
         """
+        if self._journal.is_inherited:
+            return
         step = self._enter(function, judgement)
         written = {tensor.key for tensor in ran.layout.tensors} - provisional
         self._journal.add(step, ran.layout, ran.measured, provisional)
@@ -240,6 +254,8 @@ class Recorder:
         this one also undoes those that are `together` with it.
         """
         judgement = judgement or self.judge(ran.layout, ran.measured, name)
+        if self._journal.is_inherited:
+            return judgement
         foreseen, self._foreseen = self._foreseen, None
         step = self.next_step - 1 if foreseen else self._enter(function, judgement)
         standing = tuple(n for one, n in self._called.items() if n and one not in together)
@@ -284,6 +300,8 @@ class Recorder:
 
     def evaluated(self, during: During, ran: RanBatch | None, position: Position) -> None:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""
+        if self._journal.is_inherited:
+            return
         if self._evaluating and self._evaluating[0] != during:
             self.end_evaluation()
         failed_before = bool(self._evaluating and self._evaluating[1])
@@ -309,7 +327,7 @@ class Recorder:
 
     def close(self, error: BaseException | None = None, *, poisoned: bool | None = None) -> None:
         """`error` is the exception that ended training. `poisoned` speaks of the weights."""
-        if self._closed:
+        if self._closed or self._journal.is_inherited:
             return
         self._closed = True
         with self.faults.contained("The last steps may not be recorded"):

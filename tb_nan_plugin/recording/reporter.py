@@ -105,6 +105,8 @@ class Reporter:
         self.journal.note(Remark(self.journal.latest_step, message))
 
     def _is_new(self, key: str) -> bool:
+        if self.journal.is_inherited:  # The parent tells of its own run, and may hold the lock.
+            return False
         with self._lock:
             new = key not in self._said
             self._said.add(key)

@@ -1,6 +1,7 @@
 """The log reaches the disk, whatever happens to the disk."""
 
 import contextlib
+import os
 import resource
 import shutil
 import signal
@@ -210,6 +211,27 @@ def test_the_process_sees_the_numbers_of_the_log_and_the_past_of_each_new_step(t
     assert kept.steps.tolist() == list(range(1000 - HISTORY, 1250))
     written = read(tmp_path)[0].window([0, 1], 1000 - HISTORY)
     np.testing.assert_array_equal(kept.values, written.values)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_writes_nothing_and_waits_for_no_lock(tmp_path):
+    with recording(tmp_path) as log:
+        add(log, range(5))
+        with log._log._lock, log._thread_lock:  # as when the background thread is writing
+            if not (child := os.fork()):
+                try:
+                    signal.alarm(PATIENCE)
+                    add(log, range(5, 300))
+                    log.add_detail(4, LAYOUT.tensors, stats.of_scalars(np.ones(2)))
+                    log.note(End(299, "error"))
+                    for call in (log.hurry, log.flush_soon, log.timeline, log.close):
+                        call()
+                    os._exit(0)
+                finally:
+                    os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0 and not list(tmp_path.iterdir())
+    timeline, steps, _ = read(tmp_path)
+    assert (steps, timeline.notes) == (list(range(5)), [Start(0)])
 
 
 def test_the_exit_writes_what_is_left_and_needs_no_framework(tmp_path):
