@@ -169,3 +169,22 @@ train()
     assert (done.returncode, done.stdout.split()) == (0, ["finite", "finite"]), done.stderr
     (found,) = load(tmp_path / "logs").values()
     assert found.series("loss").step.tolist() == [*range(8), *range(3), *range(8)]
+
+
+def test_a_fault_in_the_launcher_is_reported_once_and_the_script_goes_on(run, tmp_path, lenient):
+    script = """
+import sys
+from tb_nan_plugin.launcher import watching
+
+watching._Watching._with_callback = lambda *_: 1 / 0
+sys.path.insert(0, "stand_ins")
+import keras
+print(keras.Model().fit(1), keras.Model().fit(2))
+"""
+    (tmp_path / "stand_ins").mkdir()
+    (tmp_path / "stand_ins" / "keras.py").write_text("class Model:\n    fit = lambda self, x: x")
+    done = run(script)
+    assert (done.returncode, done.stdout) == (0, "1 2\n")
+    assert done.stderr.count("for a fault in tb_nan_plugin") == 1
+    (saved,) = (tmp_path / "logs" / "train").glob("fault_*.txt")
+    assert "ZeroDivisionError" in saved.read_text()

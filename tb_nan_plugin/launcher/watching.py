@@ -1,138 +1,187 @@
-"""Runs in the script's process: opens a Monitor when something is about to train."""
+"""Runs in the script's process and its children: opens a Monitor when something is to train."""
 
 import atexit
 import contextlib
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from tb_nan_plugin.launcher.children import Children
+from tb_nan_plugin.launcher.containment import contained
 from tb_nan_plugin.launcher.imports import after_import
 from tb_nan_plugin.launcher.launch import Orders
+from tb_nan_plugin.launcher.tripwire import Tripwire
 from tb_nan_plugin.recording import options
+
+if TYPE_CHECKING:
+    from tb_nan_plugin.recording.torch.monitor import Watch
+
+_UNRECORDED = "This training is not recorded"
+_UNCLOSED = "The last steps may not be recorded"
 
 
 def begin() -> None:
     if orders := Orders.given():
-        _Watching(orders)
+        folder = os.path.join(orders.logdir, orders.name)
+        with contained(folder, "Nothing is recorded"):
+            _Watching(orders, folder)
 
 
 class _Watching:
-    def __init__(self, orders: Orders) -> None:
-        self._orders, self._folder = orders, os.path.join(orders.logdir, orders.name)
+    def __init__(self, orders: Orders, folder: str) -> None:
+        self._orders, self._folder = orders, folder
+        self._contained = functools.partial(contained, folder)
         self._own_folders: list[str] = []  # of the Monitors and callbacks that the script makes
-        self._is_opening = self._is_fitting = False
-        self._close_torch: Callable[[], None] | None = None
+        self._is_opening = self._is_fitting = self._has_fitted = False
+        self._is_forked = self._loads_data = False
+        self._tripwire: Tripwire | None = None  # once PyTorch is imported
+        self._watch: Watch | None = None
+        self._children = Children(self._on_finished, self._on_data_worker, self._contained)
         options.listeners.append(self._on_monitor)
         keras = self._patch_keras
-        after_import({"torch": self._wait_for_torch, "keras": keras, "tf_keras": keras})
+        frameworks = {"torch": self._wait_for_torch, "keras": keras, "tf_keras": keras}
+        after_import({**frameworks, **self._children.actions}, self._contained)
         atexit.register(self._end)  # It is the first, and so runs last.
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._on_fork)
+
+    @property
+    def _records(self) -> bool:
+        return not self._own_folders and not self._loads_data
 
     @contextlib.contextmanager
     def _opening(self) -> Iterator[None]:
-        from tb_nan_plugin.recording.messages import complain
         from tb_nan_plugin.recording.stopping import Stopping
 
+        if self._is_forked:
+            self._children.patch_exit()
         self._is_opening = Stopping.ends_script = True
         try:
             yield
-        except Exception as error:
-            complain(f"This training cannot be recorded ({error!r:.300}). It goes on.")
         finally:
             self._is_opening = False
 
     def _on_monitor(self, made: options.Options) -> None:
         """The script's own takes over."""
-        from tb_nan_plugin.recording.stopping import Stopping
+        with self._contained(_UNCLOSED):
+            from tb_nan_plugin.recording.stopping import Stopping
 
-        if not self._is_opening:
-            self._own_folders.append(made.folder)
-            if self._close_torch:
+            if not self._is_opening:
+                self._own_folders.append(made.folder)
+                Stopping.ends_script = False
                 self._close_torch()
-            Stopping.ends_script = False
+
+    # Child processes
+
+    def _on_fork(self) -> None:
+        """The parent's Monitor is dead here. The child gets one of its own if it trains."""
+        with self._contained(_UNRECORDED):
+            self._is_forked, self._watch = True, None
+            self._arm()
+
+    def _on_data_worker(self) -> None:
+        self._loads_data = True
+        self._close_torch()
+
+    def _on_finished(self, error: BaseException | None) -> None:
+        """A Monitor that has recorded nothing stays open, so that other tasks cost nothing."""
+        if self._watch and self._watch.job.has_recorder and self._watch.job.recorder.begun:
+            try:
+                self._close_torch(error)
+            finally:
+                self._arm()
+        if self._has_fitted and self._records:  # Keras tells no callback of an exception.
+            from tb_nan_plugin.recording.recorder import close_unfinished
+
+            close_unfinished(error)
+
+    # PyTorch
 
     def _wait_for_torch(self, torch: ModuleType) -> None:
-        """Our imports read PyTorch's settings, so they wait for an optimizer or a forward pass."""
-        optimizer, make = torch.optim.Optimizer, torch.optim.Optimizer.__init__
+        self._tripwire = Tripwire(
+            torch, self._open_torch, lambda: self._is_fitting, self._contained
+        )
+        self._arm()
 
-        def open_once() -> None:
-            hook.remove()
-            if optimizer.__init__ is made:
-                optimizer.__init__ = make
-            if not self._close_torch and not self._own_folders:
-                self._open_torch()
-
-        @functools.wraps(make)
-        def made(*args: Any, **kwargs: Any) -> None:
-            make(*args, **kwargs)
-            open_once()
-
-        def before_forward(module: Any, _: object) -> None:
-            if torch.compiler.is_compiling() or torch.jit.is_tracing():
-                return
-            if self._is_fitting or isinstance(
-                module, getattr(sys.modules.get("keras"), "Layer", ())
-            ):
-                return
-            if torch.is_grad_enabled() and any(p.requires_grad for p in module.parameters()):
-                open_once()
-
-        optimizer.__init__ = made
-        hook = torch.nn.modules.module.register_module_forward_pre_hook(before_forward)
+    def _arm(self) -> None:
+        if self._tripwire and self._records:
+            self._tripwire.arm()
 
     def _open_torch(self) -> None:
-        self._close_torch = lambda: None
-        with self._opening():
-            from tb_nan_plugin.recording.torch.monitor import Watch
+        if sys.modules["torch"].utils.data.get_worker_info():  # of another library's DataLoader
+            return
+        from tb_nan_plugin.recording.torch.monitor import Watch
 
+        with self._opening():
             chosen: Any = self._orders.options
-            watch = Watch(options.check_options(self._folder, **chosen), None, None, quiet=True)
-            self._close_torch = watch.close
+            checked = options.check_options(self._folder, **chosen)
+        self._watch = Watch(checked, None, None, quiet=True)
+
+    def _close_torch(self, error: BaseException | None = None) -> None:
+        if self._tripwire:
+            self._tripwire.disarm()
+        watch, self._watch = self._watch, None
+        if watch:
+            watch.close(error)
+
+    # Keras
 
     def _patch_keras(self, keras: ModuleType) -> None:
-        import inspect
-
         fit = keras.Model.fit
 
         @functools.wraps(fit)
         def recorded_fit(*args: Any, **kwargs: Any) -> Any:
-            call = inspect.signature(fit).bind(*args, **kwargs)
-            given = call.arguments.get("callbacks") or []
-            if not self._own_folders and not isinstance(given, keras.callbacks.CallbackList):
-                with self._opening():
-                    from tb_nan_plugin import NumericsCallback
-
-                    chosen: Any = self._orders.options
-                    others = given if isinstance(given, list | tuple) else [given]
-                    call.arguments["callbacks"] = [
-                        NumericsCallback(self._folder, **chosen),
-                        *others,
-                    ]
-            with self._fitting(keras):
-                return fit(*call.args, **call.kwargs)
+            was_fitting, self._is_fitting, had_watch = self._is_fitting, True, False
+            try:
+                with self._contained(_UNRECORDED):
+                    # On the torch backend, the Monitor for PyTorch would hear the same steps.
+                    if self._watch and keras.backend.backend() == "torch":
+                        had_watch = True
+                        self._close_torch()
+                    if self._records:
+                        args, kwargs = self._with_callback(keras, fit, args, kwargs)
+                return fit(*args, **kwargs)
+            finally:
+                self._is_fitting = was_fitting
+                with self._contained(_UNRECORDED):
+                    if had_watch and self._records:
+                        self._open_torch()
 
         keras.Model.fit = recorded_fit
 
-    @contextlib.contextmanager
-    def _fitting(self, keras: ModuleType) -> Iterator[None]:
-        """On the torch backend, the Monitor for PyTorch would hear the same steps."""
-        close = self._close_torch if keras.backend.backend() == "torch" else None
-        was_fitting, self._is_fitting = self._is_fitting, True
-        if close and not was_fitting:
-            close()
+    def _with_callback(
+        self, keras: ModuleType, fit: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        import inspect
+
+        from tb_nan_plugin import NumericsCallback
+
         try:
-            yield
-        finally:
-            self._is_fitting = was_fitting
-            if close and not was_fitting and not self._own_folders:
-                self._open_torch()
+            call = inspect.signature(fit).bind(*args, **kwargs)
+        except TypeError:  # It is for `fit` to refuse them.
+            return args, kwargs
+        given = call.arguments.get("callbacks") or []
+        if isinstance(given, keras.callbacks.CallbackList):
+            return args, kwargs
+        with self._opening():
+            chosen: Any = self._orders.options
+            ours = NumericsCallback(self._folder, **chosen)
+        self._has_fitted = True
+        call.arguments["callbacks"] = [
+            ours,
+            *(given if isinstance(given, list | tuple) else [given]),
+        ]
+        return call.args, call.kwargs
 
     def _end(self) -> None:
         if os.getpid() == self._orders.process and os.environ.get("RANK", "0") == "0":
-            from tb_nan_plugin.launcher.closing import closing_words
+            with self._contained("No verdict is given"):
+                from tb_nan_plugin.launcher.closing import closing_words
 
-            with contextlib.suppress(OSError, ValueError):
-                sys.stdout.flush()
-                print(closing_words(self._orders, self._own_folders), file=sys.stderr, flush=True)
+                with contextlib.suppress(OSError, ValueError):
+                    sys.stdout.flush()
+                    words = closing_words(self._orders, self._own_folders)
+                    print(words, file=sys.stderr, flush=True)

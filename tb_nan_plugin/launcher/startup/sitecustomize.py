@@ -11,11 +11,16 @@ def _start() -> None:
     sys.path[:] = [entry for entry in sys.path if entry != here]
     sys.path.append(os.path.normpath(os.path.join(here, *[os.pardir] * 3)))
     try:
-        from tb_nan_plugin.launcher import watching
-    finally:
-        sys.path.pop()
-    watching.begin()
+        try:
+            from tb_nan_plugin.launcher import watching
+        finally:
+            sys.path.pop()
+        watching.begin()
+    finally:  # If this Python cannot import the launcher, it says so and runs the script.
+        _run_hidden()
 
+
+def _run_hidden() -> None:
     hidden = importlib.machinery.PathFinder.find_spec(__name__)  # The installation's own.
     if hidden and hidden.loader:
         sys.modules[__name__] = importlib.util.module_from_spec(hidden)
