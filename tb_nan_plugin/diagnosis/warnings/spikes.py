@@ -128,7 +128,9 @@ class Spikes:
         )
         if examples:
             sentence += f", at index {listing(map(str, examples))} of your data"
-        return rows, examples or None, [f"{sentence}."]
+        reasons = [] if examples else [one.no_examples for one in places if one.no_examples]
+        unnamed = [f"No example is named: {reason}." for reason in reasons[:1]]
+        return rows, examples or None, [f"{sentence}.", *unnamed]
 
     @cached_property
     def _places(self) -> dict[int, list[Place]]:

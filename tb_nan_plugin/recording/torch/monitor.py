@@ -145,7 +145,7 @@ class Watch:
         self._removers.append(UpdateHooks(Backward(self.machine), self.machine, hooks).remove)
         summaries.listeners.append(listener := Summaries(self.machine, self.calls))
         self._removers.append(lambda: summaries.listeners.remove(listener))
-        self._removers.append(LoaderHooks(self.machine.delivered).remove)
+        self._removers.append(LoaderHooks(self.machine.delivered, self.machine.safely).remove)
         if self.machine.finder:
             hook = register_module_parameter_registration_hook(lambda *_: self.machine.release())
             self._removers.append(hook.remove)

@@ -368,16 +368,14 @@ def compiler_switch() -> Callable[[Any], Any]:
 # The iterators of DataLoaders
 
 
-def loader_settings(iterator: Any) -> tuple[Any, Callable[..., Any], dict[str, Any]]:
-    """Its dataset, its `collate_fn`, and the arguments that start one worker like its own."""
-    workers = {}
-    for worker in getattr(iterator, "_workers", ())[:1]:
-        workers = {
-            "num_workers": 1,
-            "worker_init_fn": iterator._worker_init_fn,
-            "multiprocessing_context": getattr(worker, "_start_method", None),
-        }
-    return iterator._dataset, iterator._collate_fn, workers
+def loader_settings(iterator: Any) -> tuple[Any, Callable[..., Any], bool]:
+    """Its dataset, its `collate_fn`, and whether that is given a list of examples."""
+    return iterator._dataset, iterator._collate_fn, iterator._auto_collation
+
+
+def fetcher(iterator: object) -> Any:
+    """What calls its own `collate_fn` attribute. None if workers do the loading."""
+    return getattr(iterator, "_dataset_fetcher", None)
 
 
 def batches_so_far(iterator: Any) -> int:

@@ -18,7 +18,7 @@ from tb_nan_plugin.recording.torch.guard.cluster import RanksDisagree
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
-from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
+from tb_nan_plugin.recording.torch.hooks.loaders import LoadedBatch
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Scaler, Skipped
 from tb_nan_plugin.recording.torch.loop.finder import Finder
@@ -138,9 +138,9 @@ class Machine:
         self.handover, self._passes_made = Handover(self.job), 0
         self._updating = Updating(self.job, self.handover)
 
-    def delivered(self, sweep: Sweep, number: int, indices: object, batch: object) -> None:
+    def delivered(self, batch: LoadedBatch) -> None:
         if self.state is not State.ASIDE:
-            self.safely(self.job.deliveries.add, sweep, number, indices, batch)
+            self.safely(self.job.deliveries.add, batch)
 
     @property
     def is_following(self) -> bool:

@@ -5,23 +5,24 @@ import numbers
 import weakref
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
+from tb_nan_plugin.diagnosis.wording import listing
 from tb_nan_plugin.format.notes import OddValues, Place
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.hooks.loaders import Sweep
+from tb_nan_plugin.recording.torch.hooks import collation, nests, private
+from tb_nan_plugin.recording.torch.hooks.loaders import LoadedBatch, Sweep
 from tb_nan_plugin.recording.torch.loop.step import fingerprints
 from tb_nan_plugin.recording.torch.loop.step.fingerprints import Fingerprint, Likeness
-from tb_nan_plugin.recording.torch.replay import isolation
 
 _AHEAD = 32  # batches that a loop may have fetched before an update, to use them after it
 _MOST_KEPT = 1024
+_MOST_LISTED = 64  # of a batch's indices, in a sentence
 _UNKNOWN = "the model's input is not a batch that a DataLoader has just handed out"
+_MIXED = "the loop changed {}, and may have mixed its rows"
 _SOURCE = "the DataLoader's dataset"
 
 
@@ -30,13 +31,19 @@ class _Delivery(NamedTuple):
     number: int
     indices: Sequence[int] | None
     fingerprints: list[Fingerprint]
+    disorder: str | None  # why its rows may not be in the order of `indices`
+    non_finite: Sequence[int]  # in that case, the places in `indices` seen to hold NaN or Inf
 
 
 class _Tie(NamedTuple):
     strength: tuple[int, int]
     delivery: _Delivery
     rows: np.ndarray  # for each row of the input, the delivery's
-    inputs: set[str]  # those that were recognised
+    inputs: set[str]  # those that were recognised, and not edited
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.delivery.disorder is None
 
 
 class Deliveries:
@@ -48,13 +55,9 @@ class Deliveries:
         self._epochs: weakref.WeakKeyDictionary[Sweep, int] = weakref.WeakKeyDictionary()
         self._sweeps: Counter[int] = Counter()  # that have been trained on, by dataset
 
-    def add(self, sweep: Sweep, number: int, indices: Any, batch: object) -> None:
-        if isinstance(indices, torch.Tensor | np.ndarray):
-            indices = indices.tolist()
-        known = sweep.has_indices and isinstance(indices, Sequence) and not isinstance(indices, str)
-        marks = private.unobserved(fingerprints.of_batch, batch, len(indices) if known else None)
-        self._kept.append(_Delivery(sweep, number, indices if known else None, marks))
-        self._latest[sweep.key] = sweep
+    def add(self, batch: LoadedBatch) -> None:
+        self._kept.append(private.unobserved(_delivery, batch))
+        self._latest[batch.sweep.key] = batch.sweep
 
     def trained(self) -> None:
         """A sweep is an epoch only if a backward pass came of it."""
@@ -98,39 +101,18 @@ class Deliveries:
         rows = [row for row in rows if row < size]
         if not rows:
             return place
-        if why := self._doubt(ties, place.odd, rows):
+        tie, delivery = ties[-1], ties[-1].delivery
+        if why := _no_indices(ties, rows) or _changed_by_loop(tie, arrays, place.odd, rows):
             return dataclasses.replace(place, no_examples=why)
-        examples = tuple(zip(rows, _indices(ties[-1], rows), strict=True))
-        return dataclasses.replace(place, examples=examples, source=_SOURCE, streamed=False)
-
-    def _doubt(self, ties: list[_Tie], odd: Iterable[OddValues], rows: list[int]) -> str | None:
-        tie = ties[-1]
-        sweep, _, indices, marks = tie.delivery
-        if not sweep.has_indices:
-            return "the dataset is an IterableDataset"
-        if indices is None or not all(isinstance(index, numbers.Integral) for index in indices):
-            return "the sampler gave no number for each row of the batch"
-        if any(
-            one.delivery.indices is None or _indices(one, rows) != _indices(tie, rows)
-            for one in ties
-        ):
-            return "several batches of the DataLoader look just like this one"
-        for one in odd:  # Mixup spreads one example's NaN over two rows, and leaves the labels.
-            is_changed = one.kind == "non_finite" and one.tensor not in tie.inputs
-            bad = set(tie.rows[list(one.rows)].tolist()) if is_changed else None
-            if bad and bad not in map(fingerprints.non_finite_rows, marks):
-                return f"the loop changed {one.tensor}, and may have mixed its rows"
-        if not sweep.stacks and not self._is_in_order(sweep, indices):
-            return "the DataLoader's collate_fn may put the examples in another order"
-        return None
-
-    def _is_in_order(self, sweep: Sweep, indices: Sequence[int]) -> bool:
-        owners = [one for one in (sweep.dataset, sweep.collate) if hasattr(one, "__dict__")]
-        try:
-            with isolation.isolated([] if sweep.has_workers else owners, ()):
-                return bool(sweep.fetch(indices, fingerprints.OrderCheck(sweep.collate)))
-        except Exception:
-            return False
+        examples = tuple(zip(rows, _indices(tie, rows), strict=True)) if tie.is_ordered else ()
+        if not tie.is_ordered:
+            asked = listing(map(str, sorted(delivery.indices or ())), _MOST_LISTED)
+            why = f"{delivery.disorder}. For this batch the sampler asked for {asked}"
+            examples = _only_non_finite(tie, place.odd)
+        source = _SOURCE if examples else None
+        return dataclasses.replace(
+            place, examples=examples, source=source, streamed=False, no_examples=why
+        )
 
 
 class _Located(Position):
@@ -140,6 +122,72 @@ class _Located(Position):
 
     def _with_examples(self, place: Place, inputs: Arrays, rows: list[int]) -> Place:
         return self._deliveries.locate(place, inputs, rows, self._trains)
+
+
+def _delivery(batch: LoadedBatch) -> _Delivery:
+    sweep, disorder, non_finite = batch.sweep, None, []
+    indices = batch.indices if sweep.has_indices else None
+    tensors = [tensor for _, tensor in nests.tensors(batch.contents)]
+    if not sweep.loads_in_order:
+        disorder = "the dataset loads a whole batch at once, and may put it in another order"
+    elif batch.collated is not None:
+        stacked, non_finite = collation.check(batch.collated, batch.contents)
+        tensors = stacked or tensors
+        if not stacked:
+            disorder = "the DataLoader's collate_fn changed the examples or their order"
+    elif not sweep.stacks:
+        disorder = "the DataLoader's collate_fn may put the examples in another order, unseen"
+    rows = None if indices is None or disorder else len(indices)
+    marks = fingerprints.of_batch(tensors, rows)
+    return _Delivery(sweep, batch.number, indices, marks, disorder, non_finite)
+
+
+def _no_indices(ties: list[_Tie], rows: list[int]) -> str | None:
+    """Why the batch's indices are not known."""
+    tie = ties[-1]
+    indices = tie.delivery.indices
+    if not tie.delivery.sweep.has_indices:
+        return "the dataset is an IterableDataset"
+    if indices is None or not all(isinstance(index, numbers.Integral) for index in indices):
+        return "the sampler gave no number for each row of the batch"
+    for one in ties:
+        if one.is_ordered and tie.is_ordered and one.delivery.indices is not None:
+            agrees = _indices(one, rows) == _indices(tie, rows)
+        else:
+            agrees = one.delivery.indices == indices and one.is_ordered == tie.is_ordered
+        if not agrees:
+            return "several batches of the DataLoader look just like this one"
+    return None
+
+
+def _changed_by_loop(
+    tie: _Tie, arrays: Arrays, odd: Iterable[OddValues], rows: list[int]
+) -> str | None:
+    """Why a row may hold another's values. Mixup spreads one example over two, but not its label."""
+    marks, traced = tie.delivery.fingerprints, set[int]()
+    for one in odd:
+        if one.tensor not in tie.inputs:
+            bad = {int(tie.rows[row]) for row in one.rows if row < len(tie.rows)}
+            if one.kind != "non_finite" or bad not in map(fingerprints.non_finite_rows, marks):
+                return _MIXED.format(one.tensor)
+        if len(one.rows) < len(tie.rows) or len(tie.rows) == 1:  # Odd in all, it traces none.
+            traced.update(one.rows)
+    if traced.issuperset(rows):
+        return None
+    # An input that the loop made, such as noise, is harmless if all of the batch has arrived too.
+    made = (n for n, array in arrays.items() if n not in tie.inputs and array.dtype.kind == "f")
+    for known in filter(fingerprints.tells_rows_apart, marks):
+        matches = (fingerprints.match(arrays[name], known) for name in tie.inputs)
+        if not any(match.likeness > Likeness.EDITED for match in matches):
+            return next(map(_MIXED.format, made), None)
+    return None
+
+
+def _only_non_finite(tie: _Tie, odd: Iterable[OddValues]) -> tuple[tuple[int, int], ...]:
+    """In any order, the one row that holds NaN or Inf is the one example that did."""
+    bad = {row for one in odd if one.kind == "non_finite" for row in one.rows}
+    indices, places = tie.delivery.indices or (), tie.delivery.non_finite
+    return ((bad.pop(), int(indices[places[0]])),) if len(bad) == len(places) == 1 else ()
 
 
 def _indices(tie: _Tie, rows: list[int]) -> list[int]:
@@ -159,4 +207,5 @@ def _tie(delivery: _Delivery, arrays: Arrays) -> _Tie | None:
     if not orders or not all(np.array_equal(rows, orders[0]) for rows in orders):
         return None
     equal = sum(likeness is Likeness.EQUAL for likeness, _ in matches.values())
-    return _Tie((len(matches), equal), delivery, orders[0], set(matches))
+    whole = {name for name, (likeness, _) in matches.items() if likeness > Likeness.EDITED}
+    return _Tie((len(matches), equal), delivery, orders[0], whole)

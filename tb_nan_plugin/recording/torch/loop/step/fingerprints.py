@@ -1,30 +1,30 @@
 """A few values from each row of a batch, by which the row is known again in a model's input."""
 
 import enum
-import random
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from tb_nan_plugin.recording.torch.hooks import nests
-from tb_nan_plugin.recording.torch.hooks.patches import Function
-
 _COLUMNS = 16  # from the start of a row, and as many again from all over it
 _FEWEST_ROWS = 5  # that can show a change of scale
 _TOLERANCE = 2**-7  # A batch may be cast to bfloat16.
+_SUM_ROUNDINGS = 16  # of the type's epsilon, which a sum in that type may be off by
+_SUMMED = (torch.float64, torch.float32, torch.float16, torch.bfloat16)
 
 
 class Fingerprint(NamedTuple):
     width: int  # of a whole row
     values: Any  # `[row, column]`, as a tensor until it is needed
+    sums: Any  # `[row]` likewise, for floats of which `values` has only some
 
 
 class Likeness(enum.IntEnum):
     NONE = 0
-    RESCALED = 1
-    EQUAL = 2
+    EDITED = 1  # A part of the rows was replaced, perhaps from other rows, as CutMix does.
+    RESCALED = 2
+    EQUAL = 3
 
 
 class Match(NamedTuple):
@@ -32,21 +32,23 @@ class Match(NamedTuple):
     rows: np.ndarray | None = None  # for each row of the input, the batch's row that it is
 
 
-def of_batch(batch: object, rows: int | None) -> list[Fingerprint]:
+def of_batch(tensors: Iterable[torch.Tensor], rows: int | None) -> list[Fingerprint]:
     """Of the tensors that have so many rows."""
     found = []
-    for _, tensor in nests.tensors(batch):
+    for tensor in tensors:
         plain = tensor.layout is torch.strided and not tensor.is_nested and not tensor.is_complex()
         if plain and tensor.ndim and tensor.numel() and rows in (None, len(tensor)):
             flat = tensor.detach().reshape(len(tensor), -1)
-            found.append(Fingerprint(flat.size(1), torch.cat(_parts(flat), 1)))
+            values = torch.cat(_parts(flat), 1)
+            is_summed = flat.dtype in _SUMMED and flat.size(1) > 2 * _COLUMNS
+            found.append(Fingerprint(flat.size(1), values, flat.sum(1) if is_summed else None))
     return found
 
 
 def match(array: np.ndarray, known: Fingerprint) -> Match:
     """Whether `array` is that tensor, its leading columns, or some of its rows."""
     flat = array.reshape(len(array), -1)
-    theirs = known.values.cpu().double().numpy()
+    theirs = _on_host(known.values)
     if flat.shape[1] == known.width:
         ours = np.concatenate(_parts(flat), 1).astype(float)
     elif 1 < flat.shape[1] < known.width:
@@ -54,49 +56,56 @@ def match(array: np.ndarray, known: Fingerprint) -> Match:
         theirs = theirs[:, : ours.shape[1]]
     else:
         return Match(Likeness.NONE)
-    tolerance = _TOLERANCE if array.dtype.kind == "f" else 0
-    # Rows that are all alike, as a mask's may be, say nothing.
-    if len(theirs) > 1 and _close(theirs, theirs[:1], 0).all():
+    if _are_alike(theirs):
         return Match(Likeness.NONE)
     in_order = np.arange(len(ours)) if len(ours) == len(theirs) else None
-    if in_order is not None and _close(ours, theirs, tolerance).all():
-        return Match(Likeness.EQUAL, in_order)
-    if (rows := _moved(ours, theirs, tolerance)) is not None:
-        return Match(Likeness.EQUAL, rows)
+    # Exactly at first: rows may differ by less than the tolerance, and have been shuffled.
+    for tolerance in (0, _TOLERANCE) if array.dtype.kind == "f" else (0,):
+        stays = in_order is not None and _close(ours, theirs, tolerance).all()
+        rows = in_order if stays else _moved(ours, theirs, tolerance, array.dtype.kind == "f")
+        if rows is not None:
+            is_edited = _is_edited(flat, known, rows, tolerance)
+            return Match(Likeness.EDITED if is_edited else Likeness.EQUAL, rows)
     if in_order is not None and _is_rescaled(ours, theirs):
-        return Match(Likeness.RESCALED, in_order)
+        is_edited = not non_finite_rows(known) >= non_finite_in(flat) and known.sums is not None
+        return Match(Likeness.EDITED if is_edited else Likeness.RESCALED, in_order)
     return Match(Likeness.NONE)
 
 
+def tells_rows_apart(known: Fingerprint) -> bool:
+    return not _are_alike(_on_host(known.values))
+
+
 def non_finite_rows(known: Fingerprint) -> set[int]:
-    return set(np.flatnonzero(~np.isfinite(known.values.cpu().double().numpy()).all(1)).tolist())
+    sums = set() if known.sums is None else non_finite_in(_on_host(known.sums))
+    return non_finite_in(_on_host(known.values)) | sums
 
 
-class OrderCheck:
-    """A `collate_fn` that says whether `collate` leaves the examples in their order."""
-
-    def __init__(self, collate: Function) -> None:
-        self._collate = collate
-
-    def __call__(self, examples: Sequence[object]) -> bool:
-        count = len(examples)
-        order = random.Random(0).sample(range(count), count) if count > 3 else [*range(count)][::-1]
-        first, second = (
-            of_batch(self._collate([_copied(examples[n]) for n in numbers]), count)
-            for numbers in (range(count), order)
-        )
-        # It may mask values at random, so the rows need only be nearest to their own.
-        alike = np.zeros((count, count))
-        for one, other in zip(first, second, strict=True):
-            a, b = (fingerprint.values.cpu().double().numpy() for fingerprint in (one, other))
-            alike += np.array([_close(a, row[None], 0).mean(1) for row in b])
-        own = alike[np.arange(count), order]
-        return bool((own >= alike.max(1)).all() and (count == 1 or (own > alike.min(1)).any()))
+def non_finite_in(array: np.ndarray) -> set[int]:
+    """The rows that hold NaN or Inf."""
+    return set(np.flatnonzero(~np.isfinite(array.reshape(len(array), -1)).all(1)).tolist())
 
 
-def _copied(example: object) -> object:
-    """A collator may change what it is given."""
-    return nests.rebuilt(example, torch.Tensor, torch.Tensor.clone)
+def _on_host(values: torch.Tensor) -> np.ndarray:
+    return values.cpu().double().numpy()
+
+
+def _are_alike(rows: np.ndarray) -> bool:
+    """Rows that are all alike, as a mask's may be, say nothing."""
+    return len(rows) > 1 and bool(_close(rows, rows[:1], 0).all())
+
+
+def _is_edited(flat: np.ndarray, known: Fingerprint, rows: np.ndarray, tolerance: float) -> bool:
+    """Whether the values between those that were compared have changed."""
+    if known.sums is None or flat.shape[1] != known.width:
+        return False
+    theirs = _on_host(known.sums)[rows]
+    with np.errstate(all="ignore"):
+        ours, sizes = flat.sum(1, dtype=float), np.abs(flat).sum(1, dtype=float)
+        rounding = max(tolerance, _SUM_ROUNDINGS * torch.finfo(known.sums.dtype).eps)
+        finite = np.isfinite(ours)
+        differ = np.abs(ours - theirs)[finite] > rounding * sizes[finite]
+    return bool(differ.any() or (finite != np.isfinite(theirs)).any())
 
 
 def _parts(flat: Any) -> list[Any]:
@@ -110,10 +119,12 @@ def _close(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
     return np.isclose(a, b, rtol=tolerance, atol=0, equal_nan=True)
 
 
-def _moved(ours: np.ndarray, theirs: np.ndarray, tolerance: float) -> np.ndarray | None:
+def _moved(
+    ours: np.ndarray, theirs: np.ndarray, tolerance: float, is_float: bool
+) -> np.ndarray | None:
     """Each of our rows must be exactly one of theirs. A single number may be so by chance."""
     rows = []
-    for row in ours if ours.shape[1] > 1 or tolerance else ():
+    for row in ours if ours.shape[1] > 1 or is_float else ():
         (same,) = np.nonzero(_close(row[None], theirs, tolerance if len(row) > 3 else 0).all(1))
         if len(same) != 1:
             return None
