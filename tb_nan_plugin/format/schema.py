@@ -47,6 +47,7 @@ Trait = Literal[
     "clipvalue",
     "unwatched",
     "raised",
+    "few_rows",
     # Given by the reader, to ordinary tags.
     "plain",
     "epoch",

@@ -21,6 +21,7 @@ from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log_file import is_remote
 from tb_nan_plugin.recording.log_writer import LogWriter
+from tb_nan_plugin.recording.privacy import POOLING, Privacy, Steps
 from tb_nan_plugin.recording.recent import Recent
 from tb_nan_plugin.recording.row_groups import Group, RowGroups
 
@@ -33,7 +34,6 @@ MAX_UPLOAD_SECONDS = 120.0
 _EXIT_SECONDS = 10.0  # how long the exit waits for the background thread
 
 _Step = tuple[int, Layout, Floats]
-_Steps = tuple[tuple[Tensor, ...], list[int], Floats]  # with `values[field, row, step]`
 
 
 class Journal:
@@ -44,13 +44,20 @@ class Journal:
 
     In a forked child it takes nothing and writes nothing. Nor does it touch a lock there, since a
     thread of the parent may have held that at the fork.
+
+    All rows pass through `privacy`, if there is one.
     """
 
     def __init__(
-        self, folder: str, worker: int, watch: Callable[[], object], faults: Faults
+        self,
+        folder: str,
+        worker: int,
+        watch: Callable[[], object],
+        faults: Faults,
+        privacy: Privacy | None = None,
     ) -> None:
         self.latest_step = 0
-        self._watch, self._faults = watch, faults
+        self._watch, self._faults, self._privacy = watch, faults, privacy
         self._recent = Recent()
         self._log = LogWriter(folder, worker, self._remember)
         self._steps: deque[_Step] = deque()
@@ -103,7 +110,7 @@ class Journal:
             return
         with self._lock:
             self._encode_steps(len(self._steps))
-            self._encode_groups([(tensors, [step], values[..., None])])
+            self._encode_groups([Steps(tensors, [step], values[..., None].copy())])
         self._keep_writing()
 
     def hurry(self) -> None:
@@ -167,7 +174,10 @@ class Journal:
             self._recent.make_room()
         self._encode_groups(list(_by_layout([self._steps.popleft() for _ in range(count)])))
 
-    def _encode_groups(self, parts: list[_Steps]) -> None:
+    def _encode_groups(self, parts: list[Steps]) -> None:
+        if self._privacy and (step := self._privacy.protect(parts)) is not None:
+            self._remember(remark := Remark(step, POOLING))
+            self._notes.append(remark)
         for tensors, _, _ in parts:
             self._groups.refine(tensors)
         found: dict[Group, tuple[list[int], list[Floats]]] = {}
@@ -286,10 +296,10 @@ class Journal:
         )
 
 
-def _by_layout(taken: list[_Step]) -> Iterator[_Steps]:
+def _by_layout(taken: list[_Step]) -> Iterator[Steps]:
     by_layout: dict[Layout, list[tuple[int, Floats]]] = {}
     for step, layout, measured in taken:
         by_layout.setdefault(layout, []).append((step, measured))
     for layout, entries in by_layout.items():
         steps, values = zip(*entries, strict=True)
-        yield layout.tensors, list(steps), layout.expand(np.array(values))
+        yield Steps(layout.tensors, list(steps), layout.expand(np.array(values)))

@@ -31,6 +31,7 @@ from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.reporter import Reporter
 from tb_nan_plugin.recording.sampling import Sampler
 from tb_nan_plugin.recording.spikes import SpikeGate
@@ -98,7 +99,8 @@ class Recorder:
         self.stopping = Stopping()
         self.gate = SpikeGate(skips=options.on_spike == "skip")
         self._workers = workers
-        self._reporter = Reporter(options.folder, workers.worker)
+        self._privacy = Privacy() if options.capture_dir is None else None
+        self._reporter = Reporter(options.folder, workers.worker, self._privacy)
         self._journal, self.faults = self._reporter.journal, self._reporter.faults
         self._examiner = Examiner(options, self._journal, self.faults, workers.worker)
         self._sampler = Sampler(0)
@@ -231,7 +233,7 @@ class Recorder:
             return
         step = self._enter(function, judgement)
         written = {tensor.key for tensor in ran.layout.tensors} - provisional
-        self._journal.add(step, ran.layout, ran.measured, provisional)
+        self._add(step, ran, provisional)
         self._foreseen = foreseen = _Foreseen(written)
         with self.faults.contained("A step could not be examined"):
             if judgement.spike:
@@ -260,8 +262,7 @@ class Recorder:
         step = self.next_step - 1 if foreseen else self._enter(function, judgement)
         standing = tuple(n for one, n in self._called.items() if n and one not in together)
         self._called[function] = name
-        self._journal.add(step, ran.layout, ran.measured, foreseen.written if foreseen else ())
-        if judgement.agreed.fails or ran.layout.fails(ran.measured):
+        if self._add(step, ran, foreseen.written if foreseen else ()) or judgement.agreed.fails:
             self._called[function] = ""
             self._on_failure(step, ran, standing, judgement, foreseen)
         else:
@@ -295,6 +296,8 @@ class Recorder:
         Any thread may call this.
         """
         if self.state is not State.FAILING and not self._evaluations.get(during):
+            if self._privacy:
+                rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
             self._journal.note(Sighting(step, during, unexamined(step, rows, position)))
             self._journal.flush_soon()
 
@@ -349,6 +352,14 @@ class Recorder:
             self._step, self._called = max(self.next_step, judgement.agreed.step), {}
             self.stopping.stepped()
         return self._step
+
+    def _add(self, step: int, ran: RanStep, without: Collection[Key]) -> bool:
+        """Hands the step's rows to the journal, and returns whether they fail."""
+        fails = ran.layout.fails(ran.measured)
+        if fails and self._privacy and step > self._after_last_failure():
+            self._privacy.failure_begins(step)
+        self._journal.add(step, ran.layout, ran.measured, without)
+        return fails
 
     def _end(self, error: BaseException | None) -> End:
         step, reason = max(self.next_step - 1, 0), self.stopping.reason

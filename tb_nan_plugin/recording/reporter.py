@@ -18,15 +18,16 @@ from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.messages import complain, say
+from tb_nan_plugin.recording.privacy import Privacy
 
 _MOST_SKIPS_TOLD = 10
 _REMINDER_GROWTH = 4  # Each reminder of a long failure comes when it is this many times as long.
 
 
 class Reporter:
-    def __init__(self, folder: str, worker: int) -> None:
+    def __init__(self, folder: str, worker: int, privacy: Privacy | None) -> None:
         self.faults = Faults(folder, self._note_fault)
-        self.journal = Journal(folder, worker, self.say_warnings, self.faults)
+        self.journal = Journal(folder, worker, self.say_warnings, self.faults, privacy)
         self._folder = folder
         self._said: set[str] = set()
         self._lock = threading.Lock()  # The journal's thread says warnings too.

@@ -21,6 +21,7 @@ from tb_nan_plugin.recording.jax.tracing.probes import GROUP, Probes, input_role
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, Pairs, Path
 from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.privacy import traits_of_input
 
 _STAGES_PER_FUNCTION = 1000
 _LAST = 2**20  # an order beyond that of any probe
@@ -144,9 +145,8 @@ class Plan:
         for place, one in enumerate(self.inputs):
             if one.kind is Kind.DATA:
                 role = input_role(one.name)
-                yield Probe(
-                    Tensor(one.name, "input", role, one.aval.dtype.name, order=place), place
-                )
+                row = Tensor(one.name, "input", role, one.aval.dtype.name, order=place)
+                yield Probe(replace(row, traits=traits_of_input(one.aval.shape)), place)
 
     def weights(self) -> Iterator[tuple[int, Probe]]:
         """Each with its input. One that the step does not return is measured as it came in."""

@@ -15,6 +15,7 @@ from tb_nan_plugin.recording.jax.tracing import ops
 from tb_nan_plugin.recording.jax.tracing.flow import UPDATED, Fact, Flow, Site, bit, qualified_name
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, weight_name
+from tb_nan_plugin.recording.privacy import traits_of_input
 
 GROUP = "gradients"
 
@@ -115,7 +116,8 @@ class Probes:
         if owner is not None and (one := self._inputs[owner]).kind is Kind.DATA_SET:
             last = next((user for user in self._users[op] if user.name == "squeeze"), op)
             if (aval := last.eqn.outvars[0].aval).shape:
-                row = self._row(one.name, "input", input_role(one.name), aval)
+                traits = traits_of_input(aval.shape)
+                row = self._row(one.name, "input", input_role(one.name), aval, traits=traits)
                 last.probes.append(Probe(row, of_result=True))
 
     # The loss and the gradients

@@ -6,6 +6,7 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.privacy import traits_of_input
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, local_values, written_by
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
@@ -71,6 +72,7 @@ class Hooks:
                             trace.name(name, "input", replica),
                             "input",
                             "target" if target else "value",
+                            traits=traits_of_input(tuple(getattr(part, "shape", None) or ())),
                         )
                         trace.add([Probe(tensor, part)], replica)
 

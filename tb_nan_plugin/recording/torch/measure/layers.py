@@ -14,6 +14,7 @@ import torch
 
 from tb_nan_plugin.format.schema import Role, Trait
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
+from tb_nan_plugin.recording.privacy import traits_of_input
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs
 from tb_nan_plugin.recording.torch.measure import kernel
@@ -160,6 +161,7 @@ class LayerRows:
         elif not known and kernel.is_measurable(tensor):
             reference, given = self._given_names.get(id(tensor), (None, ""))
             name = given if reference and reference() is tensor else self._table.name(name)
+            traits += () if tensor.is_nested else traits_of_input(tensor.shape)
             probe = Probe(name, "input", role, tensor.dtype, traits=traits)
             kept = tensor if tensor.grad_fn is None else tensor.detach()
             self.batches[self._table.batch].setdefault(probe.name, kept)

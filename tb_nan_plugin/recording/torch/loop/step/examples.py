@@ -125,7 +125,7 @@ class _Located(Position):
 
 
 def _delivery(batch: LoadedBatch) -> _Delivery:
-    sweep, disorder, non_finite = batch.sweep, None, []
+    sweep, disorder, non_finite = batch.sweep, None, list[int]()
     indices = batch.indices if sweep.has_indices else None
     tensors = [tensor for _, tensor in nests.tensors(batch.contents)]
     if not sweep.loads_in_order:
@@ -163,7 +163,7 @@ def _no_indices(ties: list[_Tie], rows: list[int]) -> str | None:
 def _changed_by_loop(
     tie: _Tie, arrays: Arrays, odd: Iterable[OddValues], rows: list[int]
 ) -> str | None:
-    """Why a row may hold another's values. Mixup spreads one example over two, but not its label."""
+    """Why a row may hold another's values. Mixup spreads an example, and not its label."""
     marks, traced = tie.delivery.fingerprints, set[int]()
     for one in odd:
         if one.tensor not in tie.inputs:
