@@ -175,7 +175,10 @@ def _changed_by_loop(
     if traced.issuperset(rows):
         return None
     # An input that the loop made, such as noise, is harmless if all of the batch has arrived too.
-    made = (n for n, array in arrays.items() if n not in tie.inputs and array.dtype.kind == "f")
+    # Whole numbers are not blended, but labels alone may be in their order by chance.
+    only_labels = all(arrays[name][0].size == 1 for name in tie.inputs)
+    unknown = (name for name in arrays if name not in tie.inputs)
+    made = (name for name in unknown if only_labels or arrays[name].dtype.kind == "f")
     for known in filter(fingerprints.tells_rows_apart, marks):
         matches = (fingerprints.match(arrays[name], known) for name in tie.inputs)
         if not any(match.likeness > Likeness.EDITED for match in matches):
