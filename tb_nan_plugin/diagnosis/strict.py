@@ -5,6 +5,10 @@ import os
 STRICT = "TB_NUMERICS_STRICT"
 
 
+def is_strict() -> bool:
+    return os.environ.get(STRICT) == "1"
+
+
 def raise_if_strict(error: Exception) -> None:
-    if os.environ.get(STRICT) == "1":
+    if is_strict():
         raise error

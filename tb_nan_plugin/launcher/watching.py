@@ -181,7 +181,9 @@ class _Watching:
             with self._contained("No verdict is given"):
                 from tb_nan_plugin.launcher.closing import closing_words
 
-                with contextlib.suppress(OSError, ValueError):
+                words = closing_words(self._orders, self._own_folders)
+                # The script may have closed either stream, and then nobody is left to tell.
+                with contextlib.suppress(OSError, ValueError, AttributeError):
                     sys.stdout.flush()
-                    words = closing_words(self._orders, self._own_folders)
+                with contextlib.suppress(OSError, ValueError):
                     print(words, file=sys.stderr, flush=True)

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 
+from tb_nan_plugin.diagnosis.strict import is_strict
 from tb_nan_plugin.plugin.trainings import RunSummary, listing_of, trainings_of
 from tb_nan_plugin.reading.index import Index
 from tb_nan_plugin.reading.queries.wire import Json
@@ -77,8 +78,18 @@ class Loader:
                 self._list()
                 self._error = None
             except Exception as error:  # The tab shows it, and the next reload tries again.
-                logging.getLogger(__name__).exception("Numerics could not read the logs")
-                self._error = f"The logs could not be read: {error}"
+                self._report(error)
+
+    def _report(self, error: Exception) -> None:
+        message = f"The logs could not be read: {error}"
+        if message != self._error:
+            logging.getLogger(__name__).exception("Numerics could not read the logs")
+        self._error = message
+        if is_strict() and not isinstance(error, OSError):
+            with self._changed:  # The thread ends, so no request may wait for it.
+                self._busy = False
+                self._changed.notify_all()
+            raise error
 
     def _advance(self, done: int, total: int) -> None:
         self._progress = (done, total)

@@ -10,6 +10,7 @@ from tensorboard.backend import http_util
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.wrappers import Request, Response
 
+from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.plugin import parameters
 from tb_nan_plugin.plugin.loader import Loader
@@ -121,6 +122,7 @@ def _app(handler: Handler) -> "WSGIApplication":
         except HTTPException as error:
             return _respond(request, error.description or "", "text/plain", error.code or 400)
         except Exception as error:  # The tab shows the reason, in place of a bare 500.
+            raise_if_strict(error)
             logging.getLogger(__name__).exception("Numerics could not answer %s", request.path)
             return _respond(request, f"{error!r:.300}", "text/plain", 500)
 

@@ -29,7 +29,7 @@ class FileBlock(NamedTuple):
     def open(self) -> Block | None:
         try:
             return _kept_open(self) if self.length <= _SHORT_BYTES else _opened(self)
-        except OSError:
+        except OSError:  # The file has reported it as damage.
             return None
 
     def decode(self, record: bytes) -> Block | None:

@@ -110,9 +110,14 @@ class RecordFile:
             self._damage.insert(place, Damage(self.name, offset, length, reason))
 
     def fetch(self, offset: int, length: int) -> bytes:
-        """A record that was read before. Raises `OSError` if it is no longer there."""
-        record = self._read_record(offset, length)
+        """A record that was read before. If it is gone, reports damage and raises `OSError`."""
+        try:
+            record = self._read_record(offset, length)
+        except OSError as error:
+            self._unreadable(error)
+            raise
         if record is None:
+            self.give_up(offset, HEADER + length + FOOTER, "it changed after it was read")
             raise OSError(f"{self.path} has changed")
         return record
 

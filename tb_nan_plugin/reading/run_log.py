@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tb_nan_plugin.diagnosis.diagnose import Relatives, diagnose
 from tb_nan_plugin.diagnosis.findings import Damage, training_of
 from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
+from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.event_file import EventFile, Shared
@@ -184,4 +185,5 @@ class RunLog:
 
 
 def _crash(error: Exception) -> Damage:
+    raise_if_strict(error)
     return Damage("", 0, 0, f"the run could not be examined: {error!r:.200}")

@@ -209,7 +209,7 @@ def test_nonsense_under_a_good_checksum_breaks_no_verdict_query_or_export(tmp_pa
         json.dumps(replies, allow_nan=False)
 
 
-def test_one_bad_run_hides_no_other(tmp_path, monkeypatch):
+def test_one_bad_run_hides_no_other(tmp_path, monkeypatch, lenient):
     stories.failing(tmp_path / "good")
     logs.append(logs.new_file(tmp_path / "noise"), np.random.default_rng(0).bytes(10_000))
     for name in ("closed", "breaks_reader", "breaks_verdict"):
@@ -281,3 +281,19 @@ def test_a_kind_of_record_that_a_later_release_adds_is_skipped(tmp_path):
     logs.append(stories.failing(tmp_path), events.record("weather", b"fine", 800, 1.0))
     verdict = load(tmp_path)["."].verdict
     assert (verdict.failure.step, verdict.gaps) == (720, [])
+
+
+def test_a_record_that_changes_after_it_was_read_is_reported(tmp_path):
+    (path := tmp_path / "events").write_bytes(first := losses([0]))
+    drain(file := RecordFile(str(path)))
+    path.write_bytes(first[:20] + bytes(len(first) - 20))
+    with pytest.raises(OSError, match="has changed"):
+        file.fetch(0, len(first) - 16)
+    assert [(one.offset, one.length) for one in file.damage] == [(0, len(first))]
+
+
+def test_a_fault_in_the_reader_is_not_hidden_from_the_tests(tmp_path, monkeypatch):
+    stories.failing(tmp_path)
+    monkeypatch.setattr(event_file.EventFile, "read_some", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        load(tmp_path)
