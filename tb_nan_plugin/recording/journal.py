@@ -21,6 +21,7 @@ from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log_file import is_remote
 from tb_nan_plugin.recording.log_writer import LogWriter
+from tb_nan_plugin.recording.privacy import POOLING, Privacy, Steps
 from tb_nan_plugin.recording.recent import Recent
 from tb_nan_plugin.recording.row_groups import Group, RowGroups
 
@@ -33,7 +34,6 @@ MAX_UPLOAD_SECONDS = 120.0
 _EXIT_SECONDS = 10.0  # how long the exit waits for the background thread
 
 _Step = tuple[int, Layout, Floats]
-_Steps = tuple[tuple[Tensor, ...], list[int], Floats]  # with `values[field, row, step]`
 
 
 class Journal:
@@ -41,13 +41,23 @@ class Journal:
 
     A background thread writes every few seconds, and calls `watch` after it has written steps.
     It ends when training pauses, so that a fit that raised leaves no thread behind.
+
+    In a forked child it takes nothing and writes nothing. Nor does it touch a lock there, since a
+    thread of the parent may have held that at the fork.
+
+    All rows pass through `privacy`, if there is one.
     """
 
     def __init__(
-        self, folder: str, worker: int, watch: Callable[[], object], faults: Faults
+        self,
+        folder: str,
+        worker: int,
+        watch: Callable[[], object],
+        faults: Faults,
+        privacy: Privacy | None = None,
     ) -> None:
         self.latest_step = 0
-        self._watch, self._faults = watch, faults
+        self._watch, self._faults, self._privacy = watch, faults, privacy
         self._recent = Recent()
         self._log = LogWriter(folder, worker, self._remember)
         self._steps: deque[_Step] = deque()
@@ -64,10 +74,17 @@ class Journal:
         self._began = self._written = time.monotonic()
         self._process = os.getpid()
 
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this is a forked child's copy of its parent's journal."""
+        return os.getpid() != self._process
+
     def add(
         self, step: int, layout: Layout, measured: Floats, without: Collection[Key] = ()
     ) -> None:
         """The rows in `without` are left blank, for another call to fill in."""
+        if self.is_inherited:
+            return
         if without:
             rows = layout.rows(measured)
             blank = [row for row, tensor in enumerate(layout.tensors) if tensor.key in without]
@@ -80,6 +97,8 @@ class Journal:
             self._wake.set()
 
     def note(self, note: Note) -> None:
+        if self.is_inherited:
+            return
         self._remember(note)
         self._notes.append(note)
         self.latest_step = max(self.latest_step, note.step)
@@ -87,13 +106,17 @@ class Journal:
 
     def add_detail(self, step: int, tensors: tuple[Tensor, ...], values: Floats) -> None:
         """Further rows, as `values[field, row]`, of a step that was added already."""
+        if self.is_inherited:
+            return
         with self._lock:
             self._encode_steps(len(self._steps))
-            self._encode_groups([(tensors, [step], values[..., None])])
+            self._encode_groups([Steps(tensors, [step], values[..., None].copy())])
         self._keep_writing()
 
     def hurry(self) -> None:
         """Has the background thread write at once. It is cheap enough for every step."""
+        if self.is_inherited:
+            return
         if not self._hurried.is_set():
             self._hurried.set()
             self._wake.set()
@@ -108,6 +131,8 @@ class Journal:
 
     def flush(self, *, sync: bool = False, whole_blocks: bool = False) -> None:
         """Writes on the caller's thread. With `sync`, the disk itself has it afterwards."""
+        if self.is_inherited:
+            return
         with self._lock:
             notes = len(self._notes)  # counted first, so that no note overtakes its step
             self._encode_steps(self._in_whole_blocks() if whole_blocks else len(self._steps))
@@ -116,10 +141,14 @@ class Journal:
 
     def timeline(self) -> Timeline:
         """The notes and the flushed steps, as far as a verdict needs them: see `Recent`."""
+        if self.is_inherited:
+            return Timeline()
         with self._lock:
             return self._recent.timeline()
 
     def close(self) -> None:
+        if self.is_inherited:
+            return
         self.flush()
         if not self._closed.is_set():
             self._log.report_unwritten()
@@ -145,7 +174,10 @@ class Journal:
             self._recent.make_room()
         self._encode_groups(list(_by_layout([self._steps.popleft() for _ in range(count)])))
 
-    def _encode_groups(self, parts: list[_Steps]) -> None:
+    def _encode_groups(self, parts: list[Steps]) -> None:
+        if self._privacy and (step := self._privacy.protect(parts)) is not None:
+            self._remember(remark := Remark(step, POOLING))
+            self._notes.append(remark)
         for tensors, _, _ in parts:
             self._groups.refine(tensors)
         found: dict[Group, tuple[list[int], list[Floats]]] = {}
@@ -207,7 +239,7 @@ class Journal:
             atexit.unregister(self._at_exit)
 
     def _at_exit(self) -> None:
-        if os.getpid() == self._process:  # A forked child must not write its parent's steps.
+        if not self.is_inherited:
             thread = self._thread
             self.close()
             if thread:
@@ -264,10 +296,10 @@ class Journal:
         )
 
 
-def _by_layout(taken: list[_Step]) -> Iterator[_Steps]:
+def _by_layout(taken: list[_Step]) -> Iterator[Steps]:
     by_layout: dict[Layout, list[tuple[int, Floats]]] = {}
     for step, layout, measured in taken:
         by_layout.setdefault(layout, []).append((step, measured))
     for layout, entries in by_layout.items():
         steps, values = zip(*entries, strict=True)
-        yield layout.tensors, list(steps), layout.expand(np.array(values))
+        yield Steps(layout.tensors, list(steps), layout.expand(np.array(values)))

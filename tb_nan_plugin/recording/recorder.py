@@ -3,13 +3,13 @@
 import dataclasses
 import enum
 import math
+import weakref
 from collections.abc import Callable, Collection, Iterable
 from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.frameworks import framework_for
-from tb_nan_plugin.diagnosis.outcome import MOST_SKIPS_IN_A_ROW
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
 from tb_nan_plugin.format.notes import (
     During,
@@ -31,16 +31,24 @@ from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.reporter import Reporter
 from tb_nan_plugin.recording.sampling import Sampler
 from tb_nan_plugin.recording.spikes import SpikeGate
 from tb_nan_plugin.recording.stopping import ScriptStopped, Stopping, Wish
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")
+_begun: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
 class Unfinished(Exception):
     """Stands for an exception that ended training where we could not see it."""
+
+
+def close_unfinished(error: BaseException | None) -> None:
+    """Closes each recording that an exception has left open, where no exit hook will run."""
+    for recorder in list(_begun):
+        recorder.close(error or Unfinished())
 
 
 class State(enum.Enum):
@@ -78,7 +86,8 @@ class Recorder:
     """Call `begin` once, then `record` and `evaluated` as batches run, and `close` at the end.
 
     A framework that can act before an update calls `judge` there, and perhaps `foresee`.
-    `options.detail` must be settled: see `Options.settled`.
+    `options.detail` must be settled: see `Options.settled`. In a forked child it records nothing,
+    finds fault with no step, and asks no other worker.
     """
 
     def __init__(self, options: Options, workers: Workers) -> None:
@@ -90,7 +99,8 @@ class Recorder:
         self.stopping = Stopping()
         self.gate = SpikeGate(skips=options.on_spike == "skip")
         self._workers = workers
-        self._reporter = Reporter(options.folder, workers.worker)
+        self._privacy = Privacy() if options.capture_dir is None else None
+        self._reporter = Reporter(options.folder, workers.worker, self._privacy)
         self._journal, self.faults = self._reporter.journal, self._reporter.faults
         self._examiner = Examiner(options, self._journal, self.faults, workers.worker)
         self._sampler = Sampler(0)
@@ -144,6 +154,7 @@ class Recorder:
             captures=self.options.capture_dir is not None,
             closes=True,
         )
+        _begun.add(self)
         self._sampler = Sampler(start.step)
         self._examiner.framework = framework_for(start)
         self._journal.note(self._start)
@@ -183,6 +194,8 @@ class Recorder:
 
         `ballot` is what the framework knows beyond the rows, such as that its graph held a spike.
         """
+        if self._journal.is_inherited:
+            return Judgement(Ballot())
         gate, sizes = self.gate, layout.sizes(measured)
         fails = ballot.fails or layout.fails(measured)
         spikes = not fails and (ballot.spikes or gate.spikes(name, sizes))
@@ -216,9 +229,11 @@ class Recorder:
 
         `record` must follow. The `provisional` rows are left to that, as a replay may refine them.
         """
+        if self._journal.is_inherited:
+            return
         step = self._enter(function, judgement)
         written = {tensor.key for tensor in ran.layout.tensors} - provisional
-        self._journal.add(step, ran.layout, ran.measured, provisional)
+        self._add(step, ran, provisional)
         self._foreseen = foreseen = _Foreseen(written)
         with self.faults.contained("A step could not be examined"):
             if judgement.spike:
@@ -241,12 +256,13 @@ class Recorder:
         this one also undoes those that are `together` with it.
         """
         judgement = judgement or self.judge(ran.layout, ran.measured, name)
+        if self._journal.is_inherited:
+            return judgement
         foreseen, self._foreseen = self._foreseen, None
         step = self.next_step - 1 if foreseen else self._enter(function, judgement)
         standing = tuple(n for one, n in self._called.items() if n and one not in together)
         self._called[function] = name
-        self._journal.add(step, ran.layout, ran.measured, foreseen.written if foreseen else ())
-        if judgement.agreed.fails or ran.layout.fails(ran.measured):
+        if self._add(step, ran, foreseen.written if foreseen else ()) or judgement.agreed.fails:
             self._called[function] = ""
             self._on_failure(step, ran, standing, judgement, foreseen)
         else:
@@ -280,11 +296,15 @@ class Recorder:
         Any thread may call this.
         """
         if self.state is not State.FAILING and not self._evaluations.get(during):
+            if self._privacy:
+                rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
             self._journal.note(Sighting(step, during, unexamined(step, rows, position)))
             self._journal.flush_soon()
 
     def evaluated(self, during: During, ran: RanBatch | None, position: Position) -> None:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""
+        if self._journal.is_inherited:
+            return
         if self._evaluating and self._evaluating[0] != during:
             self.end_evaluation()
         failed_before = bool(self._evaluating and self._evaluating[1])
@@ -310,7 +330,7 @@ class Recorder:
 
     def close(self, error: BaseException | None = None, *, poisoned: bool | None = None) -> None:
         """`error` is the exception that ended training. `poisoned` speaks of the weights."""
-        if self._closed:
+        if self._closed or self._journal.is_inherited:
             return
         self._closed = True
         with self.faults.contained("The last steps may not be recorded"):
@@ -332,6 +352,14 @@ class Recorder:
             self._step, self._called = max(self.next_step, judgement.agreed.step), {}
             self.stopping.stepped()
         return self._step
+
+    def _add(self, step: int, ran: RanStep, without: Collection[Key]) -> bool:
+        """Hands the step's rows to the journal, and returns whether they fail."""
+        fails = ran.layout.fails(ran.measured)
+        if fails and self._privacy and step > self._after_last_failure():
+            self._privacy.failure_begins(step)
+        self._journal.add(step, ran.layout, ran.measured, without)
+        return fails
 
     def _end(self, error: BaseException | None) -> End:
         step, reason = max(self.next_step - 1, 0), self.stopping.reason
@@ -431,7 +459,9 @@ class Recorder:
             first = self._failed.pop().start if step <= self._after_last_failure() else step
             self._failed = [*self._failed[-MOST_REPLAYS:], range(first, step + 1)]
         if policy == "skip":
-            self._skipped(self._failed[-1], judgement)
+            if self.state is State.UNDONE:
+                self._reporter.skipped(step, "failed")
+            self._reporter.keeps_failing(self._failed[-1], held=self.state is State.UNDONE)
         elif policy != "warn":
             wish = Wish(f"step {step} failed", raises=policy == "raise")
             verdict = verdict or Verdict(self.options.folder, "failed", None, step)
@@ -474,13 +504,3 @@ class Recorder:
         timeline = self._journal.timeline()
         found = first_failure(timeline, judge_of(timeline), finished=False, since=since)
         return max(found.step, since) if found else step
-
-    def _skipped(self, run: range, judgement: Judgement) -> None:
-        if self.state is State.UNDONE:
-            self._reporter.skipped(run[-1], "failed")
-        if len(run) >= MOST_SKIPS_IN_A_ROW and not self.should_stop:
-            reason = (
-                f"all {len(run)} steps from step {run.start} on failed, so the data or the "
-                "weights are broken, and skipping cannot help"
-            )
-            self._stop(Wish(reason, raises=False), agreed=not judgement.alone)

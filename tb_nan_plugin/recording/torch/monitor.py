@@ -93,7 +93,7 @@ class Monitor:
 
     @property
     def should_stop(self) -> bool:
-        """True once a step has failed under "stop" or "raise", or skipping cannot help."""
+        """True once a step has failed under "stop" or "raise"."""
         return self._watch.job.should_stop
 
     def close(self) -> None:
@@ -152,7 +152,7 @@ class Watch:
         )
         summaries.listeners.append(listener := Summaries(self.machine, self.calls))
         self._removers.append(lambda: summaries.listeners.remove(listener))
-        self._removers.append(LoaderHooks(self.machine.delivered).remove)
+        self._removers.append(LoaderHooks(self.machine.delivered, self.machine.safely).remove)
         if self.machine.finder:
             release = shielded_hook(on_fault, lambda *_: self.machine.release())
             self._removers.append(register_module_parameter_registration_hook(release).remove)
