@@ -33,6 +33,7 @@ class GradientCall:
 
     stand_in: Any
     incoming: Sequence[tf.Tensor | None]  # the gradients of the forward op's outputs
+    begins: int  # the last op that its graph had before the call
     outgoing: Sequence[tf.Tensor | None] = ()  # and of its inputs
 
     @cached_property
@@ -45,7 +46,9 @@ class GradientCall:
             return output.op
         inputs = list(known.inputs or ())
         for tensor in filter(is_symbolic, inputs):
-            for op in tensor.consumers():
+            # The call's own ops may look just like the forward op, as those of a product do.
+            earlier = (op for op in tensor.consumers() if op_id(op) <= self.begins)
+            for op in sorted(earlier, key=op_id):
                 pairs = zip(inputs, op.inputs, strict=False)
                 if op.type == known.type and all(a is b or not is_symbolic(a) for a, b in pairs):
                     return op
@@ -101,9 +104,8 @@ class OpOrigins:
 
     def layer(self, op: tf.Operation) -> str | None:
         """The innermost layer; for a backward op, that of its forward op."""
-        backward = self.backward(op)
-        if backward and (forward := backward.op) is not None:
-            return self.layer(forward)
+        while (backward := self.backward(op)) and backward.op is not None:
+            op = backward.op
         found = self._find(op, InLayer)
         return found.path if found else None
 

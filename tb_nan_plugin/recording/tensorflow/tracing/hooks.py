@@ -177,7 +177,8 @@ def _gradient_function(original: Callable[..., Any], registry: object, name: str
         return function
 
     def noting(op: tf.Operation, *gradients: tf.Tensor) -> Any:
-        call = GradientCall(op, gradients)
+        graph = tf.compat.v1.get_default_graph()
+        call = GradientCall(op, gradients, tensorflow_private.last_op_id(graph))
         with trace.origins.marking(call):
             results = function(op, *gradients)
             if op.type in _HANDING_ON:  # A trial must tell the operands' gradients apart.
