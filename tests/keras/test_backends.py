@@ -7,7 +7,7 @@ from tests.torch.test_alone import python
 BACKENDS = ("tensorflow", "jax", "torch")
 PROGRAM = """
 import pytest
-sys.exit(pytest.main(["tests/keras/scenarios.py", "-q", "--tb=short", "--basetemp", sys.argv[1]]))
+sys.exit(pytest.main(["-q", "--tb=short", "--basetemp", *sys.argv[1:]]))
 """
 
 
@@ -18,4 +18,7 @@ def test_the_callback_needs_only_the_backend_in_use(backend, tmp_path, monkeypat
         flags = "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0"
         monkeypatch.setenv("XLA_FLAGS", flags)
     others = tuple(set(BACKENDS) - {backend})
-    assert " passed" in python(others, PROGRAM, tmp_path / "scenarios")
+    files = ["tests/keras/scenarios.py"]
+    if backend == "torch":
+        files.append("tests/keras/on_torch.py")
+    assert " passed" in python(others, PROGRAM, tmp_path / "scenarios", *files)

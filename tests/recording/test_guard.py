@@ -1,6 +1,7 @@
 """A failing step costs that step alone, whatever the optimizer, the loop and the model's size."""
 
 import contextlib
+from contextlib import nullcontext
 
 import keras
 import numpy as np
@@ -221,7 +222,7 @@ def test_of_two_functions_the_verdict_says_whose_update_stands(tmp_path):
     "reaches_outside", [False, True], ids=["pure", "fetches, draws and prints"]
 )
 def test_under_warn_a_held_update_is_made_after_all(
-    tmp_path, no_grappler, large_model, monkeypatch, capfd, reaches_outside
+    tmp_path, no_grappler, large_model, monkeypatch, capfd, lenient, reaches_outside
 ):
     """An infinite target leaves the weights finite under this loss, so they can be compared."""
     results, (x, y) = [], data()
@@ -242,14 +243,15 @@ def test_under_warn_a_held_update_is_made_after_all(
 
         monitor = Monitor(tmp_path, model, model.optimizer) if monitored else None
         train = (monitor or tf).function(step)
-        results.append([train(*batch, shifts) for batch in batches(x, y)] + state(model))
+        with pytest.warns(RuntimeWarning, match="replay") if monitored else nullcontext():
+            results.append([train(*batch, shifts) for batch in batches(x, y)] + state(model))
     monitor.close()
     assert_same(*results)
     assert capfd.readouterr().err.count("ran\n") == (12 if reaches_outside else 0)
     assert "ZeroDivisionError" in str(only_run(tmp_path).verdict)
 
 
-def test_a_step_that_cannot_be_copied_is_still_taken(tmp_path, monkeypatch):
+def test_a_step_that_cannot_be_copied_is_still_taken(tmp_path, monkeypatch, lenient):
     monkeypatch.setattr(Program, "copy_here", lambda *_: 1 / 0)
     model = regressor(layers.Lambda(lambda x: tf.nn.dropout(x, 0.2)))
     with pytest.warns(RuntimeWarning, match="twice"):

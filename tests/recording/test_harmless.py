@@ -132,7 +132,7 @@ def test_a_keras_that_cannot_be_hooked_at_all_warns_once(tmp_path):
     assert "Nothing is recorded" in message and "make_train_function" in message
 
 
-def test_a_missing_hook_costs_only_its_own_rows(tmp_path, monkeypatch):
+def test_a_missing_hook_costs_only_its_own_rows(tmp_path, monkeypatch, lenient):
     (what, _, hook), *others = hooks._PATCHES
     renamed = (what, lambda: [(layers.Layer, "renamed")], hook)
     monkeypatch.setattr(hooks, "_PATCHES", (renamed, *others))
@@ -141,7 +141,7 @@ def test_a_missing_hook_costs_only_its_own_rows(tmp_path, monkeypatch):
     assert where(only_run(tmp_path)) == (3, "input", None, "bad_input", [0])
 
 
-def test_a_fault_in_the_kernel_says_what_it_costs(tmp_path, monkeypatch):
+def test_a_fault_in_the_kernel_says_what_it_costs(tmp_path, monkeypatch, lenient):
     monkeypatch.setattr(kernel, "measure", lambda _: 1 / 0)
     about_holding, about_rows = complaints(regressor(), tmp_path)
     assert "hold an update back" in about_holding
@@ -162,7 +162,7 @@ def test_a_missing_private_name_of_tensorflow_warns_once(tmp_path, monkeypatch):
     assert int(model.optimizer.iterations.numpy()) == 1
 
 
-def test_a_keras_module_that_has_moved_warns_once(tmp_path, monkeypatch):
+def test_a_keras_module_that_has_moved_warns_once(tmp_path, monkeypatch, lenient):
     monkeypatch.setattr(keras_private, "_NN_MODULES", ("keras.moved",))
     assert any("Not recorded: logits" in text for text in complaints(regressor(), tmp_path))
 

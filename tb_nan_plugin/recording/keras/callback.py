@@ -3,7 +3,6 @@
 This is what Keras asks on any backend. `backends/` has what differs between them.
 """
 
-import contextlib
 import importlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ import numpy as np
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.data import position_in
 from tb_nan_plugin.recording.keras.driver import DURING
@@ -72,6 +72,7 @@ class NumericsCallback(Callback):
             include=include,
             exclude=exclude,
         )
+        self._early_faults = Faults(self._options.folder)  # for when there is no recorder
         self._steps: Steps | None = None
         self._owner: KerasStep | None = None  # the method that opened the recording
         # Legacy Keras would otherwise wait for each step's logs on this callback's behalf.
@@ -89,7 +90,8 @@ class NumericsCallback(Callback):
     def on_epoch_begin(self, epoch: int, logs: Logs = None) -> None:
         if steps := self._open_steps:
             steps.epoch, steps.trained = epoch, 0
-            steps.driver.begin_epoch()
+            with self._faults.contained("The optimizer's state was not checked"):
+                steps.driver.begin_epoch()
 
     # These leave `self.model` alone: on JAX, asking for it writes all the state back to the model.
 
@@ -104,15 +106,18 @@ class NumericsCallback(Callback):
 
     def on_epoch_end(self, epoch: int, logs: Logs = None) -> None:
         if steps := self._open_steps:
-            steps.driver.catch_up()
-            steps.driver.recorder.end_epoch(epoch, steps.trained)
-            self._note_metrics({k: v for k, v in (logs or {}).items() if not k.startswith("val_")})
+            with self._faults.contained("The end of an epoch was not recorded"):
+                steps.driver.catch_up()
+                steps.driver.recorder.end_epoch(epoch, steps.trained)
+                trained = {k: v for k, v in (logs or {}).items() if not k.startswith("val_")}
+                self._note_metrics(trained)
 
     def on_train_end(self, logs: Logs = None) -> None:
         self._end("train")
 
     def on_test_end(self, logs: Logs = None) -> None:
-        self._note_metrics(logs or {}, " in validation")
+        with self._faults.contained("The metrics were not checked"):
+            self._note_metrics(logs or {}, " in validation")
         self._end("test")
 
     def on_predict_end(self, logs: Logs = None) -> None:
@@ -128,44 +133,64 @@ class NumericsCallback(Callback):
     def _open_steps(self) -> Steps | None:
         return self._steps if self._steps and self._steps.is_open else None
 
+    @property
+    def _faults(self) -> Faults:
+        steps = self._open_steps
+        return steps.driver.recorder.faults if steps else self._early_faults
+
     def _begin(self, kind: KerasStep) -> None:
+        try:
+            self._watch(kind)
+        except Exception as error:
+            within_fit = self._owner == "train" and kind != "train"
+            what = "Evaluation is not watched" if within_fit else "Nothing is recorded"
+            try:
+                if isinstance(error, NotImplementedError):
+                    complain(f"{what}, as {error}. Training goes on.")
+                else:
+                    self._faults.report(error, what)
+            finally:
+                self._end(kind)
+
+    def _watch(self, kind: KerasStep) -> None:
         model = self.model
+        if self._steps and not self._steps.is_of_this_process:
+            self._steps = self._owner = None
         # Another callback may evaluate or predict in the middle of a fit, as Keras itself does.
-        within_fit = self._owner == "train" and keras_private.arguments_of(model, "fit")
-        if kind == "train" or not within_fit:
+        within_fit = kind != "train" and self._owner == "train"
+        if not (within_fit and keras_private.arguments_of(model, "fit")):
             if self._steps:
                 self._steps.close(Unfinished())
             self._owner = kind
         elif self._open_steps is None:
             return  # The fit is not being recorded, and has said so.
-        try:
-            steps = self._open_steps or self._open(model, DURING[kind])
-            position = Position()
-            with contextlib.suppress(Exception):  # Batch rows are named all the same.
-                position = position_in(model, _METHODS[kind], steps.driver.as_array)
-            steps.prepare(model, kind, position)
-        except Exception as error:
-            what = "Nothing is recorded" if self._owner == kind else "Evaluation is not watched"
-            complain(f"{what}, as {error}. Training goes on.")
-            self._end(kind)
+        steps, position = self._open_steps or self._open(model, DURING[kind]), Position()
+        with self._faults.contained("No examples are named"):
+            position = position_in(model, _METHODS[kind], steps.driver.as_array)
+        steps.prepare(model, kind, position)
 
     def _open(self, model: Model, during: During) -> Steps:
         backend = "tensorflow" if keras_private.is_legacy(model) else keras_private.backend()
-        driver = importlib.import_module(f"{__package__}.backends.{backend}").Driver
-        if self._steps is None or not isinstance(self._steps.driver, driver):
+        module = importlib.import_module(f"{__package__}.backends.{backend}")
+        driver = module.Driver.suited_to(model)
+        if self._steps is None or type(self._steps.driver) is not driver:
             self._steps = Steps(driver())
         self._steps.open(self._options, model, during)
         return self._steps
 
     def _lend(self, kind: KerasStep, batch: int) -> None:
-        if self._steps:
-            self._steps.lend(kind, batch)
+        try:
+            if self._steps:
+                self._steps.lend(kind, batch)
+        except Exception as error:
+            self._faults.report(error, "A step was not recorded")
 
     def _end(self, kind: KerasStep) -> None:
-        if (steps := self._open_steps) and kind == self._owner:
-            steps.close(None)
-        elif steps:
-            steps.driver.end_evaluation()
+        with self._faults.contained("The last steps may not be recorded"):
+            if (steps := self._open_steps) and kind == self._owner:
+                steps.close(None)
+            elif steps:
+                steps.driver.end_evaluation()
 
     def _note_metrics(self, logs: Mapping[str, Any], where: str = "") -> None:
         if (steps := self._open_steps) is None:

@@ -14,15 +14,15 @@ from tb_nan_plugin.recording.summaries.calls import Arguments
 
 BATCH_PARTS = ("x", "y", "sample_weight")
 _DEFAULT_BATCH_SIZE = 32
+_ARRAY_PACKAGES = ("numpy", "pandas", "tensorflow", "torch", "jax", "jaxlib")
 
 
 def position_in(model: Model, method: str, as_array: Callable[[Any], np.ndarray]) -> Position:
     """The start of the data of the Keras method that is running."""
     given = keras_private.arguments_of(model, method)
-    leaves = _leaves({name: given.get(name) for name in ("x", "y")})
-    arrays = {name: leaf for name, leaf in leaves.items() if hasattr(leaf, "__array__")}
-    if not arrays:
-        return Position(streamed=bool(leaves))
+    arrays = _leaves({name: given.get(name) for name in BATCH_PARTS})
+    if not arrays or not all(map(_is_in_memory, arrays.values())):
+        return Position(streamed=bool(arrays))
     in_order = not given.get("shuffle")
     return Position(
         # A DataFrame is converted only when a step has failed, since that may copy it.
@@ -41,6 +41,12 @@ def named_batch(data: object) -> dict[str, Any]:
 def has_parts(data: object) -> bool:
     """Otherwise all of it is `x`."""
     return isinstance(data, tuple | list) and len(data) <= len(BATCH_PARTS)
+
+
+def _is_in_memory(data: object) -> bool:
+    """Any other object with an `__array__` might load its data again, or draw it afresh."""
+    known = type(data).__module__.partition(".")[0] in _ARRAY_PACKAGES
+    return isinstance(data, np.ndarray) or (known and hasattr(data, "__array__"))
 
 
 def _leaves(named: Mapping[str, object]) -> dict[str, Any]:

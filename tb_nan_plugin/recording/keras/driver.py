@@ -33,11 +33,16 @@ class Driver(abc.ABC):
     skipped = False  # whether the latest step was undone, for training to go on without it
     end_of_data: tuple[type[Exception], ...] = (StopIteration,)  # as Keras ends an epoch
 
+    @classmethod
+    def suited_to(cls, model: Model) -> type["Driver"]:
+        """A backend may have another driver for some ways of running a step."""
+        return cls
+
     @abc.abstractmethod
     def open(
         self, options: Options, model: Model, optimizers: list[Optimizer], during: During
     ) -> None:
-        """Raises, with the reason, if nothing can be recorded."""
+        """Raises `NotImplementedError`, with the reason, if nothing can be recorded."""
 
     @abc.abstractmethod
     def close(self, error: BaseException | None) -> None: ...

@@ -83,6 +83,24 @@ def sublayers(layer: Layer) -> list[Layer]:
     return list(layer._flatten_layers(include_self=False, recursive=False))
 
 
+def all_layers(model: Model) -> list[Layer]:
+    return list(model._flatten_layers())
+
+
+def recurrent_states(layer: Layer) -> list[Variable]:
+    """Those that a stateful layer carries from batch to batch. Keras lists them nowhere."""
+    states = getattr(layer, "states", None) if is_recurrent(layer) else None
+    return sys.modules["keras"].tree.flatten(states) if states is not None else []
+
+
+def assignments() -> list[Target]:
+    """The methods by which Keras 3 writes a variable."""
+    variable = sys.modules["keras.src.backend"].Variable
+    owners = (cls for cls in variable.__mro__ if cls.__module__.startswith(_OWN_MODULES))
+    names = ("assign", "assign_add", "assign_sub")
+    return [(owner, name) for owner in owners for name in names if name in vars(owner)]
+
+
 def own_weights(layer: Layer) -> list[Variable]:
     if is_legacy(layer):
         # A legacy metric is a layer too.
@@ -140,6 +158,19 @@ def clipping(optimizer: Optimizer) -> Target:
     return optimizer, "_clip_gradients" if hasattr(
         optimizer, "_clip_gradients"
     ) else "_transform_gradients"
+
+
+def rate_or_schedule(optimizer: Optimizer) -> Any:
+    """As it was given, and not evaluated."""
+    if hasattr(optimizer, "_hyper"):
+        return optimizer._hyper["learning_rate"]
+    return optimizer._learning_rate
+
+
+def rate_computation(optimizer: Optimizer) -> Target:
+    """The method that calls its schedule. It returns the rate, or else sets `learning_rate`."""
+    names = ("_get_current_learning_rate", "_compute_current_learning_rate", "_decayed_lr")
+    return optimizer, next(name for name in names if hasattr(optimizer, name))
 
 
 def threshold(optimizer: Optimizer) -> tuple[Clipping, float] | None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,4 +23,16 @@ def hooked(
     owner: object, name: str, hook: Callable[..., Any]
 ) -> contextlib.AbstractContextManager[None]:
     """`hook` takes the original method, and then its arguments."""
-    return shadowed(owner, name, functools.partial(hook, getattr(owner, name)))
+    return shadowed(owner, name, functools.partial(in_this_process(hook), getattr(owner, name)))
+
+
+def in_this_process(hook: Callable[..., Any]) -> Callable[..., Any]:
+    """A child that is forked during a step inherits the hook, and calls the original."""
+    process = os.getpid()
+
+    def call(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if os.getpid() == process:
+            return hook(original, *args, **kwargs)
+        return original(*args, **kwargs)
+
+    return call

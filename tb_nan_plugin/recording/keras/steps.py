@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import os
 import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -34,29 +35,35 @@ class Steps:
         self.driver = driver
         self.epoch: int | None = None
         self.trained = 0  # batches, in that epoch
-        self._abandoned: weakref.finalize[[Unfinished], Steps] | None = None
+        self._abandoned: weakref.finalize[..., Steps] | None = None
+        self._process = os.getpid()
         self._methods: dict[KerasStep, _Method] = {}
         self._logs: object = None  # of the last training step that stands
 
     @property
     def is_open(self) -> bool:
-        return self._abandoned is not None
+        return self._abandoned is not None and self.is_of_this_process
+
+    @property
+    def is_of_this_process(self) -> bool:
+        """A forked child inherits the recording, and must leave it alone."""
+        return self._process == os.getpid()
 
     def open(self, options: Options, model: Model, during: During) -> None:
         self.driver.open(options, model, _optimizers_of(model), during)
         self.driver.recorder.stopping.enforced = True
         self.epoch, self.trained, self._logs = None, 0, None
-        self._abandoned = weakref.finalize(self, self.driver.close, Unfinished())
+        self._abandoned = weakref.finalize(self, _close, self.driver, self._process, Unfinished())
 
     def close(self, error: BaseException | None) -> None:
         abandoned, self._abandoned = self._abandoned, None
         if abandoned and abandoned.detach():
             for method in self._methods.values():
                 method.position = Position()  # lets go of the user's data
-            self.driver.close(error)
+            _close(self.driver, self._process, error)
 
     def prepare(self, model: Model, kind: KerasStep, position: Position) -> None:
-        """Keras's method has begun. Raises, with the reason, if its steps cannot be watched."""
+        """Keras's method has begun. Raises `NotImplementedError` if it cannot be watched."""
         known = self._methods.pop(kind, None)
         keras_private.require_stock_function(model, kind)
         holder, key = slot = keras_private.function_slot(model, kind)
@@ -109,9 +116,10 @@ class Steps:
         """One call for each step, so that the failing one can be stopped at and run again."""
         driver, outputs = self.driver, []
         for number, data in enumerate(batches, first):
-            position = copy.copy(method.position)
-            position.epoch, position.batch = self.epoch, number
-            driver.move_to(kind, position)
+            with driver.recorder.faults.contained("A batch's place in the data was not recorded"):
+                position = copy.copy(method.position)
+                position.epoch, position.batch = self.epoch, number
+                driver.move_to(kind, position)
             output = step(data)
             if kind != "train":
                 outputs.append(output)
@@ -130,8 +138,16 @@ class Steps:
         if not self.driver.skipped:
             self._logs = logs
         elif self._logs is None:  # as metrics are before their first update
-            self._logs = self.driver.zeros_like(logs)
+            self._logs = logs
+            with self.driver.recorder.faults.contained("Other callbacks see a skipped step's logs"):
+                self._logs = self.driver.zeros_like(logs)
         return self._logs
+
+
+def _close(driver: Driver, process: int, error: BaseException | None) -> None:
+    if process == os.getpid():
+        with driver.recorder.faults.contained("The last steps may not be recorded"):
+            driver.close(error)
 
 
 def _optimizers_of(model: Model) -> list[Optimizer]:

@@ -47,15 +47,25 @@ def route(parts: tuple[str, Describe, Any, Any], data: object, kind: tuple[str, 
 
 def _record(parts: tuple[str, Describe, Any, Any], data: object) -> Any:
     request = Request(*parts)
-    framework = _framework_of(data)
-    if framework is None:
-        framework = next((name for name, is_open in monitored.items() if is_open()), None)
-    if framework in (None, "tensorflow") and not _is_tensorflow(request.writer, or_none=True):
-        call = request.describe(Arguments())
+    try:
+        watching = (name for name, is_open in monitored.items() if is_open())
+        framework = _framework_of(data) or next(watching, "tensorflow")
+        on_host = framework == "tensorflow" and not _is_tensorflow(request.writer, or_none=True)
+    except Exception as error:
+        writers.faults().report(error, writers.UNRECORDED)
+        return False
+    return _record_on_host(request) if on_host else side(framework).record(request)
+
+
+def _record_on_host(request: Request) -> bool:
+    call = request.describe(Arguments())
+    try:
         with np.errstate(all="ignore"):
             rows = np.array([host.row(*parts) for parts in call.values()]).reshape(-1, stats.FIELDS)
-        return writers.write(request.writer, request.name, call, rows, request.step)
-    return side(framework or "tensorflow").record(request)
+    except Exception as error:
+        writers.faults().report(error, writers.UNRECORDED)
+        return False
+    return writers.write(request.writer, request.name, call, rows, request.step)
 
 
 @functools.cache

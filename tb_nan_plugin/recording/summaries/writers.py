@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import tempfile
 import weakref
 from typing import Any, SupportsInt
 
@@ -11,7 +12,10 @@ from tensorboard.compat.proto import event_pb2, summary_pb2, types_pb2
 from tb_nan_plugin.format import events, packed, stats
 from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
+
+UNRECORDED = "A summary call recorded nothing"
 
 # By writer and call: which of its rows held NaN, +Inf or -Inf the last time.
 _seen: "weakref.WeakKeyDictionary[object, dict[tuple[Tensor, ...], Bools]]" = (
@@ -29,6 +33,12 @@ def is_writer(writer: object) -> bool:
     return hasattr(writer, "_get_file_writer")
 
 
+@functools.cache
+def faults() -> Faults:
+    """For summary calls outside any Monitor, which have no folder of their own."""
+    return Faults(tempfile.gettempdir())
+
+
 def write(
     writer: Any, name: str, call: SummaryCall, rows: Floats, step: SupportsInt | None
 ) -> bool:
@@ -40,6 +50,14 @@ def write(
         )
     if step is None:
         raise ValueError(f"{call.label}: no step is given. Pass step=, as for writer.add_scalar.")
+    number = int(step)
+    with faults().contained(UNRECORDED):
+        _write(writer, name, call, rows, number)
+        return True
+    return False
+
+
+def _write(writer: Any, name: str, call: SummaryCall, rows: Floats, step: int) -> None:
     tensors, table = call.named(name).tensors, call.with_totals(rows)
     event = event_pb2.Event()
     # A tag of our own, so that add_scalar can go on using the same name.
@@ -52,9 +70,8 @@ def write(
         value.tensor.tensor_shape.dim.add(size=size)
     file = writer._get_file_writer()
     own_event = sys.modules[type(file).__module__].event_pb2.Event  # tensorboardX has its own.
-    file.add_event(own_event.FromString(event.SerializeToString()), int(step))
+    file.add_event(own_event.FromString(event.SerializeToString()), step)
     seen, now = _seen.setdefault(writer, {}), table[:, stats.NON_FINITE] > 0
     if (now & ~seen.get(tensors, np.False_)).any():
         writer.flush()
     seen[tensors] = now
-    return True

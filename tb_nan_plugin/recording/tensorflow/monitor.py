@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any
 
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import (
     Detail,
@@ -22,7 +23,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
 )
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
 from tb_nan_plugin.recording.tensorflow.ran import Ran
-from tb_nan_plugin.recording.tensorflow.session import Session
+from tb_nan_plugin.recording.tensorflow.session import UNRECORDED, Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import batch_of
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, active
@@ -87,8 +88,10 @@ class Monitor:
         self._stopped = False
         try:
             self._session = Session(options, models, optimizers)
-        except Exception as error:
+        except NotImplementedError as error:
             complain(f"Nothing is recorded, as {error}. Training goes on.")
+        except Exception as error:
+            Faults(options.folder).report(error, "Nothing is recorded")
 
     @property
     def should_stop(self) -> bool:
@@ -102,12 +105,12 @@ class Monitor:
         )
         if func is None:
             return lambda func: self.function(func, **options)
-        if self._session is None:
+        if self._open_session() is None:
             return tf.function(func, **options)
         if isinstance(func, Function):
             inner = func
             func = with_signature_of(inner, lambda *args, **kwargs: inner(*args, **kwargs))
-        return StepFunction(func, options, lambda: self._session)
+        return StepFunction(func, options, self._open_session)
 
     @contextlib.contextmanager
     def step(self, /, **inputs: object) -> Iterator[None]:
@@ -117,25 +120,32 @@ class Monitor:
                 "monitor.step is for eager code, and was entered inside a tf.function. Decorate "
                 "that function with monitor.function instead."
             )
-        session = self._session
-        if session is None or active():
+        session, batch = self._open_session(), None
+        if session and not active():
+            with session.recorder.faults.contained(UNRECORDED):
+                scope = self._step_scope = self._step_scope or session.scope_for("step")
+                session.sample(scope, _BLOCK)
+                batch = batch_of(inputs)
+        if session is None or batch is None:
             yield
             return
-        self._step_scope = self._step_scope or session.scope_for("step")
-        session.sample(self._step_scope, _BLOCK)
-        with eager_step(session, self._step_scope, batch_of(inputs)) as step:
+        with eager_step(session, scope, batch) as step:
             yield
-        assert step.report is not None
-        ran = Ran(session, step.report, lambda: step.batch, step.before, _NO_REPLAY)
-        ran.hand_over(_BLOCK, _BLOCK)
+        if step.report:
+            with session.recorder.faults.contained(UNRECORDED):
+                ran = Ran(session, step.report, lambda: step.batch, step.before, _NO_REPLAY)
+                ran.hand_over(_BLOCK, _BLOCK)
 
     def close(self) -> None:
         """Writes what is left. Decorated functions still work afterwards, and record nothing."""
         self._close(None)
 
+    def _open_session(self) -> Session | None:
+        return self._session if self._session and self._session.is_of_this_process else None
+
     def _close(self, error: BaseException | None) -> None:
         self._stopped = self.should_stop
-        session, self._session = self._session, None
+        session, self._session = self._open_session(), None
         if session is None:
             return
         if not session.recorder.begun and error is None:
@@ -143,7 +153,8 @@ class Monitor:
                 "The Monitor closed without having seen a step. Decorate the step with "
                 "@monitor.function, or put it in `with monitor.step(...):` if it runs eagerly."
             )
-        session.close(error)
+        with session.recorder.faults.contained("The last steps may not be recorded"):
+            session.close(error)
 
     def __enter__(self) -> "Monitor":
         return self

@@ -8,8 +8,8 @@ from tb_nan_plugin.recording.tensorflow.base.cells import Cell
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.ran import Ran
-from tb_nan_plugin.recording.tensorflow.session import Session
-from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Tracer
+from tb_nan_plugin.recording.tensorflow.session import UNRECORDED, Session
+from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Tracer
 
 _NO_REPLAY = "the monitored function is called inside another tf.function"
 
@@ -28,30 +28,33 @@ def call_nested(
     function: object,
     name: str,
 ) -> Any:
-    """The host hears of each step through an op, whose answer says whether to undo it."""
+    """The host hears of each step through an op, whose answer says whether to undo it.
+
+    The step must have been traced.
+    """
     session = current()
     assert session is not None
-    try:
-        tracer.trace_for(arguments)
+    faults, before = session.recorder.faults, None
+    with faults.contained("Steps cannot be undone"):
         before = session.guard_for(tracer, name).before_nested_step()
-        result, vector, _ = tracer.function(*arguments.args, **arguments.kwargs)
-    finally:
-        tracer.progress = Progress.RUNNING
-    with tf.init_scope():
+    result, vector, _ = tracer.function(*arguments.args, **arguments.kwargs)
+    with faults.contained("Not recorded: the state before the first step"), tf.init_scope():
         session.prepare(tracer.plans[-1])
 
     def hand_over(vector: tf.Tensor) -> bool:
         if (session := current()) is None:
             return False
-        report = tracer.read((None, vector, []))
-        ran = Ran(session, report, list, before and _InGraph(), _NO_REPLAY)
+        ran = None
         try:
-            ran.hand_over(function, name)
+            with session.recorder.faults.contained(UNRECORDED):
+                report = tracer.read((None, vector, []))
+                ran = Ran(session, report, list, before and _InGraph(), _NO_REPLAY)
+                ran.hand_over(function, name)
+                session.sample(report.plan.scope, function)  # for the next call
         except NumericsError as error:
             session.raised_in_graph = error
             return True
-        session.sample(report.plan.scope, function)  # for the next call
-        return ran.undone
+        return ran is not None and ran.undone
 
     def raise_error() -> None:
         if (session := current()) and session.raised_in_graph:

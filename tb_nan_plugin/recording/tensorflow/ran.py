@@ -87,12 +87,12 @@ class Ran:
     def replay(self, step: int) -> Replayed:
         assert not isinstance(self._replayable, str)
         replayer, call = self._replayable
-        return replayer.explain(call, step)
+        return replayer.explain(self._in_time(call), step)
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
         assert not isinstance(self._replayable, str)
         replayer, call = self._replayable
-        return replayer.explain_spike(call, layers=layers)
+        return replayer.explain_spike(self._in_time(call), layers=layers)
 
     def undo(self, step: int) -> Rescue | None:
         before, snapshot, lost_from = self._before, self._session.snapshot, None
@@ -114,6 +114,9 @@ class Ran:
         }
         lost = any(content is None for content in contents.values())
         return {} if lost else {name: _array(content) for name, content in contents.items()}
+
+    def _in_time(self, call: Call) -> Call:
+        return dataclasses.replace(call, deadline=self._session.cluster.deadline())
 
     def _old_value(self, variable: Variable) -> Content | None:
         cell = next(iter(cells_of([variable]).values()))

@@ -1,6 +1,7 @@
 """Ties the models and optimizers of one Monitor, or of one `fit`, to a recorder."""
 
 import atexit
+import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 
@@ -25,6 +26,7 @@ from tb_nan_plugin.recording.tensorflow.tracing.measuring import Sampling
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope
 from tb_nan_plugin.recording.tensorflow.tracing.weights import variables_of
 
+UNRECORDED = "A step was not recorded"
 _STAGES_PER_FUNCTION = 1000
 
 
@@ -50,7 +52,7 @@ class Session:
         self.bad_optimizer_state = False
         self.raised_in_graph: NumericsError | None = None  # TensorFlow hands on only its text
         self.last_steps: dict[object, int] = {}  # in which each function that trains last ran
-        self._during = during
+        self._during, self._process = during, os.getpid()
         self._initial: InitialState | None = None
         self._late: tuple[Callable[[], object], int | None, int | None] | None = None
         # Unless the state before a failing step is needed, nothing has to wait for its statistics.
@@ -59,6 +61,11 @@ class Session:
             atexit.register(self.catch_up)
         self._plans = weakref.WeakSet[Plan]()
         self._stages: set[int] = set()  # the first of each function that trains
+
+    @property
+    def is_of_this_process(self) -> bool:
+        """A forked child inherits the session, and must leave it alone."""
+        return self._process == os.getpid()
 
     def scope_for(self, function_name: str | None) -> Scope:
         """The rows of a function begin with its name, if another one has trained before it."""
@@ -97,9 +104,7 @@ class Session:
         try:
             self._initial = InitialState(weights, optimizers, folder, workers, self._during, _norm)
         except Exception as error:
-            self.recorder.problem(
-                f"Not recorded: the state before the first step ({error!r:.200})."
-            )
+            self.recorder.faults.report(error, "Not recorded: the state before the first step")
             self._initial = InitialState({}, {}, folder, workers, self._during, _norm)
         self.bad_optimizer_state = bool(self._initial.start.bad_optimizer_state)
         self.recorder.begin(self._initial.start, self._initial.hazards)
@@ -110,8 +115,8 @@ class Session:
             return
         self._plans.add(plan)
         self.begin(plan.weights, plan.optimizers)
-        for message in plan.problems:
-            self.recorder.problem(message)
+        for consequence, error in plan.faults.items():
+            self.recorder.faults.report(error, consequence)
         if plan.trains:
             self._stages.add(plan.scope.first_stage)
             for kind, (tensor, message) in plan.hazards.items():
@@ -125,14 +130,15 @@ class Session:
 
     def catch_up(self) -> None:
         """Records the step that was put off, if there is one."""
-        if self._late:
+        if self._late and self.is_of_this_process:
             position, (hand_over, epoch, batch), self._late = (
                 self.recorder.position,
                 self._late,
                 None,
             )
             now, position.epoch, position.batch = (position.epoch, position.batch), epoch, batch
-            hand_over()
+            with self.recorder.faults.contained(UNRECORDED):
+                hand_over()
             position.epoch, position.batch = now
 
     def check_optimizer_state(self) -> None:
@@ -150,12 +156,10 @@ class Session:
     def close(self, error: BaseException | None = None) -> None:
         recorder, poisoned = self.recorder, None
         atexit.unregister(self.catch_up)
-        try:
+        with recorder.faults.contained("Not recorded: the state after the last step"):
             self.catch_up()
             if self._initial:
                 poisoned = self._initial.close(recorder)
-        except Exception as fault:
-            recorder.problem(f"Not recorded: the state after the last step ({fault!r:.200}).")
         recorder.close(error, poisoned=poisoned)
         recorder.position = self.evaluation_position = Position()  # lets go of the user's data
 

@@ -3,12 +3,15 @@
 import contextlib
 import enum
 import functools
+import traceback
 import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
+from tb_nan_plugin.recording.tensorflow.base.origins import is_raised_by_user
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
@@ -16,7 +19,7 @@ from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.nested_step import call_nested
 from tb_nan_plugin.recording.tensorflow.ran import Ran
 from tb_nan_plugin.recording.tensorflow.replay.replayer import Call, Replayer
-from tb_nan_plugin.recording.tensorflow.session import Session
+from tb_nan_plugin.recording.tensorflow.session import UNRECORDED, Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import (
     Arguments,
     Outputs,
@@ -32,6 +35,7 @@ _XLA_REFUSALS = (
     tf.errors.InternalError,
 )
 _GONE = "the state before the step was not kept"
+_NO_MEMORY = "the device has no memory for it, and part of one update may be made twice"
 _RAISED = "The failing batch raised InvalidArgumentError, so its numbers come from a replay."
 
 
@@ -72,7 +76,8 @@ class StepFunction:
         self._tracer = Tracer(function, options, keras_step)
         self._replayer = Replayer(self._tracer)
         self._prepared_for: Session | None = None
-        self._guard: Guard  # for that session
+        self._guard: Guard | None = None  # for that session
+        self.spec: object = None  # of its one argument, if it is to be traced for that
 
     def __get__(self, instance: object, owner: type | None = None) -> "StepFunction":
         """As with tf.function, each instance gets a method with traces of its own."""
@@ -96,12 +101,21 @@ class StepFunction:
         session, arguments = self._session(), Arguments(args, kwargs)
         if session is None or self._mode is _Mode.UNHOOKED or active():
             return self._plain(*args, **kwargs)
-        if self._prepared_for is not session or not tf.executing_eagerly():
-            self._enter(session)
-            if not tf.executing_eagerly():
-                return self._call_nested(session, arguments)
-        assert self._tracer.scope is not None
-        session.sample(self._tracer.scope, self._token)
+        if tensorflow_private.replica_id() is not None:
+            raise RuntimeError(
+                "A monitored function was called inside strategy.run. Put it the other way "
+                "round: call strategy.run(step, ...) inside the function that you decorate."
+            )
+        tracer = self._tracer
+        with session.recorder.faults.contained(UNRECORDED):
+            name = None if tracer.keras_step else self._name
+            tracer.scope = tracer.scope or session.scope_for(name)
+            if tf.executing_eagerly():
+                session.sample(tracer.scope, self._token)
+        if tracer.scope is None:
+            return self._plain(*args, **kwargs)
+        if not tf.executing_eagerly():
+            return self._call_nested(session, arguments)
         if self._mode is _Mode.EAGER or tf.config.functions_run_eagerly():
             return self._call_eagerly(session, arguments)
         return self._call_graph(session, arguments)
@@ -110,46 +124,71 @@ class StepFunction:
         """Keras's TensorBoard callback writes the graph of `function`, and fails if it has none."""
         tensorflow_private.lend_trace(function, self._tracer.function, self._plain)
 
-    def _enter(self, session: Session) -> None:
-        if tensorflow_private.replica_id() is not None:
-            raise RuntimeError(
-                "A monitored function was called inside strategy.run. Put it the other way "
-                "round: call strategy.run(step, ...) inside the function that you decorate."
-            )
-        tracer = self._tracer
-        tracer.scope = tracer.scope or session.scope_for(None if tracer.keras_step else self._name)
-
     def _call_graph(self, session: Session, arguments: Arguments) -> Any:
         tracer, before = self._tracer, None
         try:
             if self._prepared_for is not session:
-                self._prepare(session, arguments)
-            before = self._guard.before_step(arguments, wary=session.bad_optimizer_state)
+                # Tracing makes the variables, so they can be looked at before the first update.
+                tracer.trace_for(
+                    Arguments((self.spec,), {}) if self.spec is not None else arguments
+                )
+            before = self._before_step(session, arguments)
             outputs = tracer.call(arguments)
         except tensorflow_private.UnliftableError:
             return self._call_unrecorded_once(session, arguments)
         except Exception as error:
-            if not (fault := self._fault_of_ours(error)):
+            if not self._may_be_ours(error):
                 self._examine_error(session, arguments, before, error)
                 raise
+            fault = error
+            if isinstance(error, tf.errors.ResourceExhaustedError):
+                traceback.clear_frames(error.__traceback__)  # They hold the device's memory.
         else:
             return self._finish(session, arguments, outputs, before)
         finally:
             tracer.progress = Progress.RUNNING
         if before:
-            before.put_back()
+            with session.recorder.faults.contained("A part of a step may be made twice"):
+                before.put_back()
             del before
         return self._call_unhooked(session, arguments, fault)
+
+    def _before_step(self, session: Session, arguments: Arguments) -> Before | None:
+        faults, tracer = session.recorder.faults, self._tracer
+        if self._prepared_for is not session:
+            self._prepared_for, self._guard = session, None
+            with faults.contained("Steps cannot be undone or replayed"):
+                self._guard = session.guard_for(tracer, self._name)
+            with faults.contained("Not recorded: the state before the first step"):
+                session.prepare(tracer.plans[-1])
+        try:
+            if self._guard:
+                return self._guard.before_step(arguments, wary=session.bad_optimizer_state)
+        except Exception as error:
+            faults.report(error, "A step cannot be undone or replayed")
+        tracer.gate.set(None)
+        return None
 
     def _finish(
         self, session: Session, arguments: Arguments, outputs: Outputs, before: Before | None
     ) -> Any:
-        if session.reads_late and all(plan.trains for plan in self._tracer.plans):
-            session.record_late(functools.partial(self._hand_over_late, session, outputs[1]))
+        faults = session.recorder.faults
+        try:
+            if session.reads_late and all(plan.trains for plan in self._tracer.plans):
+                session.record_late(functools.partial(self._hand_over_late, session, outputs[1]))
+                return outputs[0]
+            report = self._tracer.read(outputs)
+        except Exception as error:
+            faults.report(error, UNRECORDED)
             return outputs[0]
-        report = self._tracer.read(outputs)
-        if before:
-            report = self._guard.after_step(arguments, report, before)
+        try:
+            if before and self._guard:
+                report = self._guard.after_step(arguments, report, before)
+        except tf.errors.OpError:
+            raise  # from the update that was held back, and has now been made
+        except Exception as error:
+            faults.report(error, UNRECORDED)
+            return report.result
         self._hand_over(session, arguments, report, before)
         return report.result
 
@@ -161,22 +200,30 @@ class StepFunction:
         first_trace = tensorflow_private.first_trace(self._tracer.function)
         return first_trace(*arguments.args, **arguments.kwargs)[0]
 
-    def _call_unhooked(self, session: Session, arguments: Arguments, fault: str) -> Any:
-        """If the fault is the step's own, this raises it again, without us."""
+    def _call_unhooked(self, session: Session, arguments: Arguments, fault: Exception) -> Any:
+        """If the error is the step's own, this raises it again, without us."""
         result = self._plain(*arguments.args, **arguments.kwargs)
-        self._mode = _Mode.UNHOOKED
-        session.begin({}, {})
-        session.catch_up()
-        if self._tracer.keras_step in (None, "train"):
-            session.recorder.broke_off(fault)
-        else:
-            session.recorder.problem(f"Evaluation is not watched: {fault}.")
+        self._mode, recorder = _Mode.UNHOOKED, session.recorder
+        no_memory = isinstance(fault, tf.errors.ResourceExhaustedError)
+        with recorder.faults.contained("Nothing more is recorded"), tf.init_scope():
+            session.begin({}, {})
+            session.catch_up()
+            if self._tracer.keras_step in (None, "train"):
+                recorder.broke_off(_NO_MEMORY if no_memory else fault)
+            elif no_memory:
+                recorder.problem("Evaluation is not watched: the device has no memory for it.")
+            else:
+                recorder.faults.report(fault, "Evaluation is not watched")
         return result
 
     def _call_eagerly(self, session: Session, arguments: Arguments) -> Any:
-        tracer = self._tracer
+        tracer, batch, before = self._tracer, None, None
         assert tracer.scope is not None
-        batch, before = tracer.batch(arguments), None
+        if tracer.takes(arguments):
+            with session.recorder.faults.contained(UNRECORDED):
+                batch = tracer.batch(arguments)
+        if batch is None:
+            return self._python(*arguments.args, **arguments.kwargs)
         try:
             with eager_step(session, tracer.scope, batch, tracer.keras_step) as step:
                 before = step.before
@@ -184,8 +231,8 @@ class StepFunction:
         except Exception as error:
             self._examine_error(session, arguments, before, error)
             raise
-        assert step.report is not None
-        self._hand_over(session, arguments, step.report, step.before)
+        if step.report:
+            self._hand_over(session, arguments, step.report, step.before)
         return step.result
 
     def _call_nested(self, session: Session, arguments: Arguments) -> Any:
@@ -195,44 +242,57 @@ class StepFunction:
                 "the outermost function with monitor.function."
             )
             return self._plain(*arguments.args, **arguments.kwargs)
-        return call_nested(self._tracer, arguments, self._session, self._token, self._name)
+        try:
+            self._tracer.trace_for(arguments)
+        except Exception as error:
+            if not self._may_be_ours(error):
+                raise
+            fault = error
+        else:
+            return call_nested(self._tracer, arguments, self._session, self._token, self._name)
+        finally:
+            self._tracer.progress = Progress.RUNNING
+        return self._call_unhooked(session, arguments, fault)
 
-    def _prepare(self, session: Session, arguments: Arguments) -> None:
-        """Tracing makes the variables, so they can be looked at before the first update."""
-        self._tracer.trace_for(arguments)
-        self._prepared_for, self._guard = session, session.guard_for(self._tracer, self._name)
-        session.prepare(self._tracer.plans[-1])
-
-    def _fault_of_ours(self, error: Exception) -> str | None:
-        """Why the step might work without us, if it might."""
+    def _may_be_ours(self, error: Exception) -> bool:
+        """Whether the step might work without us."""
         if isinstance(error, tf.errors.ResourceExhaustedError):
-            return "the device has no memory for it, and part of one update may be made twice"
-        progress, xla = self._tracer.progress, self._tracer.compiles
-        refused = progress is Progress.COMPILING and xla and isinstance(error, _XLA_REFUSALS)
-        if progress is Progress.TRACING or refused:
-            return f"the step cannot be hooked ({type(error).__name__}: {error!s:.300})"
-        return None
+            return True
+        if self._tracer.progress in (Progress.TRACING, Progress.TRACING_STEP):
+            return self._tracer.progress is Progress.TRACING or not is_raised_by_user(error)
+        compiling = self._tracer.progress is Progress.COMPILING and self._tracer.compiles
+        return compiling and isinstance(error, _XLA_REFUSALS)
 
     def _examine_error(
         self, session: Session, arguments: Arguments, before: Before | None, error: Exception
     ) -> None:
         """Checks raise on a NaN, and the CPU's kernels on a bad label. The error goes on."""
-        if isinstance(error, tf.errors.InvalidArgumentError) and session.recorder.options.replay:
-            with contextlib.suppress(Exception):  # A step that is broken breaks its replay too.
-                if report := self._replayer.behind_error(arguments, before):
-                    session.recorder.remark(_RAISED)
-                    self._hand_over(session, arguments, report, before)
+        recorder = session.recorder
+        if not isinstance(error, tf.errors.InvalidArgumentError) or not recorder.options.replay:
+            return
+        # The user's error goes on in place of the one that on_failure="raise" asks for.
+        with (
+            contextlib.suppress(NumericsError),
+            recorder.faults.contained("A step that raised could not be examined"),
+        ):
+            if report := self._replayer.behind_error(arguments, before, session.cluster.deadline()):
+                recorder.remark(_RAISED)
+                self._hand_over(session, arguments, report, before)
 
     def _hand_over(
         self, session: Session, arguments: Arguments, report: Report, before: Before | None
     ) -> None:
-        batch = functools.partial(self._tracer.batch, arguments)
-        lost = report.plan.trains and before is None
-        replay = _GONE if lost else (self._replayer, Call(arguments, report, before))
-        ran = Ran(session, report, batch, before, replay)
-        healthy = ran.hand_over(self._token, self._name, self._tracer.keras_step)
-        if healthy and session.recorder.options.needs_state:
-            self._replayer.was_healthy(arguments, report)
+        session.skipped = False
+        try:
+            batch = functools.partial(self._tracer.batch, arguments)
+            lost = report.plan.trains and before is None
+            call = Call(arguments, report, before)
+            ran = Ran(session, report, batch, before, _GONE if lost else (self._replayer, call))
+            healthy = ran.hand_over(self._token, self._name, self._tracer.keras_step)
+            if healthy and session.recorder.options.needs_state:
+                self._replayer.was_healthy(arguments, report)
+        except Exception as error:
+            session.recorder.faults.report(error, UNRECORDED)
 
     def _hand_over_late(self, session: Session, vector: tf.Tensor) -> None:
         report = self._tracer.read((None, vector, []))

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import zlib
 from collections.abc import Callable
-from typing import SupportsInt
+from typing import Any, SupportsInt, TypeVar
 
 from tb_nan_plugin.format import packed
 from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
@@ -18,6 +18,8 @@ from tb_nan_plugin.recording.tensorflow.kernel.flushing import Flusher, flusher_
 from tb_nan_plugin.recording.tensorflow.kernel.packing import pack
 from tb_nan_plugin.recording.tensorflow.tracing import calls, trace
 from tb_nan_plugin.recording.tensorflow.tracing.calls import SummaryCall
+
+T = TypeVar("T")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -34,7 +36,7 @@ def record(request: Request) -> tf.Tensor:
     """Joins a monitored step, or else writes as `tf.summary.scalar` does."""
     name, call, writer = request.name, request.describe(calls.ARGUMENTS), request.writer
     with contextlib.nullcontext() if writer is None else writer.as_default():
-        return _unless_names_moved(lambda: _write(name, call, request.step), False)
+        return _write(name, call, request.step)
 
 
 def has_writer(given: object) -> bool:
@@ -45,30 +47,45 @@ def has_writer(given: object) -> bool:
 
 def v1_op(name: str, call: SummaryCall) -> tf.Tensor:
     """A serialized `Summary` for a Session to fetch."""
-    return _unless_names_moved(lambda: _v1_op(name, call), b"")
+    if tf.executing_eagerly():
+        raise RuntimeError(
+            f"{call.label}: summary_v1 builds ops for a Session. Use tb_nan_plugin.summary in "
+            "eager code and in tf.function."
+        )
+    if _contained(tensorflow_private.in_v1_branch_or_loop):
+        raise RuntimeError(
+            f"{call.label}: merge_all() cannot fetch a summary from inside a loop, a branch or a "
+            "tf.function. Return the tensor and record it outside, or use tb_nan_plugin.summary."
+        )
+    op = _contained(lambda: _v1_op(name, call))
+    return tf.constant(b"") if op is None else op
 
 
-def _unless_names_moved(record: Callable[[], tf.Tensor], nothing: bool | bytes) -> tf.Tensor:
-    """A call needs few private names, so it is tried even where Monitor would decline."""
+def _contained(work: Callable[[], T]) -> T | None:
+    """None after a fault. A call needs few private names, so it is tried even if some are gone."""
     try:
-        return record()
-    except AttributeError:
-        if not (missing := tensorflow_private.missing_names()):
-            raise
-    complain(
-        f"Summary calls record nothing: TensorFlow {tf.__version__} lacks {', '.join(missing)}. "
-        "Upgrade tb-nan-plugin. Training goes on."
-    )
-    return tf.constant(nothing)
+        return work()
+    except Exception as error:
+        if isinstance(error, AttributeError) and (missing := tensorflow_private.missing_names()):
+            complain(
+                f"Summary calls record nothing: TensorFlow {tf.__version__} lacks "
+                f"{', '.join(missing)}. Upgrade tb-nan-plugin. Training goes on."
+            )
+        else:
+            writers.faults().report(error, writers.UNRECORDED)
+    return None
 
 
 def _write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
-    if (recording := trace.active()) and recording.accepts_here():
-        recording.add_call(call.named(name))
-        return tf.constant(True)
-    if (writer := tensorflow_private.summary_writer()) is None:
+    """The checks of the arguments, and the user's `record_if`, raise as they are."""
+    if (recording := trace.active()) and _contained(recording.accepts_here):
+        with recording.guard("a summary call"):
+            recording.add_call(call.named(name))
+            return tf.constant(True)
         return tf.constant(False)
-    if tensorflow_private.in_xla():
+    if (writer := _contained(tensorflow_private.summary_writer)) is None:
+        return tf.constant(False)
+    if _contained(tensorflow_private.in_xla):
         raise ValueError(
             f"{call.label}: summary ops do not compile under jit_compile=True. Use "
             "@monitor.function(jit_compile=True) from tb_nan_plugin.Monitor in place of "
@@ -83,20 +100,29 @@ def _write(name: str, call: SummaryCall, step: SupportsInt | None) -> tf.Tensor:
             f"{call.label}: no step is set. Pass step=, such as optimizer.iterations, or call "
             "tf.summary.experimental.set_step first."
         )
-    with tf.summary.experimental.summary_scope(name, PLUGIN_NAME) as (tag, _):
-        call = call.named(tag)
-        # A tag of our own, so that tf.summary.scalar can go on using the same name.
-        tag = f"{tag}/{PLUGIN_NAME}"
-        if tf.executing_eagerly():
-            number = step if isinstance(step, int) else int(tf.convert_to_tensor(step))
-            return _write_now(tag, call, number, flusher_of(writer))
+    if tf.executing_eagerly():
+        step = step if isinstance(step, int) else int(tf.convert_to_tensor(step))
+    else:
         step = tf.cast(step, tf.int64) if tf.is_tensor(step) else tf.constant(step, tf.int64)
-        if not tf.inside_function():  # A Session would run the write alone, and no flush.
-            return tf.summary.write(
-                tag, lambda: _payload(calls.measure(call)), step, _metadata(call.tensors)
-            )
-        traced = functools.partial(_write_traced, tag, call, step, flusher_of(writer))
-        return tf.cond(records, traced, lambda: tf.constant(False))
+    with tf.summary.experimental.summary_scope(name, PLUGIN_NAME) as (tag, _):
+        written = _contained(lambda: _write_tagged(tag, call, step, records, writer))
+    return tf.constant(False) if written is None else written
+
+
+def _write_tagged(
+    tag: str, call: SummaryCall, step: Any, records: tf.Tensor, writer: object
+) -> tf.Tensor:
+    call = call.named(tag)
+    # A tag of our own, so that tf.summary.scalar can go on using the same name.
+    tag = f"{tag}/{PLUGIN_NAME}"
+    if tf.executing_eagerly():
+        return _write_now(tag, call, step, flusher_of(writer))
+    if not tf.inside_function():  # A Session would run the write alone, and no flush.
+        return tf.summary.write(
+            tag, lambda: _payload(calls.measure(call)), step, _metadata(call.tensors)
+        )
+    traced = functools.partial(_write_traced, tag, call, step, flusher_of(writer))
+    return tf.cond(records, traced, lambda: tf.constant(False))
 
 
 def _write_now(tag: str, call: SummaryCall, step: int, flusher: Flusher) -> tf.Tensor:
@@ -121,16 +147,6 @@ def _write_table(tag: str, call: SummaryCall, table: tf.Tensor, step: int | tf.T
 
 
 def _v1_op(name: str, call: SummaryCall) -> tf.Tensor:
-    if tf.executing_eagerly():
-        raise RuntimeError(
-            f"{call.label}: summary_v1 builds ops for a Session. Use tb_nan_plugin.summary in "
-            "eager code and in tf.function."
-        )
-    if tensorflow_private.in_v1_branch_or_loop():
-        raise RuntimeError(
-            f"{call.label}: merge_all() cannot fetch a summary from inside a loop, a branch or a "
-            "tf.function. Return the tensor and record it outside, or use tb_nan_plugin.summary."
-        )
     scope = tf.compat.v1.get_default_graph().get_name_scope()
     call = call.named(f"{scope}/{name}" if scope else name)
     metadata = _metadata(call.tensors)

@@ -50,8 +50,12 @@ class Driver(driver.Driver):
             return output
 
         def execute(run: RunBatches, source: Iterable[object]) -> Any:
-            outputs = run(run_one, itertools.islice(source, steps_per_execution(model)))
-            step.stand_in_for(original)
+            count, faults = steps_per_execution(model), self.recorder.faults
+            with faults.contained("The step may be traced again for a shorter batch"):
+                step.spec = keras_private.spec_of_trace(original, kind, count, source)
+            outputs = run(run_one, itertools.islice(source, count))
+            with faults.contained("Keras's TensorBoard callback has no graph to write"):
+                step.stand_in_for(original)
             if kind == "predict" and len(outputs) > 1:
                 return keras_private.concatenate(model, outputs)
             return outputs[-1]

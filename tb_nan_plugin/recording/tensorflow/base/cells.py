@@ -29,6 +29,10 @@ class Cell:
         """No copy is made, until the variable is written while this value lives."""
         return tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.dtype)
 
+    def is_variable(self) -> bool:
+        with tf.init_scope():
+            return bool(tf.raw_ops.VarIsInitializedOp(resource=self.handle))
+
     def write(self, content: Content) -> None:
         tf.raw_ops.AssignVariableOp(resource=self.handle, value=as_tensor(content))
 
@@ -36,6 +40,13 @@ class Cell:
 def as_tensor(content: Content) -> tf.Tensor:
     """A tensor may share an array's memory, and a variable changes its own in place."""
     return tf.convert_to_tensor(content.copy()) if isinstance(content, np.ndarray) else content
+
+
+def on_the_host(content: tf.Tensor) -> Content:
+    """One that is there already is shared, until its variable is written."""
+    if tf.DeviceSpec.from_string(content.backing_device).device_type == "CPU":
+        return content
+    return np.array(tensorflow_private.view(content))
 
 
 class Cells(dict[int, Cell]):

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
@@ -34,9 +34,10 @@ from tb_nan_plugin.recording.keras.keras_private import optimizer_updates as opt
 from tb_nan_plugin.recording.keras.keras_private import optimizer_variables as optimizer_variables
 from tb_nan_plugin.recording.keras.keras_private import own_weights as own_weights
 from tb_nan_plugin.recording.keras.keras_private import parts as parts
+from tb_nan_plugin.recording.keras.keras_private import rate_computation as rate_computation
 from tb_nan_plugin.recording.keras.keras_private import storage as storage
 from tb_nan_plugin.recording.keras.keras_private import sublayers as sublayers
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import converted, tf
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import Function, converted, tf
 
 Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices
 
@@ -129,11 +130,8 @@ def learning_rate(optimizer: Optimizer) -> tf.Tensor | Variable | float | None:
     if not is_legacy(optimizer):
         rates = [tf.cast(storage(part.learning_rate), tf.float32) for part in parts(optimizer)]
         return rates[0] if len(rates) == 1 else tf.stack(rates)
-    rate = (
-        optimizer._learning_rate
-        if hasattr(optimizer, "_learning_rate")
-        else optimizer.learning_rate
-    )
+    rate = getattr(optimizer, "_learning_rate", None)
+    rate = optimizer.learning_rate if rate is None else rate
     return rate(optimizer.iterations) if callable(rate) else rate
 
 
@@ -179,6 +177,23 @@ def step_of(model: Model, kind: KerasStep) -> tuple[Callable[[object], Any], dic
 
     step.__name__ = f"{kind}_step"
     return step, {"jit_compile": jit_compile, "reduce_retracing": True, "autograph": False}
+
+
+def spec_of_trace(original: object, kind: KerasStep, count: int, source: object) -> object:
+    """Where Keras reads the batches inside its graph, it traces the step once, for their spec.
+
+    `original` is its function for one execution of `count` steps. None if it traces for each shape.
+    """
+    in_graph = isinstance(original, Function) or (count > 1 and kind != "predict")
+    spec = getattr(source, "element_spec", None) if in_graph else None
+    plain = (tf.TensorSpec, tf.RaggedTensorSpec, tf.SparseTensorSpec)
+    return spec if all(isinstance(part, plain) for part in tf.nest.flatten(spec)) else None
+
+
+def used_in_step(thing: object) -> list[object]:
+    """The attributes of a Keras object, without those that serve only the loop around a step."""
+    loop = ("history", "_eval_epoch_iterator", *(f"{k}_function" for k in get_args(KerasStep)))
+    return [value for name, value in getattr(thing, "__dict__", {}).items() if name not in loop]
 
 
 def concatenate(model: Model, outputs: list[Any]) -> Any:

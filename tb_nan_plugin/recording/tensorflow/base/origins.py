@@ -1,6 +1,7 @@
 """Which line, which layer, which forward op or which code of ours made each op of a traced step."""
 
 import contextlib
+import dis
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,21 @@ Mark = TypeVar("Mark")
 _finder = LineFinder(["tensorflow", "optree"])
 
 
+def is_raised_by_user(error: BaseException) -> bool:
+    """Whether a `raise` in the user's own code began it. AutoGraph and Keras raise it anew."""
+    while error.__context__ and type(error.__context__) is type(error):
+        error = error.__context__
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None:
+        return False
+    code = last.tb_frame.f_code
+    converted = "__autograph_generated" in code.co_filename
+    own = converted or _finder.nearest([(code.co_filename, 0, code.co_name, 0)]).file
+    return bool(own) and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+
+
 @dataclass(frozen=True)
 class InLayer:
     path: str
@@ -33,7 +49,7 @@ class GradientCall:
 
     stand_in: Any
     incoming: Sequence[tf.Tensor | None]  # the gradients of the forward op's outputs
-    begins: int  # the last op that its graph had before the call
+    begins: int  # the last op that the graph had before the call, if it has the forward op too
     outgoing: Sequence[tf.Tensor | None] = ()  # and of its inputs
 
     @cached_property

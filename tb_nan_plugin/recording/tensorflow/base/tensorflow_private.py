@@ -74,9 +74,10 @@ else:
 ConcreteFunction: TypeAlias = tf.types.experimental.ConcreteFunction
 UnliftableError: Any = getattr(lift_to_graph, "UnliftableError", ())
 GRADIENT_REGISTRY = getattr(ops, "_gradient_registry", None)
+FUNCTION_CALL = (getattr(concrete_function, "ConcreteFunction", _Missing), "_call_flat")
 _needed += [
     *((EagerTensor, name) for name in ("_numpy", "_datatype_enum", "_shape_tuple")),
-    (getattr(concrete_function, "ConcreteFunction", _Missing), "_call_flat"),
+    FUNCTION_CALL,
     (Function, "_clone"),
 ]
 
@@ -284,14 +285,14 @@ def variable_spec(handle: tf.Tensor) -> tf.TensorSpec | None:
 
 
 def run_op(
-    op: tf.Operation, inputs: Sequence[tf.Tensor], types: Mapping[str, Any] | None = None
+    op: tf.Operation, inputs: Sequence[tf.Tensor], changed: Mapping[str, Any] | None = None
 ) -> list[tf.Tensor]:
-    """Runs a graph's op eagerly, and in sight of any tape. `types` stand in for its attributes."""
+    """Runs a graph's op eagerly, in sight of any tape. `changed` stand in for its attributes."""
     if op.type == "Const":
         return [tf.constant(tf.make_ndarray(op.get_attr("value")), op.outputs[0].dtype)]
     attrs: list[Any] = []
     for attr in op.op_def.attr:
-        value = types[attr.name] if types and attr.name in types else op.get_attr(attr.name)
+        value = changed[attr.name] if changed and attr.name in changed else op.get_attr(attr.name)
         if attr.type == "shape":
             value = tf.TensorShape(value)
         elif attr.type == "list(shape)":
@@ -318,6 +319,12 @@ def worker_of(strategy: tf.distribute.Strategy) -> tuple[int, int]:
     """This worker's number, and how many there are."""
     extended = strategy.extended
     return getattr(extended, "_id_in_cluster", 0), getattr(extended, "_num_workers", 1)
+
+
+def collective_timeout(strategy: tf.distribute.Strategy) -> float | None:
+    """In seconds, if the strategy was given one."""
+    options = getattr(strategy.extended, "_communication_options", None)
+    return getattr(options, "timeout_seconds", None)
 
 
 def replica_id() -> int | None:

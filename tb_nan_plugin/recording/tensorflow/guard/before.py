@@ -3,11 +3,9 @@
 import time
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
+from tb_nan_plugin.recording.keras.attributes import Attributes
 from tb_nan_plugin.recording.recorder import Recorder
-from tb_nan_plugin.recording.tensorflow.base.cells import Cell, Cells, Content
-from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import view
+from tb_nan_plugin.recording.tensorflow.base.cells import Cell, Cells, Content, on_the_host
 
 _PATIENCE = 100  # A snapshot is due once training has taken this many times as long as one does.
 
@@ -18,6 +16,7 @@ class Before:
     def __init__(self, kept: Iterable[tuple[Cell, Content]] = ()) -> None:
         self._kept = {id(cell.handle): (cell, content) for cell, content in kept}
         self.changed: Sequence[Cells] | None = ()  # by the step, or None if that is not known
+        self.attributes: Attributes | None = None  # of an eager step that may be undone
 
     @property
     def whole(self) -> bool:
@@ -27,7 +26,7 @@ class Before:
         """For variables that the step has not changed yet."""
         for key in cells.keys() - self._kept.keys():
             content = cells[key].read()
-            self._kept[key] = cells[key], np.array(view(content)) if on_host else content
+            self._kept[key] = cells[key], on_the_host(content) if on_host else content
 
     def but(self, others: Iterable[tuple[Cell, Content]]) -> "Before":
         """The same, with other values for some variables."""
@@ -47,6 +46,8 @@ class Before:
         if whole := self.whole:
             for cell, content in self._kept.values():
                 cell.write(content)
+            if self.attributes:
+                self.attributes.put_back()
         return whole
 
 

@@ -25,9 +25,11 @@ class Choice(NamedTuple):
 
 def choose(writes: Writes, options: Options, *, wary: bool = False, workers: int = 1) -> Choice:
     """`wary` says that the next update may fail in a way that cannot be foreseen."""
-    # Under "warn" every update that is held back for failing has to be made after all.
-    can_hold = writes.unheld_size <= MOST_COPIED_BYTES and (options.rescue or writes.repeatable)
-    sure, fits = can_hold and writes.foreseeable and not wary, writes.size <= MOST_COPIED_BYTES
+    fits = writes.size <= MOST_COPIED_BYTES
+    # An update that is held back for nothing, or under "warn", has to be made after all.
+    may_hold = writes.repeatable or (options.rescue and not fits)
+    can_hold = writes.unheld_size <= MOST_COPIED_BYTES and may_hold
+    sure = can_hold and writes.foreseeable and not wary
     # So little is copied anyway, against a NaN that someone has put into the optimizer.
     little = options.rescue and writes.size <= _LITTLE_BYTES
     return Choice(

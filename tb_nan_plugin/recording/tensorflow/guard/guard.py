@@ -1,7 +1,9 @@
 """Sees to it that the state before a traced step is still there when the step has failed."""
 
 import contextlib
+import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,12 +18,16 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before, Snapshot
 from tb_nan_plugin.recording.tensorflow.guard.choice import Choice, Writes, choose
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
-from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Outputs, Report, Tracer
 
 # After a false alarm, or a sign that the next update may overflow, so many steps copy everything.
 _WARY_STEPS = 256
 _HUGE_WEIGHT = 1e18
 _SLACK = 0.05  # Limits that serve only a replay may be off by this, to save setting them each step.
+_UNGUARDED = (
+    "Undoing a step puts its variables back, and not what {} may change, such as a table, a queue "
+    "or a Python object."
+)
 
 
 class Guard:
@@ -52,6 +58,8 @@ class Guard:
                 "Spikes are not skipped: this update cannot be held back, and model and optimizer "
                 "are too large to copy in each step."
             )
+        if recorder.options.guards and self._unguarded:
+            recorder.problem(self._unguarded)
         if choice.snapshots and recorder.state is not State.FAILING:
             self._snapshot.renew_if_due(self._written, recorder)
         copied = self._written if choice.copies else self._unheld if choice.holds else Cells()
@@ -66,14 +74,28 @@ class Guard:
         with tf.init_scope():
             self._tracer.gate.set(None)
         options, size = self._recorder.options, self._written.size
+        if options.guards and self._unguarded:
+            self._recorder.problem(self._unguarded)
         if options.guards and choose(Writes(size, size), options).copies:
             return Before((cell, cell.read()) for cell in self._written.values())
+        if options.guards:
+            self._recorder.problem(
+                "No step is undone: inside another tf.function that takes a copy of model and "
+                "optimizer, which are too large. Decorate the outermost function."
+            )
         return None
 
     def after_step(self, arguments: Arguments, report: Report, before: Before) -> Report:
-        """Makes an update that was held back, unless the step is to be undone."""
-        if report.held and not self._stays_held(report):
-            report = self._let_through(arguments, report, before)
+        """Makes an update that was held back, unless the step is to be undone.
+
+        What that update raises is the user's own error. Our faults are contained.
+        """
+        faults, stays_held = self._recorder.faults, False
+        if report.held:
+            with faults.contained("A step could not be judged"):
+                stays_held = self._stays_held(report)
+            if not stays_held:
+                report = self._let_through(arguments, report, before)
         plan = report.plan
         made = plan.updated[: len(plan.updated) - report.held]
         before.changed = [plan.loose, *made] if plan.program else None
@@ -111,17 +133,21 @@ class Guard:
 
     def _let_through(self, arguments: Arguments, report: Report, before: Before) -> Report:
         """Takes the step again from its start, with the gate open."""
-        before.put_back()
-        with contextlib.suppress(MemoryError):  # The update matters more than the replay.
-            before.keep(Cells.union(report.plan.updated), on_host=True)
+        recorder = self._recorder
+        again: Callable[[], Outputs] = functools.partial(self._tracer.call, arguments)
+        with recorder.faults.contained("A step draws or fetches its values twice"):
+            again = self._tracer.repetition(arguments, report)
+        if not self._writes.repeatable:
+            recorder.problem(
+                "An update was held back for nothing, and its step is taken again. What that does "
+                "outside its variables may happen twice: model and optimizer are too large to copy."
+            )
+        with recorder.faults.contained("The state before a step was not kept"):
+            before.put_back()
+            with contextlib.suppress(MemoryError):  # The update matters more than the replay.
+                before.keep(Cells.union(report.plan.updated), on_host=True)
         self._tracer.gate.set(None)
-        try:
-            return self._tracer.repeat(arguments, report)
-        except Exception as error:
-            fault = f"{type(error).__name__}: {error!s:.300}"
-            self._recorder.problem(f"A step draws or fetches its values twice ({fault}).")
-        before.put_back()
-        return self._tracer.read(self._tracer.call(arguments))
+        return self._tracer.read(again())
 
     def _be_wary(self) -> None:
         self._wary_until = self._recorder.next_step + _WARY_STEPS
@@ -134,6 +160,8 @@ class Guard:
         self._written = Cells.union(program.written for program in programs)
         self._unheld = Cells.union(c for plan in plans for c in (plan.loose, *plan.updated[:-1]))
         self._takes_variables = any(program.takes_variables for program in programs)
+        unguarded = (program.named(op) for program in programs for op in program.unguarded)
+        self._unguarded = next(map(_UNGUARDED.format, unguarded), None)
         self._writes = Writes(
             self._written.size,
             self._unheld.size,

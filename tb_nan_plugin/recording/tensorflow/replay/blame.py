@@ -32,20 +32,27 @@ from tb_nan_plugin.recording.tensorflow.replay.values import (
     is_inexact,
     numbers,
 )
+from tb_nan_plugin.recording.tensorflow.step.effects import reaches_outside
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 Seen = dict[tuple[str, str], Kinds]  # by tensor name and op type
 
+_MOST_KEPT_BYTES = 8 << 20
 _SELECTS = ("Select", "SelectV2")
 _READS = ("ReadVariableOp", "ResourceGather", "ResourceGatherNd")
 _CONTAINERS = ("TensorList", "Optional", "ReadVariableOp")
 
 
 class Blame(Observer):
-    """`healthy` is what another Blame saw in a step that did not fail."""
+    """`healthy` is what another Blame saw in a step that did not fail.
 
-    def __init__(self, program: Program, healthy: Seen) -> None:
+    A forward op's inputs are kept for its backward ops while they are few, or if it is the `focus`.
+    """
+
+    def __init__(self, program: Program, healthy: Seen, focus: tf.Operation | None = None) -> None:
+        self.unseen: dict[Event, tf.Operation] = {}  # births whose forward inputs were not kept
+        self._focus, self._room = focus, _MOST_KEPT_BYTES
         self.seen: Seen = {}
         self.taints: dict[Probe, Taint] = {}
         self.measured: dict[Probe, list[Floats]] = defaultdict(list)
@@ -80,11 +87,11 @@ class Blame(Observer):
         return parts + list(filter(is_symbolic, call.incoming if call else ()))
 
     def arrived(self, op: tf.Operation, values: Values) -> None:
-        if op.graph is self._program.graph and not op.inputs or op.op_def.is_stateful:
+        if op.graph is self._program.graph and not op.inputs or reaches_outside(op):
             for tensor in op.outputs:
                 value = values.get(tensor.ref())
                 if value and not value.tainted and is_inexact(value.tensor):
-                    found = ArrayValues(numbers(value.tensor), value.rows)
+                    found = value.looked_at()
                     usual = self._is_usual(tensor.name, op, found.kinds)
                     if taint := taints.given(found, is_data=op not in self._captured, usual=usual):
                         value.tainted = Parent(found, taint)
@@ -126,7 +133,7 @@ class Blame(Observer):
         rearranges = node.facts.kind is OpKind.MOVE and "Gather" not in op.type
         rearranges = rearranges or op.type.startswith(_CONTAINERS)
         for place, (name, value) in enumerate(results):
-            found = ArrayValues(numbers(value.tensor), value.rows)
+            found = value.looked_at()
             usual = self._is_usual(name, op, found.kinds)
             if place == 0:
                 node.dtype, (node.low, node.high) = (
@@ -152,6 +159,8 @@ class Blame(Observer):
                 look = looks.look_at(op, node, tensors, found.array, forward_inputs, incoming)
                 named = call.op if call and call.op is not None else op
                 self._births[taint.event] = (named, births.describe(taint.event, look))
+                if named is not op and named.inputs and not forward_inputs:
+                    self.unseen[taint.event] = named
 
     def _node(
         self, op: tf.Operation, inputs: list[Value], around: Sequence[tf.Operation]
@@ -168,7 +177,11 @@ class Blame(Observer):
             if tensor.op.type == "Const" and tensor.shape.rank == 0
         )
         if op in self._differentiated:
-            self._forward.add(op, (node, [value.tensor for value in inputs]))
+            tensors = [value.tensor for _, value in operands]
+            size = sum(tensor.shape.num_elements() * tensor.dtype.size for tensor in tensors)
+            fits = size <= self._room
+            self._room -= size if fits else 0
+            self._forward.add(op, (node, tensors if fits or op is self._focus else []))
         call = self._origins.backward(op)
         if call is None:
             if node.selects:

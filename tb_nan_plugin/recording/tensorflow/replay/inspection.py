@@ -26,7 +26,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
 )
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, measure, row_name
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, Unchanged
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter
 from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value, Values
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
@@ -43,24 +43,21 @@ class Inspection:
 
     def __init__(
         self,
-        program: Program,
+        interpreter: Interpreter,
         arguments: Mapping[str, object],
         report: Report,
         before: Before,
         blame: Blame,
-        change: Unchanged,
     ) -> None:
+        program = interpreter.program
         if program.takes_variables:
             raise NotReplayable("the step is handed a variable as an argument")
         self._program, self._report, self.blame = program, report, blame
-        shadows = _shadows(program, before)
         given = _given(program, arguments, report)
-        change.given(given)
-        for outer, inner in program.captures:
-            if id(outer) in shadows:
-                given[inner.ref()] = Value(shadows[id(outer)].handle)
+        interpreter.change.given(given)
+        given |= _shadows(program, before)
         with np.errstate(all="ignore"):
-            Interpreter(program, blame, change).run(given)
+            interpreter.run(given)
         self.measured = {
             p: stats.merge(np.array(rows).T)[:, 0] for p, rows in blame.measured.items()
         }
@@ -156,13 +153,18 @@ class Inspection:
         return not mended and agreement.agrees(then, now)
 
 
-def _shadows(program: Program, before: Before) -> dict[int, tf.Variable]:
-    """A copy on the host of each variable that the step writes, as it was before the step."""
-    shadows = {}
-    for key, cell in program.written.items():
-        content = before.content(cell)
-        with tf.device("CPU:0"):
-            shadows[key] = scratch_variable(cell.read() if content is None else as_tensor(content))
+def _shadows(program: Program, before: Before) -> Values:
+    """A copy on the host of each variable that the step writes, as it was before the step.
+
+    One that is on the host already takes no memory until it is written.
+    """
+    shadows: Values = {}
+    for outer, inner in program.captures:
+        if cell := program.written.get(id(outer)):
+            content = before.content(cell)
+            with tf.device("CPU:0"):
+                copy = scratch_variable(cell.read() if content is None else as_tensor(content))
+            shadows[inner.ref()] = Value(copy.handle, is_copy=True)
     return shadows
 
 

@@ -2,8 +2,7 @@
 
 import contextlib
 import functools
-import random
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +18,9 @@ from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.replay import trials
 from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen, measure
 from tb_nan_plugin.recording.tensorflow.replay.inspection import Inspection
-from tb_nan_plugin.recording.tensorflow.replay.interpreter import Unchanged
+from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, Limits, Unchanged
 from tb_nan_plugin.recording.tensorflow.replay.row_losses import RowLosses
+from tb_nan_plugin.recording.tensorflow.replay.users_code import users_code_in
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Report, Tracer
@@ -28,6 +28,12 @@ from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, 
 # One healthy batch is kept, to tell the masks and missing values of any step from the harm.
 _MOST_SAMPLE_BYTES = 8 << 20
 _CALLS_PER_SAMPLE = 64
+# With another batch or a changed op, a loop that runs until it converges may never end.
+_MOST_TURNS = 10_000
+_EAGER = (
+    "the step runs eagerly, and a replay would run {} again. A step that runs as a graph is "
+    "replayed with no Python"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Call:
     arguments: Arguments
     report: Report
     before: Before | None = None
+    deadline: float = math.inf  # for its replay and all the trials, by `time.monotonic`
+    is_real: bool = True  # It has run to its end with this batch, this state and these ops.
 
 
 class Replayer:
@@ -52,30 +60,42 @@ class Replayer:
                 self._sample = Call(frozen, replace(report, result=None))
 
     def explain(self, call: Call, step: int) -> Replayed:
-        usual = self._usual(call.before)
+        usual = self._usual(call)
         program = self._program(call)
         inspection = self._inspect(call, program, Blame(program, usual))
         victim, layers = inspection.victim(), list(program.trace.origins.layers)
+        if (focus := inspection.blame.unseen.get(victim.event)) is not None:
+            del inspection, victim
+            inspection = self._inspect(call, program, Blame(program, usual, focus))
+            victim = inspection.victim()
         attempt = functools.partial(self._attempt, call, program, usual)
         suspect = Suspect(victim.event, lambda: contextlib.nullcontext(attempt), layers, str)
         return replace(inspection.result(step, victim), suspect=suspect)
 
     def _attempt(self, call: Call, program: Program, usual: Seen, change: Change) -> Outcome | None:
         """None if an op does not take the change, as one that has no kernel for the wider type."""
+        if any(tensor.dtype.is_floating for op in program.unguarded for tensor in op.outputs):
+            return None  # Its kept result may not be the one that it would give after the change.
         applied = trials.applied(change, program.trace.origins)
-        call = replace(call, before=_with_scale_of_one(call))
+        call = replace(call, before=_with_scale_of_one(call), is_real=False)
         try:
             inspection = self._inspect(call, program, Blame(program, usual), applied)
         except (NotReplayable, tf.errors.OpError):
             return None
         return inspection.outcome() if applied.is_made else None
 
-    def behind_error(self, arguments: Arguments, before: Before | None) -> Report | None:
+    def behind_error(
+        self, arguments: Arguments, before: Before | None, deadline: float
+    ) -> Report | None:
         """What a step that raised would have reported, if a NaN or a bad label is the reason."""
-        plan, program = self._traced(arguments)
-        measured = stats.blank(max(plan.slots.values()) + 1).T
-        report = Report(plan, measured, held=len(plan.holds))
-        found = self._inspect(Call(arguments, report, before), program, Blame(program, {})).measured
+        try:
+            plan, program = self._traced(arguments)
+            measured = stats.blank(max(plan.slots.values(), default=-1) + 1).T
+            report = Report(plan, measured, held=len(plan.holds))
+            call = Call(arguments, report, before, deadline, is_real=False)
+            found = self._inspect(call, program, Blame(program, {})).measured
+        except (NotReplayable, tf.errors.OpError):
+            return None  # A step that is broken breaks its replay too.
         for probe, slot in plan.slots.items():
             if probe.tensor.phase == "weight" and probe.tensor.name in plan.weights:
                 weight = tf.identity(keras_private.storage(plan.weights[probe.tensor.name]))
@@ -92,10 +112,12 @@ class Replayer:
             shares.of_highest_loss(), inspection.further_rows() if layers else None
         )
 
-    def _usual(self, before: Before | None) -> Seen:
+    def _usual(self, failed: Call) -> Seen:
         if self._sample:
-            with contextlib.suppress(Exception):  # It is only an aid.
-                call = replace(self._sample, before=before)
+            # Its batch may not suit the state of today, and it is only an aid.
+            with contextlib.suppress(NotReplayable, tf.errors.OpError):
+                arguments, report = self._sample.arguments, self._sample.report
+                call = replace(failed, arguments=arguments, report=report, is_real=False)
                 program = self._program(call)
                 inspection = self._inspect(call, program, Blame(program, {}))
                 return {} if inspection.failed else inspection.blame.seen
@@ -105,32 +127,41 @@ class Replayer:
         self, call: Call, program: Program, blame: Blame, change: Unchanged | None = None
     ) -> Inspection:
         arguments, before = self._tracer.bind(call.arguments), call.before or Before()
-        return Inspection(program, arguments, call.report, before, blame, change or Unchanged())
+        limits = Limits(call.deadline, math.inf if call.is_real else _MOST_TURNS)
+        interpreter = Interpreter(program, blame, change or Unchanged(), limits)
+        return Inspection(interpreter, arguments, call.report, before, blame)
 
     def _program(self, call: Call) -> Program:
         return call.report.plan.program or self._traced(call.arguments)[1]
 
     def _traced(self, arguments: Arguments) -> tuple[Plan, Program]:
-        """If the step ran eagerly, tracing it runs its Python once more."""
-        with self._tracing():
-            graph = self._tracer.trace_for(arguments)
-        for plan in self._tracer.plans:
-            if plan.program and plan.program.graph is graph:
-                return plan, plan.program
-        raise NotReplayable("the step could not be analysed")
-
-    @contextlib.contextmanager
-    def _tracing(self) -> Iterator[None]:
-        states = random.getstate(), np.random.get_state()
+        """A step that ran eagerly is traced for it, unless that would run the user's Python."""
+        tracer = self._tracer
         try:
-            yield
+            if obstacle := self._obstacle_to_tracing():
+                graph = tracer.known_trace(arguments, _EAGER.format(obstacle))
+            else:
+                graph = tracer.trace_for(arguments)
+        except NotReplayable:
+            raise
         except Exception as error:
             reason = f"the step runs only eagerly ({type(error).__name__} when traced)"
             raise NotReplayable(reason) from error
         finally:
-            self._tracer.progress = Progress.RUNNING
-            random.setstate(states[0])
-            np.random.set_state(states[1])
+            tracer.progress = Progress.RUNNING
+        for plan in tracer.plans:
+            if plan.program and plan.program.graph is graph:
+                return plan, plan.program
+        raise NotReplayable("the step could not be analysed")
+
+    def _obstacle_to_tracing(self) -> str | None:
+        assert self._tracer.scope is not None
+        if self._tracer.keras_step is None:
+            return "your function"
+        (model,) = self._tracer.scope.models
+        if keras_private.is_legacy(model):
+            return "tf_keras's layers, which count their seeds in Python,"
+        return users_code_in(model)
 
 
 def _with_scale_of_one(call: Call) -> Before | None:

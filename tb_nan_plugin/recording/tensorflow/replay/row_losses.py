@@ -74,8 +74,8 @@ class RowLosses(Blame):
     def _of(self, value: Value) -> Floats | None:
         if (batch := value.batch) is None or not value.tensor.dtype.is_floating:
             return self._shares.get(value)
-        by_index = np.moveaxis(view(value.tensor), batch.axis, 0).astype(np.float64)
-        sums = by_index.sum(axis=tuple(range(1, by_index.ndim)))
+        by_index = np.moveaxis(view(value.tensor), batch.axis, 0)
+        sums = by_index.sum(axis=tuple(range(1, by_index.ndim)), dtype=np.float64)
         return np.bincount(batch.labels + 1, sums)[1:].astype(np.float64)
 
     def _note_losses(self, op: tf.Operation, values: Values) -> None:
@@ -85,7 +85,7 @@ class RowLosses(Blame):
 
 
 def _total(value: Value) -> float:
-    return float(np.asarray(view(value.tensor)).astype(np.float64).sum())
+    return float(np.asarray(view(value.tensor)).sum(dtype=np.float64))
 
 
 def _added(shares: list[Floats]) -> Floats:

@@ -9,10 +9,11 @@ import numpy as np
 
 from tb_nan_plugin.format.stats import Ints
 from tb_nan_plugin.recording.blame.nodes import Node
-from tb_nan_plugin.recording.blame.taints import BatchRows, Parent
+from tb_nan_plugin.recording.blame.taints import ArrayValues, Parent
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 
 T = TypeVar("T")
+_WIDENED = 1 << 22  # elements, above which memory counts for more than speed
 
 
 class BatchAxis(NamedTuple):
@@ -32,9 +33,12 @@ class Value:
     tainted: Parent | None = None  # of a list or a variable, by what was put into it
     batch: BatchAxis | None = None
     maker: Node | None = None  # None for data, weights and constants
+    is_copy: bool = False  # whether it is the handle of a variable that the replay may write
 
-    def rows(self, marked: np.ndarray) -> BatchRows:
-        return self.batch.rows(marked) if self.batch else None
+    def looked_at(self) -> ArrayValues:
+        """It does not refer back to this Value, which is thus freed after its last use."""
+        array = numbers(self.tensor)
+        return ArrayValues(array, self.batch.rows) if self.batch else ArrayValues(array)
 
 
 Values = dict[Hashable, Value]  # by tensor reference
@@ -68,4 +72,4 @@ def numbers(tensor: tf.Tensor) -> np.ndarray:
     if tensor.dtype.is_complex:
         real, imaginary = array.real, array.imag
         return np.where(np.isnan(real) | (np.abs(real) >= np.abs(imaginary)), real, imaginary)
-    return array.astype(np.float32) if array.itemsize < 4 else array
+    return array.astype(np.float32) if array.itemsize < 4 and array.size <= _WIDENED else array

@@ -20,7 +20,7 @@ class Plan:
     ) -> None:
         trace = hooks.trace
         self.scope, self.slots, self.program, self.trains = trace.scope, slots, program, trains
-        self.problems, self.hazards = trace.problems, trace.hazards
+        self.faults, self.hazards = trace.faults, trace.hazards
         self.optimizers, self.holds = hooks.optimizers.seen, hooks.holds.made
         self.weights = hooks.weights.by_name()
         shown = [p for p in trace.probes if p.shown and (p.light or not self.scope.light)]

@@ -12,32 +12,20 @@ from tb_nan_plugin.recording.tensorflow.base.cells import Cells, written_by
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.origins import Body
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import last_op_id, op_id, tf
+from tb_nan_plugin.recording.tensorflow.step.effects import (
+    BRANCHES,
+    CALLS,
+    CHECKS,
+    LOOPS,
+    Effect,
+    effect_of,
+    reaches_outside,
+)
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Hold
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 
-CALLS = ("PartitionedCall", "StatefulPartitionedCall")
-BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
-LOOPS = ("While", "StatelessWhile")
-CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2")
-_ON_VARIABLES = ("Resource", "Rng", "StatefulUniform", "StatefulStandard", "StatefulTruncated")
-
-
-def reaches_outside(op: tf.Operation) -> bool:
-    if op.type in CALLS + BRANCHES + LOOPS + CHECKS or not op.op_def.is_stateful:
-        return False
-    return not (
-        "Variable" in op.type
-        or op.type.startswith((*_ON_VARIABLES, "Cudnn"))
-        or op.type in ("VarIsInitializedOp", "StatefulRandomBinomial")
-    )
-
-
-def is_random(op: tf.Operation) -> bool:
-    return op.type.startswith(("Random", "Truncated", "Multinomial", "ParameterizedTruncated"))
-
-
-def is_collective(op: tf.Operation) -> bool:
-    return op.type.startswith(("Collective", "Nccl"))
+# What these did the first time can stand in for them, and they change no variable.
+_REPEATABLE = (Effect.DRAWS, Effect.FETCHES, Effect.REPORTS)
 
 
 def _can_be_kept(tensor: tf.Tensor) -> bool:
@@ -55,14 +43,15 @@ class Program:
         self.end = last_op_id(self.graph)
         self.captures = list(self.graph.captures)
         ops = self.ops(self.graph)
-        self.reaching = list(filter(reaches_outside, ops))
-        self.outside = [t for op in self.reaching for t in op.outputs if _can_be_kept(t)]
+        reaching = list(filter(reaches_outside, ops))
+        self.outside = [t for op in reaching for t in op.outputs if _can_be_kept(t)]
+        self.stood_in_for = [op for op in reaching if effect_of(op) is not Effect.COMMUNICATES]
         self.takes_variables = any(isinstance(a, tf.Variable) for a in tf.nest.flatten(arguments))
-        # Whether the step can be taken again, drawing, fetching and printing nothing twice.
-        self.repeatable = all(
-            is_collective(op) or self._can_stand_in_for(op)
-            for op in filter(reaches_outside, self._all_ops(ops))
-        )
+        everywhere = list(self._all_ops(ops))
+        # Those that may change something which no guard can put back.
+        self.unguarded = [o for o in everywhere if effect_of(o) in (Effect.PYTHON, Effect.UNKNOWN)]
+        # Whether a held step can be taken again, and end as if it had been taken once.
+        self.repeatable = all(map(self._can_be_repeated, everywhere)) and not self._looks_back(ops)
         self.written = self.variables_of(ops)
 
     def copy_here(self, arguments: dict[str, object], outside: Sequence[tf.Tensor]) -> Any:
@@ -75,7 +64,7 @@ class Program:
         given = [pair for pair in pairs if is_symbolic(pair[0])]
         given += tensorflow_private.captured_values(self.graph)
         given += zip(self.outside, outside, strict=True)
-        left_out = {op.name for op in self.reaching if not is_collective(op)}
+        left_out = {op.name for op in self.stood_in_for}
         for node in definition.node:
             if node.name in left_out:
                 node.CopyFrom(tf.compat.v1.NodeDef(name=node.name, op="NoOp"))
@@ -91,6 +80,9 @@ class Program:
         """The user's variables that these ops of the outermost graph may change."""
         scratch = {id(variable.handle) for variable, _ in self.trace.measuring.scratch}
         written = written_by([op for op in ops if not reaches_outside(op)], self.graph)
+        # Such an op may call a function that writes variables. A queue's handle looks like theirs.
+        unknown = written_by([op for op in ops if effect_of(op) is Effect.UNKNOWN], self.graph)
+        written.update({key: cell for key, cell in unknown.items() if cell.is_variable()})
         return Cells(cell for key, cell in written.items() if key not in scratch)
 
     def ops(self, graph: tf.Graph) -> list[tf.Operation]:
@@ -110,9 +102,24 @@ class Program:
             functions = op.get_attr("branches") if op.type in BRANCHES else []
         return [self.trace.origins.body(op, function.name) for function in functions]
 
-    def _can_stand_in_for(self, op: tf.Operation) -> bool:
-        kept = all(map(_can_be_kept, op.outputs))
-        return kept and op.graph is self.graph and not self.takes_variables
+    def named(self, op: tf.Operation) -> str:
+        """Its type and its line, for a message."""
+        line = self.trace.origins.line(op)
+        return f"{op.type}{'' if line.through_fit else line}"
+
+    def _can_be_repeated(self, op: tf.Operation) -> bool:
+        if (effect := effect_of(op)) in (Effect.NONE, Effect.COMMUNICATES):
+            return True
+        kept = op.graph is self.graph and all(map(_can_be_kept, op.outputs))
+        return effect in _REPEATABLE and kept and not self.takes_variables
+
+    def _looks_back(self, ops: list[tf.Operation]) -> bool:
+        """Whether it reports, checks or looks up something after an update that may be held."""
+        first = min((op_id(hold.branch) for hold in self.holds), default=self.end)
+        later = self._all_ops([op for op in ops if op_id(op) > first])
+        return any(
+            op.type in CHECKS or effect_of(op) in (Effect.FETCHES, Effect.REPORTS) for op in later
+        )
 
     def _all_ops(self, ops: list[tf.Operation]) -> Iterator[tf.Operation]:
         for op in ops:

@@ -9,13 +9,14 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted, view
 from tb_nan_plugin.recording.tensorflow.step.dispatch import Dispatch
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
-from tb_nan_plugin.recording.tensorflow.step.program import Program, is_collective
+from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Gate
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch, Hooks
@@ -50,7 +51,8 @@ class Progress(enum.Enum):
     """How far the current call has got. It tells whose fault an exception may be."""
 
     RUNNING = enum.auto()  # a trace that has run before
-    TRACING = enum.auto()
+    TRACING = enum.auto()  # and in our own code
+    TRACING_STEP = enum.auto()  # in the user's, with our hooks
     COMPILING = enum.auto()  # a new trace has yet to run
 
 
@@ -67,9 +69,12 @@ class Tracer:
         self.gate = Gate()
         self._step, self._signature = step, inspect.signature(step)
         self._options = options
+        self._no_tracing: str | None = None
 
         @functools.wraps(step, updated=())
         def recorded(*args: Any, **kwargs: Any) -> Outputs:
+            if self._no_tracing:
+                raise NotReplayable(self._no_tracing)
             self.progress = Progress.TRACING
             outputs = self._trace(Arguments(args, kwargs))
             self.progress = Progress.COMPILING
@@ -82,22 +87,39 @@ class Tracer:
         with tensorflow_private.xla_context(self.compiles):
             return self.function.get_concrete_function(*arguments.args, **arguments.kwargs).graph
 
+    def known_trace(self, arguments: Arguments, otherwise: str) -> tf.Graph:
+        """Runs no Python of the step's. With no trace, it is `NotReplayable` for that reason."""
+        self._no_tracing = otherwise
+        try:
+            return self.trace_for(arguments)
+        finally:
+            self._no_tracing = None
+
     def call(self, arguments: Arguments) -> Outputs:
         outputs: Outputs = self._dispatch(*arguments.args, **arguments.kwargs)
         return outputs
 
-    def repeat(self, arguments: Arguments, first: Report) -> Report:
-        """Takes a step again, with what it drew and fetched the `first` time."""
+    def repetition(self, arguments: Arguments, first: Report) -> Callable[[], Outputs]:
+        """A function that takes a step again, with what it drew and fetched the `first` time."""
         program = first.plan.program
-        if not program or all(map(is_collective, program.reaching)):
-            return self.read(self.call(arguments))
+        if not program or not program.stood_in_for:
+            return functools.partial(self.call, arguments)
 
         @functools.wraps(self._step, updated=())
         def copy(*args: Any, **kwargs: Any) -> Any:
             return program.copy_here(self.bind(Arguments(args, kwargs)), first.outside)
 
         function = tf.function(copy, **{**self._options, "autograph": False})
-        return self.read(function(*arguments.args, **arguments.kwargs))
+        with tensorflow_private.xla_context(self.compiles):
+            function.get_concrete_function(*arguments.args, **arguments.kwargs)
+        return functools.partial(function, *arguments.args, **arguments.kwargs)
+
+    def takes(self, arguments: Arguments) -> bool:
+        try:
+            self._signature.bind(*arguments.args, **arguments.kwargs)
+        except TypeError:
+            return False
+        return True
 
     def bind(self, arguments: Arguments) -> dict[str, Any]:
         bound = self._signature.bind(*arguments.args, **arguments.kwargs)
@@ -132,7 +154,9 @@ class Tracer:
         hooks = Hooks(trace, self.gate if self.scope.holds else None)
         with hooks.installed():
             hooks.before(self.batch(arguments))
+            self.progress = Progress.TRACING_STEP
             result = step(*arguments.args, **arguments.kwargs)
+            self.progress = Progress.TRACING
             trains = hooks.after(result, self.keras_step)
         if tensorflow_private.will_trace_again(self.function):
             return result, tf.zeros([0], tf.float64), []

@@ -8,6 +8,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, local_values, written_by
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.base.origins import Body, GradientCall
 from tb_nan_plugin.recording.tensorflow.base.patches import Hook, patched
@@ -158,16 +159,50 @@ class Hooks:
 _installed: dict[Trace, Hooks] = {}
 
 
-def _through(find: Callable[[Hooks], Hook]) -> Hook:
-    """A hook that serves whichever step its thread is tracing, and stands aside elsewhere."""
+class _Original:
+    """The patched function, which notes how far a hook got with calling it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.called = False
+        self.results: list[Any] = []
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self.called = True
+        self.results.append(self._function(*args, **kwargs))
+        return self.results[-1]
+
+
+def _through(what: str, find: Callable[[Hooks], Hook]) -> Hook:
+    """A hook that serves whichever step its thread is tracing, and stands aside elsewhere.
+
+    After a fault in it, the original is called exactly once. Only a graph that is left half built
+    lets the fault through, to `StepFunction`, which then traces the step without us.
+    """
 
     def hook(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        trace = active()
-        if trace is None or not trace.accepts_here():
-            return original(*args, **kwargs)
-        return find(_installed[trace])(original, *args, **kwargs)
+        trace, call = active(), _Original(original)
+        if trace is not None:
+            try:
+                if trace.accepts_here():
+                    return find(_installed[trace])(call, *args, **kwargs)
+            except Exception as error:
+                if call.called and (trace.graph is not None or not call.results):
+                    raise
+                trace.fault(what, error)
+        return call.results[-1] if call.results else original(*args, **kwargs)
 
     return hook
+
+
+def _update(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Gradients and variables may come in iterators, which only one reader could use."""
+
+    def listed(argument: object) -> object:
+        return list(argument) if isinstance(argument, Iterator) else argument
+
+    hook = _through("the gradients", lambda h: h.optimizers.apply)
+    return hook(original, *map(listed, args), **{k: listed(v) for k, v in kwargs.items()})
 
 
 def _gradient_function(original: Callable[..., Any], registry: object, name: str) -> Any:
@@ -177,8 +212,11 @@ def _gradient_function(original: Callable[..., Any], registry: object, name: str
         return function
 
     def noting(op: tf.Operation, *gradients: tf.Tensor) -> Any:
-        graph = tf.compat.v1.get_default_graph()
-        call = GradientCall(op, gradients, tensorflow_private.last_op_id(graph))
+        call = None
+        with trace.guard("the lines of the backward pass"):
+            call = GradientCall(op, gradients, _last_op_beside(op))
+        if call is None:
+            return function(op, *gradients)
         with trace.origins.marking(call):
             results = function(op, *gradients)
             if op.type in _HANDING_ON:  # A trial must tell the operands' gradients apart.
@@ -190,31 +228,42 @@ def _gradient_function(original: Callable[..., Any], registry: object, name: str
     return noting
 
 
+def _last_op_beside(op: tf.Operation) -> int:
+    """In the graph of its inputs. A tape's stand-in for an op has no graph of its own."""
+    graphs = (tensor.graph for tensor in op.inputs or () if is_symbolic(tensor))
+    return max(map(tensorflow_private.last_op_id, graphs), default=0)
+
+
 def _function_from_graph(
     original: Callable[..., Any], name: str, graph: tf.Graph, *args: Any, **kwargs: Any
 ) -> Any:
     if trace := active():
-        trace.origins.bodies[name] = Body.of(graph)
+        with trace.guard("the inside of a branch, a loop or a tf.function"):
+            trace.origins.bodies[name] = Body.of(graph)
     return original(name, graph, *args, **kwargs)
 
 
 _Patch = tuple[str, Callable[[], Iterable[keras_private.Target]], Hook]
+
+
+def _patch(
+    what: str, targets: Callable[[], Iterable[keras_private.Target]], find: Callable[[Hooks], Hook]
+) -> _Patch:
+    return what, targets, _through(what, find)
+
+
 _PATCHES: tuple[_Patch, ...] = (
-    ("layers", keras_private.layer_calls, _through(lambda h: h.layers.call)),
-    ("logits", keras_private.crossentropy_inputs, _through(lambda h: h.crossentropy)),
-    ("attention logits", keras_private.attention_masking, _through(lambda h: h.attention)),
-    ("losses", keras_private.loss_calls, _through(lambda h: h.results.loss)),
-    ("the loss scale", keras_private.loss_scalings, _through(lambda h: h.tapes.scale_loss)),
-    ("the loss", lambda: [(tf.GradientTape, "gradient")], _through(lambda h: h.tapes.gradient)),
-    ("clipping", keras_private.optimizer_updates, _through(lambda h: h.optimizers.apply)),
+    _patch("layers", keras_private.layer_calls, lambda h: h.layers.call),
+    _patch("logits", keras_private.crossentropy_inputs, lambda h: h.crossentropy),
+    _patch("attention logits", keras_private.attention_masking, lambda h: h.attention),
+    _patch("losses", keras_private.loss_calls, lambda h: h.results.loss),
+    _patch("the loss scale", keras_private.loss_scalings, lambda h: h.tapes.scale_loss),
+    _patch("the loss", lambda: [(tf.GradientTape, "gradient")], lambda h: h.tapes.gradient),
+    ("clipping", keras_private.optimizer_updates, _update),
 )
 _GRAPH_PATCHES: tuple[_Patch, ...] = (
-    (
-        "nested functions",
-        lambda: [(tensorflow_private.Function, "__call__")],
-        _through(lambda h: h.function),
-    ),
-    ("layers", lambda: tensorflow_private.TAPE_ENTRIES, _through(lambda h: h.layers.tape_entry)),
+    _patch("nested functions", lambda: [(Function, "__call__")], lambda h: h.function),
+    _patch("layers", lambda: tensorflow_private.TAPE_ENTRIES, lambda h: h.layers.tape_entry),
     ("source lines", lambda: [tensorflow_private.REGISTRY_LOOKUP], _gradient_function),
     ("source lines", lambda: [tensorflow_private.FUNCTION_FROM_GRAPH], _function_from_graph),
 )

@@ -38,6 +38,7 @@ class LayerHooks:
         self._stacks: dict[int, list[_Running]] = {}
         self.outputs: list[tf.Tensor] = []  # of the outermost layers
         self.in_backward_pass: set[int] = set()  # threads
+        self.outermost_only = False  # whether inner layers get no rows
 
     @property
     def _stack(self) -> list[_Running]:
@@ -48,10 +49,13 @@ class LayerHooks:
         parent = stack[-1] if stack else None
         if threading.get_ident() in self.in_backward_pass or (parent and parent.layer is layer):
             return original(layer, *args, **kwargs)
+        if trace.before_layer:
+            trace.before_layer(layer)
+        quiet = parent is not None and (
+            self.outermost_only or parent.quiet or keras_private.is_recurrent(parent.layer)
+        )
         running = _Running(
-            layer,
-            self._weights.path_of(layer, parent.path if parent else None),
-            bool(parent and (parent.quiet or keras_private.is_recurrent(parent.layer))),
+            layer, self._weights.path_of(layer, parent.path if parent else None), quiet
         )
         if running.path and not any(_is_stock_layer(outer.layer) for outer in stack):
             trace.origins.layers[running.path] = None

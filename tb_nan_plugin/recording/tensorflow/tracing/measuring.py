@@ -32,12 +32,12 @@ class Sampling:
     """
 
     def __init__(self) -> None:
-        self._variable, self._taken = scratch_variable([0.0, 0.0], [None]), True
+        self._variable, self.taken = scratch_variable([0.0, 0.0], [None]), True
 
     def set(self, *, taken: bool) -> None:
-        if taken != self._taken:
+        if taken != self.taken:
             self._variable.assign([0.0] * (1 + taken))
-            self._taken = taken
+            self.taken = taken
 
     def is_taken(self) -> tf.Tensor:
         return tf.reshape(tf.raw_ops.VariableShape(input=self._variable.handle), []) > 1

@@ -1,10 +1,12 @@
 """Records each variable's gradient before and after clipping, and the optimizer's settings."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tb_nan_plugin.format.schema import Phase, Role, Tensor
+from tb_nan_plugin.recording.keras.schedules import RatesAhead, has_users_schedule
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, components
@@ -26,7 +28,7 @@ from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds, Update
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.tapes import Taped, TapeHooks
-from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
+from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace, active
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
 
 _THRESHOLDS = ("clipnorm", "global_clipnorm", "clipvalue")
@@ -45,6 +47,8 @@ class OptimizerHooks:
         self._clipped_ahead: dict[
             tuple[int, ...], list[Gradient]
         ] = {}  # by ids that probes keep taken
+        self._rates: dict[int, dict[int, RatesAhead]] = {}  # by optimizer and replica
+        self._awaited_rates: dict[int, str] = {}  # the group of each, by replica
         self.seen: dict[str, Optimizer] = {}  # by group
         self.count = 0  # of the updates on the first replica
 
@@ -57,20 +61,10 @@ class OptimizerHooks:
             self._note_inner_update(outer, optimizer)
             return original(optimizer, *args, **kwargs)
         self.count += state.number == self._trace.scope.first_replica
-        if legacy:  # The pairs may come as an iterator.
-            pairs = list(args[0] if args else kwargs.pop("grads_and_vars"))
-            args = (pairs, *args[1:])
         update = None
         with self._trace.guard("the gradients"):
-            if not legacy:
-                named = dict(zip(("grads", "trainable_variables"), args, strict=False)) | kwargs
-                variables = named.get("trainable_variables")
-                variables = (
-                    keras_private.built_variables(optimizer) if variables is None else variables
-                )
-                # Keras takes an iterator here, which we must leave unread.
-                pairs = list(zip(named["grads"], variables[:], strict=True))
-            update = self._updates[state.number] = self._begin(optimizer, pairs)
+            if (pairs := _pairs_of(optimizer, args, kwargs)) is not None:
+                update = self._updates[state.number] = self._begin(optimizer, pairs)
         apply = functools.partial(original, optimizer, *args, **kwargs)
         try:
             if update and self._holds.around(apply, update):
@@ -79,6 +73,7 @@ class OptimizerHooks:
         finally:
             self._updates.pop(state.number, None)
             self._marked.discard(state.number)
+            self._awaited_rates.pop(state.number, None)
             state.updated = True
 
     def _note_inner_update(self, outer: Update, optimizer: Optimizer) -> None:
@@ -145,7 +140,7 @@ class OptimizerHooks:
             weight = self._weights.of(variable)
             weight.group, weight.stage = group, self._trace.replica().stage
         with self._trace.guard("the learning rate"):
-            self._setting(group, "learning_rate", "weight", keras_private.learning_rate(optimizer))
+            self._record_rate(group, optimizer)
         if inner is not optimizer or conditional:
             self._setting(group, "update", "weight", None if inner is not optimizer else 1.0)
         if kind:
@@ -157,6 +152,36 @@ class OptimizerHooks:
         return Update(
             optimizer, group, variables, kind, needs_pre_clip, self._tapes.scale_of(optimizer)
         )
+
+    def _record_rate(self, group: str, optimizer: Optimizer) -> None:
+        """Where the optimizer may not call the user's schedule, its own call is waited for."""
+        if not has_users_schedule(optimizer):
+            self._setting(group, "learning_rate", "weight", keras_private.learning_rate(optimizer))
+            return
+        part, *others = keras_private.parts(optimizer)
+        if others:
+            return
+        replica, ahead = self._trace.replica().number, self._rates.get(id(part))
+        if ahead is None:
+            ahead = self._rates[id(part)] = defaultdict(RatesAhead)
+            hook = functools.partial(self._rate, part)
+            self._trace.cleanup.enter_context(patched(*keras_private.rate_computation(part), hook))
+        sometimes = part is not optimizer or keras_private.clips_other_gradients(optimizer)
+        if sometimes or keras_private.is_legacy(part) or not self._holds.can_hold(optimizer):
+            self._awaited_rates[replica] = group
+        else:  # The hold looks at it.
+            self._setting(group, "learning_rate", "weight", ahead[replica].take(part))
+
+    def _rate(self, optimizer: Optimizer, compute: Callable[..., Any], *args: Any) -> Any:
+        if active() is not self._trace:
+            return compute(*args)
+        replica = self._trace.replica().number
+        rate = self._rates[id(optimizer)][replica].hook(functools.partial(compute, *args))
+        if group := self._awaited_rates.pop(replica, None):
+            with self._trace.guard("the learning rate"):
+                value = optimizer.learning_rate if rate is None else rate
+                self._setting(group, "learning_rate", "weight", value)
+        return rate
 
     def _clip_ahead(self, optimizer: Optimizer, gradients: list[Gradient]) -> None:
         """Outside the hold's branch, the kernel can share the sums of squares that clipping takes.
@@ -170,9 +195,9 @@ class OptimizerHooks:
 
     def _clip(self, original: Callable[..., Any], gradients: Any) -> Any:
         clipped = self._clipped_ahead.pop(tuple(map(id, gradients)), None) or original(gradients)
-        update = self._updates.get(self._trace.replica().number)
-        if update and update.clipping:
-            with self._trace.guard("the clipped gradients"):
+        with self._trace.guard("the clipped gradients"):
+            update = self._updates.get(self._trace.replica().number)
+            if update and update.clipping and self._trace.is_of_this_process:
                 if update.clips_other_gradients:
                     self._add(update.group, "gradient", _paired(gradients, update.variables))
                 self._add(update.group, "clip", _paired(clipped, update.variables))
@@ -229,6 +254,19 @@ class OptimizerHooks:
         if value is not None:
             value = tf.cast(tf.identity(storage(value)), tf.float32)
         self._trace.add([Probe(tensor, value, light=True)], replica)
+
+
+def _pairs_of(optimizer: Optimizer, args: Sequence[Any], kwargs: dict[str, Any]) -> Pairs | None:
+    """None for arguments that the optimizer is going to refuse, in its own words."""
+    if keras_private.is_legacy(optimizer):
+        return list(args[0] if args else kwargs.get("grads_and_vars", ())) or None
+    named = dict(zip(("grads", "trainable_variables"), args, strict=False)) | kwargs
+    gradients, variables = list(named.get("grads", ())), named.get("trainable_variables")
+    if variables is None:
+        variables = keras_private.built_variables(optimizer) if optimizer.built else []
+    variables = list(variables)
+    fits = gradients and len(gradients) == len(variables)
+    return list(zip(gradients, variables, strict=True)) if fits else None
 
 
 def _paired(gradients: Sequence[Any], variables: list[Variable]) -> Pairs:

@@ -83,7 +83,8 @@ class TapeHooks:
         scale = None
         with self._trace.guard("the loss"):
             scale = self._record_loss(target)
-            forward = self._downstream_of(variables)
+            if self._trace.wants_layers:
+                forward = self._downstream_of(variables)
         self._layers.in_backward_pass.add(thread)
         try:
             # The backward pass computes these anyway. As extra sources, they change nothing in it.

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
-from tb_nan_plugin.recording.tensorflow.base.keras_private import Model
+from tb_nan_plugin.recording.tensorflow.base.keras_private import Layer, Model
 from tb_nan_plugin.recording.tensorflow.base.origins import OpOrigins
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import current_graph, tf
 from tb_nan_plugin.recording.tensorflow.tracing import calls
@@ -29,7 +30,7 @@ def active() -> "Trace | None":
     if trace is None and _running and tf.distribute.has_strategy():
         graphs = list(tensorflow_private.outer_graphs(current_graph())) or [None]
         trace = next((t for t in reversed(_running) if t.graph in graphs), None)
-    return None if trace is None or trace.busy else trace
+    return trace if trace and not trace.busy and trace.is_of_this_process else None
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,10 @@ class Trace:
         self.origins = OpOrigins()
         self.measuring = Measuring(self.graph, self.origins, scope.sampling, light=scope.light)
         self.hazards: dict[str, tuple[str | None, str]] = {}
-        self.problems: dict[str, None] = {}
+        self.faults: dict[str, Exception] = {}  # by consequence, for the session to report
+        self.before_layer: Callable[[Layer], None] | None = None
         self.cleanup = contextlib.ExitStack()
+        self._process = os.getpid()
         self._replicas: dict[int, Replica] = {}
         self._keys: dict[Key, Probe] = {}
         self._call_names: dict[Key, str] = {}
@@ -89,6 +92,17 @@ class Trace:
     def busy(self) -> bool:
         """While our own ops are made, the hooks stand aside."""
         return self.measuring.busy
+
+    @property
+    def is_of_this_process(self) -> bool:
+        """A child that is forked during a step inherits the patches, which stand aside there."""
+        return self._process == os.getpid()
+
+    @property
+    def wants_layers(self) -> bool:
+        """A graph has them in any case, for a replay. An eager step would only keep them alive."""
+        sampling = self.scope.sampling
+        return self.graph is not None or (sampling.taken if sampling else not self.scope.light)
 
     @property
     def has_calls(self) -> bool:
@@ -111,7 +125,10 @@ class Trace:
         try:
             yield
         except Exception as error:
-            self.problems[f"Not recorded: {what} ({type(error).__name__}: {error!s:.300})."] = None
+            self.fault(what, error)
+
+    def fault(self, what: str, error: Exception) -> None:
+        self.faults.setdefault(f"Not recorded: {what}", error)
 
     def release(self) -> None:
         """Lets go of an eager step's tensors, which its plan would otherwise keep alive."""

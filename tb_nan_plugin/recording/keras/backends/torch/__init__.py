@@ -1,4 +1,4 @@
-"""On PyTorch, the Monitor's machine follows each step, and is told what only Keras knows."""
+"""On PyTorch, the Monitor follows an eager step. A compiled one is recorded from outside."""
 
 from tb_nan_plugin.recording.keras.backends.torch.driver import Driver
 

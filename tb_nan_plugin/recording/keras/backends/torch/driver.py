@@ -1,13 +1,10 @@
-"""Runs each of Keras's steps in the machine's hearing. Between them the machine stands aside."""
+"""Runs each of Keras's uncompiled steps with the PyTorch hooks enabled, and nothing else."""
 
 import contextlib
 import functools
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-import keras
-import numpy as np
 import torch
 
 from tb_nan_plugin.diagnosis.frameworks.keras import ADVICE
@@ -15,41 +12,34 @@ from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording import recorder
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras import driver, keras_private
+from tb_nan_plugin.recording.keras.backends.torch.base import TorchDriver, norm_of
+from tb_nan_plugin.recording.keras.backends.torch.compiled import CompiledDriver
 from tb_nan_plugin.recording.keras.backends.torch.layers import kind_of
+from tb_nan_plugin.recording.keras.backends.torch.state import Assigned
 from tb_nan_plugin.recording.keras.backends.torch.updates import Updates
 from tb_nan_plugin.recording.keras.data import named_batch
-from tb_nan_plugin.recording.keras.driver import DURING, Function, RunBatches
+from tb_nan_plugin.recording.keras.driver import DURING, Function
 from tb_nan_plugin.recording.keras.initial_state import InitialState
-from tb_nan_plugin.recording.keras.keras_private import (
-    KerasStep,
-    Model,
-    Optimizer,
-    Variable,
-    storage,
-)
-from tb_nan_plugin.recording.keras.shadowing import hooked
-from tb_nan_plugin.recording.messages import complain
+from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer
+from tb_nan_plugin.recording.keras.shadowing import hooked, in_this_process
 from tb_nan_plugin.recording.options import Options
-from tb_nan_plugin.recording.torch.guard.copies import Copies, as_array
-from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.hooks.patches import Patch
 from tb_nan_plugin.recording.torch.loop.machine import State
 from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.monitor import Watch
 
-_UNCOMPILED = (
-    "With jit_compile=True nothing inside a step can be seen on the torch backend, so the steps "
-    "run without torch.compile while they are recorded."
-)
 
-
-class Driver(driver.Driver):
+class Driver(TorchDriver):
     _watch: Watch
+
+    @classmethod
+    def suited_to(cls, model: Model) -> type[driver.Driver]:
+        return CompiledDriver if model.jit_compile and not model.run_eagerly else cls
 
     def open(
         self, options: Options, model: Model, optimizers: list[Optimizer], during: During
     ) -> None:
-        self._initial = InitialState.of(model, optimizers, options.folder, during, _norm)
+        self._initial = InitialState.of(model, optimizers, options.folder, during, norm_of)
         models = Models({model.name: model}, (), options, kind_of)
         watch = self._watch = Watch(options, models, None, quiet=True)
         self.recorder, self._aside = watch.job.recorder, contextlib.ExitStack()
@@ -69,39 +59,14 @@ class Driver(driver.Driver):
         self._aside.close()
         self._updates = []
         vars(self).pop("_watch").close(error)
-        with contextlib.suppress(RuntimeError):  # The error may have left the device unusable.
-            vars(self).pop("_initial").close(self.recorder)
+        self.look_at_end(error)
 
-    def function_for(self, model: Model, kind: KerasStep, original: Function) -> Function:
-        is_compiled = model.jit_compile and not model.run_eagerly
-        if is_compiled and kind == "train":
-            complain(_UNCOMPILED)
-
-        def step(data: object) -> Any:
-            if not is_compiled:
-                return original([data])
-            self._watch.job.remarks.add(_UNCOMPILED)
-            with torch.set_grad_enabled(kind == "train"):
-                return getattr(model, f"{kind}_step")(data)
-
-        def execute(run: RunBatches, batches: Iterable[object]) -> Any:
-            one = self._train if kind == "train" else self._evaluate
-            outputs = run(functools.partial(one, model, step), batches)
-            if kind == "predict" and len(outputs) > 1:
-                return keras.tree.map_structure(lambda *parts: torch.cat(parts), *outputs)
-            return outputs[-1]
-
-        return execute
+    def run_batch(self, model: Model, kind: KerasStep, step: Function, data: object) -> Any:
+        return (self._train if kind == "train" else self._evaluate)(model, step, data)
 
     def move_to(self, kind: KerasStep, position: Position) -> None:
         job = self._watch.job
         job.position, job.during = position, None if kind == "train" else DURING[kind]
-
-    def zeros_like(self, logs: Any) -> Any:
-        return logs  # They come from the metrics, which were put back.
-
-    def as_array(self, tensor: Any) -> np.ndarray:
-        return as_array(tensor) if isinstance(tensor, torch.Tensor) else np.asarray(tensor)
 
     def catch_up(self) -> None:
         self._watch.machine.safely(self._watch.machine.handover.flush)
@@ -118,20 +83,19 @@ class Driver(driver.Driver):
             self._aside.enter_context(self._watch.machine.standing_aside())
 
     def _train(self, model: Model, step: Function, data: object) -> Any:
-        job, machine = self._watch.job, self._watch.machine
-        metrics = _Metrics(model) if job.options.guards else None
-        if not model.training:  # A callback's `predict` has left it so, and Keras does not mind.
-            for layer in job.models.layers:
-                job.pattern.modes.setdefault(layer, set()).add(False)
-        is_held, is_first = False, not machine.handover.has_stepped
+        job, machine, faults = self._watch.job, self._watch.machine, self.recorder.faults
+        is_held, is_first, before = False, not machine.handover.has_stepped, None
+        if job.options.guards:
+            with faults.contained("A step's metrics cannot be put back"):
+                before = Assigned(model, self._is_step_s_own, faults)
         try:
             with contextlib.ExitStack() as stack:
-                for updates in self._updates:
-                    stack.enter_context(updates.heard())
-                for name, target in keras_private.crossentropies().items():
-                    hook = functools.partial(self._crossentropy, name == "binary")
-                    stack.enter_context(hooked(*target, hook))
-                stack.enter_context(self._following(data))
+                for updates in self._updates:  # Even after a fault, other ranks wait for its vote.
+                    with faults.contained("An update was not recorded"):
+                        stack.enter_context(updates.heard())
+                machine.safely(self._hook_training, stack, model, before)
+                with faults.contained("A step was not recorded"):
+                    stack.enter_context(self._following(data))
                 try:
                     logs = step(data)
                 except Exception:
@@ -139,12 +103,30 @@ class Driver(driver.Driver):
                         raise
         finally:
             is_held = is_held or any(updates.is_held for updates in self._updates)
-            if is_held and metrics:
-                metrics.restore()
+            if is_held and before:
+                with faults.contained("A step's metrics cannot be put back"):
+                    before.restore()
         if is_first:  # It may have built layers, and Keras's global seed.
             machine.safely(job.models.scan)
         self.skipped = is_held
         return model.get_metrics_result() if is_held else logs
+
+    def _hook_training(
+        self, stack: contextlib.ExitStack, model: Model, before: Assigned | None
+    ) -> None:
+        job = self._watch.job
+        if not model.training:  # A callback's `predict` has left it so, and Keras does not mind.
+            for layer in job.models.layers:
+                job.pattern.modes.setdefault(layer, set()).add(False)
+        for name, target in keras_private.crossentropies().items():
+            hook = functools.partial(self._crossentropy, name == "binary")
+            stack.enter_context(hooked(*target, hook))
+        if before:
+            stack.enter_context(before.watching())
+
+    def _is_step_s_own(self) -> bool:
+        applying = any(updates.is_applying for updates in self._updates)
+        return self._watch.machine.is_following and not applying
 
     def _crossentropy(
         self, binary: bool, compute: Function, target: Any, output: Any, **options: Any
@@ -172,10 +154,11 @@ class Driver(driver.Driver):
         """A step of the user's may call a loss itself, and `compute_loss` may call none."""
         machine = self._watch.machine
         with contextlib.ExitStack() as stack:
-            stack.enter_context(hooked(model, "compute_loss", self._loss))
-            for target in keras_private.loss_calls():
-                stack.callback(Patch(*target, self._loss).remove)
-            stack.enter_context(self._following(data))
+            with self.recorder.faults.contained("Evaluation is not watched"):
+                stack.enter_context(hooked(model, "compute_loss", self._loss))
+                for target in keras_private.loss_calls():
+                    stack.callback(Patch(*target, in_this_process(self._loss)).remove)
+                stack.enter_context(self._following(data))
             result = step(data)
             self._unheard(machine.side_calls.settle)
         return result
@@ -185,22 +168,3 @@ class Driver(driver.Driver):
         if isinstance(loss, torch.Tensor) and machine.is_following:
             self._unheard(self._watch.calls.evaluation_loss, loss)
         return loss
-
-
-def _norm(variable: Variable) -> float:
-    if not (tensor := storage(variable)).is_floating_point():
-        return 0.0
-    norms = measure_all([("", tensor)])
-    return math.nan if norms.bad else norms.total or 0.0
-
-
-class _Metrics:
-    """Their state before a step. Keras updates it whether or not the update is made."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._copies = Copies(map(storage, model.metrics_variables))
-
-    def restore(self) -> None:
-        self._model.reset_metrics()  # for those that the step has built
-        self._copies.restore()

@@ -45,7 +45,7 @@ class KerasLayer(Layer):
         return self._tables
 
     def refresh(self) -> None:
-        """Seeds are buffers, so that a replay draws what the step drew."""
+        """Seeds and recurrent states are buffers, so that a replay starts where the step did."""
         parameters, buffers = self._tables
         parameters.clear()
         buffers.clear()
@@ -57,10 +57,8 @@ class KerasLayer(Layer):
     def _add(self, layer: Any, prefix: str) -> None:
         parameters, buffers = self._tables
         trained, untrained = keras_private.own_weights_apart(layer)
-        for table, variables in (
-            (parameters, trained),
-            (buffers, [*untrained, *keras_private.own_seeds(layer)]),
-        ):
+        unlisted = [*keras_private.own_seeds(layer), *keras_private.recurrent_states(layer)]
+        for table, variables in ((parameters, trained), (buffers, [*untrained, *unlisted])):
             for variable in variables:
                 name = unused(prefix + variable.name, (parameters | buffers).__contains__)
                 table[name] = storage(variable)

@@ -1,5 +1,6 @@
 """Describes a Keras optimizer as PyTorch's, for the rows, the guard and the replay."""
 
+import contextlib
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -7,8 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, storage
+from tb_nan_plugin.recording.keras.schedules import has_users_schedule
+from tb_nan_plugin.recording.keras.shadowing import shadowed
 from tb_nan_plugin.recording.torch.hooks.optimizers import StandIn, parameters_of
 
 # The Monitor remembers an optimizer from one fit to the next by its stand-in.
@@ -44,7 +48,11 @@ class KerasOptimizer(StandIn):
         """For a replay, which has left it one parameter. The gradient is already unscaled."""
         inner, wanted = keras_private.inner(self._optimizer()), set(map(id, parameters_of(self)))
         variables = [v for v in keras_private.built_variables(inner) if id(storage(v)) in wanted]
-        with torch.no_grad():
+        with torch.no_grad(), contextlib.ExitStack() as stack:
+            if has_users_schedule(inner):
+                if (rate := self.param_groups[0]["lr"]) is None:
+                    raise NotReplayable("the update calls a learning rate schedule of your own")
+                stack.enter_context(shadowed(*keras_private.rate_computation(inner), lambda: rate))
             inner.apply([inner.scale_loss(storage(v).grad) for v in variables], variables)
 
     def list_state(self) -> None:
@@ -70,7 +78,7 @@ def _settings(optimizer: Optimizer) -> dict[str, Any]:
     decays = (getattr(optimizer, name, None) for name in keras_private.DECAYS)
     return {
         "params": [],
-        "lr": storage(optimizer.learning_rate),
+        "lr": None if has_users_schedule(optimizer) else storage(optimizer.learning_rate),
         "eps": getattr(optimizer, "epsilon", None),
         "betas": [float(np.float32(decay)) for decay in decays if isinstance(decay, int | float)],
         "centered": getattr(optimizer, "centered", False),

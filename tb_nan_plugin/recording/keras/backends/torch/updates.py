@@ -10,6 +10,7 @@ from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.torch.optimizers import stand_in_for
 from tb_nan_plugin.recording.keras.driver import Function
 from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, storage
+from tb_nan_plugin.recording.keras.schedules import RatesAhead, has_users_schedule
 from tb_nan_plugin.recording.keras.shadowing import hooked
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.loop.machine import Machine, State
@@ -23,6 +24,13 @@ class _Held(Exception):
     """Leaves Keras's `apply` before that has changed anything."""
 
 
+def _asks_for_one_rate(optimizer: Optimizer) -> bool:
+    """In every update."""
+    return keras_private.parts(optimizer) == [optimizer] and not (
+        optimizer.gradient_accumulation_steps
+    )
+
+
 class Updates:
     """Keras unscales and clips inside `apply`, so the step is judged from within that.
 
@@ -32,12 +40,14 @@ class Updates:
     def __init__(self, machine: Machine, optimizer: Optimizer) -> None:
         self.stand_in = stand_in_for(optimizer)
         self.is_held = False  # whether an update was held back or undone, in the latest step
+        self.is_applying = False
         self._machine, self._optimizer = machine, optimizer
         self._inner = keras_private.inner(optimizer)
         self._is_dynamic = self._inner is not optimizer
         self._variables: list[Variable] = []  # of the update that is under way
         self._is_unscaled = self._is_announced = False
         self._scaler_before: Copies | None = None
+        self._rates: RatesAhead | None = None
 
     def introduce(self) -> None:
         """Ahead of its first update, which an evaluation or a failure may come before."""
@@ -65,7 +75,7 @@ class Updates:
 
     def _scale_loss(self, scale_loss: Function, loss: Any) -> Any:
         scaled, self._is_unscaled = scale_loss(loss), False
-        self._machine.scaled(loss, scaled, self)
+        self._machine.safely(self._machine.scaled, loss, scaled, self)
         return scaled
 
     def _apply(self, apply: Function, grads: Gradients, trainable_variables: Any = None) -> None:
@@ -75,6 +85,8 @@ class Updates:
         machine.hooks.listen(False)
         variables = variables if variables is None else list(variables)
         with contextlib.ExitStack() as stack:
+            self.is_applying = True
+            stack.callback(setattr, self, "is_applying", False)
             if not machine.safely(self._prepare, stack, grads, variables):
                 return apply(grads, variables)
             with contextlib.suppress(_Held), self._announcing():
@@ -113,12 +125,18 @@ class Updates:
         self._lend([gradient for gradient in gradients if gradient is not None])
         if self._is_dynamic and optimizer.built and machine.job.options.guards:
             self._scaler_before = Copies(map(storage, keras_private.scaler_variables(optimizer)))
+        self._rates = None
+        if has_users_schedule(optimizer) and _asks_for_one_rate(self._inner):
+            self._rates = RatesAhead()
+            computation = keras_private.rate_computation(self._inner)
+            stack.enter_context(hooked(*computation, self._rates.hook))
         return True
 
     def _announcing(self) -> contextlib.AbstractContextManager[None]:
         """Has the update announced as late as can be, before it changes anything."""
-        if keras_private.clips_before_writing(self._inner):
-            return hooked(*keras_private.clipping(self._inner), self._clip)
+        with self._machine.job.recorder.faults.contained("Not recorded: the clipped gradients"):
+            if keras_private.clips_before_writing(self._inner):
+                return hooked(*keras_private.clipping(self._inner), self._clip)
         if self._is_dynamic:
             return hooked(self._inner, "apply", self._apply_unscaled)
         return self._announced_at_once()
@@ -158,9 +176,14 @@ class Updates:
         for variable, gradient in zip(self._variables, gradients, strict=True):
             storage(variable).grad = gradient
 
+    def _take_rate(self, rates: RatesAhead) -> None:
+        self.stand_in.param_groups[0]["lr"] = rates.take(self._inner)
+
     def _announce(self, *, skipped: bool) -> None:
         machine, self._is_announced = self._machine, True
         machine.safely(self.stand_in.list_state)  # Keras may have built it just now.
+        if self._rates and not skipped:
+            machine.safely(self._take_rate, self._rates)
         machine.before_update(self.stand_in, skipped if self._is_dynamic else None)
         if machine.is_withholding:
             raise _Held
