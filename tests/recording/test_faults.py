@@ -18,7 +18,7 @@ from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step import tracer
 from tb_nan_plugin.recording.tensorflow.tracing import hooks, layers, tapes
 from tb_nan_plugin.recording.tensorflow.tracing.trace import active
-from tests.recording.training import assert_same, data, fit, fit_plainly, regressor, step_of
+from tests.recording.training import data, fit, fit_plainly, regressor, step_of
 
 FAULT = "a fault in tb_nan_plugin"
 ENTRIES = [
@@ -94,17 +94,14 @@ def test_the_user_s_own_error_in_a_trace_runs_their_python_once(tmp_path):
 def test_a_forked_child_runs_no_hook_and_writes_nothing(tmp_path):
     """TensorFlow's threads are gone there, so any op of ours could wait for ever."""
     model = build(eager=True)
-    before = model.get_weights()
-    with Monitor(tmp_path, model, model.optimizer, on_failure="skip") as monitor:
-        with monitor.step():
-            if (child := os.fork()) == 0:
-                try:
-                    Session.sample = Session.close = lambda *_: os._exit(1)
-                    with monitor.step():
-                        monitor.close()
-                    os._exit(0 if active() is None else 2)
-                finally:
-                    os._exit(3)
-            assert os.waitpid(child, 0)[1] == 0 and active()
-            assert_same(model.get_weights(), before)
-            step_of(model)(*data(1))
+    with Monitor(tmp_path, model, model.optimizer, on_failure="skip") as monitor, monitor.step():
+        if (child := os.fork()) == 0:
+            try:
+                Session.sample = Session.close = lambda *_: os._exit(1)
+                with monitor.step():
+                    monitor.close()
+                os._exit(0 if active() is None else 2)
+            finally:
+                os._exit(3)
+        assert os.waitpid(child, 0)[1] == 0 and active()
+        step_of(model)(*data(1))

@@ -208,6 +208,14 @@ def test_a_large_eager_tensor_is_measured_whole(device, odd):
     assert_right(kernel.measure([subject(tf.constant(array))]).numpy()[0], array)
 
 
+@pytest.mark.parametrize("odd", [1e30, math.nan])
+def test_a_large_tensor_in_a_graph_is_measured_whole_in_chunks(odd):
+    array = np.random.default_rng(0).normal(size=(2500, 1000)).astype("float32")
+    array[:1100], array[-1, :2] = odd, (-math.inf, 50)
+    rows = tf.function(lambda values: kernel.measure([subject(values, "gap")]))(array)
+    assert_right(rows.numpy()[0], array, "gap")
+
+
 @pytest.mark.parametrize("xla", [False, True])
 def test_a_clipped_tensor_is_right_though_its_norm_comes_from_the_clipping(xla):
     @tf.function(autograph=False, jit_compile=xla)

@@ -123,23 +123,19 @@ def test_weights_that_the_loop_has_changed_are_replayed_as_they_were(tmp_path):
 
 
 def test_a_replay_that_does_not_reproduce_the_failure_says_so(tmp_path):
-    """The function claims to have no state, so the replay asks it again."""
-    model, answers = regressor(), iter([1, 1, np.nan])
-
-    def factor():
-        return np.float32(next(answers, 1))
+    """A draw inside a branch is not kept, and here only the step's own draw leads to NaN."""
+    model, drawn = regressor(), tf.random.uniform([], seed=1)
 
     with Monitor(tmp_path, model, model.optimizer, on_failure="stop") as monitor:
 
         @monitor.function
         def train(x, y):
-            noise = tf.numpy_function(lambda _: factor(), [x], tf.float32, stateful=False)
-            return step_of(model)(x, y * tf.reshape(noise, []))
+            noise = tf.cond(x[0, 0] < 9, lambda: tf.random.uniform([], seed=1), lambda: 0.0)
+            return step_of(model)(x, y * (noise - drawn) / (noise - drawn))
 
-        for x, y in batches(*data(3)):
-            train(x, y)
+        train(*data(1))
     verdict = only_run(tmp_path).verdict
-    assert (verdict.failure.step, verdict.failure.op, verdict.failure.rows) == (2, None, None)
+    assert (verdict.failure.step, verdict.failure.op, verdict.failure.rows) == (0, None, None)
     assert any("did not reproduce" in note for note in verdict.notes)
 
 

@@ -15,6 +15,9 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import in_xla, t
 # The columns of the results here. The first three are those that the quick way gives too.
 FIELDS = (stats.NORM, stats.MIN, stats.MAX, stats.NAN, stats.POSINF, stats.NEGINF)
 
+# Masks take several times a tensor's memory, so a failing step masks so many values at a time.
+_CHUNK = 1 << 20
+
 Traced: TypeAlias = tf.types.experimental.ConcreteFunction
 
 
@@ -32,6 +35,13 @@ def finite_gap(rows: tf.Tensor, axis: int) -> tf.Tensor:
     low, high = _finite_extremes(rows, axis)
     gap = tf.reduce_max(high - low)
     return tf.where(gap >= 0, gap, _double(math.nan))
+
+
+def finite_gap_in_chunks(rows: tf.Tensor, axis: int) -> tf.Tensor:
+    """The same in little memory, where the classes are on the last axis."""
+    if in_xla() or axis not in (-1, (rows.shape.rank or 0) - 1):
+        return finite_gap(rows, axis)
+    return tf.reshape(_chunked_gap(rows.dtype)(rows), [])
 
 
 def norm_scale(largest: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -69,7 +79,7 @@ def _single_branches(dtype: tf.DType) -> tuple[Traced, Traced]:
         return row
 
     def measure(row: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        return _statistics(values)
+        return _in_chunks(_statistics, _joined, tf.reshape(values, [-1]), _CHUNK)
 
     return traced(keep, tf.float64, dtype), traced(measure, tf.float64, dtype)
 
@@ -87,6 +97,44 @@ def _branches(dtype: tf.DType, count: int, xla: bool) -> tuple[Traced, Traced]:
 
     dtypes = (tf.float64, tf.bool, *[dtype] * count)
     return traced(keep, *dtypes), traced(each, *dtypes)
+
+
+@functools.cache
+def _chunked_gap(dtype: tf.DType) -> Traced:
+    def wider(one: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+        return tf.where(tf.math.is_nan(one) | (other > one), other, one)
+
+    def gap(rows: tf.Tensor) -> tf.Tensor:
+        shape = tf.shape(rows, tf.int64)
+        matrix = tf.reshape(rows, [tf.reduce_prod(shape[:-1]), shape[-1]])
+        count = _CHUNK // (shape[-1] + 1) + 1
+        return _in_chunks(lambda some: finite_gap(some, -1), wider, matrix, count)
+
+    return traced(gap, dtype)
+
+
+def _in_chunks(
+    measure: Callable[[tf.Tensor], tf.Tensor],
+    join: Callable[[tf.Tensor, tf.Tensor], tf.Tensor],
+    values: tf.Tensor,
+    count: int | tf.Tensor,
+) -> tf.Tensor:
+    """Measures `count` entries of the first axis at a time."""
+    count, length = tf.cast(count, tf.int64), tf.shape(values, tf.int64)[0]
+    return tf.while_loop(
+        lambda at, _: at < length,
+        lambda at, so_far: (at + count, join(so_far, measure(values[at : at + count]))),
+        (count, measure(values[:count])),
+        parallel_iterations=1,
+    )[1]
+
+
+def _joined(one: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+    norms, lows, highs, *counts = tf.unstack(tf.stack([one, other], 1), len(FIELDS))
+    scale = norm_scale(tf.reduce_max(norms), tf.float64)
+    norm = scale * tf.sqrt(tf.reduce_sum(tf.square(norms / scale)))
+    low, high = _finite_extremes(tf.concat([lows, highs], 0), None)
+    return finish(norm, low, high, list(map(tf.reduce_sum, counts)))
 
 
 def _statistics(values: tf.Tensor) -> tf.Tensor:

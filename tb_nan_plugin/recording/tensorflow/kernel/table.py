@@ -260,6 +260,6 @@ def _enter(result: tf.Tensor, batch: dict[int, Subject], table: _Table) -> None:
 def _gap(one: Subject, quick: tf.Tensor | None, trusted: tf.Tensor) -> tf.Tensor:
     if quick is None:
         return exact.finite_gap(one.rows, one.axis)
-    gap = tf.cond(trusted, lambda: quick, lambda: exact.finite_gap(one.rows, one.axis))
+    gap = tf.cond(trusted, lambda: quick, lambda: exact.finite_gap_in_chunks(one.rows, one.axis))
     keep_functional(gap.op.inputs[0].op)
     return gap

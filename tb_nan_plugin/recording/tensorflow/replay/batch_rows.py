@@ -11,6 +11,7 @@ from tb_nan_plugin.recording.tensorflow.replay.values import BatchAxis, Value
 
 _REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "All", "Any", "EuclideanNorm")
 _MIX_ROWS = ("Shape", "ShapeN", "Size", "BiasAddGrad", "Where", "Unique")
+_RESHAPES = ("Reshape", "ExpandDims", "Squeeze")
 _SCATTERS = ("ScatterNd", "TensorScatterAdd", "UnsortedSegmentSum", "SegmentSum")
 
 Axes = list[BatchAxis | None]  # of each output
@@ -21,6 +22,8 @@ def follow(op: tf.Operation, inputs: Sequence[Value], outputs: Sequence[tf.Tenso
     places = [place for place, value in enumerate(inputs) if value.batch]
     if not places or op.type in _MIX_ROWS or op.type.endswith("BackpropFilter"):
         return [None] * len(outputs)
+    if op.type in _RESHAPES and places == [0]:
+        return [_after_reshaping(inputs[0], outputs[0].shape.as_list())]
     if op.type in _SCATTERS or TENSORFLOW.op(op.type).kind is OpKind.MOVE:
         moved = _moved_inputs(op)
         if set(moved) & set(places):
@@ -53,6 +56,20 @@ def _after_computing(
     elif op.type == "Einsum" and after.count(length) == before.as_list().count(length) == 1:
         axis = after.index(length)
     return batch._replace(axis=int(axis)) if after[axis : axis + 1] == [length] else None
+
+
+def _after_reshaping(value: Value, after: list[int]) -> BatchAxis | None:
+    """The last axes that stay as they are, such as a vocabulary, need not be looked at."""
+    batch, before = value.batch, value.tensor.shape.as_list()
+    assert batch
+    if 0 in before:
+        return None
+    while len(before) > batch.axis + 1 and len(after) > 1 and before[-1] == after[-1]:
+        before, after = before[:-1], after[:-1]
+    numbers = (
+        (batch.labels + 1).astype(np.float32).reshape(-1, *[1] * len(before[batch.axis + 1 :]))
+    )
+    return _axis_of(np.broadcast_to(numbers, before).reshape(after))
 
 
 def _moved_inputs(op: tf.Operation) -> list[int]:
@@ -93,6 +110,7 @@ def _axis_of(numbers: np.ndarray) -> BatchAxis | None:
     for axis in range(numbers.ndim) if numbers.size else ():
         others = tuple(other for other in range(numbers.ndim) if other != axis)
         high = numbers.max(others, keepdims=True)
-        if ((numbers == high) | (numbers == 0)).all():
+        low = numbers.min(others, keepdims=True, initial=np.inf, where=numbers != 0)
+        if (low >= high).all():
             return BatchAxis(axis, np.rint(high.ravel()).astype(np.int64) - 1)
     return None
