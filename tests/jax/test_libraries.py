@@ -204,7 +204,7 @@ def test_without_a_private_name_it_warns_and_still_guards(tmp_path, monkeypatch)
     assert blamed(run)[:2] == (STEP, "bad_input")
 
 
-def test_a_fault_in_the_recording_warns_and_trains_on(tmp_path, monkeypatch):
+def test_a_fault_in_the_recording_warns_and_trains_on(tmp_path, monkeypatch, lenient):
     monkeypatch.setattr(compiled_step, "run", None)
     with pytest.warns(RuntimeWarning, match="Training goes on"):
         run, last = recorded(tmp_path, state_of(), batches())

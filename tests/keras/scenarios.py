@@ -275,7 +275,7 @@ def test_python_that_must_run_in_every_step_does_and_what_is_changed_for_it_is_s
         [],
         {
             "tensorflow": ({"run_eagerly": True}, None),
-            "jax": ({"jit_compile": False}, "differs from call to call"),
+            "jax": ({"jit_compile": False}, None),
             "torch": ({"jit_compile": True}, "without torch.compile"),
         }[BACKEND],
     )

@@ -21,7 +21,8 @@ from tb_nan_plugin.recording.options import (
 class Monitor:
     """Records each call of a function from `jit`, to `<log_dir>/numerics`, until it is closed.
 
-    A call does not wait for its step. That is read when the next call begins, or at the close.
+    A call does not wait for its step. That is read when the next call begins, or at the close. A
+    failure reaches the log within seconds all the same.
 
     Args:
         log_dir: The run's folder.

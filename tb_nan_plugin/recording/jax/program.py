@@ -1,30 +1,41 @@
 """Compiles and runs the user's function for one form of its arguments."""
 
-import contextlib
 import functools
+import math
+import weakref
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.extend import core
 
+from tb_nan_plugin.diagnosis.verdict import NumericsError
+from tb_nan_plugin.recording.faults import MeantForUser
+from tb_nan_plugin.recording.jax.handoff import handed_by
 from tb_nan_plugin.recording.jax.measure import step
+from tb_nan_plugin.recording.jax.measure.arrays import value_of
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.measure.table import Table
 from tb_nan_plugin.recording.jax.ran import Dispatched, Reruns
 from tb_nan_plugin.recording.jax.session import Session
-from tb_nan_plugin.recording.jax.tracing import hooks, libraries
-from tb_nan_plugin.recording.jax.tracing.arguments import Form, Static
+from tb_nan_plugin.recording.jax.traces import Traces, is_raised_by_user, result_paths
+from tb_nan_plugin.recording.jax.tracing import refs
+from tb_nan_plugin.recording.jax.tracing.arguments import Form, Leaf, Static
 from tb_nan_plugin.recording.jax.tracing.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.tracing.state import Pairs
 
 # Of a device's memory. A larger state that is donated is not kept for a step longer.
 _ROOM_FOR_STATE = 1 / 8
+# What a function may raise only because its gradients are taken later than it asked for them.
+_OF_TRACERS = (jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError)
+NOT_CONCRETE = (*_OF_TRACERS, TypeError)
+
+Results = tuple[Any, Any, bool]  # as of `Form.apply`
 
 
 class Settings(NamedTuple):
-    function: Callable[..., Any]
     name: str
     hints: Hints
     donated: Collection[int]  # arguments, as are the next
@@ -36,70 +47,66 @@ class Variant(NamedTuple):
     """What a function is compiled anew for, beside its arguments."""
 
     depth: Depth
-    hooked: bool  # Otherwise it is traced as it is, and has rows only for data and weights.
     pairs: Pairs | None  # if the second call has shown the first guess to be wrong
 
 
-class _Compiled(NamedTuple):
+class _Planned(NamedTuple):
     reruns: Reruns
+    pure: refs.Pure
+
+
+class _Compiled(NamedTuple):
+    planned: _Planned
     table: Table
     kept: list[int]  # the inputs that come back as they were, for a replay
     lent: dict[int, int]  # those that were donated, and the results that take their places
     intact: bool  # whether all inputs are then as they were, even if the step was not held
 
 
-class StateNotFound(ValueError):
+class StateNotFound(ValueError, MeantForUser):
     pass
 
 
 class Program:
-    def __init__(self, session: Session, form: Form, settings: Settings) -> None:
-        self.form, self._session, self._settings = form, session, settings
+    def __init__(self, session: Session, form: Form, traces: Traces, settings: Settings) -> None:
+        self.form, self._session, self._traces, self._settings = form, session, traces, settings
         self._donated = [
             n for n, leaf in enumerate(form.leaves) if leaf.argument in settings.donated
         ]
         self._mesh: Any = None  # that `jax.set_mesh` has set
-        self._traced = {
-            hooked: jax.jit(functools.partial(self._apply, hooked)) for hooked in (True, False)
-        }
         self._recorded, self._plain = self._jit(self._measured, 1), self._jit(self._bare, 0)
-        self._reruns: dict[object, Reruns] = {}
-        self._hooked: bool | None = True  # None once recording has been given up
+        self._planned: dict[object, _Planned] = {}
+        self._plan: Plan | None = None  # the latest
+        self._closed_over: Sequence[Any] = ()  # its Refs
+        self._is_given_up = False
         self._pairs: Pairs | None = None
-        self._first: tuple[Plan, list[Any]] | None = None  # call's results, until the second
+        self._first: tuple[Plan, list[weakref.ref[Any]]] | None = None  # call's, until the second
         self._has_run = False
         self._arrays: Sequence[Any] = ()  # of the call that is being traced
-        self._compiling = False
         self._cramped: bool | None = None
 
-    def __call__(self, arrays: list[Any]) -> tuple[Any, Any, bool]:
-        """As `Form.apply`."""
+    def __call__(self, arrays: list[Any]) -> Results:
         session = self._session
         session.has_run = True
-        if self._hooked is None or not session.is_open:
+        if self._is_given_up or not session.is_open:
             return self._unrecorded(arrays)
         if arrays and any(isinstance(x, jax.core.Tracer) for x in arrays):
-            session.recorder.problem(
-                f"{self._settings.name} is not recorded inside jit, scan, vmap or grad. Give the "
-                "outermost function to monitor.jit."
-            )
+            self._say_nested()
             return self._unrecorded(arrays)
-        session.settle()
-        if self._cramped is None:
-            self._first_call(arrays)
-        if self._first:
-            (plan, results), self._first = self._first, None
-            self._pairs = plan.fed_back(results, arrays)
-        self._compiling = False
         try:
-            outputs = self._dispatch(arrays)
-        except StateNotFound:
+            is_rejected = self._make_ready(arrays)
+            outputs = self._dispatch(arrays, always=is_rejected)
+        except (NumericsError, MeantForUser):
             raise
         except Exception as error:
-            if not self._compiling:
+            if self._is_the_users(error, arrays):
                 raise
-            return self._after_fault(arrays, error)
-        return self._finished(arrays, outputs)
+            fault, in_python = error, error is self._traces.error
+        else:
+            return self._finished(arrays, outputs, is_rejected)
+        finally:
+            self._arrays, self._traces.error = (), None
+        return self._after_fault(arrays, fault, in_python=in_python)
 
     def _jit(self, function: Callable[..., Any], statics: int) -> Any:
         options = dict(self._settings.jit)
@@ -112,131 +119,222 @@ class Program:
         donated = [statics + 1 + place for place in self._donated]
         return jax.jit(named, static_argnums=range(statics), donate_argnums=donated, **options)
 
-    def _first_call(self, arrays: Sequence[Any]) -> None:
-        options, mesh = self._session.options, jax.sharding.get_mesh()
-        self._mesh = None if mesh.empty else mesh
-        given = (arrays[place] for place in self._donated)
-        size = sum(x.addressable_data(0).nbytes for x in given if isinstance(x, jax.Array))
-        self._cramped = (
-            options.needs_state and not options.rescue and size > _ROOM_FOR_STATE * _memory_limit()
+    def _say_nested(self) -> None:
+        self._session.recorder.problem(
+            f"{self._settings.name} is not recorded inside jit, scan, vmap or grad. Give the "
+            "outermost function to monitor.jit."
         )
 
     # Running
 
-    def _unrecorded(self, arrays: Sequence[Any]) -> tuple[Any, Any, bool]:
+    def _unrecorded(self, arrays: Sequence[Any]) -> Results:
         result, variables, wrapped = self._plain(None, *arrays)[1]
         return result, variables, wrapped.value
 
-    def _dispatch(self, arrays: Sequence[Any], *, holds: bool = True) -> Any:
-        session, name = self._session, self._settings.name
-        variant = Variant(session.depth(name), bool(self._hooked), self._pairs)
-        limits = None
-        if session.options.guards or self._cramped:
-            limits = session.limits(name, failures=bool(self._cramped) and holds)
-        self._arrays = arrays
-        try:
-            return self._recorded(variant, limits, *arrays)
-        finally:
-            self._arrays = ()
+    def _make_ready(self, arrays: Sequence[Any]) -> bool:
+        """Reads the calls before this one. Returns whether it is given gradients that failed."""
+        session, handoffs, self._arrays = self._session, self._session.handoffs, arrays
+        if self._cramped is None:
+            self._first_call(arrays)
+        if self._first:
+            (plan, results), self._first = self._first, None
+            self._pairs = plan.fed_back([result() for result in results], arrays)
+        if handoffs and self._plan is None:  # The step before may depend on what this one is.
+            self._recorded.trace(*self._settings_of_call(), *arrays)
+        updater = self._plan if handoffs and self._plan and self._plan.only_updates else None
+        given = [*arrays, *self._closed_over] if updater else []
+        if updater:
+            handoffs.link(updater, given)
+        session.settle()
+        return updater is not None and handoffs.holds(self._settings.name, updater, given)
 
-    def _finished(self, arrays: list[Any], outputs: Any) -> tuple[Any, Any, bool]:
+    def _first_call(self, arrays: Sequence[Any]) -> None:
+        options, mesh = self._session.options, jax.sharding.get_mesh()
+        self._mesh = None if mesh.empty else mesh
+        is_large = _is_large([arrays[place] for place in self._donated])
+        self._cramped = options.needs_state and not options.rescue and is_large
+
+    def _settings_of_call(self, *, holds: bool = True, always: bool = False) -> tuple[Variant, Any]:
+        session, name, limits = self._session, self._settings.name, None
+        if session.options.guards or self._cramped:
+            limits = session.limits(name, failures=bool(self._cramped) and holds, always=always)
+            if jax.config.jax_transfer_guard or jax.config.jax_transfer_guard_host_to_device:
+                limits = jax.device_put(limits)
+        return Variant(session.depth(name), self._pairs), limits
+
+    def _dispatch(self, arrays: Sequence[Any], *, holds: bool = True, always: bool = False) -> Any:
+        return self._recorded(*self._settings_of_call(holds=holds, always=always), *arrays)
+
+    def _finished(self, arrays: list[Any], outputs: Any, is_rejected: bool) -> Results:
+        session, own = self._session, outputs[1]
+        # A donated state would be lost with the exception.
+        is_awaited = session.raises and not self._donated
+        try:
+            before = self._put_off(arrays, outputs, is_awaited, is_rejected)
+            if self._cramped and session.settle():  # Under "warn" a failing update stands.
+                own = self._dispatch(before[: len(arrays)], holds=False)[1]
+            elif is_awaited:
+                session.settle()
+        except Exception as error:
+            session.faults.report(error, "A step was not recorded")
+        return own[0], own[1], own[2].value
+
+    def _put_off(
+        self, arrays: list[Any], outputs: Any, is_awaited: bool, is_rejected: bool
+    ) -> list[Any]:
+        """Returns the call's arrays, or what stands in for those that were donated."""
         kept, own, (vector, static) = outputs
         compiled: _Compiled = static.value
-        before, plan = list(arrays), compiled.reruns.plan
+        (reruns, pure), name = compiled.planned, self._settings.name
+        plan, given = reruns.plan, [*arrays, *pure.closed_over]
+        if isinstance(vector, jax.core.Tracer):
+            self._say_nested()
+            return given
+        before, handed = list(given), None
         for place, array in zip(compiled.kept, kept, strict=True):
             before[place] = array
-        if compiled.lent or not self._has_run:
+        if compiled.lent or not self._has_run or plan.outlet.results:
             results = jax.tree.leaves(own)
             for place, result in compiled.lent.items():
                 before[place] = results[result]
-            self._first = None if self._has_run or not plan.trains else (plan, results)
+            if plan.trains and not self._has_run:
+                self._first = plan, [weakref.ref(result) for result in results]
+            if plan.outlet.results and self._session.options.guards:
+                handed = handed_by(name, plan, given, results)
         self._has_run = True
         vector.copy_to_host_async()
-        self._session.put_off(
-            Dispatched(
-                self._settings.name,
-                compiled.reruns,
-                compiled.table,
-                vector,
-                before,
-                compiled.intact,
-            )
-        )
-        if self._cramped and self._session.settle():  # Under "warn" a failing update stands.
-            own = self._dispatch(before, holds=False)[1]
-        elif self._session.raises and not self._donated:  # A donated state would be lost with it.
-            self._session.settle()
-        return own[0], own[1], own[2].value
+        call = Dispatched(name, reruns, compiled.table, vector, before, compiled.intact)
+        call.handed, call.is_awaited, call.is_rejected = handed, is_awaited, is_rejected
+        self._session.put_off(call)
+        return before
 
-    def _after_fault(self, arrays: list[Any], error: Exception) -> tuple[Any, Any, bool]:
+    # Faults
+
+    def _is_the_users(self, error: Exception, arrays: Sequence[Any]) -> bool:
+        """Whether the call must not be tried in another way."""
+        if error is self._traces.error:
+            may_be_ours = self._traces.hooked and not is_raised_by_user(error)
+            is_of_number = self.form.may_fix_numbers and isinstance(error, NOT_CONCRETE)
+            return is_of_number or not may_be_ours
+        has_begun = isinstance(error, jax.errors.JaxRuntimeError | FloatingPointError)
+        if has_begun and self._plan and self._plan.has_effects:
+            return True
+        return any(isinstance(x, jax.Array) and x.is_deleted() for x in arrays)
+
+    def _after_fault(self, arrays: list[Any], fault: Exception, *, in_python: bool) -> Results:
         """If the error is the user's own, the function raises it without us too."""
-        self._plain.eval_shape(None, *arrays)
-        name, recorder = self._settings.name, self._session.recorder
-        reason = f"{type(error).__name__}: {error!s:.300}"
-        if self._hooked:
-            recorder.problem(
-                f"The loss, gradients and layers of {name} are not recorded ({reason})."
-            )
-        else:
-            recorder.broke_off(f"{name} cannot be compiled with its statistics ({reason})")
-        self._hooked = False if self._hooked else None
-        return self(arrays)
+        session, name = self._session, self._settings.name
+        if self._traces.hooked and (in_python or not self._can_lower(arrays)):
+            self._traces.start_over(hooked=False)
+            self._recorded, self._plain = self._jit(self._measured, 1), self._jit(self._bare, 0)
+            try:
+                self._plain.trace(None, *arrays)
+            except Exception:
+                self._traces.start_over(hooked=True)
+                raise
+            what = f"The loss, gradients and layers of {name} are not recorded"
+            if isinstance(fault, _OF_TRACERS):
+                session.recorder.problem(f"{what} ({type(fault).__name__}: {fault!s:.300}).")
+            else:
+                session.faults.report(fault, what)
+            return self(arrays)
+        results = self._unrecorded(arrays)
+        self._is_given_up = True
+        session.settle()
+        session.recorder.broke_off(fault)
+        return results
+
+    def _can_lower(self, arrays: Sequence[Any]) -> bool:
+        """Whether the trace that there is runs without statistics."""
+        try:
+            self._plain.lower(None, *arrays)
+        except Exception:  # The caller reports the fault behind it.
+            return False
+        return True
 
     # Tracing
 
     def _bare(self, limits: None, *arrays: Any) -> Any:
-        with hooks.tracing(hooked=False):
-            return (), self._apply(False, *arrays), ()
-
-    def _apply(self, hooked: bool, *arrays: Any) -> tuple[Any, Any, Static]:
-        known = [*libraries.imported(), *self._settings.hints.libraries]
-        with hooks.installed(known) if hooked else contextlib.nullcontext():
-            result, variables, is_wrapped = self.form.apply(self._settings.function, arrays)
-        if variables and (shardings := self._settings.jit.get("in_shardings")):
-            variables = self.form.sharded_as_given(variables, shardings)
-        return result, variables, Static(is_wrapped)
+        traced = self._traces.of(arrays, records=False)
+        results = core.jaxpr_as_fun(traced.jaxpr)(*arrays)
+        return (), jax.tree.structure(traced.out_info).unflatten(results), ()
 
     def _measured(self, variant: Variant, limits: Any, *arrays: Any) -> Any:
-        self._compiling = True
-        with hooks.tracing(hooked=variant.hooked):
-            traced = self._traced[variant.hooked].trace(*arrays)
-        paths, tree = jax.tree.flatten_with_path(traced.out_info)
+        traced = self._traces.of(arrays, records=True)
         # JAX keeps its traces, and the last part of the result tells one from another.
         key = (traced.out_info[2], variant.pairs)
-        if key not in self._reruns:
-            results = [hooks.names_in(path) for path, _ in paths]
-            trace = Trace(traced.jaxpr, self.form.leaves, results, self._settings.declared)
-            self._reruns[key] = Reruns(self._plan(trace, variant.pairs), self._mesh)
-        plan, options = self._reruns[key].plan, self._session.options
-        guards = limits is not None and plan.trains
-        ran = step.run(plan, variant.depth, arrays, Limits(*limits) if guards else None)
-        holds = guards and plan.loop is None and (options.rescue or self._cramped)
+        if key not in self._planned:
+            self._planned[key] = self._make_plan(traced, arrays, variant.pairs)
+        planned, options = self._planned[key], self._session.options
+        plan, pure, tree = planned.reruns.plan, planned.pure, jax.tree.structure(traced.out_info)
+        self._plan, self._closed_over = plan, pure.closed_over
+        given = [*arrays, *pure.closed_over]
+        operands = [value_of(array) for array in given]
+        # Where there is no room for the old state, a failing step is held and then run again.
+        runs_twice = bool(self._cramped) and not plan.has_effects
+        guard = Limits(*limits) if limits is not None and plan.trains else None
+        if guard and self._cramped and not runs_twice:
+            guard = guard._replace(failures=0.0)
+        ran = step.run(plan, variant.depth, operands, guard)
+        for place, value in zip(pure.written, ran.results[tree.num_leaves :], strict=True):
+            given[place][...] = value
+        holds = guard is not None and plan.loop is None and (options.rescue or bool(self._cramped))
+        kept, lent, intact = self._for_replay(planned, holds=holds)
+        compiled = Static(_Compiled(planned, ran.table, kept, lent, intact))
+        own = tree.unflatten(ran.results[: tree.num_leaves])
+        # A donated buffer goes to the first result of its shape, so these need no copy.
+        return [operands[n] for n in kept], own, (ran.vector, compiled)
+
+    def _for_replay(
+        self, planned: _Planned, *, holds: bool
+    ) -> tuple[list[int], dict[int, int], bool]:
+        """As in `_Compiled`. With `holds`, a step that fails gives its state back."""
+        plan, written = planned.reruns.plan, planned.pure.written
+        if not self._session.options.needs_state:
+            return [], {}, not written
+        donated = [place for place in self._donated if not self.form.leaves[place].is_ref]
         lent = {
             place: one.result
-            for place in (self._donated if options.needs_state else ())
+            for place in donated
             if (one := plan.arguments[place]).result is not None
             if (holds and one.held) or plan.passes_through(place)
         }
         # The loop may fill a NumPy array anew before this step is read.
-        at_risk = {*self._donated, *(n for n, leaf in enumerate(self.form.leaves) if leaf.on_host)}
-        kept = sorted(at_risk - lent.keys()) if options.needs_state else []
-        intact = all(map(plan.passes_through, lent))
-        compiled = Static(_Compiled(self._reruns[key], ran.table, kept, lent, intact))
-        # A donated buffer goes to the first result of its shape, so these need no copy.
-        return [arrays[n] for n in kept], tree.unflatten(ran.results), (ran.vector, compiled)
+        on_host = (place for place, leaf in enumerate(self.form.leaves) if leaf.on_host)
+        kept = {*donated, *on_host} - lent.keys()
+        # A Ref stands in for its own old value, if the step was held.
+        given = [*self._arrays, *planned.pure.closed_over]
+        stands_in = holds or (bool(written) and _is_large([given[place] for place in written]))
+        refs_kept = {n for n in written if not (stands_in and plan.arguments[n].held)}
+        intact = all(map(plan.passes_through, lent)) and len(refs_kept) == len(written)
+        return sorted(kept | refs_kept), lent, intact
 
-    def _plan(self, trace: Trace, pairs: Pairs | None) -> Plan:
-        plan = Plan(trace, self._settings.hints, self._session.options, pairs)
-        found = {self.form.leaves[place].argument for place, _ in plan.pairs}
-        for leaf in self.form.leaves if trace.declared else ():
-            if leaf.argument in set(trace.declared or ()) - found:
-                raise StateNotFound(
-                    f"{self._settings.name}: the argument {leaf.path[0]} is named as state, but no "
-                    "result has its structure and shapes. Return its new value."
-                )
+    def _make_plan(self, traced: Any, arrays: Sequence[Any], pairs: Pairs | None) -> _Planned:
+        session, settings = self._session, self._settings
+        pure, leaves = refs.made_pure(traced.jaxpr, arrays), list(self.form.leaves)
+        gradients = session.handoffs.gradients_among(leaves, self._arrays, settings.declared)
+        for number in range(len(pure.closed_over)):
+            leaves.append(Leaf(-1, ("closure", f"ref_{number}"), in_module=True, is_ref=True))
+        results = result_paths(traced)
+        written = frozenset((place, n) for n, place in enumerate(pure.written, len(results)))
+        results += [("1", "refs", *leaves[place].path) for place in pure.written]
+        trace = Trace(pure.closed, leaves, results, settings.declared, written, gradients)
+        plan = Plan(trace, settings.hints, session.options, pairs)
+        missing = set(trace.declared or ()) - {leaves[place].argument for place, _ in plan.pairs}
+        if leaf := next((leaf for leaf in leaves if leaf.argument in missing), None):
+            raise StateNotFound(
+                f"{settings.name}: the argument {leaf.path[0]} is named as state, but no "
+                "result has its structure and shapes. Return its new value."
+            )
         with jax.core.eval_context():
-            self._session.prepare(self._settings.name, plan, self._arrays)
-        return plan
+            session.prepare(settings.name, plan, [*self._arrays, *pure.closed_over])
+        return _Planned(Reruns(plan, self._mesh), pure)
+
+
+def _is_large(arrays: Sequence[Any]) -> bool:
+    on_device = (x for x in arrays if isinstance(x, jax.Array | jax.Ref))
+    size = sum(math.prod(x.sharding.shard_shape(x.shape)) * x.dtype.itemsize for x in on_device)
+    return bool(size > _ROOM_FOR_STATE * _memory_limit())
 
 
 def _memory_limit() -> float:

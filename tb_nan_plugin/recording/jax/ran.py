@@ -12,9 +12,12 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Rescue
-from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike, Rows
-from tb_nan_plugin.recording.jax.initial_state import on_host, statistics
+from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, ReplayedSpike, Rows
+from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.jax.handoff import Handed
+from tb_nan_plugin.recording.jax.initial_state import bad_among
 from tb_nan_plugin.recording.jax.measure import step as steps
+from tb_nan_plugin.recording.jax.measure.arrays import on_host, value_of
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth, Rewriter
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.measure.table import Measured, Table
@@ -37,7 +40,7 @@ class Reruns:
 
     def __init__(self, plan: Plan, mesh: Any) -> None:
         self.plan, self._mesh = plan, mesh
-        self.asks_host = any(ops.has_effects(op) and op.eqn.outvars for op in plan.whole.walk())
+        self.has_counted = False  # so that it is compiled
         self._counted = jax.jit(self._count, compiler_options=_COMPILE_QUICKLY)
         self._advanced, self._looped = jax.jit(self._advance), jax.jit(self._loop_operands)
 
@@ -48,7 +51,8 @@ class Reruns:
     def counted(self, operands: Sequence[Any]) -> Measured:
         with self.context():
             vector, table = self._counted(operands)
-        measured: Measured = table.value.read(np.asarray(vector))
+        measured: Measured = table.value.read(jax.device_get(vector))
+        self.has_counted = True
         return measured
 
     def _count(self, operands: Sequence[Any]) -> tuple[Any, Static]:
@@ -59,7 +63,7 @@ class Reruns:
         """The operands of one step of a loop. It goes on from the last turn that was asked for."""
         assert self.plan.loop
         with self.context():
-            first, operands = call.progress or (0, self._looped(call.before))
+            first, operands = call.progress or (0, self._looped(call.operands()))
             constants, carry, scanned = ops.scan_parts(self.plan.loop, operands)
             for earlier in range(first, turn):
                 carry = self._advanced(constants, carry, scanned, earlier, held[earlier])
@@ -82,7 +86,7 @@ class Reruns:
         return ran.results[: len(carry)]
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Dispatched:
     """One call, which may still be running."""
 
@@ -90,9 +94,30 @@ class Dispatched:
     reruns: Reruns
     table: Table
     vector: Any
-    before: list[Any]  # its arrays
+    before: list[Any] | None  # its arrays, until it is known to have been healthy
     intact: bool  # Otherwise `before` has the new state, unless the step was held.
+    position: Position = dataclasses.field(default_factory=Position)
+    handed: Handed | None = None  # if it returns gradients
+    is_awaited: bool = False  # It is read before its caller gets the results.
+    is_rejected: bool = False  # It is held, for the gradients that it was given.
+    is_sighted: bool = False  # Its failure is in the log already.
     progress: tuple[int, list[Any]] | None = None
+
+    def has_ended(self) -> bool:
+        try:
+            return bool(self.vector.is_ready())
+        except jax.errors.JaxRuntimeError:
+            return True
+
+    def vectors(self) -> np.ndarray | None:
+        """Waits for them, one for each step. None if it raised, which its own results will tell."""
+        try:
+            return np.atleast_2d(jax.device_get(self.vector))
+        except jax.errors.JaxRuntimeError:
+            return None
+
+    def operands(self) -> list[Any]:
+        return [value_of(array) for array in self.before or ()]
 
 
 class Ran:
@@ -102,7 +127,7 @@ class Ran:
         self.name, self.plan = call.name, call.reruns.plan
         self.layout, self.measured, self.held, self.rough = call.table.read(vectors[turn])
         self.usual: Collection[tuple[str, str | None]] = ()  # rows that healthy steps had to count
-        self.is_applied_later = False  # by another function, which can be held
+        self.is_kept_from_update = False  # Its gradients will not be applied.
         self.undone = False
         self._call, self._vectors, self._turn = call, vectors, turn
 
@@ -120,24 +145,25 @@ class Ran:
 
     @functools.cached_property
     def _is_lost(self) -> bool:
-        return any(isinstance(x, jax.Array) and x.is_deleted() for x in self._call.before)
+        before = self._call.before
+        return before is None or any(isinstance(x, jax.Array) and x.is_deleted() for x in before)
 
     @property
     def no_replay(self) -> str | None:
         if self._is_lost:
             return "the state before the step had been donated by the time the step was read"
-        if self._call.reruns.asks_host:
-            return "the step calls back to Python for a value, which must not happen twice"
+        if self.plan.asks_host:
+            return "the step calls back to Python, which must not happen twice"
         return None
 
     @functools.cached_property
     def _operands(self) -> list[Any]:
         if self.plan.loop is None:
-            return self._call.before
+            return self._call.operands()
         return self._call.reruns.before_turn(self._call, self._vectors[:, -1], self._turn)
 
     def _named(self, *kinds: Kind) -> dict[str, Any]:
-        if self.plan.loop and self.no_replay:
+        if self._call.before is None or (self.plan.loop and self.no_replay):
             return {}
         return {
             self.plan.prefix + one.name: x
@@ -162,11 +188,7 @@ class Ran:
     @functools.cached_property
     def _bad_weights(self) -> tuple[str, ...]:
         weights = self._named(Kind.TRAINED, Kind.UNTRAINED) if self._has_state else {}
-        masks = {self.plan.prefix + name for name in self.plan.masks}
-        rows = ((name, statistics(x)) for name, x in weights.items())
-        return tuple(
-            n for n, row in rows if (row[stats.NAN] if n in masks else stats.non_finite(row))
-        )
+        return bad_among(weights, {self.plan.prefix + name for name in self.plan.masks})
 
     def leaves_bad_weights(self) -> bool:
         if self.undone:
@@ -178,8 +200,8 @@ class Ran:
 
     def undo(self, step: int) -> Rescue | None:
         """The guard has done it, or a loss scaler has."""
-        held = self.held and self.plan.holds
-        self.undone = held or self.is_applied_later or self.layout.skips(self.measured)
+        held = self.held and (self.plan.undoes or self.is_kept_from_update)
+        self.undone = held or self.layout.skips(self.measured)
         return Rescue(step) if self.undone else None
 
     def _batch(self) -> Batch:
@@ -188,6 +210,8 @@ class Ran:
         return Batch(script, self._operands, rows, reruns.context, reruns.counted)
 
     def replay(self, step: int) -> Replayed:
+        if not self._has_state:
+            raise NotReplayable("there was no room to keep the state from before the step")
         found = inspection.inspect_failure(self._batch(), step)
         if self.plan.trains:
             return found

@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,14 +14,16 @@ import numpy as np
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During, Start
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.jax import initial_state, summaries
+from tb_nan_plugin.recording.jax.handoff import Handed, Handoffs
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.ran import Dispatched, Ran
 from tb_nan_plugin.recording.jax.tracing import private
 from tb_nan_plugin.recording.jax.tracing.plan import Plan
+from tb_nan_plugin.recording.jax.unread import Unread
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.options import Options
@@ -51,31 +54,35 @@ class _Function:
 class Session:
     """A step is put off when it has been dispatched, and recorded by the next `settle`.
 
-    A trainer keeps `recorder.position` and `evaluation_position` current. `start` has the fields of
-    the `Start` note that it knows better, such as `step` and `continues`.
+    A trainer settles, and then sets `recorder.position` or `evaluation_position`. `start` has the
+    fields of the `Start` note that it knows better, such as `step` and `continues`.
     """
 
     def __init__(self, options: Options, **start: Any) -> None:
         self.options = options.settled(accelerator=jax.default_backend() != "cpu")
         self.recorder = Recorder(self.options, _Processes())
+        self.faults, self.handoffs = self.recorder.faults, Handoffs()
         self.evaluation_position = Position()
-        self.is_open, self.has_run = True, False
+        self.has_run = False
         self.raises = "raise" in (options.on_failure, options.on_spike)
         self.skipped = False  # whether the latest step that was recorded has been undone
-        self._start = start
+        self._start, self._process, self._is_closed = start, os.getpid(), False
         self._poisoned: bool | None = None
         self._functions: dict[str, _Function] = defaultdict(_Function)
-        self._pending: tuple[Dispatched, Position, int | None, int | None] | None = None
+        self._unread = Unread(self._look, self.faults)
         self._first_evaluation: tuple[Start, During] | None = None  # one that came before any step
-        self._rejected = (
-            False  # The gradients that a function has just returned must not be applied.
-        )
         summaries.sessions.append(self)
         atexit.register(self._close_at_exit)
-        if missing := private.missing_names():
-            self.recorder.problem(
-                f"No loss or gradient is recorded, as this JAX has no {', '.join(missing)}."
-            )
+        with self.faults.contained("Losses and gradients may not be recorded"):
+            if missing := private.missing_names():
+                self.recorder.problem(
+                    f"No loss or gradient is recorded, as this JAX has no {', '.join(missing)}."
+                )
+
+    @property
+    def is_open(self) -> bool:
+        """It never is in a forked child."""
+        return not self._is_closed and os.getpid() == self._process
 
     def name_for(self, wanted: str) -> str:
         """A new function's name."""
@@ -85,15 +92,20 @@ class Session:
 
     def prepare(self, name: str, plan: Plan, arrays: Sequence[Any]) -> None:
         """Takes note of a new trace, before it is compiled."""
+        found = initial_state.look(plan.arguments, arrays)
+        with self._unread.lock:
+            self._prepare(name, plan, found)
+
+    def _prepare(self, name: str, plan: Plan, found: initial_state.Found) -> None:
         function, recorder = self._functions[name], self.recorder
         if function.plan is None or not function.plan.trains:
             others = (one.plan for one in self._functions.values() if one.plan)
             function.earlier = sum(other.trains for other in others) if plan.trains else 0
         plan.follow(name, function.earlier)
-        found = initial_state.look(plan, arrays)
         plan.masks = function.plan.masks if function.plan else found.masks
         function.plan, function.counted = plan, function.counted | found.huge
-        start = dataclasses.replace(found.start, **self._start)
+        known = {"optimizers": tuple(plan.probes.optimizers.values())} | self._start
+        start = dataclasses.replace(found.start, **known)
         if not plan.trains:
             self._first_evaluation = self._first_evaluation or (start, plan.during)
             return
@@ -102,7 +114,7 @@ class Session:
             recorder.hazard(lint.kind, lint.tensor and plan.prefix + lint.tensor, lint.message)
         for sentence in plan.blind_spots():
             recorder.remark(sentence)
-        if self.options.guards and not plan.holds and not plan.returns_gradients:
+        if self.options.guards and not plan.undoes and not plan.outlet.results:
             recorder.problem(
                 f"No step of {name} can be held back, as its state cannot be told from its data. "
                 "Return the new state in the structure that it came in, and name those arguments "
@@ -112,27 +124,26 @@ class Session:
     def depth(self, name: str) -> Depth:
         """Of the call that is about to run."""
         function, recorder = self._functions[name], self.recorder
-        plan, step = function.plan, recorder.next_step
+        plan = function.plan
         if plan and not plan.trains:
             return Depth(self.options.detail != "light")  # as when it was first traced
-        # Several functions share a step until one of them runs again.
-        step -= function.last_step != step - 1 and any(
-            f.last_step is not None for f in self._functions.values()
-        )
+        step = self._next_step_of(name)
         steps = range(step, step + (plan.steps if plan else 1))
         layers = any(map(recorder.wants_layers, steps)) if plan else self.options.detail != "light"
         return Depth(layers, function.counted)
 
-    def limits(self, name: str, *, failures: bool) -> np.ndarray:
-        gate, plan = self.recorder.gate, self._functions[name].plan
+    def limits(self, name: str, *, failures: bool, always: bool) -> np.ndarray:
+        gate = self.recorder.gate
         sizes = gate.limits(name) if gate.may_skip(name) else NO_LIMITS
-        always = self._rejected and plan is not None and plan.only_updates
         with np.errstate(over="ignore"):
             return np.array(Limits(failures or self.options.rescue, *sizes, always), np.float32)
 
     def put_off(self, call: Dispatched) -> None:
-        position = self.recorder.position if call.reruns.plan.trains else self.evaluation_position
-        self._pending = (call, position, position.epoch, position.batch)
+        trains = call.reruns.plan.trains
+        call.position = self.recorder.position if trains else self.evaluation_position
+        if call.handed:
+            self._hand_on(call.handed)
+        self._unread.add(call)
 
     def add_rows(self, layout: Layout, measured: Floats) -> bool:
         """Of a summary call between steps. They join the latest step, if there is one."""
@@ -143,38 +154,51 @@ class Session:
         return has_stepped
 
     def settle(self) -> bool:
-        """Waits for the call that was put off, and records it. It may raise `NumericsError`.
+        """Waits for the calls that were put off, and records them. It may raise `NumericsError`.
 
         Returns whether the guard held a step whose update is to stand.
         """
-        if self._pending is None:
-            return False
-        (call, position, epoch, batch), self._pending = self._pending, None
-        now, position.epoch, position.batch = (position.epoch, position.batch), epoch, batch
-        vectors = np.atleast_2d(np.asarray(call.vector))  # An error on the device is the user's.
-        try:
-            if not call.reruns.plan.trains:
-                self._evaluated(Ran(call, vectors, 0), position)
-                return False
-            was_stopped, stands = self.recorder.should_stop, False
-            for turn in range(len(vectors)):
-                stands |= self._record(Ran(call, vectors, turn))
-                if self.recorder.should_stop and not was_stopped and vectors[turn + 1 :, -1].all():
-                    break  # The loop has held back all of its later steps.
-            return stands
-        except NumericsError:
-            raise
-        except Exception as error:
-            self.recorder.problem(f"A step was not recorded ({error!r:.300}).")
-            return False
-        finally:
-            position.epoch, position.batch = now
+        stands = False
+        while self._unread and os.getpid() == self._process and (call := self._unread.take()):
+            try:
+                vectors = call.vectors()  # No lock is held, as the step's callbacks may come to us.
+                with self._unread.lock:
+                    stands = self._read(call, vectors)
+            except NumericsError:
+                self.handoffs.forget_rejected()
+                raise
+            except Exception as error:
+                self.faults.report(error, "A step was not recorded")
+        return stands
+
+    def pass_over(self, why: str) -> None:
+        """A call is about to run without us. `why` begins a sentence."""
+        self.has_run = True
+        if self.is_open:
+            self.settle()
+            self.recorder.problem(f"{why}: it is not recorded, and no update is held back.")
+
+    def record_uncompiled(self, name: str, ran: RanStep, start: Start, remark: str) -> None:
+        """Takes a training step that its caller has measured, and can undo."""
+        with self._unread.lock:
+            self._begin(dataclasses.replace(start, **self._start))
+            self.recorder.remark(remark)
+            try:
+                self.recorder.record(ran, name, name)
+            finally:
+                self._functions[name].last_step = self.recorder.next_step - 1
+
+    def evaluated_uncompiled(self, during: During, ran: RanBatch, start: Start) -> None:
+        with self._unread.lock:
+            if not self._first_evaluation:
+                self._first_evaluation = dataclasses.replace(start, **self._start), during
+            self._evaluated(during, ran, self.evaluation_position)
 
     def close(self, error: BaseException | None = None) -> None:
         """`error` is the exception that ended training. Without one, it may raise as `settle`."""
         if not self.is_open:
             return
-        self.is_open = False
+        self._is_closed = True
         summaries.sessions.remove(self)
         atexit.unregister(self._close_at_exit)
         try:
@@ -184,8 +208,12 @@ class Session:
                 error = late
                 raise
         finally:
-            if self._first_evaluation and not self.recorder.begun:
-                self._begin_evaluating()
+            with self.faults.contained("The last steps may not be recorded"):
+                self._unread.close()
+                for name in self.handoffs.unapplied() if error is None else ():
+                    self._say_unapplied(name)
+                if self._first_evaluation and not self.recorder.begun:
+                    self._begin_evaluating()
             self.recorder.close(error, poisoned=self._poisoned)
             self.recorder.position = self.evaluation_position = Position()
 
@@ -202,17 +230,96 @@ class Session:
         start, during = self._first_evaluation
         self._begin(dataclasses.replace(start, during=self._start.get("during", during)))
 
-    def _evaluated(self, ran: Ran, position: Position) -> None:
-        ran.count()
+    def _next_step_of(self, name: str) -> int:
+        """Several functions share a step until one of them runs again."""
+        step = self.recorder.next_step
+        has_begun = any(one.last_step is not None for one in self._functions.values())
+        return step - (has_begun and self._functions[name].last_step != step - 1)
+
+    # Gradients that a function returns
+
+    def _hand_on(self, handed: Handed) -> None:
+        """Says that no update can be held as soon as that is clear: at the second step at most."""
+        if not self.handoffs.is_applied(handed.name):
+            others = (one.plan for one in self._functions.values())
+            may_follow = any(plan is None or plan.only_updates for plan in others)
+            if not may_follow or self.handoffs.has_new_weights(handed):
+                self._say_unapplied(handed.name)
+        self.handoffs.add(handed)
+
+    def _say_unapplied(self, name: str) -> None:
+        options, plan = self.options, self._functions[name].plan
+        if plan and (options.on_failure in ("skip", "stop") or options.on_spike == "skip"):
+            zeros = (
+                " In a step that would be skipped it returns zeros for them, with which momentum "
+                "and weight decay still move the weights."
+            )
+            self.recorder.problem(
+                f"No update can be held back for {name}: it returns gradients or updates, and no "
+                f"monitored function was seen to apply them.{zeros * plan.outlet.takes_zeros} "
+                "Compile the whole update with monitor.jit too, and name its state with "
+                "state_argnums."
+            )
+
+    # Reading a call
+
+    def _look(self, call: Dispatched) -> None:
+        """On the watching thread: logs a failure, or lets go of a healthy step's arrays."""
+        if (vectors := call.vectors()) is None or self._sight(call, vectors):
+            return
+        layout, values, held, rough = call.table.read(vectors[0])
+        # The limits of a spike move with each step, so those of a loop are not known yet.
+        if call.reruns.plan.trains and (held or rough or len(vectors) > 1):
+            return
+        if not call.reruns.plan.trains or not self.recorder.gate.spikes(
+            call.name, layout.sizes(values)
+        ):
+            call.before = None
+
+    def _sight(self, call: Dispatched, vectors: np.ndarray) -> bool:
+        """Writes the first failing step as far as it is known. Returns whether there is one."""
+        plan = call.reruns.plan
+        for turn, vector in enumerate(() if call.is_rejected or call.is_sighted else vectors):
+            layout, values, *_ = call.table.read(vector)
+            if layout.fails(values):
+                call.is_sighted, step = True, self._next_step_of(call.name) + turn
+                if not plan.trains:
+                    self._begin_evaluating()
+                    step = max(self.recorder.next_step - 1, 0)
+                rows = Rows(layout.tensors, layout.rows(values))
+                self.recorder.sighted(step, plan.during, rows, call.position)
+                break
+        return call.is_sighted
+
+    def _read(self, call: Dispatched, vectors: np.ndarray | None) -> bool:
+        recorder, plan = self.recorder, call.reruns.plan
+        if vectors is None:
+            recorder.remark(f"A call of {call.name} raised an error, and is not recorded.")
+            return False
+        if not call.reruns.has_counted and not np.isfinite(vectors).all():
+            self._sight(call, vectors)  # To count may take as long as to compile the step.
+        if not plan.trains:
+            ran = Ran(call, vectors, 0)
+            ran.count()
+            self._evaluated(plan.during, ran, call.position)
+            return False
+        was_stopped, stands = recorder.should_stop, False
+        for turn in range(len(vectors)):
+            stands |= self._record(call, Ran(call, vectors, turn))
+            if recorder.should_stop and not was_stopped and vectors[turn + 1 :, -1].all():
+                break  # The loop has held back all of its later steps.
+        return stands
+
+    def _evaluated(self, during: During, ran: RanBatch, position: Position) -> None:
         fails = ran.layout.fails(ran.measured)
         if fails:
             self._begin_evaluating()
-        self.recorder.evaluated(ran.plan.during, ran if fails else None, position)
+        self.recorder.evaluated(during, ran if fails else None, position)
 
-    def _record(self, ran: Ran) -> bool:
-        recorder, plan, name = self.recorder, ran.plan, ran.name
-        function, rejected, self._rejected = self._functions[name], self._rejected, False
-        if rejected and plan.only_updates:
+    def _record(self, call: Dispatched, ran: Ran) -> bool:
+        recorder, plan, name, options = self.recorder, ran.plan, ran.name, self.options
+        function = self._functions[name]
+        if call.is_rejected and ran.held:
             function.last_step = recorder.next_step - 1
             return False
         ran.usual = function.counted
@@ -220,21 +327,23 @@ class Session:
         fails = ran.layout.fails(ran.measured)
         if ran.rough and not fails and not ran.layout.skips(ran.measured):
             function.counted |= {(row.name, row.phase) for row in ran.rough}
-        others = (one.plan for one in self._functions.values() if one.plan)
-        ran.is_applied_later = plan.returns_gradients and any(p.only_updates for p in others)
         # The guard also holds a finite gradient whose square overflows, which is a spike if any is.
-        skips_spike = ran.held and not fails and self.options.guards
+        skips_spike = ran.held and not fails and options.guards
+        is_meant = skips_spike or (ran.held and options.rescue)
+        if call.handed and is_meant:
+            is_raised = fails and call.is_awaited and options.on_failure == "raise"
+            ran.is_kept_from_update = is_raised or self.handoffs.is_applied(name)
+            self.handoffs.reject(call.handed)
+            if not ran.is_kept_from_update and plan.outlet.takes_zeros:
+                recorder.remark(f"Where it failed or spiked, {name} returned zeros as gradients.")
         judgement = recorder.judge(ran.layout, ran.measured, name, Ballot(spikes=skips_spike))
         if judgement.spike:
-            skipped = skips_spike or (judgement.spike.skipped and ran.is_applied_later)
-            judgement = judgement._replace(
-                spike=dataclasses.replace(judgement.spike, skipped=skipped)
-            )
+            spike = dataclasses.replace(judgement.spike, skipped=skips_spike)
+            judgement = judgement._replace(spike=spike)
         try:
             recorder.record(ran, name, name, judgement)
         finally:
             function.last_step, self.skipped = recorder.next_step - 1, ran.undone
-            self._rejected = ran.undone and ran.is_applied_later
-            if plan.holds:
+            if plan.undoes:
                 self._poisoned = fails and ran.leaves_bad_weights()
-        return ran.held and not ran.undone
+        return ran.held and not is_meant

@@ -1,7 +1,10 @@
 """Summary calls on JAX's arrays. Under `monitor.jit` such a call marks its data in the trace."""
 
+import contextlib
 import sys
+import threading
 import traceback
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -9,10 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording import host
-from tb_nan_plugin.recording.jax.initial_state import on_host
+from tb_nan_plugin.recording.jax.measure.arrays import statistics, value_of
 from tb_nan_plugin.recording.jax.tracing import hooks
-from tb_nan_plugin.recording.jax.tracing.primitives import Mark, mark_p
+from tb_nan_plugin.recording.jax.tracing.primitives import Mark
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.summaries import routing, writers
@@ -20,11 +22,29 @@ from tb_nan_plugin.recording.summaries.calls import Arguments, SummaryCall, unme
 
 # Those of the open Monitors. A call outside jit joins the last one's latest step.
 sessions: list[Any] = []
+_uncompiled = threading.local()
+
+Marker = Callable[[Any, Mark], Any]  # It returns what is to stand for the value.
+
+
+@contextlib.contextmanager
+def sent_to(marker: Marker) -> Iterator[None]:
+    """For a step that runs uncompiled in this thread: `marker` gets the data of its calls."""
+    outer, _uncompiled.marker = getattr(_uncompiled, "marker", None), marker
+    try:
+        yield
+    finally:
+        _uncompiled.marker = outer
+
+
+def _marker() -> Marker | None:
+    """That of the step which this thread is in."""
+    return hooks.marked if hooks.is_tracing() else getattr(_uncompiled, "marker", None)
 
 
 class _JaxArguments(Arguments):
     def checked(self, label: str, value: Any) -> tuple[Any, str]:
-        value = _named_leaves(value).get("", value)
+        value = value_of(_named_leaves(value).get("", value))
         if not isinstance(value, jax.Array):
             return super().checked(label, value)
         if jnp.iscomplexobj(value) or jnp.issubdtype(value.dtype, jax.dtypes.extended):
@@ -52,8 +72,8 @@ def _is_box(value: Any) -> bool:
 
 def record(request: routing.Request) -> Any:
     call, writer = request.describe(_JaxArguments()), request.writer
-    if hooks.is_tracing():
-        _mark(call.named(request.name))
+    if marker := _marker():
+        _mark(call.named(request.name), marker)
         return True
     if any(isinstance(value, jax.core.Tracer) for value, _, _ in call.values()):
         if hooks.is_unrecorded() or _is_inside_keras():
@@ -66,13 +86,20 @@ def record(request: routing.Request) -> Any:
     if writers.is_writer(writer):
         return writers.write(writer, request.name, call, _measured(call), request.step)
     if sessions and writer is None:
-        tensors, rows = call.named(request.name).tensors, call.with_totals(_measured(call))
-        return sessions[-1].add_rows(Layout(tensors, [[n] for n in range(len(tensors))]), rows)
+        return _join_step(sessions[-1], call, request.name)
     if sys.modules.get("tensorflow") and routing.side("tensorflow").has_writer(writer):
         return routing.side("tensorflow").record(request)
     if writer is not None:
         return writers.write(writer, request.name, call, _measured(call), request.step)
     complain("A summary call recorded nothing. Make it under a Monitor, or pass writer=.")
+    return False
+
+
+def _join_step(session: Any, call: SummaryCall, name: str) -> bool:
+    with session.faults.contained("A summary call was not recorded"):
+        if session.is_open:
+            tensors, rows = call.named(name).tensors, call.with_totals(_measured(call))
+            return bool(session.add_rows(Layout(tensors, [[n] for n in range(len(tensors))]), rows))
     return False
 
 
@@ -82,18 +109,17 @@ def _is_inside_keras() -> bool:
     return any(module.startswith("keras.") for module in modules)
 
 
-def _mark(call: SummaryCall) -> None:
+def _mark(call: SummaryCall, marker: Marker) -> None:
     for group in call.groups:
         for tensor, value in group.rows:
             axis = group.axis - value.ndim if group.axis >= 0 and value.ndim else group.axis
             mark = Mark(tensor, axis=axis if value.ndim else -1, total=group.total)
-            mark_p.bind(jnp.asarray(value), mark=mark)
+            marker(value, mark)
 
 
 def _measured(call: SummaryCall) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        rows = [host.row(on_host(value), extras, axis) for value, extras, axis in call.values()]
+    rows = [statistics(value, extras, axis) for value, extras, axis in call.values()]
     return np.array(rows).reshape(-1, stats.FIELDS)
 
 
-routing.monitored["jax"] = hooks.is_tracing
+routing.monitored["jax"] = lambda: _marker() is not None

@@ -250,6 +250,11 @@ def copy_mask(source: object, target: object) -> None:
         masking.set_keras_mask(target, mask)
 
 
+def update_step(optimizer: Optimizer) -> Target:
+    """Keras 3's method that takes the clipped gradients, the variables and the learning rate."""
+    return optimizer, "_backend_update_step"
+
+
 def stacked_batches() -> type | None:
     """If JAX's trainer stacks the batches of an execution: the list for those that it cannot."""
     adapters = sys.modules["keras.src.trainers.data_adapters.data_adapter_utils"]

@@ -78,6 +78,8 @@ def _guarded(plan: Plan, held: Any, operands: Sequence[Any], results: list[Any])
             new = jnp.asarray(results[one.result])
             old = old if old.dtype == new.dtype else old.astype(new.dtype)
             results[one.result] = lax.select(held, old, new)
+    for place in plan.outlet.results if plan.outlet.takes_zeros else ():
+        results[place] = lax.select(held, jnp.zeros_like(results[place]), results[place])
     return results
 
 

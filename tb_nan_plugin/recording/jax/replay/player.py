@@ -274,7 +274,7 @@ def _whole(op: Op) -> Unit:
     def run(*given: Any) -> list[Any]:
         pairs = zip(given, op.eqn.invars, strict=True)
         own = [jnp.asarray(x, atom.aval.dtype) if is_float(x) else x for x, atom in pairs]
-        return private.bind(op.eqn, own, **private.with_own_lines(op.eqn))
+        return private.bind(op.eqn, own)
 
     unit, mapping = dataclasses.replace(_own(op, op.name, run), op=op), shards.around(op)
     return shards.on_shards(unit, op, mapping) if mapping else unit

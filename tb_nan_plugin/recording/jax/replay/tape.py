@@ -14,7 +14,7 @@ from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.nodes import Node
 from tb_nan_plugin.recording.blame.taints import ArrayValues, Event, Parent, Taint
-from tb_nan_plugin.recording.jax.initial_state import on_host
+from tb_nan_plugin.recording.jax.measure.arrays import on_host
 from tb_nan_plugin.recording.jax.replay import batch_rows
 from tb_nan_plugin.recording.jax.replay.batch_rows import Labels
 from tb_nan_plugin.recording.jax.replay.units import Unit

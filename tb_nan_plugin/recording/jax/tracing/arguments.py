@@ -32,6 +32,7 @@ class Leaf(NamedTuple):
     on_host: bool = False
     in_module: bool = False
     in_place: bool = False  # It is an NNX variable, which the call writes to.
+    is_ref: bool = False
 
 
 class Choice(NamedTuple):
@@ -129,16 +130,23 @@ class Form:
             in_module, place = isinstance(part, modules), above[0].idx
             for below, value in jax.tree.leaves_with_path(part):
                 is_fixed = in_module or fixed_numbers or (self.filters and isinstance(value, bool))
-                if isinstance(value, _ARRAYS) or (isinstance(value, _NUMBERS) and not is_fixed):
+                is_ref, is_number = isinstance(value, jax.Ref), isinstance(value, _NUMBERS)
+                if is_ref or isinstance(value, _ARRAYS) or (is_number and not is_fixed):
                     path = (names[place], *hooks.names_in((*above[1:], *below)))
                     on_host, in_place = isinstance(value, np.ndarray), place in objects
-                    self.leaves.append(Leaf(place, path, on_host, in_module or in_place, in_place))
-                    self.has_numbers |= not isinstance(value, _ARRAYS)
+                    leaf = Leaf(place, path, on_host, in_module or in_place, in_place, is_ref)
+                    self.leaves.append(leaf)
+                    self.has_numbers |= is_number and not isinstance(value, _ARRAYS)
                     self.traced.append(len(self._all))
                     self._all.append(_TRACED)
                 else:
                     self.untraced.append(len(self._all))
                     self._all.append(value)
+
+    @property
+    def may_fix_numbers(self) -> bool:
+        """Whether it traces numbers that `filter_jit` would have left alone."""
+        return self.filters and self.has_numbers
 
     def shardings(self, given: Any, values: Sequence[Any]) -> list[Any]:
         """One for each array, from `in_shardings`, which is a prefix of the traced arguments."""
@@ -191,7 +199,17 @@ class Form:
         traced = _ARRAYS if self.filters else (*_ARRAYS, *_NUMBERS)
         wrapped = [x if isinstance(x, traced) else Static(places.get(id(x), x)) for x in leaves]
         is_wrapped = any(isinstance(leaf, Static) for leaf in wrapped)
-        return tree.unflatten(wrapped), split(objects)[1] if objects else {}, is_wrapped
+        return tree.unflatten(wrapped), _without_refs(objects) if objects else {}, is_wrapped
+
+
+def _without_refs(objects: Mapping[int, Any]) -> dict[int, Any]:
+    """Their variables. One that is a Ref has changed in place, and cannot be returned."""
+
+    def has_no_ref(path: object, variable: Any) -> bool:
+        return not any(isinstance(leaf, jax.Ref) for leaf in jax.tree.leaves(variable))
+
+    keep = sys.modules["flax.nnx"].filter_state
+    return {place: keep(state, has_no_ref) for place, state in split(objects)[1].items()}
 
 
 class _Argument(NamedTuple):

@@ -3,7 +3,7 @@
 import functools
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import CodeType
 from typing import Any, NamedTuple
@@ -19,6 +19,9 @@ GRADIENT = 2
 
 _NEAREST = 8  # inputs that a value is remembered to be a version of
 _MOST_PASSES = 4  # over a loop's body
+_MOST_HOPS = 12  # from a result back to the input that it may be a version of
+# A result with less of an input than this has it only as a term, as weight decay is in an update.
+_LEAST_SHARE = 0.25
 _MIXING = ("dot_general", "conv_general_dilated", "gather")
 _RESIZING = ("all_gather", "reduce_scatter")
 _BOUNDING = ("min", "max", "clamp", "select_n")
@@ -34,6 +37,7 @@ _LINEAR: tuple[str, ...] = (
 _LINEAR += ("psum", "psum_invariant", "pvary", "sharding_constraint", "reduce_scatter", ops.MARK)
 _OPTAX = re.compile(r"[/\\]optax[/\\]")
 _KERAS = re.compile(r"[/\\]keras[/\\]")
+_APPLYING = re.compile(r"[/\\](optax[/\\]_src[/\\]update\.py|keras[/\\])")
 # These change gradients before an optimizer gets them, or only hand them on.
 _BEFORE_OPTIMIZER = re.compile(r"_clipping|_constraining|_privacy|_accumulation\.py:(?!trace|ema)")
 _AROUND_OPTIMIZER = re.compile(r"_combining|_conditionality|_masking|_inject|base\.py|tree_utils")
@@ -73,18 +77,41 @@ def bit(number: int) -> int:
 
 
 class Flow:
-    """`operands` has the facts of each op's operands, and `results` those of the block's."""
+    """`operands` has the facts of each op's operands, and `results` those of the block's.
 
-    def __init__(self, block: Block) -> None:
+    `gradients` are the inputs that another function has returned as such.
+    """
+
+    def __init__(self, block: Block, gradients: Collection[int] = ()) -> None:
         self.operands: dict[Op, list[Fact]] = {}
         self.losses: dict[Op, Fact] = {}  # by `grad`
         self.gradients: dict[Site, Gradient] = {}  # by origin, those that got as far as an update
-        given = [Fact(bit(n), {n: 0}) for n in range(len(block.jaxpr.invars))]
+        given = [
+            Fact(bit(n) | UPDATED) if n in gradients else Fact(bit(n), {n: 0})
+            for n in range(len(block.jaxpr.invars))
+        ]
         self.results = self._run(block, given)
 
     def primals(self, grad: Op) -> list[Fact]:
         operands = self.operands[grad]
         return operands[len(operands) - len(grad.eqn.params["paths"]) :]
+
+    def is_version(self, fact: Fact, number: int) -> bool:
+        """Whether the value may be that input, a little changed."""
+        return self._share(fact, number, _MOST_HOPS, {}) >= _LEAST_SHARE
+
+    def _share(self, fact: Fact, number: int, hops: int, known: dict[Op, float]) -> float:
+        """The factor with which the input is in the value. One that is no constant counts as 1."""
+        op = fact.maker
+        if number not in fact.near or op is None or not hops:
+            return float(number in fact.near)
+        if op not in known:
+            given = self.operands[op]
+            shares = [self._share(one, number, hops - 1, known) for one in given]
+            factors = [abs(one.number) for one in given if one.number is not None]
+            known[op] = sum(shares) if op.name in ("add", "sub", "add_any") else max(shares)
+            known[op] *= factors[0] if op.name == "mul" and factors else 1
+        return known[op]
 
     def _run(self, block: Block, given: Sequence[Fact]) -> list[Fact]:
         return block.run(given, self._apply, _constant)
@@ -122,11 +149,11 @@ class Flow:
         return [*carry, *results[len(carry) :]]
 
     def _primitive(self, op: Op, given: list[Fact]) -> list[Fact]:
-        sources = functools.reduce(operator.or_, (fact.sources for fact in given), 0)
+        sources = functools.reduce(_union, (fact.sources for fact in given), 0)
         in_loss = any(outer.name == ops.GRAD for outer in op.enclosing)
         updates = not in_loss and is_update(op)
         if updates or (not in_loss and "transpose" in private.scopes(op.eqn)):
-            sources |= UPDATED
+            sources = _union(sources, UPDATED)
         gradient = self._gradient(op, given, updates)
         number = (
             given[0].number if op.name in ("convert_element_type", "broadcast_in_dim") else None
@@ -173,6 +200,11 @@ def is_update(op: Op) -> bool:
     return next((found for code, _ in op.calls if (found := _updates(code)) is not None), False)
 
 
+def is_optimizers_own(op: Op) -> bool:
+    """Whether it makes optax's state or its updates, and does not apply those to weights."""
+    return is_update(op) and not any(_APPLYING.search(code.co_filename) for code, _ in op.calls)
+
+
 def qualified_name(code: CodeType) -> str:
     return getattr(code, "co_qualname", code.co_name)
 
@@ -185,6 +217,12 @@ def _updates(code: CodeType) -> bool | None:
     if not _OPTAX.search(file) or "update" not in name or _AROUND_OPTIMIZER.search(file):
         return None
     return not _BEFORE_OPTIMIZER.search(f"{file}:{name}")
+
+
+def _union(one: int, other: int) -> int:
+    """Each has a bit for every input, so one that serves is shared and not made again."""
+    both = one | other
+    return one if both == one else other if both == other else both
 
 
 def _constant(value: Any) -> Fact:

@@ -1,17 +1,21 @@
 """While a step is traced, marks its layers' outputs and sets its gradients apart."""
 
 import contextlib
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax.extend import core
 
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.jax.tracing import private
-from tb_nan_plugin.recording.jax.tracing.libraries import Library
+from tb_nan_plugin.recording.jax.tracing import private, refs
+from tb_nan_plugin.recording.jax.tracing.libraries import Library, RunLayer
 from tb_nan_plugin.recording.jax.tracing.primitives import Mark, grad_p, is_float, mark_p
+from tb_nan_plugin.recording.options import Options
 
 LAYER_SCOPE = "layer:"
 
@@ -19,6 +23,16 @@ LAYER_SCOPE = "layer:"
 # Its value is the thread's own.
 _HOOKED = jax.make_user_context(None)
 _ONE_AT_A_TIME = threading.RLock()  # The patches are the whole process's.
+
+
+def _unlock_in_child() -> None:
+    """The thread that held the lock is not there."""
+    global _ONE_AT_A_TIME
+    _ONE_AT_A_TIME = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 def is_tracing() -> bool:
@@ -31,18 +45,25 @@ def is_unrecorded() -> bool:
 
 
 def tracing(*, hooked: bool) -> Any:
-    """Enter it around the tracing, and `installed` inside the traced function."""
+    """Enter it inside the traced function, around `installed`."""
     return _HOOKED(hooked)
 
 
-@contextlib.contextmanager
-def installed(libraries: Sequence[Library]) -> Iterator[None]:
+def installed(libraries: Sequence[Library]) -> AbstractContextManager[None]:
     hooks = _Hooks()
+    return patched(libraries, hooks.layer, None if private.missing_names() else hooks.gradient)
+
+
+@contextlib.contextmanager
+def patched(
+    libraries: Sequence[Library], layer: RunLayer, gradient: Callable[..., Any] | None
+) -> Iterator[None]:
+    """Sends layers and gradients through these, in every thread."""
     with _ONE_AT_A_TIME, contextlib.ExitStack() as stack:
-        if not private.missing_names():
-            stack.enter_context(private.gradients_through(hooks.gradient))
+        if gradient:
+            stack.enter_context(private.gradients_through(gradient))
         for library in libraries:
-            stack.enter_context(library(hooks.layer))
+            stack.enter_context(library(layer))
         yield
 
 
@@ -51,6 +72,18 @@ def names_in(path: Sequence[Any]) -> tuple[str, ...]:
     keys = (jax.tree_util.keystr((key,), simple=True) for key in path)
     boxes = (key == jax.tree_util.GetAttrKey("value") for key in path)
     return tuple(key for key, is_box in zip(keys, boxes, strict=True) if not is_box)
+
+
+def shows(options: Options, layer: str | None) -> bool:
+    """Whether `include` and `exclude` leave that layer rows of its own."""
+    include, exclude = options.include, options.exclude
+    included = not include or any(pattern.search(layer or "") for pattern in include)
+    return included and not (layer and any(pattern.search(layer) for pattern in exclude))
+
+
+def marked(value: Any, mark: Mark) -> Any:
+    """Gives it a row, if this thread is tracing a step. Use the result in its place."""
+    return mark_p.bind(jnp.asarray(value), mark=mark) if is_tracing() else value
 
 
 def _mapped(function: Callable[[Any], Any], nest: Any) -> Any:
@@ -66,6 +99,14 @@ def _tensors_in(nest: object) -> list[Any]:
     found: list[Any] = []
     _mapped(found.append, nest)
     return found
+
+
+def floats_in(nest: object) -> list[Any]:
+    return [x for x in jax.tree.leaves(nest) if isinstance(x, jax.Array) and is_float(x)]
+
+
+def _is_value(leaf: Any) -> bool:
+    return is_float(leaf) and not isinstance(leaf, jax.Ref)
 
 
 class _Hooks:
@@ -88,7 +129,7 @@ class _Hooks:
         count = len(_tensors_in(output))
         names = (f"{path}/{place}" if count > 1 else path for place in range(count))
 
-        def marked(x: Any) -> Any:
+        def with_row(x: Any) -> Any:
             row = Tensor(
                 next(names), "activation", "value", x.dtype.name, path, group, inputs=handed
             )
@@ -96,7 +137,7 @@ class _Hooks:
             self._made[id(result)] = (result, (*self._rows_of(x), row.name))
             return result
 
-        return _mapped(marked, output) if count else output
+        return _mapped(with_row, output) if count else output
 
     def _rows_of(self, value: object) -> tuple[str, ...]:
         return self._made.get(id(value), (None, ()))[1]
@@ -105,7 +146,7 @@ class _Hooks:
         """Stands in for the `vjp` within `grad`. A gradient inside a loss is a part of that."""
         named, tree = jax.tree.flatten_with_path(primals)
         leaves = [leaf for _, leaf in named]
-        if self._differentiating or not is_tracing() or not all(map(is_float, leaves)):
+        if self._differentiating or not is_tracing() or not all(map(_is_value, leaves)):
             return vjp(*primals, **options)
         trees = []
 
@@ -119,19 +160,37 @@ class _Hooks:
             closed = jax.make_jaxpr(flat)(*leaves)
         finally:
             self._differentiating = False
-        # What the loss closes over becomes its first inputs.
-        opened = closed.jaxpr.replace(
-            constvars=[],
-            invars=[*closed.jaxpr.constvars, *closed.jaxpr.invars],
-            debug_info=closed.jaxpr.debug_info.with_unknown_names(),
-        )
-        paths = tuple("/".join(names_in(path[1:])) for path, _ in named)
-        jaxpr = core.ClosedJaxpr(opened, ())
-        results = iter(
-            grad_p.bind(*closed.consts, *leaves, jaxpr=jaxpr, paths=paths, batched=False)
-        )
         structure, others = trees[0]
-        output = structure.unflatten([next(results) if x is None else x for x in others])
-        gradients = tree.unflatten(list(results))
-        loss, *further = output if options.get("has_aux") else (output,)
-        return loss, lambda one: gradients, *further
+
+        def output_of(results: Sequence[Any]) -> Any:
+            given = iter(results)
+            return structure.unflatten([next(given) if x is None else x for x in others])
+
+        if refs.are_used(closed) and refs.reach_custom_gradient(closed.jaxpr):
+            again = core.jaxpr_as_fun(closed)
+            return jax.vjp(lambda *x: output_of(again(*jax.tree.leaves(x))), *primals, **options)
+        paths = tuple("/".join(names_in(path[1:])) for path, _ in named)
+        results, gradients = _bind_gradient(closed, leaves, paths)
+        loss, *further = output_of(results) if options.get("has_aux") else (output_of(results),)
+        return loss, lambda one: tree.unflatten(gradients), *further
+
+
+def _bind_gradient(
+    closed: Any, primals: Sequence[Any], paths: tuple[str, ...]
+) -> tuple[list[Any], list[Any]]:
+    """The loss function's results, and the gradients. Its Refs are read and written outside."""
+    count, pure = len(closed.jaxpr.outvars), refs.made_pure(closed, primals)
+    if pure.closed is not closed:
+        values, loss = [ref[...] for ref in pure.closed_over], core.jaxpr_as_fun(pure.closed)
+        closed = jax.make_jaxpr(lambda *given: loss(*given, *values))(*primals)
+    # What the loss closes over becomes its first inputs.
+    opened = closed.jaxpr.replace(
+        constvars=[],
+        invars=[*closed.jaxpr.constvars, *closed.jaxpr.invars],
+        debug_info=closed.jaxpr.debug_info.with_unknown_names(),
+    )
+    jaxpr = core.ClosedJaxpr(opened, ())
+    results = grad_p.bind(*closed.consts, *primals, jaxpr=jaxpr, paths=paths, batched=False)
+    for place, value in zip(pure.written, results[count:], strict=False):
+        pure.closed_over[place - len(primals)][...] = value
+    return results[:count], results[count + len(pure.written) :]

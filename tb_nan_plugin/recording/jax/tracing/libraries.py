@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
@@ -61,14 +62,26 @@ def _equinox(run: RunLayer) -> AbstractContextManager[object]:
 def _wrapped_calls(run: RunLayer, base: type, is_layer: Callable[[str], bool]) -> Iterator[None]:
     """These modules have no names, so each is called what its parent calls it."""
     running: list[tuple[object, str]] = []
+    parts_of: dict[int, _Parts] = {}
+    thread = threading.get_ident()
+
+    def name_in(parent: object, module: object) -> str:
+        if parent is None:
+            is_model = any(isinstance(part, base) for _, part in _parts(module, 2))
+            return "" if is_model else type(module).__name__
+        if id(parent) not in parts_of or not parts_of[id(parent)].has(module):
+            parts_of[id(parent)] = _Parts(parent)
+        return parts_of[id(parent)].name_of(module)
 
     def wrapped(method: Any) -> Callable[..., Any]:
         def call(module: object, /, *args: Any, **kwargs: Any) -> Any:
             bound = functools.partial(method.__get__(module, type(module)), *args, **kwargs)
+            if threading.get_ident() != thread:
+                return bound()
             if running and running[-1][0] is module:  # by super()
                 return bound()
             parent, above = running[-1] if running else (_caller(base, module), "")
-            path = f"{above}/{_name_in(parent, module, base)}".lstrip("/")
+            path = f"{above}/{name_in(parent, module)}".lstrip("/")
             running.append((module, path))
             try:
                 return run(path, (args, kwargs), bound)
@@ -100,17 +113,24 @@ def _caller(base: type, module: object) -> object:
     return None
 
 
-def _name_in(parent: object, module: object, base: type) -> str:
-    if parent is None:
-        is_model = any(isinstance(part, base) for _, part in _parts(module, 2))
-        return "" if is_model else type(module).__name__
-    parts = list(_parts(parent, 3))
-    names = [name for name, part in parts if part is module]
-    if not names:  # A transformation, such as nnx.scan, calls a copy.
-        names = [name for name, part in parts if type(part) is type(module)]
-        depths = [name.count("/") for name in names]
-        names = names if depths and depths.count(min(depths)) == 1 else []
-    return min(names, key=lambda name: name.count("/"), default=type(module).__name__)
+class _Parts:
+    """What a module calls the objects that it holds."""
+
+    def __init__(self, parent: object) -> None:
+        # They are kept, so that no other object gets one of their ids.
+        self._kept = parent, sorted(_parts(parent, 3), key=lambda pair: pair[0].count("/"))
+        self._names = {id(part): name for name, part in reversed(self._kept[1])}
+
+    def has(self, module: object) -> bool:
+        return id(module) in self._names
+
+    def name_of(self, module: object) -> str:
+        if self.has(module):
+            return self._names[id(module)]
+        # A transformation, such as nnx.scan, calls a copy.
+        names = [name for name, part in self._kept[1] if type(part) is type(module)]
+        is_only = len(names) == 1 or (names and names[0].count("/") < names[1].count("/"))
+        return names[0] if is_only else type(module).__name__
 
 
 def _parts(holder: Any, depth: int) -> Iterator[tuple[str, object]]:

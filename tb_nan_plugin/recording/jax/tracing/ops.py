@@ -97,13 +97,22 @@ class Block:
             yield op
             yield from op.inside()
 
+    @functools.cached_property
+    def _last_uses(self) -> dict[Op, list[Any]]:
+        last = {v: op for op in self.ops for v in variables((*op.eqn.invars, *op.eqn.outvars))}
+        returned, found = set(variables(self.jaxpr.outvars)), dict[Op, list[Any]]()
+        for variable, op in last.items():
+            if variable not in returned:
+                found.setdefault(op, []).append(variable)
+        return found
+
     def run(
         self,
         operands: Sequence[T],
         apply: Callable[[Op, list[T]], Sequence[T]],
         constant: Callable[[Any], T] = lambda value: value,
     ) -> list[T]:
-        """Interprets it: `apply` gives an op's results from its operands."""
+        """Interprets it: `apply` gives an op's results. A value is dropped after its last use."""
         jaxpr = self.jaxpr
         values = dict(zip(jaxpr.invars, operands, strict=True))
         values.update(zip(jaxpr.constvars, map(constant, self.consts), strict=True))
@@ -112,9 +121,15 @@ class Block:
             return constant(atom.val) if isinstance(atom, core.Literal) else values[atom]
 
         for op in self.ops:
-            results = apply(op, [read(atom) for atom in op.eqn.invars])
-            values.update(zip(op.eqn.outvars, results, strict=True))
+            given = [read(atom) for atom in op.eqn.invars]
+            values.update(zip(op.eqn.outvars, apply(op, given), strict=True))
+            for variable in self._last_uses.get(op, ()):
+                del values[variable]
         return [read(atom) for atom in jaxpr.outvars]
+
+
+def variables(atoms: Sequence[Any]) -> Iterator[Any]:
+    return (atom for atom in atoms if not isinstance(atom, core.Literal))
 
 
 def block_of(closed: Any, outer: Op | None = None) -> Block:
@@ -158,6 +173,11 @@ def while_parts(op: Op, operands: Sequence[T]) -> tuple[list[T], list[T], list[T
 def has_effects(op: Op) -> bool:
     """Whether the op itself does more than give its results, as a callback may."""
     return not op.blocks and not all(map(private.is_named_axis, op.eqn.effects))
+
+
+def asks_host(op: Op) -> bool:
+    """Whether it takes a value from the user's Python, so that it cannot be left out of a rerun."""
+    return op.name == "pure_callback" or (has_effects(op) and bool(op.eqn.outvars))
 
 
 def softmax_call(op: Op) -> int | None:

@@ -10,17 +10,20 @@ import jax
 from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.format.notes import During
-from tb_nan_plugin.format.schema import Tensor, Trait
-from tb_nan_plugin.recording.jax.tracing import ops, state
+from tb_nan_plugin.format.schema import Phase, Tensor, Trait
+from tb_nan_plugin.recording.jax.tracing import hooks, ops, private, state
 from tb_nan_plugin.recording.jax.tracing.arguments import Leaf
 from tb_nan_plugin.recording.jax.tracing.flow import GRADIENT, UPDATED, Flow, bit
 from tb_nan_plugin.recording.jax.tracing.libraries import Library
 from tb_nan_plugin.recording.jax.tracing.ops import Op, Probe
+from tb_nan_plugin.recording.jax.tracing.outlet import Outlet, outlet_of
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 from tb_nan_plugin.recording.jax.tracing.probes import GROUP, Probes, input_role
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, Pairs, Path
 from tb_nan_plugin.recording.names import distinct
 from tb_nan_plugin.recording.options import Options
+
+SLOT_ROW = Tensor(f"{GROUP}:optimizer_state", "weight", traits=("optimizer_state",))
 
 _STAGES_PER_FUNCTION = 1000
 _LAST = 2**20  # an order beyond that of any probe
@@ -51,6 +54,8 @@ class Trace:
     leaves: Sequence[Leaf]
     results: Sequence[Path]  # Each begins with "0" for the function's own, or "1" for NNX's.
     declared: Collection[int] | None  # the arguments that `state_argnums` names
+    written: Pairs = frozenset()  # the Refs that it writes to
+    gradients: Collection[int] = ()  # the inputs that a monitored function has returned as such
 
 
 class Plan:
@@ -62,9 +67,15 @@ class Plan:
     def __init__(self, trace: Trace, hints: Hints, options: Options, pairs: Pairs | None) -> None:
         self.options, self.prefix, self.worker = options, "", jax.process_index()
         self.whole = self.block = ops.block_of(trace.closed)
-        flow = Flow(self.block)
+        every = list(self.whole.walk())
+        flow = Flow(self.block, () if any(op.name == ops.GRAD for op in every) else trace.gradients)
         self._trace = trace
-        self._guess = state.guess(self.block, flow, trace.leaves, trace.results, trace.declared)
+        self._backward = [private.frozen_backward(op.eqn) for op in every if "bwd" in op.eqn.params]
+        self._asks_host = any(map(ops.asks_host, every))
+        self._has_effects = bool(trace.written) or any(map(ops.has_effects, every))
+        self._guess = state.guess(
+            self.block, flow, trace.leaves, trace.results, trace.declared, trace.written
+        )
         self.pairs = self._guess.certain | self._guess.likely if pairs is None else pairs
         self.inputs = state.inputs_of(
             self.block, flow, trace.leaves, dict(self.pairs), hints.name_of
@@ -76,12 +87,16 @@ class Plan:
         self.probes = Probes(self.block, flow, self.inputs, self.shows, hints.advice)
         updates = any(flow.results[i.result].sources & UPDATED for i in self.inputs if i.held)  # type: ignore[index]
         of_model = any(len(trace.leaves[n].path) > 1 for n in self.probes.groups if not self.loop)
-        self.returns_gradients = any(flow.results[n].gradient for n in _others(flow, self.inputs))
-        trains = updates or of_model or self.returns_gradients
+        returns_gradients = any(flow.results[n].gradient for n in _others(flow, self.inputs))
+        trains = updates or of_model or returns_gradients
         self.during: During = hints.during or ("training" if trains else "validation")
         self.trains = self.during == "training"
         self.holds = any(one.held for one in self.inputs)
-        self.only_updates = self.trains and self.holds and not self.probes.grads
+        self.outlet = Outlet()
+        if self.trains and not self.loop:
+            self.outlet = outlet_of(self.block, flow, self.inputs, self.probes.grads)
+        self.undoes = self.holds and not self.outlet.is_open  # if the guard holds a step
+        self.only_updates = self.trains and self.undoes and not self.probes.grads
         self.steps: int = self.loop.eqn.params["length"] if self.loop else 1
         self._frozen = {  # They have gradients, which the optimizer throws away.
             place
@@ -93,6 +108,16 @@ class Plan:
         self._first_stage = 0
         self._results = {} if self.trains else _results(trace, flow, hints)
 
+    @property
+    def asks_host(self) -> bool:
+        """Whether a rerun would have to call the user's Python."""
+        return self._asks_host or any(backward.has_effects for backward in self._backward)
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether to run the whole function twice would do anything twice."""
+        return self._has_effects or self.asks_host
+
     def follow(self, name: str, earlier: int) -> None:
         """Its rows begin with the function's name, if `earlier` functions have trained."""
         if earlier:
@@ -100,8 +125,9 @@ class Plan:
 
     def fed_back(self, results: Sequence[Any], arrays: Sequence[Any]) -> Pairs | None:
         """The state, as one call's results and the next one's arrays show it, if it is news."""
-        places, (certain, likely) = {id(result): n for n, result in enumerate(results)}, self._guess
+        places = {id(result): n for n, result in enumerate(results) if result is not None}
         seen = {(n, places[id(array)]) for n, array in enumerate(arrays) if id(array) in places}
+        seen, (certain, likely) = seen | self._trace.written, self._guess
         # A loop that copies its state between steps shows nothing.
         if self._trace.declared is not None or not certain <= seen:
             return None
@@ -110,7 +136,9 @@ class Plan:
         further = {
             (x, y)
             for x, y in seen - certain
-            if y not in taken and is_float(results[y]) and jaxpr.outvars[y] is not jaxpr.invars[x]
+            if y not in taken
+            and is_float(jaxpr.outvars[y].aval)
+            and jaxpr.outvars[y] is not jaxpr.invars[x]
         }
         pairs = certain | (likely & seen) | further
         return None if pairs == self.pairs else pairs
@@ -121,9 +149,7 @@ class Plan:
         return result is not None and jaxpr.outvars[result] is jaxpr.invars[argument]
 
     def shows(self, layer: str | None) -> bool:
-        include, exclude = self.options.include, self.options.exclude
-        included = not include or any(pattern.search(layer or "") for pattern in include)
-        return included and not (layer and any(pattern.search(layer) for pattern in exclude))
+        return hooks.shows(self.options, layer)
 
     def placed(self, tensor: Tensor) -> Tensor:
         """The row as the log has it."""
@@ -155,15 +181,9 @@ class Plan:
             if one.kind not in (Kind.TRAINED, Kind.UNTRAINED):
                 continue
             group, stage = self.probes.groups.get(place, (GROUP, 0))
-            traits: tuple[Trait, ...] = ("mask",) if one.name in self.masks else ()
-            if one.kind is Kind.UNTRAINED or place in self._frozen:
-                is_statistic = not traits and _STATISTIC.search(one.name)
-                traits = ("untrained", "statistic") if is_statistic else ("untrained", *traits)
-            layer = one.name.rpartition("/")[0] or None
-            row = Tensor(one.name, "weight", "variable", one.aval.dtype.name, layer, traits=traits)
-            row = replace(
-                row, group=None if row.has("untrained") else group, stage=stage, order=place
-            )
+            is_trained = one.kind is Kind.TRAINED and place not in self._frozen
+            row = weight_row(one, is_trained=is_trained, is_mask=one.name in self.masks)
+            row = replace(row, group=row.group and group, stage=stage, order=place)
             returned = self.trains and one.result is not None
             total = Tensor("weights", "weight", "total", stage=last)
             counts = returned and not row.has("mask")
@@ -178,10 +198,9 @@ class Plan:
             )
 
     def slots(self) -> Iterator[Probe]:
-        row = Tensor(f"{GROUP}:optimizer_state", "weight", traits=("optimizer_state",))
         for one in self.inputs:
             if one.kind is Kind.SLOT and one.result is not None and one.name not in self.masks:
-                yield Probe(replace(row, order=_LAST), one.result, True)
+                yield Probe(replace(SLOT_ROW, order=_LAST), one.result, True)
 
     def settings(self) -> Iterator[Probe]:
         """A learning rate that is kept in the state, unless the update itself has shown one."""
@@ -194,10 +213,8 @@ class Plan:
     def results(self) -> Iterator[Probe]:
         """Those by which an evaluation is judged."""
         for place, name in self._results.items():
-            aval = self.block.jaxpr.outvars[place].aval
-            traits = ("result", "scores") if aval.ndim > 1 and aval.shape[-1] > 1 else ("result",)
-            row = Tensor(name, "activation" if aval.ndim else "loss", "value", aval.dtype.name)
-            yield Probe(replace(row, order=_LAST + place, traits=traits), place, True)
+            row = result_row(name, self.block.jaxpr.outvars[place].aval)
+            yield Probe(replace(row, order=_LAST + place), place, True)
 
     def blind_spots(self) -> Iterator[str]:
         if self.trains and not self.probes.grads:
@@ -220,7 +237,7 @@ class Plan:
         """Takes the loop's body for the step. Its inputs are named as the function's are."""
         self.block = loop.blocks[0]
         flow, given = Flow(self.block), outer.operands[loop]
-        constants, carry, _ = ops.scan_parts(loop, range(len(given)))
+        constants, carry, _ = map(set, ops.scan_parts(loop, range(len(given))))
         paths = {
             fact.nearest: state.weight_name(path.split("/"))
             for grad in flow.losses
@@ -247,6 +264,22 @@ class Plan:
         names = distinct(one.name for one in inputs)
         self.inputs = [replace(one, name=name) for one, name in zip(inputs, names, strict=True)]
         return flow
+
+
+def weight_row(one: Input, *, is_trained: bool, is_mask: bool) -> Tensor:
+    traits: tuple[Trait, ...] = ("mask",) if is_mask else ()
+    if not is_trained:
+        is_statistic = not is_mask and _STATISTIC.search(one.name)
+        traits = ("untrained", "statistic") if is_statistic else ("untrained", *traits)
+    layer, group = one.name.rpartition("/")[0] or None, GROUP if is_trained else None
+    return Tensor(one.name, "weight", "variable", one.aval.dtype.name, layer, group, traits=traits)
+
+
+def result_row(name: str, aval: Any) -> Tensor:
+    """Of a result by which an evaluation is judged."""
+    traits = ("result", "scores") if aval.ndim > 1 and aval.shape[-1] > 1 else ("result",)
+    phase: Phase = "activation" if aval.ndim else "loss"
+    return Tensor(name, phase, "value", aval.dtype.name, traits=traits)
 
 
 def _loop_over_steps(flow: Flow) -> Op | None:

@@ -3,16 +3,20 @@
 import contextlib
 import functools
 import importlib
+import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
 import jax
-from jax.extend import linear_util, source_info_util
+import numpy as np
+from jax.extend import core, linear_util, source_info_util
 
 _API = "jax._src.api"
 _SOURCES = "jax._src.source_info_util"
+_DISCHARGE = "jax._src.state.discharge"
+_ARRAY = object()
 _GRAD = "value_and_grad_f"  # the function of that module that calls `vjp` for a gradient
 
 
@@ -98,20 +102,74 @@ def manual_axes(shard_map: Any) -> tuple[str, ...]:
     return tuple(name for name in params["mesh"].axis_names if name in manual)
 
 
-def with_own_lines(eqn: Any) -> dict[str, Any]:
-    """Changes for `bind`. JAX gives a `custom_vjp`'s backward ops the line of its call."""
-    if "bwd" not in eqn.params:
-        return {}
-    backward, state = eqn.params["bwd"], sys.modules[_SOURCES]._source_info_context
+class Backward:
+    """A `custom_vjp`'s backward function, whose Python runs once.
 
-    def traced(*args: Any) -> Any:
+    JAX calls it at each differentiation, and gives its ops the line of the forward call.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self.has_effects = False
+        self._function = function
+        self._traces: dict[object, tuple[Any, list[Any]]] = {}
+
+    def __call__(self, *given: Any) -> list[Any]:
+        key = tuple(jax.typeof(x) if _is_array(x) else type(x) for x in given)
+        if key not in self._traces:
+            self._traces[key] = self._trace(given)
+        closed, others = self._traces[key]
+        results = iter(core.jaxpr_as_fun(closed)(*filter(_is_array, given)))
+        return [next(results) if x is _ARRAY else x for x in others]
+
+    def _trace(self, given: Sequence[Any]) -> tuple[Any, list[Any]]:
+        """What is no array, such as a symbolic zero, stays outside the trace."""
+        others, state = list[Any](), sys.modules[_SOURCES]._source_info_context
+
+        def flat(*arrays: Any) -> list[Any]:
+            rest = iter(arrays)
+            found = self._function.call_wrapped(*(next(rest) if _is_array(x) else x for x in given))
+            others[:] = [_ARRAY if _is_array(x) else x for x in found]
+            return list(filter(_is_array, found))
+
         outer, state.context = state.context, source_info_util.new_source_info()
         try:
-            return backward.call_wrapped(*args)
+            closed = jax.make_jaxpr(flat)(*filter(_is_array, given))
         finally:
             state.context = outer
+        self.has_effects |= not all(map(is_named_axis, closed.effects))
+        return closed, others
 
-    return {"bwd": linear_util.wrap_init(traced, debug_info=backward.debug_info)}
+
+def frozen_backward(eqn: Any) -> Backward:
+    """Puts one into a `custom_vjp`'s equation, unless it has one."""
+    function = eqn.params["bwd"]
+    if not isinstance(function.f, Backward) or function.transforms:
+        function = linear_util.wrap_init(Backward(function), debug_info=function.debug_info)
+        eqn.params["bwd"] = function
+    found: Backward = function.f
+    return found
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, jax.Array | jax.Ref | np.ndarray | np.generic | int | float)
+
+
+def discharged(closed: Any) -> Any:
+    """It takes values for its Refs, and returns their last values after its own results."""
+    discharge = importlib.import_module(_DISCHARGE).discharge_state
+    if "consts" not in inspect.signature(discharge).parameters:
+        return discharge(closed)
+    return core.ClosedJaxpr(*discharge(closed.jaxpr, closed.consts))
+
+
+def is_of_own_ref(effect: object) -> bool:
+    """A trace that makes a Ref declares this effect."""
+    return type(effect).__name__ == "InternalMutableArrayEffect"
+
+
+def concrete(value: Any) -> Any:
+    """The array behind a tracer of an uncompiled `grad`. None if there is none, as under jit."""
+    return value.to_concrete_value() if isinstance(value, jax.core.Tracer) else value
 
 
 def is_named_axis(effect: object) -> bool:

@@ -1,5 +1,6 @@
 """Decides which of a step's values have rows, and puts a probe on the op that sees each."""
 
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -18,7 +19,7 @@ from tb_nan_plugin.recording.jax.tracing.state import Input, Kind, weight_name
 
 GROUP = "gradients"
 
-_MOST_REPEATS = 8  # Further calls of a layer share its last row.
+MOST_REPEATS = 8  # Further calls of a layer share its last row.
 _MOST_HOPS = 6  # from a softmax to what it is for
 _SAME_VALUES: tuple[str, ...] = (
     "convert_element_type",
@@ -56,6 +57,7 @@ class Probes:
         self._flow, self._inputs, self._shows = flow, inputs, shows
         self._advice = advice
         self._repeats: Counter[tuple[str, Phase | None]] = Counter()
+        self._order = itertools.count(1)
         self._rates: set[object] = set()
         self._users: dict[Op | None, list[Op]] = defaultdict(list)
         for op in block.walk():
@@ -94,9 +96,9 @@ class Probes:
     def _placed(self, tensor: Tensor) -> Tensor:
         key = (tensor.name, tensor.phase)
         self._repeats[key] += 1
-        count = min(self._repeats[key], _MOST_REPEATS)
+        count = min(self._repeats[key], MOST_REPEATS)
         name = tensor.name if count == 1 else f"{tensor.name}#{count}"
-        return replace(tensor, name=name, stage=self._stage, order=self._repeats.total())
+        return replace(tensor, name=name, stage=self._stage, order=next(self._order))
 
     def _mark(self, op: Op) -> None:
         mark = op.eqn.params["mark"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tb_nan_plugin.recording.jax.tracing.arguments import Leaf
-from tb_nan_plugin.recording.jax.tracing.flow import UPDATED, Flow
+from tb_nan_plugin.recording.jax.tracing.flow import UPDATED, Flow, is_optimizers_own
 from tb_nan_plugin.recording.jax.tracing.ops import Block
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float, is_key
 from tb_nan_plugin.recording.names import distinct
@@ -55,15 +55,25 @@ def guess(
     leaves: Sequence[Leaf],
     results: Sequence[Path],
     declared: Collection[int] | None,
+    written: Pairs,
 ) -> Guess:
     """Matches the parts that have the same paths and shapes, the largest and the nearest first.
 
-    `declared` are the arguments that are known to be the state.
+    `declared` are the arguments that are known to be the state, and `written` the Refs.
     """
     avals, made = [v.aval for v in block.jaxpr.invars], [v.aval for v in block.jaxpr.outvars]
     like = defaultdict(list)
     for _, shape, places in _parts(results, made):
         like[shape].append(places)
+    primals = {fact.nearest for grad in flow.losses for fact in flow.primals(grad)}
+
+    def is_version(given: int, result: int) -> bool:
+        """An optimizer's update has the weight's shape, and with weight decay is made from it."""
+        fact = flow.results[result]
+        if given in primals and fact.maker and is_optimizers_own(fact.maker):
+            return False
+        return flow.is_version(fact, given) if fact.sources & UPDATED else given in fact.near
+
     candidates = []
     for path, shape, inputs in _parts([leaf.path for leaf in leaves], avals):
         first = leaves[inputs[0]]
@@ -71,10 +81,10 @@ def guess(
         for places in like[shape] if path and (is_known or declared is None) else ():
             pairs = tuple(zip(inputs, places, strict=True))
             hops = sum(flow.results[y].near.get(x, _FAR) for x, y in pairs) / len(pairs)
-            if hops < _FAR or is_known:
+            if is_known or (hops < _FAR and any(is_version(*pair) for pair in pairs)):
                 candidates.append((-len(pairs), hops, len(path), path, pairs, is_known))
-    certain, likely = set[tuple[int, int]](), set[tuple[int, int]]()
-    inputs_taken, results_taken = set[int](), set[int]()
+    certain, likely = set(written), set[tuple[int, int]]()
+    inputs_taken, results_taken = {x for x, _ in written}, {y for _, y in written}
     for *_, path, pairs, is_known in sorted(candidates):
         ins, outs = zip(*pairs, strict=True)
         if not inputs_taken.isdisjoint(ins) or not results_taken.isdisjoint(outs):
@@ -134,17 +144,18 @@ def inputs_of(
 
     kinds = [kind(*parts) for parts in zip(range(len(leaves)), leaves, avals, strict=True)]
     draws_batch = Kind.DATA not in kinds
+
+    def is_held(place: int, leaf: Leaf, aval: Any) -> bool:
+        if place not in pairs or leaf.path[-1] in _FAILURE_COUNTS or (draws_batch and is_key(aval)):
+            return False
+        if leaf.is_ref and not is_float(aval):  # a key or a count
+            return not draws_batch and len(leaf.path) > 1
+        # An update that is left out must still clear the sum of the micro-batches' gradients.
+        return not (only_updates and not flow.results[pairs[place]].sources)
+
     names = _names(leaves, kinds, name_of)
     return [
-        Input(
-            names[n],
-            kinds[n],
-            aval,
-            pairs.get(n),
-            n in pairs
-            and leaf.path[-1] not in _FAILURE_COUNTS
-            and not (draws_batch and is_key(aval)),
-        )
+        Input(names[n], kinds[n], aval, pairs.get(n), is_held(n, leaf, aval))
         for n, (leaf, aval) in enumerate(zip(leaves, avals, strict=True))
     ]
 

@@ -1,4 +1,4 @@
-"""On JAX, Keras's stateless steps are compiled as `monitor.jit` compiles any other."""
+"""On JAX, Keras's stateless steps run under `monitor.jit`, or uncompiled if Keras's do."""
 
 from tb_nan_plugin.recording.keras.backends.jax.driver import Driver
 

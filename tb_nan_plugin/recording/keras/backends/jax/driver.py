@@ -1,38 +1,38 @@
-"""Runs each batch through a `MonitoredFunction`, and threads Keras's state through them."""
+"""Runs each batch as Keras would, compiled or not, and threads Keras's state through them."""
 
-import contextlib
 import functools
 import itertools
+import math
 import operator
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import keras
-import numpy as np
 
 from tb_nan_plugin.diagnosis.frameworks.keras import ADVICE
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
-from tb_nan_plugin.recording.jax.initial_state import on_host
+from tb_nan_plugin.recording.jax.measure.arrays import statistics
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.jax.tracing.plan import Hints
+from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 from tb_nan_plugin.recording.keras import driver, keras_private
-from tb_nan_plugin.recording.keras.backends.jax.marks import marking
+from tb_nan_plugin.recording.keras.backends.jax.marks import Marking, marking
 from tb_nan_plugin.recording.keras.backends.jax.names import STATE, Names
+from tb_nan_plugin.recording.keras.backends.jax.uncompiled import Uncompiled
 from tb_nan_plugin.recording.keras.data import has_parts
 from tb_nan_plugin.recording.keras.driver import DURING, Function, RunBatches
-from tb_nan_plugin.recording.keras.initial_state import InitialState, norm_of
+from tb_nan_plugin.recording.keras.initial_state import InitialState
 from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer, Variable
-from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.options import Options
 
-_COMPILED = (
-    "On JAX only a compiled step can be recorded, so it is compiled in spite of jit_compile=False."
-)
+# Takes the state and a batch, and returns the step's result. It hands the next state to `Keep`.
+Keep = Callable[[Any], None]
+Step = Callable[[Keep, Any, object], Any]
 
 
 class Driver(driver.Driver):
@@ -41,35 +41,39 @@ class Driver(driver.Driver):
     def open(
         self, options: Options, model: Model, optimizers: list[Optimizer], during: During
     ) -> None:
-        if model.run_eagerly:
-            raise NotImplementedError(
-                "on JAX only a compiled step can be recorded. Compile the model without "
-                "run_eagerly=True"
-            )
         initial = self._initial = InitialState.of(model, optimizers, options.folder, during, _norm)
         start = initial.for_backend()
         if len(optimizers) == 1:
             start["optimizers"] = initial.start.optimizers
         self._session, self._optimizers = Session(options, **start), optimizers
-        self._functions: dict[Function, Function] = {}  # by Keras's, as a trace is a session's own
+        self._steps: dict[tuple[Function, bool], Step] = {}  # by Keras's, and whether compiled
+        self._variables = [*model.weights, *(v for one in optimizers for v in one.variables)]
         self.recorder = self._session.recorder
         for hazard in initial.hazards:
             self.recorder.hazard(hazard.kind, hazard.tensor, hazard.message)
 
     def close(self, error: BaseException | None) -> None:
         session, initial = vars(self).pop("_session"), vars(self).pop("_initial")
-        self._functions, self._optimizers = {}, []
+        variables, self._variables, self._steps, self._optimizers = self._variables, [], {}, []
         session.close(error)
-        with contextlib.suppress(Exception):  # A step that raised has taken the variables with it.
-            initial.close(self.recorder)
+        # A step that raised has taken the variables with it.
+        if all(_is_there(keras_private.storage(variable)) for variable in variables):
+            with session.faults.contained("A later fit may not go on from this one's steps"):
+                initial.close(self.recorder)
 
     def function_for(self, model: Model, kind: KerasStep, original: Function) -> Function:
+        jits = bool(model.jit_compile and not model.run_eagerly)
+
         def execute(run: RunBatches, state: Any, source: Iterator[object]) -> Any:
-            def step(data: object) -> Any:
+            def keep(new: Any) -> None:
                 nonlocal state
-                if original not in self._functions:
-                    self._functions[original] = self._compiled(model, kind, state, data)
-                output, state = self._functions[original](state, data)
+                state = new
+
+            def step(data: object) -> Any:
+                key = original, jits and not jax.config.jax_disable_jit
+                if key not in self._steps:
+                    self._steps[key] = self._step(model, kind, state, *key)
+                output = self._steps[key](keep, state, data)
                 if kind == "train" and self._session.options.votes:
                     self._session.settle()
                     self.skipped = self._session.skipped
@@ -104,29 +108,46 @@ class Driver(driver.Driver):
         self._session.settle()
         self.recorder.end_evaluation()
 
-    def _compiled(self, model: Model, kind: KerasStep, state: Any, data: object) -> Function:
+    def _step(
+        self, model: Model, kind: KerasStep, state: Any, original: Function, compiles: bool
+    ) -> Step:
         own = _step_of(model, kind)
-        if not model.jit_compile:
-            if obstacle := _obstacle(own, state, data):
-                complain(f"{kind}_step is not recorded, as {obstacle}. Training goes on.")
-                return own
-            self.recorder.remark(_COMPILED)
 
         def step(state: Any, parts: Any, x: Any) -> Any:
             return own(state, x if parts is None else parts)
 
-        step.__name__, names = f"{kind}_step", Names(model, kind)
-        library = functools.partial(marking, names.layers, self._optimizers)
-        hints = Hints([library], names.of_argument, names.of_result, DURING[kind], ADVICE)
+        step.__name__ = f"{kind}_step"
         options: dict[str, Any] = {"donate_argnums": 0}
-        if jax.tree.leaves(state):
-            options["state_argnums"] = 0
         if keras.distribution.distribution():
             options["out_shardings"] = (None, jax.tree.map(lambda x: x.sharding, state))
-        function = MonitoredFunction(self._session, step, options, hints)
-        return lambda state, data: function(
-            state, *((data, None) if has_parts(data) else (None, data))
-        )
+        try:
+            names = Names(model, kind)
+            library = functools.partial(marking, names.layers, self._optimizers, Marking())
+            hints = Hints([library], names.of_argument, names.of_result, DURING[kind], ADVICE)
+            if not compiles:
+                watched = Uncompiled(self._session, model, self._optimizers, step, names, hints)
+                return lambda keep, state, data: watched(keep, state, *_apart(data))
+            declared = {"state_argnums": 0} if jax.tree.leaves(state) else {}
+            # Keras traces a step once until the next compile, however many callbacks come and go.
+            traces = vars(original).setdefault("numerics_traces", {})
+            function: Function = MonitoredFunction(
+                self._session, step, options | declared, hints, traces
+            )
+        except Exception as error:
+            self.recorder.broke_off(error)
+            function = jax.jit(step, **options) if compiles else step
+
+        def call(keep: Keep, state: Any, data: object) -> Any:
+            output, state = function(state, *_apart(data))
+            keep(state)
+            return output
+
+        return call
+
+
+def _apart(data: object) -> tuple[object, object]:
+    """Its parts, or else a bare `x`."""
+    return (data, None) if has_parts(data) else (None, data)
 
 
 def _step_of(model: Model, kind: KerasStep) -> Function:
@@ -138,18 +159,6 @@ def _step_of(model: Model, kind: KerasStep) -> Function:
 
     step: Function = predict if kind == "predict" else getattr(model, f"{kind}_step")
     return step
-
-
-def _obstacle(step: Function, state: Any, data: object) -> str | None:
-    """Why a step that Keras would not compile cannot be compiled, or would then do otherwise."""
-    try:
-        one, other = (jax.make_jaxpr(lambda *args: step(*args))(state, data) for _ in range(2))
-    except Exception as error:
-        return f"on JAX it would have to be compiled, and cannot be ({type(error).__name__})"
-    programs = (re.sub(r"0x\w+", "", str(traced)) for traced in (one, other))
-    if len(set(programs)) > 1 or not all(map(np.array_equal, one.consts, other.consts)):
-        return "on JAX it would have to be compiled, and its Python differs from call to call"
-    return None
 
 
 def _batches(source: Iterator[Any], count: int) -> Iterable[object]:
@@ -165,5 +174,12 @@ def _batches(source: Iterator[Any], count: int) -> Iterable[object]:
 
 
 def _norm(variable: Variable) -> float:
-    values = on_host(keras_private.storage(variable))
-    return norm_of(values) if values.dtype.kind == "f" else 0.0
+    array = keras_private.storage(variable)
+    if not is_float(array):
+        return 0.0
+    row = statistics(array)
+    return math.nan if stats.non_finite(row) else float(row[stats.NORM])
+
+
+def _is_there(array: Any) -> bool:
+    return array is not None and not (isinstance(array, jax.Array) and array.is_deleted())

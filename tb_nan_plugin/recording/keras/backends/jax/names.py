@@ -34,11 +34,11 @@ class Names:
             "optimizer_variables": [slot.path for slot in slots],
             "metrics_variables": [f"metrics/{variable.path}" for variable in metrics],
         }
-        self._state = [parts[part] for part in STATE[kind]]
+        self.state = [parts[part] for part in STATE[kind]]
 
     def of_argument(self, path: Path) -> str | None:
         if path[0] == "state":
-            return self._state[int(path[1])][int(path[2])]
+            return self.state[int(path[1])][int(path[2])]
         return "/".join((BATCH_PARTS[int(path[1])], *path[2:])) if path[0] == "parts" else None
 
     def of_result(self, path: Path) -> str | None:
