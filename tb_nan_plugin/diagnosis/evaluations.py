@@ -8,6 +8,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.failing import Found, Judge
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import BadBatch, During, End, Evaluation, Sighting, Start
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Frame
@@ -70,4 +71,10 @@ def _last_word(timeline: Timeline) -> Sighting | None:
     if not isinstance(last, Sighting) or not timeline.files:
         return None
     next_step = last.step if last.during == "training" else last.step + 1
+    if span and span[1] == next_step and last.during == "training":
+        # Several functions share a step, and the log may have it from an earlier one alone.
+        keys = {tensor.key for tensor in last.bad.tensors}
+        columns = timeline.select(lambda tensor: tensor.key in keys)
+        told = timeline.window(columns, next_step, next_step).values
+        return None if stats.recorded(told).any() else last
     return None if span and span[1] >= next_step else last

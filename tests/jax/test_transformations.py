@@ -11,6 +11,7 @@ from flax import linen as nn
 from jax import lax
 
 from tb_nan_plugin.jax import Monitor
+from tb_nan_plugin.recording.jax.replay import player
 from tests.jax.training import (
     BATCH,
     ROW,
@@ -20,6 +21,7 @@ from tests.jax.training import (
     assert_close,
     batches,
     blamed,
+    descent,
     loss_of,
     names,
     recorded,
@@ -27,6 +29,7 @@ from tests.jax.training import (
     state_of,
     train,
     train_step,
+    weights,
     without_step,
 )
 
@@ -78,6 +81,15 @@ def test_a_layer_inside_a_transformation_has_rows_and_is_blamed(name, tmp_path):
     assert "middle/other" not in names(run, "activation") or not len(
         run.series("middle/other", "activation").step
     )
+
+
+def test_a_long_scan_is_replayed_in_parts_that_keep_their_order(tmp_path, monkeypatch):
+    def roots(x):
+        return lax.scan(lambda carry, row: (carry, jnp.sqrt(row)), 0.0, x)[1]
+
+    monkeypatch.setattr(player, "_WIDEST", 2)
+    run, _ = recorded(tmp_path, weights(), batches(0.0, STEP + 1), descent(roots))
+    assert blamed(run) == (STEP, "infinite_slope", None, [ROW], "sqrt")
 
 
 def test_a_derivative_by_hand_is_kept_and_its_own_line_is_blamed(tmp_path):

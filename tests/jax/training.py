@@ -95,3 +95,26 @@ def assert_close(tree, other):
 
 def without_step(data):
     return data[:STEP] + data[STEP + 1 :]
+
+
+def weights():
+    """Those of the smallest model, which is a plain pytree."""
+    return {"kernel": jnp.eye(4), "head": jnp.ones((4, 1))}
+
+
+def plain_loss(weights, x, y, middle=jnp.tanh):
+    return jnp.mean((middle(x @ weights["kernel"]) @ weights["head"] - y) ** 2)
+
+
+def descended(weights, gradients):
+    return jax.tree.map(lambda weight, gradient: weight - 1e-3 * gradient, weights, gradients)
+
+
+def descent(middle=jnp.tanh):
+    """A step of gradient descent on `weights()`."""
+
+    def step(weights, x, y):
+        loss, gradients = jax.value_and_grad(plain_loss)(weights, x, y, middle)
+        return descended(weights, gradients), loss
+
+    return step

@@ -38,6 +38,15 @@ class _Source:
     shares_weights: bool = False  # That one gets the same arrays, and no cast or copy of them.
     calls: int = 0  # since the last update
     most_calls: int = 0  # of one update, as micro-batches are
+    was_rejected: bool = False  # one of those since the last update
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether an update has always come by now."""
+        return 0 < self.most_calls <= self.calls
+
+    def has_same_weights(self, one: Handed, other: Handed) -> bool:
+        return not self.shares_weights or _ids(one.weights) == _ids(other.weights)
 
 
 class Handoffs:
@@ -63,18 +72,18 @@ class Handoffs:
     def add(self, handed: Handed) -> None:
         source = self._sources.setdefault(handed.name, _Source(handed))
         for earlier in [one for one in self._rejected if one.name == handed.name]:
-            # A loop that takes one gradient for each update has passed over the bad one by itself.
-            has_same_weights = _ids(earlier.weights) == _ids(handed.weights)
-            is_passed_over = source.most_calls == 1 and (
-                has_same_weights or not source.shares_weights
-            )
-            if earlier.held_by or is_passed_over:
+            if earlier.held_by:
                 self._rejected.remove(earlier)
+            elif source.is_overdue and source.has_same_weights(earlier, handed):
+                self._rejected.remove(earlier)  # The loop has left that update out by itself.
+        if source.is_overdue and source.was_rejected:
+            source.calls, source.was_rejected = 0, False
         source.latest, source.calls = handed, source.calls + 1
 
     def reject(self, handed: Handed) -> None:
         """The update that would take these gradients is to be held."""
         self._rejected.append(handed)
+        self._sources[handed.name].was_rejected = True
 
     def forget_rejected(self) -> None:
         """An exception has left the loop, so their update will not come."""
@@ -90,7 +99,7 @@ class Handoffs:
                 source.is_applied |= weights <= held if weights & held else True
                 if not self._rejected:
                     source.most_calls = max(source.most_calls, source.calls)
-                source.calls = 0
+                source.calls, source.was_rejected = 0, False
 
     def holds(self, name: str, plan: Plan, arrays: Sequence[Any]) -> bool:
         """Whether that function is about to apply gradients that were rejected."""

@@ -21,7 +21,7 @@ from tb_nan_plugin.recording.jax.measure.table import Table
 from tb_nan_plugin.recording.jax.ran import Dispatched, Reruns
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.jax.traces import Traces, is_raised_by_user, result_paths
-from tb_nan_plugin.recording.jax.tracing import refs
+from tb_nan_plugin.recording.jax.tracing import effects, refs
 from tb_nan_plugin.recording.jax.tracing.arguments import Form, Leaf, Static
 from tb_nan_plugin.recording.jax.tracing.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.tracing.state import Pairs
@@ -228,7 +228,7 @@ class Program:
             self._traces.start_over(hooked=False)
             self._recorded, self._plain = self._jit(self._measured, 1), self._jit(self._bare, 0)
             try:
-                self._plain.trace(None, *arrays)
+                self._plain.lower(None, *arrays)
             except Exception:
                 self._traces.start_over(hooked=True)
                 raise
@@ -271,7 +271,7 @@ class Program:
         given = [*arrays, *pure.closed_over]
         operands = [value_of(array) for array in given]
         # Where there is no room for the old state, a failing step is held and then run again.
-        runs_twice = bool(self._cramped) and not plan.has_effects
+        runs_twice = bool(self._cramped) and not _has_effects(plan, operands)
         guard = Limits(*limits) if limits is not None and plan.trains else None
         if guard and self._cramped and not runs_twice:
             guard = guard._replace(failures=0.0)
@@ -329,6 +329,15 @@ class Program:
         with jax.core.eval_context():
             session.prepare(settings.name, plan, [*self._arrays, *pure.closed_over])
         return _Planned(Reruns(plan, self._mesh), pure)
+
+
+def _has_effects(plan: Plan, operands: Sequence[Any]) -> bool:
+    """Those of a derivative that was written by hand show only once it is taken."""
+
+    def results(*given: Any) -> list[Any]:
+        return step.run(plan, Depth(layers=False), given, None).results
+
+    return plan.has_effects or effects.are_in(jax.make_jaxpr(results)(*operands).jaxpr)
 
 
 def _is_large(arrays: Sequence[Any]) -> bool:

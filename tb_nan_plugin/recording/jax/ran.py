@@ -24,7 +24,7 @@ from tb_nan_plugin.recording.jax.measure.table import Measured, Table
 from tb_nan_plugin.recording.jax.replay import inspection
 from tb_nan_plugin.recording.jax.replay.inspection import Batch
 from tb_nan_plugin.recording.jax.replay.player import Script
-from tb_nan_plugin.recording.jax.tracing import ops
+from tb_nan_plugin.recording.jax.tracing import effects, ops
 from tb_nan_plugin.recording.jax.tracing.arguments import Static
 from tb_nan_plugin.recording.jax.tracing.ops import Op
 from tb_nan_plugin.recording.jax.tracing.plan import Plan
@@ -41,8 +41,9 @@ class Reruns:
     def __init__(self, plan: Plan, mesh: Any) -> None:
         self.plan, self._mesh = plan, mesh
         self.has_counted = False  # so that it is compiled
-        self._counted = jax.jit(self._count, compiler_options=_COMPILE_QUICKLY)
-        self._advanced, self._looped = jax.jit(self._advance), jax.jit(self._loop_operands)
+        self._counted = jax.jit(effects.silenced(self._count), compiler_options=_COMPILE_QUICKLY)
+        self._advanced = jax.jit(effects.silenced(self._advance))
+        self._looped = jax.jit(effects.silenced(self._loop_operands))
 
     def context(self) -> AbstractContextManager[object]:
         """The step may be read outside the block in which its mesh was set."""
@@ -137,7 +138,11 @@ class Ran:
             return
         if not self.plan.trains and not self.layout.fails(self.measured):
             return
-        again = self._call.reruns.counted(self._operands)
+        try:
+            again = self._call.reruns.counted(self._operands)
+        except NotReplayable:  # The callback is in a derivative, and the verdict will say so.
+            self.plan.asks_host = True
+            return
         # Compiled otherwise, it may round otherwise, and a failure that was seen must not be lost.
         overflows = (again.values[:, stats.NORM] > SAFE_GRADIENT).any()
         if overflows or again.layout.fails(again.values) or not self.layout.fails(self.measured):
@@ -153,7 +158,7 @@ class Ran:
         if self._is_lost:
             return "the state before the step had been donated by the time the step was read"
         if self.plan.asks_host:
-            return "the step calls back to Python, which must not happen twice"
+            return effects.ASKS_HOST
         return None
 
     @functools.cached_property

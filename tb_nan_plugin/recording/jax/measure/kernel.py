@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from tb_nan_plugin.format.schema import Tensor
@@ -20,6 +21,9 @@ Fields = dict[str, Any]
 SUMMED = ("squares", "large", "times", "nan", "posinf", "neginf", "zeros", "ones", "zero_rows")
 MAXED = ("high", "low", "gap")  # "low" is the minimum, negated.
 SHRINK = {"float32": 2.0**-80, "float64": 2.0**-600}
+_REDUCTIONS = {"high": (lax.max, -np.inf), "low": (lax.min, np.inf)}  # The others are sums.
+_LARGE = 1 << 18  # elements, from which the copies of a tensor matter
+_LONGEST_PASS = 1 << 20  # elements. A longer sum in float32 would lose too many digits.
 _MASKED = -1e4  # A row whose highest attention logit is this low is masked completely.
 
 
@@ -41,29 +45,53 @@ def measure(value: Any, tensor: Tensor, axis: int, counted: bool) -> Fields:
     x = given.astype(jnp.float64 if given.dtype == jnp.float64 else jnp.float32)
     if tensor.role == "attention":
         x = jnp.where(x <= _MASKED, 0, x)
-    finite, highs, lows, fields = x, x, x, {}
+    x, kind = jnp.atleast_1d(x), extras(tensor)
+    finite, highs, lows, terms = x, x, x, {}
     if counted:
         known = jnp.isfinite(x)
         finite, highs, lows = (jnp.where(known, x, other) for other in (0, -jnp.inf, jnp.inf))
-        fields = _counts(nan=jnp.isnan(x), posinf=x == jnp.inf, neginf=x == -jnp.inf)
-        fields["large"] = jnp.sum(
-            jnp.square(lax.optimization_barrier(finite * SHRINK[x.dtype.name]))
-        )
-    fields["squares"] = jnp.sum(jnp.square(finite))
-    if extras(tensor) == "gap":
-        highs = jnp.atleast_1d(highs).max(axis, initial=-jnp.inf)
-        lows = jnp.atleast_1d(lows).min(axis, initial=jnp.inf)
-        fields["gap"] = jnp.max(highs - lows, initial=-jnp.inf)
-    if extras(tensor) != "norm":
-        fields |= {"high": highs.max(initial=-jnp.inf), "low": -lows.min(initial=jnp.inf)}
-    if extras(tensor) == "zeros":
-        zeros = jnp.abs(jnp.atleast_1d(x)) < float(jnp.finfo(x.dtype).tiny)
-        fields |= _counts(zeros=zeros, ones=x == 1, zero_rows=zeros.all(axis))
+        terms = {"nan": jnp.isnan(x), "posinf": x == jnp.inf, "neginf": x == -jnp.inf}
+        # The select keeps the compiler from squaring first, which would overflow.
+        terms["large"] = jnp.square(jnp.where(known, x * SHRINK[x.dtype.name], 0))
+    terms["squares"] = jnp.square(finite)
+    if kind != "norm":
+        terms |= {"high": highs, "low": lows}
+    if kind == "zeros":
+        terms |= {"zeros": jnp.abs(x) < float(jnp.finfo(x.dtype).tiny), "ones": x == 1}
+    if counted and x.size >= _LARGE:
+        axis = axis if kind in ("gap", "zeros") else x.shape.index(max(x.shape))
+        terms = _in_one_pass(terms, axis % x.ndim)
+    fields = {}
+    if kind == "gap":
+        terms["high"] = terms["high"].max(axis, keepdims=True, initial=-jnp.inf)
+        terms["low"] = terms["low"].min(axis, keepdims=True, initial=jnp.inf)
+        fields["gap"] = jnp.max(terms["high"] - terms["low"], initial=-jnp.inf)
+    if kind != "norm":
+        fields["high"] = terms.pop("high").max(initial=-jnp.inf)
+        fields["low"] = -terms.pop("low").min(initial=jnp.inf)
+    if kind == "zeros":
+        terms["zero_rows"] = terms["zeros"].sum(axis) == x.shape[axis]
+    fields |= {name: _as_number(term).sum() for name, term in terms.items()}
     return {name: fields[name] for name in names(tensor, counted)}
 
 
-def _counts(**marks: Any) -> Fields:
-    return {name: jnp.sum(marked, dtype=jnp.int32) for name, marked in marks.items()}
+def _as_number(term: Any) -> Any:
+    return term.astype(jnp.int32) if term.dtype == bool else term
+
+
+def _in_one_pass(terms: Fields, axis: int) -> Fields:
+    """Reduces all along that axis. On a CPU, each reduction by itself would copy the tensor."""
+    if not 1 < terms["squares"].shape[axis] <= _LONGEST_PASS:
+        return terms
+    how = [_REDUCTIONS.get(name, (lax.add, 0)) for name in terms]
+    given = tuple(map(_as_number, terms.values()))
+    starts = tuple(np.array(start, x.dtype) for (_, start), x in zip(how, given, strict=True))
+
+    def joined(some: Sequence[Any], others: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(join(a, b) for (join, _), a, b in zip(how, some, others, strict=True))
+
+    found = lax.reduce(given, starts, joined, (axis,))
+    return {name: jnp.expand_dims(x, axis) for name, x in zip(terms, found, strict=True)}
 
 
 def witnesses(fields: Fields, harmless: Sequence[str] = ()) -> list[Any]:

@@ -22,7 +22,7 @@ class Depth(NamedTuple):
 
     layers: bool
     counted: frozenset[tuple[str, str | None]] = frozenset()  # rows, by name and phase
-    again: bool = False  # It is a second run, which counts every row and has no effects.
+    again: bool = False  # It is a second run, which counts every row.
 
     def counts(self, row: Tensor) -> bool:
         return self.again or row.has("mask") or (row.name, row.phase) in self.counted
@@ -81,8 +81,6 @@ class Rewriter:
     def _results(self, op: Op, given: list[Any]) -> list[Any]:
         if op.name == ops.MARK:
             return list(given)
-        if self._depth.again and ops.has_effects(op) and not op.eqn.outvars:
-            return []
         enter = _ENTERED.get(op.name)
         if enter and (op.name == ops.GRAD or any(map(self._matters, op.inside()))):
             with op.eqn.ctx.manager:
@@ -93,7 +91,7 @@ class Rewriter:
         return results
 
     def _matters(self, op: Op) -> bool:
-        return any(map(self._wants, op.probes)) or (self._depth.again and ops.has_effects(op))
+        return any(map(self._wants, op.probes))
 
     def _scaled_squares(self, op: Op, given: list[Any]) -> Any:
         known = [self._squares.get(id(x), (None, None))[1] for x in given]

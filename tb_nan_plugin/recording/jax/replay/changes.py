@@ -13,9 +13,11 @@ from jax import lax
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.recording.blame.changes import Adjust, How, Widen
+from tb_nan_plugin.recording.jax.measure.arrays import on_host
 from tb_nan_plugin.recording.jax.replay.player import batch_size
-from tb_nan_plugin.recording.jax.replay.tape import Tape, Value, site_of
+from tb_nan_plugin.recording.jax.replay.tape import Tape, site_of
 from tb_nan_plugin.recording.jax.replay.units import Unit
+from tb_nan_plugin.recording.jax.replay.values import Value
 from tb_nan_plugin.recording.jax.tracing import ops
 from tb_nan_plugin.recording.jax.tracing.plan import Plan
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
@@ -95,7 +97,9 @@ def with_rows_replaced(
     order = np.array([donor if row in rows else row for row in range(size)])
 
     def replaced(x: Any) -> Any:
-        new = np.asarray(x)[order]
+        if jax.dtypes.issubdtype(x.dtype, jax.dtypes.extended):  # a key for each row
+            return x
+        new = on_host(x)[order].astype(x.dtype)
         return jax.device_put(new, x.sharding) if getattr(x, "committed", False) else new
 
     return [

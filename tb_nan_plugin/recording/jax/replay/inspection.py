@@ -47,17 +47,11 @@ class Batch(NamedTuple):
 
 
 def inspect_failure(batch: Batch, step: int) -> Replayed:
-    player = _played(batch, "input", "activation", until_harm=True)
-    victim = _victim(player)
-    if victim is None:
-        raise agreement.differs(_WHY_DIFFERENT)
-    seen = player.tape.trail.seen.get(victim.event)
-    if seen and seen.unit.op and _is_in_foreign_derivative(seen.unit.op):
-        raise NotReplayable(
-            f"the harm is born{seen.unit.line}, under a derivative that jax.grad did not take, "
-            "where a value cannot be told from its slope"
-        )
-    birth = _birth(victim.event, seen) if seen else None
+    with _played(batch, "input", "activation", until_harm=True) as player:
+        victim = _victim(player)
+        if victim is None:
+            raise agreement.differs(_WHY_DIFFERENT)
+        birth = _birth_of(victim, player)
 
     @contextlib.contextmanager
     def trying() -> Iterator[Attempt]:
@@ -69,17 +63,24 @@ def inspect_failure(batch: Batch, step: int) -> Replayed:
 
 
 def row_losses(batch: Batch) -> Floats | None:
-    shares = _played(batch, "loss").row_losses
+    with _played(batch, "loss") as player:
+        shares = player.row_losses
     return np.array([shares[row] for row in range(max(shares) + 1)]) if shares else None
 
 
-def _played(batch: Batch, *compared: str, until_harm: bool = False) -> Player:
+@contextlib.contextmanager
+def _played(batch: Batch, *compared: str, until_harm: bool = False) -> Iterator[Player]:
     """The rows of the `compared` phases must come out as they were recorded."""
     if jax.process_count() > 1:
         raise NotReplayable("one process cannot run a step of several again by itself")
-    player = Player(batch.script, until_harm=until_harm)
-    with batch.context():
+    with batch.context(), Player(batch.script, until_harm=until_harm) as player:
         player.play(batch.operands)
+        if not _agrees(batch, player, compared):
+            raise agreement.differs(_WHY_DIFFERENT)
+        yield player
+
+
+def _agrees(batch: Batch, player: Player, compared: Sequence[str]) -> bool:
     recorded = {
         RowName(row.name, row.phase, row.replica): values
         for row, values in zip(batch.recorded.tensors, batch.recorded.values.T, strict=True)
@@ -88,9 +89,7 @@ def _played(batch: Batch, *compared: str, until_harm: bool = False) -> Player:
     replayed = {
         name: stats.of_scalars(np.sqrt([one.squares]))[:, 0] for name, one in player.rows.items()
     }
-    if not agreement.agrees(recorded, replayed):
-        raise agreement.differs(_WHY_DIFFERENT)
-    return player
+    return agreement.agrees(recorded, replayed)
 
 
 def _harm(player: Player) -> list[list[Taint]]:
@@ -129,6 +128,16 @@ def _is_in_foreign_derivative(op: Op) -> bool:
     around = [*op.enclosing, op]
     is_derived = any("jvp" in private.scopes(one.eqn) for one in around)
     return is_derived and not any(one.name in (ops.GRAD, *ops.CUSTOM) for one in around)
+
+
+def _birth_of(victim: Taint, player: Player) -> Birth | None:
+    seen = player.tape.trail.seen.get(victim.event)
+    if seen and seen.unit.op and _is_in_foreign_derivative(seen.unit.op):
+        raise NotReplayable(
+            f"the harm is born{seen.unit.line}, under a derivative that jax.grad did not take, "
+            "where a value cannot be told from its slope"
+        )
+    return _birth(victim.event, seen) if seen else None
 
 
 def _birth(event: Event, seen: Seen) -> Birth:
@@ -175,7 +184,7 @@ def _attempt(batch: Batch, change: Change) -> Outcome | None:
     made = changes.Adjusted(change) if isinstance(change, Adjust) else changes.Widened(change)
     player = Player(batch.script, made)
     wide = change.how is How.FLOAT64 if isinstance(change, Adjust) else change.dtype == "float64"
-    with batch.context(), jax.enable_x64(True) if wide else contextlib.nullcontext():
+    with batch.context(), player, jax.enable_x64(True) if wide else contextlib.nullcontext():
         player.play(batch.operands)
     if not made.is_made:
         return None

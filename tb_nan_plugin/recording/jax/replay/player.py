@@ -1,7 +1,9 @@
 """Plays a step on a tape: it unrolls loops, picks branches, and takes each gradient itself."""
 
+import contextlib
 import dataclasses
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -10,16 +12,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording import host
+from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
-from tb_nan_plugin.recording.blame.taints import Kinds, Nature, Taint
+from tb_nan_plugin.recording.blame.taints import Event, Kinds, Nature, Taint
 from tb_nan_plugin.recording.jax.measure import backflow
 from tb_nan_plugin.recording.jax.replay import batch_rows, shards, units
-from tb_nan_plugin.recording.jax.replay.tape import Entry, Tape, Value, pulled_back
+from tb_nan_plugin.recording.jax.replay.tape import Entry, Tape, pulled_back
 from tb_nan_plugin.recording.jax.replay.units import Unit
-from tb_nan_plugin.recording.jax.tracing import ops, private
+from tb_nan_plugin.recording.jax.replay.values import Value
+from tb_nan_plugin.recording.jax.tracing import effects, ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
 from tb_nan_plugin.recording.jax.tracing.plan import Plan
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
@@ -27,6 +33,8 @@ from tb_nan_plugin.recording.jax.tracing.state import Kind
 
 # A trial's: it applies a unit to its operands, in some other way.
 Apply = Callable[[Tape, Unit, Sequence[Value]], list[Value]]
+
+_WIDEST = 16  # operands or results of an op of our own. Each costs a megabyte to compile.
 
 
 @dataclasses.dataclass
@@ -65,6 +73,16 @@ class Player:
         self.harmless: set[RowName] = set()
         self.row_losses: dict[int, float] = defaultdict(float)
         self._script, self._plan, self._apply = script, script.plan, apply
+        # The rank of the first row of a layer that each non-finite value has reached, by phase.
+        self._first_ranks: dict[tuple[Event, str | None], tuple[int, ...]] = {}
+
+    def __enter__(self) -> "Player":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """The tape refers back to the player, and would keep its arrays until a collection."""
+        self.tape.entries = None
+        self.tape.trail.seen.clear()
 
     def play(self, operands: Sequence[Any]) -> None:
         plan, size = self._plan, batch_size(self._plan)
@@ -77,14 +95,31 @@ class Player:
                 value.taint = taints.given(value.values(), is_data=harms)
         for probe in plan.data():
             self._see(probe, given[probe.place])
-        try:
-            with np.errstate(all="ignore"):
-                results = self._run(plan.block, given)
-        except _LossIsHarmed:
-            return
+        with np.errstate(all="ignore"), contextlib.suppress(_LossIsHarmed):
+            self._run_step(given)
+
+    def _run_step(self, given: Sequence[Value]) -> None:
+        """Each result is measured once it is made, and dropped: they would be a second state."""
+        plan, block, wanted = self._plan, self._script.block(self._plan.block), defaultdict(list)
         weights = (probe for _, probe in plan.weights() if probe.of_result)
         for probe in (*weights, *plan.slots(), *plan.results()):
-            self._see(probe, results[probe.place])
+            for variable in ops.variables([block.jaxpr.outvars[probe.place]]):
+                wanted[variable].append(probe)
+
+        def seen(variables: Sequence[Any], values: Sequence[Value]) -> Sequence[Value]:
+            for variable, value in zip(variables, values, strict=True):
+                for probe in wanted.get(variable, ()):
+                    self._see(probe, dataclasses.replace(value))
+            return values
+
+        jaxpr = block.jaxpr.replace(
+            outvars=[], debug_info=block.jaxpr.debug_info.with_unknown_names()
+        )
+        Block(jaxpr, block.consts, block.ops).run(
+            seen(jaxpr.invars, given),
+            lambda op, operands: seen(op.eqn.outvars, self._op(op, operands)),
+            functools.partial(_constant, on_shards=False),
+        )
 
     def _take_as_batch(self, value: Value, name: str, *, has_rows: bool = True) -> None:
         value.labels = batch_rows.first_axis(value.array.shape) if has_rows else None
@@ -99,20 +134,25 @@ class Player:
         name, values = RowName(row.name, row.phase, row.replica), value.values()
         sighted = self.rows.setdefault(name, Sighted(row))
         with np.errstate(all="ignore"):
-            sighted.squares += float(np.square(values.array, dtype=np.float64).sum())
+            norm = math.nan if values.kinds else host.row(values.array, "norm", -1)[stats.NORM]
+        sighted.squares += (
+            math.inf if values.kinds and Kinds.NAN not in values.kinds else norm * norm
+        )
         sighted.high = max(sighted.high, values.extremes[1])
         if value.taint and values.kinds:
-            # All turns of a scan share a row. One that only a later turn harms is not the first.
-            ranks = [
-                self.rows[one].row.rank for one in value.taint.carriers if one.phase == row.phase
-            ]
-            is_later = bool(ranks) and row.rank < min(ranks)
+            is_later = self._is_harmed_later(row, value.taint.event)
             sighted.taints.append(value.taint if is_later else value.taint.through(name))
             # A NaN that healthy steps had too may yet get to where they never had one.
             if value.taint.nature is not Nature.MASK or Kinds.NAN in values.kinds:
                 value.taint = sighted.taints[-1]
             if not value.taint.harms:
                 self.harmless.add(name)
+
+    def _is_harmed_later(self, row: Tensor, event: Event) -> bool:
+        """All turns of a scan share a row. One that only a later turn harms is not the first."""
+        if row.phase != "activation" and row.role != "backflow":
+            return False
+        return row.rank < self._first_ranks.setdefault((event, row.phase), row.rank)
 
     def _run(self, block: Block, operands: Sequence[Value]) -> list[Value]:
         on_shards = block.outer and (block.outer.name == "shard_map" or shards.around(block.outer))
@@ -125,8 +165,10 @@ class Player:
                 self._see(probe, given[probe.place])
         if op.name == ops.MARK:
             results = [self._marked(op, given[0])]
-        elif ops.has_effects(op) and not op.eqn.outvars:
+        elif effects.is_only_effect(op.eqn):
             results = []
+        elif effects.asks_host(op.eqn):
+            raise NotReplayable(effects.ASKS_HOST)
         elif unit := self._script.unit(op):
             results = self._apply(self.tape, unit, given)
         else:
@@ -170,13 +212,26 @@ class Player:
         (constants, carry, scanned), length = ops.scan_parts(op, given), op.eqn.params["length"]
         if not length:
             return self._opaque(op, given)
-        unstack, stack = _own(op, "unstack", jnp.unstack), _own(op, "stack", _stacked)
-        parts, turns = [self.tape.apply(unstack, [value]) for value in scanned], {}
+        parts, turns = [self._unstack(op, value) for value in scanned], {}
         for turn in range(length)[:: -1 if op.eqn.params["reverse"] else 1]:
             results = self._run(op.blocks[0], [*constants, *carry, *(own[turn] for own in parts)])
             carry, turns[turn] = results[: len(carry)], results[len(carry) :]
         columns = zip(*(turns[turn] for turn in range(length)), strict=True)
-        return [*carry, *(self.tape.apply(stack, column)[0] for column in columns)]
+        return [*carry, *(self._stack(op, column) for column in columns)]
+
+    def _unstack(self, op: Op, value: Value) -> list[Value]:
+        if (length := len(value.array)) <= _WIDEST:
+            return self.tape.apply(_own(op, "unstack", jnp.unstack), [value])
+        cuts = range(0, length, _share_of(length))[1:]
+        split = _own(op, "split", lambda x: jnp.split(x, list(cuts)))
+        return [one for part in self.tape.apply(split, [value]) for one in self._unstack(op, part)]
+
+    def _stack(self, op: Op, values: Sequence[Value]) -> Value:
+        if len(values) <= _WIDEST:
+            return self.tape.apply(_own(op, "stack", lambda *x: [jnp.stack(x)]), values)[0]
+        share = _share_of(len(values))
+        parts = [self._stack(op, values[n : n + share]) for n in range(0, len(values), share)]
+        return self.tape.apply(_own(op, "concatenate", lambda *x: [jnp.concatenate(x)]), parts)[0]
 
     def _shard_map(self, op: Op, given: list[Value]) -> list[Value]:
         if shards.around(op):
@@ -194,15 +249,16 @@ class Player:
         entries, self.tape.entries = self.tape.entries, None
         results = [dataclasses.replace(v, tracked=False) for v in self._run(op.blocks[0], given)]
         self.tape.entries, unit = entries, _whole(op)
+        kept = [value.shelved() for value in given]
 
         def backward(incoming: Sequence[Value | None]) -> Sequence[Value | None]:
-            tracked, flows = [value.tracked for value in given], [v for v in incoming if v]
+            tracked, flows = [value.tracked for value in kept], [v for v in incoming if v]
             pull = functools.partial(pulled_back, unit.run, tracked=tracked)
             closed = jax.make_jaxpr(lambda arrays, gradients: pull(arrays, incoming=gradients))(
-                [value.array for value in given], [v.array if v else None for v in incoming]
+                [value.array for value in kept], [v.array if v else None for v in incoming]
             )
             found = iter(
-                self._run(ops.block_of(closed, Op(op.eqn, None, op.layer)), [*given, *flows])
+                self._run(ops.block_of(closed, Op(op.eqn, None, op.layer)), [*kept, *flows])
             )
             return [next(found) if is_tracked else None for is_tracked in tracked]
 
@@ -212,14 +268,12 @@ class Player:
     def _grad(self, op: Op, given: list[Value]) -> list[Value]:
         first = len(given) - len(op.eqn.params["paths"])
         primals = [dataclasses.replace(value, tracked=True) for value in given[first:]]
-        entries = self.tape.entries = []
+        self.tape.entries = []
         results = self._run(op.blocks[0], [*given[:first], *primals])
         if self._until_harm and self._harms_loss(op, results):
             raise _LossIsHarmed
-        gradients = self.tape.gradients(results[0], primals)
-        for entry in entries:
-            self._add_row_losses(entry)
-        return [dataclasses.replace(value, tracked=False) for value in (*results, *gradients)]
+        gradients = self.tape.gradients(results[0], primals, self._add_row_losses)
+        return [dataclasses.replace(v, tracked=False, recipe=None) for v in (*results, *gradients)]
 
     def _harms_loss(self, grad: Op, results: list[Value]) -> bool:
         """Never in a loop, whose later turns have a part in the rows that are compared."""
@@ -231,18 +285,14 @@ class Player:
         losses = (one for one in self.rows.values() if one.row.phase == "loss")
         return any(taint.harms for one in losses for taint in one.taints)
 
-    def _add_row_losses(self, entry: Entry) -> None:
+    def _add_row_losses(self, entry: Entry, weight: Value) -> None:
         """Where the loss sums over the rows, each has its terms times the sum's weight."""
-        terms, op = entry.operands[0], entry.unit.op
-        weight = entry.incoming[0] if entry.incoming else None
-        if (
-            weight
-            and terms.labels is not None
-            and op
-            and op.eqn.outvars[0].aval.size == 1
-            and not op.layer
-        ):
-            shares = terms.numbers().astype(np.float64) * weight.numbers().ravel()
+        terms = entry.operands[0]
+        if terms.labels is not None and not entry.unit.layer:
+            shared = tuple(axis for axis, size in enumerate(terms.labels.shape) if size == 1)
+            shares = (
+                terms.numbers().sum(shared, np.float64, keepdims=True) * weight.numbers().ravel()
+            )
             rows = np.broadcast_to(terms.labels, shares.shape).ravel() + 1
             for row, share in enumerate(np.bincount(rows, shares.ravel())[1:]):
                 self.row_losses[row] += share
@@ -274,7 +324,9 @@ def _whole(op: Op) -> Unit:
     def run(*given: Any) -> list[Any]:
         pairs = zip(given, op.eqn.invars, strict=True)
         own = [jnp.asarray(x, atom.aval.dtype) if is_float(x) else x for x, atom in pairs]
-        return private.bind(op.eqn, own)
+        bind = functools.partial(private.bind, op.eqn)
+        results: list[Any] = (effects.silenced(bind) if op.eqn.effects else bind)(own)
+        return results
 
     unit, mapping = dataclasses.replace(_own(op, op.name, run), op=op), shards.around(op)
     return shards.on_shards(unit, op, mapping) if mapping else unit
@@ -285,8 +337,12 @@ def _own(op: Op, name: str, run: Callable[..., Sequence[Any]]) -> Unit:
     return Unit(name, line, op.layer, run)
 
 
-def _stacked(*parts: Any) -> list[Any]:
-    return [jnp.stack(parts)]
+def _share_of(length: int) -> int:
+    """Into parts of this length a scan's turns are cut, so that few shapes have to compile."""
+    share = _WIDEST
+    while share * _WIDEST < length:
+        share *= _WIDEST
+    return share
 
 
 def _constant(given: Any, *, on_shards: bool) -> Value:

@@ -13,11 +13,11 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.recording.blame import taints
 from tb_nan_plugin.recording.blame.nodes import Node
-from tb_nan_plugin.recording.blame.taints import ArrayValues, Event, Parent, Taint
-from tb_nan_plugin.recording.jax.measure.arrays import on_host
+from tb_nan_plugin.recording.blame.taints import Event, Parent, Taint
 from tb_nan_plugin.recording.jax.replay import batch_rows
 from tb_nan_plugin.recording.jax.replay.batch_rows import Labels
 from tb_nan_plugin.recording.jax.replay.units import Unit
+from tb_nan_plugin.recording.jax.replay.values import LARGE, Value, recipe_of
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 
 # The gradient of these depends on no operand's value, or only on which is larger.
@@ -36,25 +36,8 @@ _PASSING = (
 )
 _VIEWS = ("broadcast_in_dim", "reshape", "squeeze", "transpose", "pvary")  # They make no values.
 _BILINEAR = ("mul", "dot_general", "conv_general_dilated")
-
-
-@dataclass(eq=False)
-class Value:
-    array: Any
-    taint: Taint | None = None
-    maker: Node | None = None
-    labels: Labels = None
-    tracked: bool = False  # It depends on what is being differentiated.
-    is_constant: bool = False
-
-    def numbers(self) -> np.ndarray:
-        """On the host. A complex value is shown by the sum of its parts."""
-        array = on_host(self.array)
-        array = array.astype(np.float32) if array.dtype == np.float16 else array
-        return np.asarray(array.real + array.imag) if array.dtype.kind == "c" else array
-
-    def values(self) -> ArrayValues:
-        return ArrayValues(self.numbers(), lambda marked: batch_rows.rows_of(self.labels, marked))
+_HUGE = 64 * LARGE  # elements, for which the memory is worth a compilation
+_GROWTH = 4  # of a product over its factors
 
 
 class Seen(NamedTuple):
@@ -78,7 +61,6 @@ class Entry:
     operands: Sequence[Value]
     results: Sequence[Value]
     backward: Backward | None = None  # in place of the op's own
-    incoming: Sequence[Value | None] = ()
 
 
 @dataclass
@@ -106,48 +88,67 @@ class Tape:
         if unit.type in _VIEWS:
             results[0].maker = operands[0].maker
         if unit.type != "stop_gradient":
+            if self._records(operands) and _is_worth_making_again(node, arrays, results):
+                results[0].recipe = recipe_of(unit.run, operands)
             self.record(Entry(unit, node, operands, results))
         return results
 
     def record(self, entry: Entry) -> None:
-        if self.entries is not None and any(value.tracked for value in entry.operands):
-            self.entries.append(entry)
+        if self.entries is not None and self._records(entry.operands):
             for result in entry.results:
                 result.tracked = is_float(result.array)
+            entry.operands = [value.shelved() for value in entry.operands]
+            entry.results = [value.shelved() for value in entry.results]
+            self.entries.append(entry)
 
-    def gradients(self, loss: Value, primals: Sequence[Value]) -> list[Value]:
-        """Ends the recording, and takes its entries back."""
+    def _records(self, operands: Sequence[Value]) -> bool:
+        return self.entries is not None and any(value.tracked for value in operands)
+
+    def gradients(
+        self, loss: Value, primals: Sequence[Value], summed: Callable[[Entry, Value], None]
+    ) -> list[Value]:
+        """Ends the recording, and takes its entries back, letting go of each.
+
+        `summed` gets each sum to one number, with the gradient of that number.
+        """
         entries, self.entries = self.entries or [], None
-        flowing = {loss: Value(jnp.ones_like(loss.array))}
-        for entry in reversed(entries):
-            incoming = [flowing.pop(result, None) for result in entry.results]
-            if not any(incoming):
-                continue
-            entry.incoming = incoming if entry.unit.type == "reduce_sum" else ()
-            outgoing = entry.backward(incoming) if entry.backward else self._back(entry, incoming)
-            for operand, gradient in zip(entry.operands, outgoing, strict=True):
-                if gradient and operand.tracked:
-                    earlier = flowing.get(operand)
-                    flowing[operand] = self._sum(entry, earlier, gradient) if earlier else gradient
-        return [flowing.get(primal) or Value(jnp.zeros_like(primal.array)) for primal in primals]
+        flowing = {loss.key: Value(jnp.ones_like(loss.array))}
+        while entries:
+            self._take_back(entries.pop(), flowing, summed)
+        return [flowing.get(one.key) or Value(jnp.zeros_like(one.array)) for one in primals]
+
+    def _take_back(
+        self, entry: Entry, flowing: dict[object, Value], summed: Callable[[Entry, Value], None]
+    ) -> None:
+        incoming = [flowing.pop(result.key, None) for result in entry.results]
+        if not any(incoming):
+            return
+        op = entry.unit.op
+        if entry.unit.type == "reduce_sum" and op and op.eqn.outvars[0].aval.size == 1:
+            summed(entry, next(filter(None, incoming)))
+        outgoing = entry.backward(incoming) if entry.backward else self._back(entry, incoming)
+        del incoming
+        for operand, gradient in zip(entry.operands, outgoing, strict=True):
+            if gradient and operand.tracked:
+                earlier = flowing.get(operand.key)
+                flowing[operand.key] = self._sum(entry, earlier, gradient) if earlier else gradient
 
     def _back(self, entry: Entry, incoming: Sequence[Value | None]) -> list[Value | None]:
         unit, forward, operands = entry.unit, entry.node, entry.operands
         assert forward
         given = [None if gradient is None else gradient.array for gradient in incoming]
-        arrays = pulled_back(
-            unit.run, [v.array for v in operands], [v.tracked for v in operands], given
-        )
+        arrays = _pulled_back_in_little_room(unit, operands, given)
         flows, found = [gradient for gradient in incoming if gradient], list[Value | None]()
         for place, (operand, array) in enumerate(zip(operands, arrays, strict=True)):
             if array is None:
                 found.append(None)
                 continue
-            used = [*operands, *entry.results]
             if unit.type in _BILINEAR:
                 used = [operands[1 - place]]
             elif unit.type in _PASSING or forward.facts.kind in _LINEAR or unit.op is None:
                 used = []
+            else:
+                used = [*operands, *entry.results]
             same_shape = all(np.shape(gradient.array) == np.shape(array) for gradient in flows)
             node = replace(
                 forward,
@@ -205,7 +206,29 @@ def pulled_back(
     results, pull = jax.vjp(used_results, *(arrays[place] for place in places))
     flows = (gradient for gradient in incoming if gradient is not None)
     found = pull([jnp.asarray(flow, x.dtype) for flow, x in zip(flows, results, strict=True)])
-    return [dict(zip(places, found, strict=True)).get(place) for place in range(len(arrays))]
+    by_place = dict(zip(places, found, strict=True))
+    return [by_place.get(place) for place in range(len(arrays))]
+
+
+def _pulled_back_in_little_room(
+    unit: Unit, operands: Sequence[Value], incoming: Sequence[Any]
+) -> list[Any]:
+    """Where the values are large it is compiled, which leaves out the forward op and its parts."""
+    arrays, tracked = [value.array for value in operands], [value.tracked for value in operands]
+
+    def pull(arrays: Sequence[Any], incoming: Sequence[Any]) -> list[Any]:
+        return pulled_back(unit.run, arrays, tracked, incoming)
+
+    is_huge = any(np.size(x) >= _HUGE for x in (*arrays, *incoming))
+    found: list[Any] = (jax.jit(pull) if is_huge else pull)(arrays, incoming)
+    return found
+
+
+def _is_worth_making_again(node: Node, arrays: Sequence[Any], results: Sequence[Value]) -> bool:
+    """A product is dear, and is made again only if it is larger than its factors, as logits are."""
+    if len(results) != 1 or (size := np.size(results[0].array)) < LARGE:
+        return False
+    return node.facts.kind is not OpKind.PRODUCT or size > _GROWTH * sum(map(np.size, arrays))
 
 
 def _node(unit: Unit, operands: Sequence[Value]) -> Node:

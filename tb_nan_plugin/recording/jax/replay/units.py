@@ -1,7 +1,8 @@
 """What a replay takes as one op: a primitive, or a function that its user knows as one."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.recording.blame.source_lines import SourceLine
 from tb_nan_plugin.recording.jax.replay import batch_rows
-from tb_nan_plugin.recording.jax.tracing import ops, private
+from tb_nan_plugin.recording.jax.tracing import effects, ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 
@@ -50,28 +51,22 @@ def whole_functions(block: Block) -> Block:
         place = ops.softmax_call(op)
         return None if place is None else (op.calls[place][0], *op.calls[place + 1 :])
 
+    uses = Counter(atom for op in block.ops for atom in ops.variables(op.eqn.invars))
+    uses.update(ops.variables(block.jaxpr.outvars))
     found: list[Op] = []
     for call, members in itertools.groupby(block.ops, call_of):
         group = list(members)
-        later = (
-            {atom for op in block.ops if op not in group for atom in _variables(op.eqn.invars)}
-            if call
-            else set()
-        )
-        found += [_gathered(block, group, later)] if call and len(group) > 1 else group
+        found += [_gathered(block, group, uses)] if call and len(group) > 1 else group
     return Block(block.jaxpr, block.consts, found)
 
 
-def _variables(atoms: Sequence[Any]) -> Iterator[Any]:
-    return (atom for atom in atoms if not isinstance(atom, core.Literal))
-
-
-def _gathered(block: Block, group: list[Op], used_elsewhere: set[Any]) -> Op:
+def _gathered(block: Block, group: list[Op], uses: Counter[Any]) -> Op:
+    """`uses` counts those of each variable in the whole block."""
     made = [variable for op in group for variable in op.eqn.outvars]
-    read = dict.fromkeys(v for op in group for v in _variables(op.eqn.invars) if v not in made)
+    inside = Counter(atom for op in group for atom in ops.variables(op.eqn.invars))
+    read = [variable for variable in inside if variable not in made]
     given = sorted(read, key=lambda variable: (not is_float(variable.aval), -variable.aval.size))
-    needed = used_elsewhere | set(_variables(block.jaxpr.outvars))
-    results = [variable for variable in made if variable in needed]
+    results = [variable for variable in made if uses[variable] > inside[variable]]
     jaxpr = block.jaxpr.replace(
         constvars=[],
         invars=given,
@@ -105,9 +100,12 @@ def unit_of(op: Op) -> Unit | None:
     shapes = {atom.aval.shape for atom in (*op.eqn.invars, *op.eqn.outvars)} - {()}
     pointwise = name in _POINTWISE or (op.name in ops.CUSTOM and len(shapes) <= 1)
     pointwise = pointwise and JAX.op(name).kind is not OpKind.INVERSE
-    return Unit(
-        name, ops.line_of(calls), op.layer, lambda *given: evaluate(op, given), pointwise, op
-    )
+
+    def run(*given: Any) -> list[Any]:
+        return evaluate(op, given)
+
+    quiet = effects.silenced(run) if op.eqn.effects else run
+    return Unit(name, ops.line_of(calls), op.layer, quiet, pointwise, op)
 
 
 def _is_jaxs_own(op: Op) -> bool:

@@ -170,16 +170,6 @@ def while_parts(op: Op, operands: Sequence[T]) -> tuple[list[T], list[T], list[T
     return list(operands[:first]), list(operands[first:last]), list(operands[last:])
 
 
-def has_effects(op: Op) -> bool:
-    """Whether the op itself does more than give its results, as a callback may."""
-    return not op.blocks and not all(map(private.is_named_axis, op.eqn.effects))
-
-
-def asks_host(op: Op) -> bool:
-    """Whether it takes a value from the user's Python, so that it cannot be left out of a rerun."""
-    return op.name == "pure_callback" or (has_effects(op) and bool(op.eqn.outvars))
-
-
 def softmax_call(op: Op) -> int | None:
     """If it is a part of JAX's softmax, log_softmax or logsumexp: that call's place in `calls`."""
     places = (place for place, (code, _) in enumerate(op.calls) if _is_softmax(code))

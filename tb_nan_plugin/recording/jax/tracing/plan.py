@@ -11,7 +11,7 @@ from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.schema import Phase, Tensor, Trait
-from tb_nan_plugin.recording.jax.tracing import hooks, ops, private, state
+from tb_nan_plugin.recording.jax.tracing import effects, hooks, ops, private, state
 from tb_nan_plugin.recording.jax.tracing.arguments import Leaf
 from tb_nan_plugin.recording.jax.tracing.flow import GRADIENT, UPDATED, Flow, bit
 from tb_nan_plugin.recording.jax.tracing.libraries import Library
@@ -70,9 +70,11 @@ class Plan:
         every = list(self.whole.walk())
         flow = Flow(self.block, () if any(op.name == ops.GRAD for op in every) else trace.gradients)
         self._trace = trace
-        self._backward = [private.frozen_backward(op.eqn) for op in every if "bwd" in op.eqn.params]
-        self._asks_host = any(map(ops.asks_host, every))
-        self._has_effects = bool(trace.written) or any(map(ops.has_effects, every))
+        for op in every:
+            if "bwd" in op.eqn.params:
+                private.freeze_backward(op.eqn)
+        self.asks_host = any(map(effects.asks_host, effects.equations(trace.closed.jaxpr)))
+        self.has_effects = bool(trace.written) or effects.are_in(trace.closed.jaxpr)
         self._guess = state.guess(
             self.block, flow, trace.leaves, trace.results, trace.declared, trace.written
         )
@@ -107,16 +109,6 @@ class Plan:
         self.masks: set[str] = set()  # the inputs that held Inf before the first step
         self._first_stage = 0
         self._results = {} if self.trains else _results(trace, flow, hints)
-
-    @property
-    def asks_host(self) -> bool:
-        """Whether a rerun would have to call the user's Python."""
-        return self._asks_host or any(backward.has_effects for backward in self._backward)
-
-    @property
-    def has_effects(self) -> bool:
-        """Whether to run the whole function twice would do anything twice."""
-        return self._has_effects or self.asks_host
 
     def follow(self, name: str, earlier: int) -> None:
         """Its rows begin with the function's name, if `earlier` functions have trained."""

@@ -102,14 +102,13 @@ def manual_axes(shard_map: Any) -> tuple[str, ...]:
     return tuple(name for name in params["mesh"].axis_names if name in manual)
 
 
-class Backward:
+class _Backward:
     """A `custom_vjp`'s backward function, whose Python runs once.
 
     JAX calls it at each differentiation, and gives its ops the line of the forward call.
     """
 
     def __init__(self, function: Any) -> None:
-        self.has_effects = False
         self._function = function
         self._traces: dict[object, tuple[Any, list[Any]]] = {}
 
@@ -136,18 +135,15 @@ class Backward:
             closed = jax.make_jaxpr(flat)(*filter(_is_array, given))
         finally:
             state.context = outer
-        self.has_effects |= not all(map(is_named_axis, closed.effects))
         return closed, others
 
 
-def frozen_backward(eqn: Any) -> Backward:
-    """Puts one into a `custom_vjp`'s equation, unless it has one."""
+def freeze_backward(eqn: Any) -> None:
+    """Has the Python of a `custom_vjp`'s backward function run once, for all variants of a step."""
     function = eqn.params["bwd"]
-    if not isinstance(function.f, Backward) or function.transforms:
-        function = linear_util.wrap_init(Backward(function), debug_info=function.debug_info)
-        eqn.params["bwd"] = function
-    found: Backward = function.f
-    return found
+    if not isinstance(function.f, _Backward) or function.transforms:
+        frozen = _Backward(function)
+        eqn.params["bwd"] = linear_util.wrap_init(frozen, debug_info=function.debug_info)
 
 
 def _is_array(value: object) -> bool:
