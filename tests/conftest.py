@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tb_nan_plugin.recording.faults import STRICT
+from tb_nan_plugin.diagnosis.strict import STRICT
 
 os.environ[STRICT] = "1"  # The processes that tests start inherit it.
 

@@ -10,11 +10,10 @@ import secrets
 import traceback
 from collections.abc import Callable, Iterator
 
+from tb_nan_plugin.diagnosis.strict import is_strict
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording import log_file
 from tb_nan_plugin.recording.messages import complain
-
-STRICT = "TB_NUMERICS_STRICT"
 
 
 class MeantForUser(Exception):
@@ -27,7 +26,7 @@ class Faults:
     `note` gets the same sentence as the user, for the log.
     """
 
-    def __init__(self, folder: str, note: Callable[[str], object] = lambda message: None) -> None:
+    def __init__(self, folder: str, note: Callable[[str], object] | None = None) -> None:
         self._folder, self._note = folder, note
         self._reported: set[str] = set()
 
@@ -39,17 +38,28 @@ class Faults:
         except Exception as error:
             self.report(error, consequence)
 
+    @contextlib.contextmanager
+    def at_close(self, ending: BaseException | None) -> Iterator[None]:
+        """For a last look at the weights, after the exception `ending` or none."""
+        try:
+            yield
+        except Exception as error:
+            # What ended training may have left the device unusable, which is no fault of ours.
+            if ending is None or not isinstance(error, RuntimeError):
+                self.report(error, "Not recorded: the state after the last step")
+
     def report(self, error: Exception, consequence: str) -> None:
         """For a handler that has more to do, or that runs too often for a `with`.
 
         `consequence` says what the user loses, as in "A step was not recorded".
         """
-        if isinstance(error, NumericsError | MeantForUser) or os.environ.get(STRICT) == "1":
+        if isinstance(error, NumericsError | MeantForUser) or is_strict():
             raise error
         if consequence not in self._reported:
             self._reported.add(consequence)
             message = f"{consequence}, for a fault in tb_nan_plugin ({error!r:.300})."
-            self._note(message)
+            if self._note:
+                self._note(message)
             complain(f"{message} Training goes on.{self._save(error, consequence)}")
 
     def _save(self, error: Exception, consequence: str) -> str:

@@ -44,15 +44,16 @@ class NumericsCallback(TrainerCallback, pl.Callback):
         dataloader_idx: int = 0,
     ) -> None:
         during: During = "prediction" if trainer.predicting else "validation"
-        if self._watch is None:
-            self._open(pl_module, None).job.start["during"] = during
+        if self._watch is None and trainer.state.fn != "fit":
+            self._open(pl_module, None)
+            if self._watch:
+                self._watch.job.start["during"] = during
         self._at(trainer, during, batch_idx)
 
     on_test_batch_start = on_predict_batch_start = on_validation_batch_start
 
     def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        if self._watch:
-            self._watch.machine.end_evaluation()
+        self._end_evaluation()
 
     def teardown(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
         self._close()
@@ -63,7 +64,9 @@ class NumericsCallback(TrainerCallback, pl.Callback):
         self._close(exception)
 
     def _at(self, trainer: pl.Trainer, during: During, batch: int) -> None:
-        if self._watch:
+        if self._watch is None:
+            return
+        with self._contained():
             job = self._watch.job
             epoch = trainer.current_epoch if trainer.state.fn == "fit" else None
             job.position, job.during = Position(epoch, batch, streamed=True), during

@@ -22,18 +22,23 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
     def on_train_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        watch = self._open(kwargs["model"], kwargs.get("optimizer"))
-        watch.job.start["step"] = state.global_step
-        watch.machine.on_raise = self._close
-        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-        training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
-        if training:
-            watch.calls.on_call = lambda: self._close_if_ended(training)
+        self._open(kwargs["model"], kwargs.get("optimizer"))
+        if (watch := self._watch) is None:
+            return
+        with self._contained():
+            watch.job.start["step"] = state.global_step
+            watch.machine.on_raise = self._close
+            frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+            training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
+            if training:
+                watch.calls.on_call = lambda: self._close_if_ended(training)
 
     def on_step_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        if self._watch:
+        if self._watch is None:
+            return
+        with self._contained():
             epoch, share = divmod(state.epoch or 0, 1)
             batch = None
             with contextlib.suppress(TypeError):  # A stream of data has no length.
@@ -57,8 +62,7 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
     def on_evaluate(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        if self._watch:
-            self._watch.machine.end_evaluation()
+        self._end_evaluation()
 
     def on_train_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any

@@ -1,6 +1,6 @@
 """The callback on the backend that KERAS_BACKEND names. test_backends.py runs this for each."""
 
-import contextlib
+import itertools
 
 import keras
 import numpy as np
@@ -274,25 +274,66 @@ def test_a_step_of_the_user_s_is_recorded_and_guarded(tmp_path):
     assert run.series("gradients/head/kernel", "gradient").step.tolist() == list(range(6))
 
 
-def test_python_that_must_run_in_every_step_does_and_what_is_changed_for_it_is_said(tmp_path):
-    class Noise(layers.Layer):
-        def call(self, x):
-            drawn.append(np.random.normal(size=4).astype("float32"))
-            return x + ops.convert_to_tensor(drawn[-1])
+def uncompiled(layer, loss="mse"):
+    keras.utils.set_random_seed(0)
+    model = keras.Sequential([keras.Input((4,)), layer, layers.Dense(1)])
+    model.compile("sgd", loss, jit_compile=False, run_eagerly=BACKEND == "tensorflow")
+    return model
 
-    drawn, (options, warning) = (
-        [],
-        {
-            "tensorflow": ({"run_eagerly": True}, None),
-            "jax": ({"jit_compile": False}, None),
-            "torch": ({"jit_compile": True}, "without torch.compile"),
-        }[BACKEND],
-    )
-    model = keras.Sequential([keras.Input((4,)), Noise(), layers.Dense(1)])
-    model.compile("sgd", "mse", **options)
-    with pytest.warns(RuntimeWarning, match=warning) if warning else contextlib.nullcontext():
-        fit(model, *data(20), tmp_path)
-    assert len(drawn) >= 20 and int(model.optimizer.iterations.numpy()) == 20
+
+class Annealed(layers.Layer):
+    """Its Python gives each step another objective."""
+
+    calls = 0
+
+    def build(self, shape):
+        self.settings = {"weight": 0.0, "drawn": []}
+
+    def call(self, x):
+        Annealed.calls += 1
+        self.settings["weight"] += 0.01
+        self.settings["drawn"].append(np.random.rand())
+        return ops.log(x + 9) * (1 + self.settings["weight"])
+
+    def compute_output_shape(self, shape):
+        return shape
+
+
+def test_an_uncompiled_step_runs_its_python_once_and_is_replayed_all_the_same(tmp_path):
+    def outcome(*log_dir):
+        def loss(wanted, made):
+            nonlocal losses
+            losses += 1
+            return ops.square(wanted - made)
+
+        model, losses, Annealed.calls = uncompiled(layer := Annealed(), loss), 0, 0
+        history = fit(model, x, y, *log_dir)
+        drawn = [*layer.settings["drawn"], np.random.rand()]
+        return history["loss"], losses, Annealed.calls, layer.settings["weight"], drawn
+
+    x, y = data()
+    x[5 * BATCH + 3, 0] = -10
+    np.testing.assert_equal(outcome(tmp_path), outcome())
+    failure = only_run(tmp_path).verdict.failure
+    assert (failure.step, failure.rows) == (5, [3]) and "ops.log(x + 9)" in failure.op.source
+
+
+def test_the_replay_of_an_uncompiled_step_stops_before_an_iterator(tmp_path):
+    schedule, (x, y) = itertools.count(), data(bad=21)
+
+    def shifted(x):
+        return x + 1e-3 * next(schedule)
+
+    model = uncompiled(layers.Lambda(shifted, output_shape=(4,)))
+    first = next(schedule)
+    fit(model, x, y, tmp_path, on_failure="skip")
+    verdict, made = only_run(tmp_path).verdict, next(schedule) - first
+    model = uncompiled(layers.Lambda(shifted, output_shape=(4,)))
+    first = next(schedule)
+    fit(model, x, y)
+    assert made == next(schedule) - first
+    assert (verdict.failure.step, verdict.failure.cause) == (2, "bad_input")
+    assert any("schedule (count)" in note for note in verdict.notes)
 
 
 def test_a_summary_call_in_a_layer_joins_the_step(tmp_path):

@@ -1,5 +1,6 @@
-"""A replay runs no Python of the user's and no op with effects, and an undone step is undone."""
+"""A replay leaves no trace in the user's Python, and an undone step is undone."""
 
+import random
 import time
 import types
 
@@ -54,20 +55,39 @@ def test_a_replay_stops_before_an_op_with_effects_and_names_it(tmp_path, op):
     assert any(op in note and "test_effects.py" in note for note in run.verdict.notes)
 
 
-def test_an_eager_step_is_replayed_only_if_that_runs_no_python_of_the_user_s(tmp_path):
-    calls, (x, y) = [], data(3)
+@pytest.mark.parametrize("package", [keras, tf_keras], ids=["keras", "tf_keras"])
+def test_the_replay_of_an_eager_step_leaves_its_python_and_its_seeds_as_they_were(
+    tmp_path, package
+):
+    class CountingLoss:
+        __name__, calls = "counting", 0
+
+        def __call__(self, wanted, made):
+            self.calls += 1
+            return tf.square(wanted - made)
+
+    def build():
+        package.utils.set_random_seed(0)
+        parts = [package.layers.Dropout(0.1), package.layers.BatchNormalization()]
+        model = package.Sequential([package.Input((4,)), *parts, package.layers.Dense(1)])
+        model.compile("sgd", loss := CountingLoss(), run_eagerly=True)
+        return model, loss
+
+    x, y = data(3)
     y[20] = 1e30
-
-    def counting_loss(wanted, made):
-        calls.append(1)
-        return keras.losses.mean_squared_error(wanted, made)
-
-    stock = regressor(layers.Dropout(0.1), layers.BatchNormalization(), run_eagerly=True)
-    options = {"fit_options": {"validation_data": data(1)}}
-    assert fit(stock, x, y, tmp_path / "stock", **options).verdict.failure.op.type == "Square"
-    verdict = fit(regressor(loss=counting_loss, run_eagerly=True), x, y, tmp_path / "own").verdict
-    assert (verdict.failure.step, verdict.failure.op, len(calls)) == (2, None, 3)
-    assert any("would run counting_loss again" in note for note in verdict.notes)
+    model, loss = build()
+    run = fit(model, x, y, tmp_path)
+    after = loss.calls, random.random(), float(tf.reduce_sum(model.layers[0](x, training=True)))
+    model, loss = build()
+    fit_plainly(model, x, y)
+    assert after == (
+        loss.calls,
+        random.random(),
+        float(tf.reduce_sum(model.layers[0](x, training=True))),
+    )
+    assert run.verdict.failure.step == 2
+    if package is keras:  # The other's dropout keeps its seed in no variable.
+        assert run.verdict.failure.op.type == "Square"
 
 
 @pytest.mark.parametrize("setup", ["scaled", "tf_keras", "legacy"])

@@ -104,7 +104,7 @@ class Session:
         plan.follow(name, function.earlier)
         plan.masks = function.plan.masks if function.plan else found.masks
         function.plan, function.counted = plan, function.counted | found.huge
-        known = {"optimizers": tuple(plan.probes.optimizers.values())} | self._start
+        known: dict[str, Any] = {"optimizers": tuple(plan.probes.optimizers.values())} | self._start
         start = dataclasses.replace(found.start, **known)
         if not plan.trains:
             self._first_evaluation = self._first_evaluation or (start, plan.during)

@@ -18,6 +18,7 @@ from tb_nan_plugin.recording.jax.tracing.libraries import Library
 from tb_nan_plugin.recording.jax.tracing.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.tracing.state import Path
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.sandbox.tracing import traced_again
 
 _NOT_THE_USERS = re.compile(r"[/\\]((site|dist)-packages|tb_nan_plugin)[/\\]")
 
@@ -65,14 +66,18 @@ class Traces:
 
 
 def plan_anew(
-    function: Callable[..., Any], args: Sequence[Any], hints: Hints, options: Options
+    function: Callable[..., Any], args: Sequence[Any], hints: Hints, options: Options, model: object
 ) -> tuple[Plan, list[Any]]:
-    """Traces a function whose first argument is its state. Returns the plan and its operands."""
+    """Traces a step of `model` that ran uncompiled, and whose first argument is its state.
+
+    Returns the plan and its operands.
+    """
     call = Call(len(args), ())
     form = Form(call, call.names(parameters_of(function)), list(args), {}, None, (), False)
     leaves = jax.tree.leaves(list(args))
     arrays = [leaves[place] for place in form.traced]
-    traced = Traces(function, form, None, hints.libraries).of(arrays, records=True)
+    traces = Traces(function, form, None, hints.libraries)
+    traced = traced_again(lambda: traces.of(arrays, records=True), [model])
     trace = Trace(traced.jaxpr, form.leaves, result_paths(traced), {0})
     return Plan(trace, hints, options, None), arrays
 

@@ -258,6 +258,8 @@ def _held_by(thing: Any, kind: type) -> list[object] | None:
         return [getattr(thing, "__self__", None) or NUMPY_GENERATOR]  # as `np.random.seed` has none
     if issubclass(kind, weakref.ref):
         return [weakref.ref.__call__(thing)]
+    if states.is_proxy(kind):
+        return [thing.__wrapped__]
     if kind is contextvars.ContextVar:
         return [thing.get(None)]
     if kind is _CACHED:

@@ -216,11 +216,11 @@ class Sandbox:
     def _start(self, frame: FrameType) -> None:
         code, reach = frame.f_code, self._reach
         # The framework may call what we did not know it held, such as a global hook.
-        is_unknown = id(code) not in self._nested and id(code) not in reach.functions
+        is_unknown = id(code) not in reach.functions
         if id(code) not in self._codes:
             self._codes[id(code)] = code
             self._nested.update(map(id, bytecode.nested(code)))
-            has_closure = bool({*code.co_freevars} - {"__class__"})
+            has_closure = bool({*code.co_freevars} - {"__class__"}) and id(code) not in self._nested
             for function in gc.get_referrers(code) if is_unknown and has_closure else ():
                 reach.index(function)
             reach.start(code)

@@ -113,6 +113,11 @@ WRITABILITY = Access(
 CELL = Access(_read_cell, _write_cell)
 
 
+def is_proxy(kind: type) -> bool:
+    """Whether it is wrapt's, in which TensorFlow keeps a layer's dictionaries and tuples."""
+    return any(base.__name__ == "ObjectProxy" for base in kind.__mro__)
+
+
 def own_dict(thing: object) -> Mapping[str, Any]:
     """Its `__dict__`, past any `__getattribute__` of the user's."""
     kind = type(thing)

@@ -1,7 +1,11 @@
 """What the callbacks for Lightning and for the Hugging Face Trainer share."""
 
+import contextlib
+from collections.abc import Iterator
+
 from torch import nn
 
+from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.options import (
     Detail,
     OnFailure,
@@ -38,12 +42,29 @@ class TrainerCallback:
             exclude=exclude,
         )
         self._watch: Watch | None = None
+        self._faults = Faults(self._options.folder)
 
-    def _open(self, model: nn.Module, optimizers: object) -> Watch:
+    def _open(self, model: nn.Module, optimizers: object) -> None:
         self._close()
-        self._watch = Watch(self._options, model, optimizers)
-        self._watch.job.recorder.stopping.enforced = True
-        return self._watch
+        with self._contained():
+            self._watch = Watch(self._options, model, optimizers)
+            self._watch.job.recorder.stopping.enforced = True
+
+    @contextlib.contextmanager
+    def _contained(self) -> Iterator[None]:
+        """Around all that a trainer calls. A fault ends the recording, and not the training."""
+        try:
+            yield
+        except Exception as error:
+            if self._watch:
+                self._watch.machine.on_fault(error)
+            else:
+                self._faults.report(error, "Nothing is recorded")
+
+    def _end_evaluation(self) -> None:
+        if self._watch:
+            with self._contained():
+                self._watch.machine.end_evaluation()
 
     def _close(self, error: BaseException | None = None) -> None:
         watch, self._watch = self._watch, None

@@ -152,7 +152,8 @@ class Watch:
         )
         summaries.listeners.append(listener := Summaries(self.machine, self.calls))
         self._removers.append(lambda: summaries.listeners.remove(listener))
-        self._removers.append(LoaderHooks(self.machine.delivered, self.machine.safely).remove)
+        loaders = LoaderHooks(self.machine.delivered, self.machine.safely, on_fault)
+        self._removers.append(loaders.remove)
         if self.machine.finder:
             release = shielded_hook(on_fault, lambda *_: self.machine.release())
             self._removers.append(register_module_parameter_registration_hook(release).remove)

@@ -25,12 +25,21 @@ def record(request: routing.Request) -> Any:
     if any(getattr(value, "is_meta", False) for value, *_ in call.values()):
         return False  # Shapes are being inferred, as when Keras builds a model.
     if listener:
-        listener.summary(call.named(request.name))
-        return True
+        return _hand_over(listener, call.named(request.name))
     if writer is not None:
-        return writers.write(writer, request.name, call, measure_now(call), request.step)
+        rows = None
+        with writers.faults().contained(writers.UNRECORDED):
+            rows = measure_now(call)
+        return rows is not None and writers.write(writer, request.name, call, rows, request.step)
     if not summaries.listeners:
         complain("A summary call recorded nothing. Make it under a Monitor, or pass writer=.")
+    return False
+
+
+def _hand_over(listener: summaries.SummaryEvents, call: SummaryCall) -> bool:
+    with writers.faults().contained(writers.UNRECORDED):
+        listener.summary(call)
+        return True
     return False
 
 
@@ -43,7 +52,7 @@ def _tensorflow_would_write(writer: object) -> bool:
 def _op(sink: torch.Tensor, data: torch.Tensor, name: str, kind: str, axis: int) -> None:
     """`kind` is a phase or a role. The graph may use the memory of `data` again."""
     if listener := summaries.listener():
-        listener.summary(_describe(_ARGUMENTS, data.clone(), name, kind, axis).named(name))
+        _hand_over(listener, _describe(_ARGUMENTS, data.clone(), name, kind, axis).named(name))
 
 
 def _describe(arguments: Arguments, data: object, name: str, kind: Any, axis: int) -> SummaryCall:

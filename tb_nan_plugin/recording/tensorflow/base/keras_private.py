@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -188,12 +188,6 @@ def spec_of_trace(original: object, kind: KerasStep, count: int, source: object)
     spec = getattr(source, "element_spec", None) if in_graph else None
     plain = (tf.TensorSpec, tf.RaggedTensorSpec, tf.SparseTensorSpec)
     return spec if all(isinstance(part, plain) for part in tf.nest.flatten(spec)) else None
-
-
-def used_in_step(thing: object) -> list[object]:
-    """The attributes of a Keras object, without those that serve only the loop around a step."""
-    loop = ("history", "_eval_epoch_iterator", *(f"{k}_function" for k in get_args(KerasStep)))
-    return [value for name, value in getattr(thing, "__dict__", {}).items() if name not in loop]
 
 
 def concatenate(model: Model, outputs: list[Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.blame.changes import Change, Outcome, Suspect
+from tb_nan_plugin.recording.sandbox.tracing import traced_again
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
@@ -20,7 +21,6 @@ from tb_nan_plugin.recording.tensorflow.replay.blame import Blame, Seen, measure
 from tb_nan_plugin.recording.tensorflow.replay.inspection import Inspection
 from tb_nan_plugin.recording.tensorflow.replay.interpreter import Interpreter, Limits, Unchanged
 from tb_nan_plugin.recording.tensorflow.replay.row_losses import RowLosses
-from tb_nan_plugin.recording.tensorflow.replay.users_code import users_code_in
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Report, Tracer
@@ -30,10 +30,6 @@ _MOST_SAMPLE_BYTES = 8 << 20
 _CALLS_PER_SAMPLE = 64
 # With another batch or a changed op, a loop that runs until it converges may never end.
 _MOST_TURNS = 10_000
-_EAGER = (
-    "the step runs eagerly, and a replay would run {} again. A step that runs as a graph is "
-    "replayed with no Python"
-)
 
 
 @dataclass(frozen=True)
@@ -135,33 +131,16 @@ class Replayer:
         return call.report.plan.program or self._traced(call.arguments)[1]
 
     def _traced(self, arguments: Arguments) -> tuple[Plan, Program]:
-        """A step that ran eagerly is traced for it, unless that would run the user's Python."""
+        """A step that ran eagerly is traced for it."""
         tracer = self._tracer
         try:
-            if obstacle := self._obstacle_to_tracing():
-                graph = tracer.known_trace(arguments, _EAGER.format(obstacle))
-            else:
-                graph = tracer.trace_for(arguments)
-        except NotReplayable:
-            raise
-        except Exception as error:
-            reason = f"the step runs only eagerly ({type(error).__name__} when traced)"
-            raise NotReplayable(reason) from error
+            graph = traced_again(lambda: tracer.trace_for(arguments), tracer.given(arguments))
         finally:
             tracer.progress = Progress.RUNNING
         for plan in tracer.plans:
             if plan.program and plan.program.graph is graph:
                 return plan, plan.program
         raise NotReplayable("the step could not be analysed")
-
-    def _obstacle_to_tracing(self) -> str | None:
-        assert self._tracer.scope is not None
-        if self._tracer.keras_step is None:
-            return "your function"
-        (model,) = self._tracer.scope.models
-        if keras_private.is_legacy(model):
-            return "tf_keras's layers, which count their seeds in Python,"
-        return users_code_in(model)
 
 
 def _with_scale_of_one(call: Call) -> Before | None:

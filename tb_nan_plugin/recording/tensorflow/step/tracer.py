@@ -9,7 +9,6 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
@@ -69,12 +68,9 @@ class Tracer:
         self.gate = Gate()
         self._step, self._signature = step, inspect.signature(step)
         self._options = options
-        self._no_tracing: str | None = None
 
         @functools.wraps(step, updated=())
         def recorded(*args: Any, **kwargs: Any) -> Outputs:
-            if self._no_tracing:
-                raise NotReplayable(self._no_tracing)
             self.progress = Progress.TRACING
             outputs = self._trace(Arguments(args, kwargs))
             self.progress = Progress.COMPILING
@@ -87,13 +83,10 @@ class Tracer:
         with tensorflow_private.xla_context(self.compiles):
             return self.function.get_concrete_function(*arguments.args, **arguments.kwargs).graph
 
-    def known_trace(self, arguments: Arguments, otherwise: str) -> tf.Graph:
-        """Runs no Python of the step's. With no trace, it is `NotReplayable` for that reason."""
-        self._no_tracing = otherwise
-        try:
-            return self.trace_for(arguments)
-        finally:
-            self._no_tracing = None
+    def given(self, arguments: Arguments) -> list[object]:
+        """The step, and the objects that it works on."""
+        assert self.scope is not None
+        return [self._step, *self.scope.models, *arguments.args, *arguments.kwargs.values()]
 
     def call(self, arguments: Arguments) -> Outputs:
         outputs: Outputs = self._dispatch(*arguments.args, **arguments.kwargs)

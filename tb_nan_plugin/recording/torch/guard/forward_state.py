@@ -123,8 +123,9 @@ class ForwardState:
         """The old values, by the id of the tensor that stands in their place now."""
         saved = {key: copy for copies in self._copies for key, copy in copies.by_id().items()}
         for _, table, before in self._tables:
-            replaced = ((table.get(key), old) for key, old in before.items() if old is not None)
-            saved |= {id(new): saved.get(id(old), old) for new, old in replaced if new is not old}
+            for name, old in before.items():
+                if old is not None and (new := table.get(name)) is not None and new is not old:
+                    saved[id(new)] = saved.get(id(old), old)
         return saved if self.is_taken else {}
 
     @contextlib.contextmanager

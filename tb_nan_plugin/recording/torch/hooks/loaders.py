@@ -15,7 +15,7 @@ import torch
 from torch.utils import data
 
 from tb_nan_plugin.recording.torch.hooks import collation, private
-from tb_nan_plugin.recording.torch.hooks.patches import Function, Patch
+from tb_nan_plugin.recording.torch.hooks.patches import Function, OnFault, Patch
 
 
 class Sweep:
@@ -62,9 +62,7 @@ class LoadedBatch(NamedTuple):
 class _Iterator:
     def __init__(self) -> None:
         self.sweep: Sweep | None = None
-        self.sent: dict[
-            int | None, list[Any] | None
-        ] = {}  # the indices that are under way, by task
+        self.sent: dict[int | None, list[Any] | None] = {}  # indices under way, by task
         self.collated: list[collation.Example] | None = None
         self.collate: Function | None = None  # the loader's own, while ours stands in for it
 
@@ -73,13 +71,16 @@ class LoaderHooks:
     """`safely(function, *args)` runs our code, and gives None after a fault."""
 
     def __init__(
-        self, delivered: Callable[[LoadedBatch], object], safely: Callable[..., Any]
+        self,
+        delivered: Callable[[LoadedBatch], object],
+        safely: Callable[..., Any],
+        on_fault: OnFault,
     ) -> None:
         self._delivered, self._safely, self._process = delivered, safely, os.getpid()
         self._iterators: weakref.WeakKeyDictionary[object, _Iterator] = weakref.WeakKeyDictionary()
         self._patches = [
-            Patch(*private.NEXT_INDEX, self._next_index),
-            Patch(*private.NEXT_BATCH, self._next_batch),
+            Patch(*private.NEXT_INDEX, self._next_index, on_fault),
+            Patch(*private.NEXT_BATCH, self._next_batch, on_fault),
         ]
 
     def remove(self) -> None:

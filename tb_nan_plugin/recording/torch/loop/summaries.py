@@ -31,8 +31,10 @@ class Summaries:
 
     def hears_summaries(self) -> bool:
         machine = self._machine
-        in_hook = machine.state is State.BACKWARD and private.in_backward()
-        return in_hook or bool(machine.safely(lambda: machine.is_following))
+        is_backward = machine.state is State.BACKWARD
+        return bool(
+            machine.safely(lambda: (is_backward and private.in_backward()) or machine.is_following)
+        )
 
     def summary(self, call: SummaryCall) -> None:
         if not private.is_transformed():

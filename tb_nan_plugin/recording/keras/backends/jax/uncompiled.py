@@ -31,7 +31,6 @@ from tb_nan_plugin.recording.jax.tracing.probes import GROUP, input_role
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.jax.names import Names
-from tb_nan_plugin.recording.keras.backends.jax.stock import users_part
 from tb_nan_plugin.recording.keras.backends.jax.watch import Watch, is_numeric
 from tb_nan_plugin.recording.keras.driver import Function
 from tb_nan_plugin.recording.keras.keras_private import Model, Optimizer
@@ -171,11 +170,6 @@ class _Ran:
 
     @property
     def no_replay(self) -> str | None:
-        if part := users_part(self._of.model):
-            return (
-                f"the step is not compiled, and a replay would have to run {part} once more. If "
-                "the model allows it, compile it with jit_compile=True and without run_eagerly"
-            )
         return "JAX's jit is disabled" if jax.config.jax_disable_jit else None
 
     def inputs(self) -> Arrays:
@@ -204,7 +198,7 @@ class _Ran:
     def _batch(self) -> Batch:
         """A callback may have changed the model since an earlier replay, so no trace is kept."""
         of = self._of
-        plan, arrays = plan_anew(of.step, self._arguments, of.hints, of.session.options)
+        plan, arrays = plan_anew(of.step, self._arguments, of.hints, of.session.options, of.model)
         plan.masks, reruns = of.masks, Reruns(plan, None)
         rows = Rows(self.layout.tensors, self.layout.rows(self.measured))
         return Batch(Script(plan, ()), arrays, rows, reruns.context, reruns.counted)

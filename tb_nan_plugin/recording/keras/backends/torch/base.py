@@ -39,12 +39,8 @@ class TorchDriver(driver.Driver):
     def look_at_end(self, error: BaseException | None) -> bool | None:
         """Returns whether a weight is non-finite, if that can be told."""
         initial: InitialState = vars(self).pop("_initial")
-        try:
+        with self.recorder.faults.at_close(error):
             return initial.close(self.recorder)
-        except Exception as fault:
-            # An error that ended training may have left the device unusable.
-            if error is None or not isinstance(fault, RuntimeError):
-                self.recorder.faults.report(fault, "Not recorded: the state after the last step")
         return None
 
     def zeros_like(self, logs: Any) -> Any:

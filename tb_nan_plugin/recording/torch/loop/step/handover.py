@@ -1,6 +1,5 @@
 """Numbers the updates, and hands them and the evaluations to the recorder in order."""
 
-import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator
 
@@ -223,8 +222,7 @@ class Handover:
             complain("The Monitor closed without having seen a step. Open it around the loop.")
         elif self._initial and self._recorder.begun and not broken:
             self._report_findings()
-            # The error that ended training may have left the device unusable.
-            with contextlib.suppress(RuntimeError):
+            with self._recorder.faults.at_close(error):
                 optimizers = list(self._job.optimizers.all.values())
                 poisoned = self._initial.close(optimizers, self._recorder.next_step)
         if self._job.has_recorder:
