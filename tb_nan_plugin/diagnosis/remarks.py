@@ -66,7 +66,9 @@ def of_replay(timeline: Timeline, failure: Failure) -> Iterator[str]:
     """Why the failing step has no replay to show."""
     replays = [note for note in timeline.notes_of(Replay) if note.step == failure.step]
     if replays and all(replay.problem for replay in replays):
-        yield f"No op{'' if failure.rows else ' or batch row'} is named: {replays[0].problem}."
+        # The other workers' own batches are sound, so they cannot reproduce the failure anyway.
+        own = next((one for one in replays if one.worker == failure.worker), replays[0])
+        yield f"No op{'' if failure.rows else ' or batch row'} is named: {own.problem}."
 
 
 def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:

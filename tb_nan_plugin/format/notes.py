@@ -171,6 +171,7 @@ class Replay:
     maker: Maker | None = None
     trials: tuple[Trial, ...] = ()
     float32_modules: tuple[str, ...] | None = None  # with which a trial was sound
+    worker: int = 0  # that had the `problem`
 
 
 @dataclass(frozen=True)

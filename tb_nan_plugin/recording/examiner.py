@@ -68,7 +68,7 @@ class Examiner:
             trials = tuple(trial for trial in earlier.trials if trial.kind != "rows")
             replay = dataclasses.replace(earlier, step=named, rows=rows, like=like, trials=trials)
         elif hurried and self._replays >= MOST_REPLAYS:
-            replay = Replay(named, f"only {MOST_REPLAYS} failures of a run are replayed")
+            replay = self._without(named, f"only {MOST_REPLAYS} failures of a run are replayed")
         else:
             self._journal.flush(sync=True)  # The replay takes time, and the process may be killed.
             self._capture(step, "The failing batch", inputs, ran)
@@ -133,16 +133,20 @@ class Examiner:
     def _replay(self, step: int, ran: RanBatch, subject: str) -> Replayed:
         self._replays += 1
         if reason := ran.no_replay if self._options.replay else "replay is off (replay=False)":
-            return Replayed(Replay(step, reason))
+            return Replayed(self._without(step, reason))
         say(f"{subject} failed. Replaying it to find the op, which takes a moment.")
         try:
             return self._with_trials(ran.replay(step))
         except NotReplayable as error:
-            return Replayed(Replay(step, str(error)))
+            return Replayed(self._without(step, str(error)))
         except Exception as error:
             self._faults.report(error, "A replay broke down")
             problem = f"the replay broke down ({type(error).__name__}: {error!s:.300})"
-            return Replayed(Replay(step, problem))
+            return Replayed(self._without(step, problem))
+
+    def _without(self, step: int, problem: str) -> Replay:
+        """The note for a replay that has no result."""
+        return Replay(step, problem, worker=self._worker)
 
     def _with_trials(self, found: Replayed) -> Replayed:
         """A trial that breaks down costs the trials, and not the blame."""

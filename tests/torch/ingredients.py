@@ -298,6 +298,12 @@ def chosen_attention_kernel(folder):
 
 
 @put_back
+def operators_by_name(folder):
+    add = torch.ops.aten.add.Scalar
+    return Part(lambda x: torch.ops.aten.mul(add(x, 0.1), 2), lambda: None)
+
+
+@put_back
 def printing_and_logging(folder):
     logger, path = logging.Logger("ingredient"), folder / "training.log"
     logger.addHandler(handler := logging.FileHandler(path))

@@ -1,7 +1,9 @@
 """One of two gloo processes: python -m tests.torch.ranks RANK FOLDER"""
 
 import sys
+import time
 from contextlib import nullcontext
+from datetime import timedelta
 from pathlib import Path
 
 import torch
@@ -46,6 +48,7 @@ def main(rank, folder):
         uneven_inputs,
         one_rank_s_bad_loss,
         one_spike,
+        slow_replay,
         one_monitor,
     ):
         torch.manual_seed(0)
@@ -130,6 +133,23 @@ def one_spike(rank, folder):
     extra = (1e3 * (rank == 1 and step == 90) for step in range(100))
     with Monitor(folder, model, optimizer, on_spike="skip"):
         train(model, optimizer, batches(100), lambda *a: squared_error(*a) + 1 + next(extra))
+    return optimizer.state[model.module.head.bias]["step"].item()
+
+
+def slow_replay(rank, folder):
+    """Rank 1's replay would outlast the time for which rank 0 waits. Returns the updates made."""
+
+    def slow_when_run_again(x):
+        calls.append(None)
+        for _ in range(600 if len(calls) > 4 and x.isnan().any() else 0):
+            time.sleep(0.1)
+        return x
+
+    calls, model = [], nn.parallel.DistributedDataParallel(net(slow_when_run_again))
+    optimizer = adam(model)
+    distributed.distributed_c10d._set_pg_timeout(timedelta(seconds=16))
+    with Monitor(folder, model, optimizer, on_failure="skip"):
+        train(model, optimizer, batches(bad=(3, 5) if rank else None))
     return optimizer.state[model.module.head.bias]["step"].item()
 
 

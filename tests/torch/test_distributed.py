@@ -55,6 +55,13 @@ def results(folder, scenario):
     return [torch.load(folder / f"{scenario}{rank}") for rank in range(2)]
 
 
+def test_a_replay_ends_before_the_other_rank_gives_up(folder):
+    assert results(folder, "slow_replay") == [5, 5]
+    verdict = run_in(folder / "slow_replay").verdict
+    assert (verdict.failure.step, verdict.failure.cause) == (3, "bad_input")
+    assert any("cannot wait any longer" in note for note in verdict.notes)
+
+
 @sharding
 def test_every_shard_is_held_back_or_undone_when_one_rank_fails(folder):
     for skipped, twin in results(folder, "sharded_guards"):

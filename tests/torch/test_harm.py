@@ -248,8 +248,11 @@ def test_a_loop_that_goes_on_is_told_again_and_has_not_stopped(tmp_path, device,
     data = batches(2, device=device) + batches(1, bad=(0, 0), device=device) * 90
     run = recorded(tmp_path, model, adam(model), data, on_failure=policy)
     said = capsys.readouterr().err
-    assert "Training stops" not in said and 'on_failure="raise"' in said
-    assert said.count("though it should have stopped") == 2
+    assert "Training stops" not in said
+    if policy == "stop":
+        assert 'on_failure="raise"' in said and said.count("though it should have stopped") == 2
+    else:
+        assert said.count("nothing is learned") == 1
     assert run.verdict.attempts[0].ended == "finished"
 
 

@@ -45,6 +45,13 @@ def test_statistics_are_right_for_any_values(tensor, counts, low, high, norm, de
 
 
 @pytest.mark.parametrize("rows", [1, 2**14])
+def test_finite_logits_have_their_extremes_and_their_widest_gap(rows, device):
+    meter, logits = Meter(), torch.tensor([[-1.0, 0.0, 2.0], [4.0, 5.0, 6.0]]).repeat(rows, 1)
+    meter.measure(logits.to(device), 1)
+    assert meter.read()[0, [stats.MIN, stats.MAX, stats.GAP]].tolist() == [-1, 6, 3]
+
+
+@pytest.mark.parametrize("rows", [1, 2**14])
 def test_the_gap_of_logits_leaves_masked_classes_out(rows, device):
     meter, logits = Meter(), torch.tensor([[1.0, -INF, 4.0], [0.0, 1.0, 2.0]]).repeat(rows, 1)
     meter.measure(logits.to(device), 1, Counting.ALWAYS)

@@ -13,6 +13,8 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
 from tb_nan_plugin import NumericsError
+from tb_nan_plugin.recording.torch import callback
+from tb_nan_plugin.recording.torch.loop.machine import Machine
 from tb_nan_plugin.torch import lightning as for_lightning
 from tb_nan_plugin.torch import transformers as for_transformers
 from tests.torch.failures import spoiled
@@ -82,6 +84,18 @@ def test_lightning_raises_and_leaves_nothing_behind(tmp_path):
     with pytest.raises(NumericsError):
         lightning_trainer(tmp_path, "raise").fit(Regressor(), loader(batches(bad=(1, 1))))
     assert nn.Module.__call__ is call
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(callback, "Watch"), (for_lightning, "Position"), (Machine, "end_evaluation")],
+)
+def test_a_fault_of_ours_does_not_end_lightning_s_fit(tmp_path, monkeypatch, lenient, owner, name):
+    monkeypatch.setattr(owner, name, lambda *_, **__: 1 / 0)
+    trainer = lightning_trainer(tmp_path)
+    with pytest.warns(RuntimeWarning, match="a fault in tb_nan_plugin"):
+        trainer.fit(Regressor(), loader(batches(2)), loader(batches(1)))
+    assert trainer.global_step == 4 and len(list(tmp_path.glob("numerics/fault_*"))) == 1
 
 
 def test_lightning_s_validation_is_watched(tmp_path):

@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import pytest
 import torch
+import transformers
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset
@@ -138,6 +139,21 @@ def test_explain_leaves_no_trace(tmp_path, name):
         assert warning.kind == "incomplete" and REFUSED[name].name in warning.message
     else:
         assert verdict.failure.cause == "bad_input"
+
+
+@pytest.mark.parametrize("name", ["Llama", "GPT2", "Mixtral"])
+def test_a_model_of_hugging_face_s_is_replayed(tmp_path, name):
+    sizes = {"vocab_size": 16, "hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    config = getattr(transformers, f"{name}Config")(
+        num_attention_heads=2, num_key_value_heads=2, **sizes
+    )
+    model = transformers.AutoModelForCausalLM.from_config(config).train()
+    data = [(torch.randn(3, 4, 16), torch.randint(16, (3, 4))) for _ in range(3)]
+    data[2][0][1, 2, 0] = torch.nan
+    with Monitor(tmp_path, model):
+        train(model, adam(model), data, lambda m, x, y: m(inputs_embeds=x, labels=y).loss)
+    verdict = run_in(tmp_path).verdict
+    assert not stops(verdict) and verdict.failure.rows == [1] and verdict.failure.trials[0].cured
 
 
 def test_a_replay_prints_nothing_again(tmp_path, capsys):

@@ -39,9 +39,15 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 
 
 class Packages:
-    """`trusted` are a framework's packages, and `outside` those parts of them that do I/O."""
+    """`trusted` are a framework's packages, and `outside` those parts of them that do I/O.
 
-    def __init__(self, trusted: Iterable[str] = (), outside: Iterable[str] = ()) -> None:
+    Instances of the `stateless` classes hold nothing but caches, which are left as they are.
+    """
+
+    def __init__(
+        self, trusted: Iterable[str], outside: Iterable[str], stateless: Iterable[type] = ()
+    ) -> None:
+        self.stateless = tuple(stateless)
         self._trusted = {*_TRUSTED.split(), *trusted}
         self._outside = {*_OUTSIDE.split(), *outside}
         self._harmless, self._names = set(_HARMLESS.split()), set(_HARMLESS_NAMES.split())

@@ -152,7 +152,8 @@ class Reach:
                 self._enter(thing, type(thing), path)
 
     def _enter(self, thing: Any, kind: type, path: str) -> None:
-        if issubclass(kind, _STATELESS) or "__entries" in states.own_dict(kind):  # pybind11's enums
+        is_enum = "__entries" in states.own_dict(kind)  # pybind11's
+        if is_enum or issubclass(kind, _STATELESS + self._packages.stateless):
             return
         if (names := self._visitor.special(thing, path)) is not None:
             self._enter_attributes(thing, names)

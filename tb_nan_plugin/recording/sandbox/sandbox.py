@@ -135,7 +135,7 @@ class Sandbox:
         """Stops the run if something was refused, or if its time is up."""
         if self._refusals:
             self.stop(f"the replay stopped before code that can reach {self._refusals[0]}")
-        if self._reason is None and time.monotonic() > self._deadline:
+        if self._is_late():
             self.stop(_OUT_OF_TIME)
 
     def stop(self, reason: str) -> NoReturn:
@@ -147,6 +147,10 @@ class Sandbox:
         """For a fault of ours within a run. The user's code must not catch it and run on."""
         self._fault = self._fault or error
         self.stop("the replay has a fault")
+
+    def _is_late(self) -> bool:
+        """After a stop, the `finally` blocks may take their time."""
+        return self._reason is None and time.monotonic() > self._deadline
 
     def _is_muted(self) -> bool:
         if not self._is_running or threading.get_ident() != self._thread:
@@ -173,7 +177,7 @@ class Sandbox:
 
     def _on_line(self, frame: FrameType, event: str, _: object) -> Trace | None:
         is_new = event == "line" and (id(frame.f_code), frame.f_lineno) not in self._checked
-        if is_new and not self._paused:
+        if not self._paused and (is_new or (event == "line" and self._is_late())):
             self._vet(self._check_line, frame)
         return self._on_line
 

@@ -121,10 +121,12 @@ class ForwardState:
 
     def by_id(self) -> dict[int, torch.Tensor]:
         """The old values, by the id of the tensor that stands in their place now."""
-        saved = {key: copy for copies in self._copies for key, copy in copies.by_id().items()}
+        saved: dict[int, Any] = {}
+        for copies in self._copies:
+            saved |= copies.by_id()
         for _, table, before in self._tables:
             for name, old in before.items():
-                if old is not None and (new := table.get(name)) is not None and new is not old:
+                if old is not None and (new := table.get(name)) is not old:
                     saved[id(new)] = saved.get(id(old), old)
         return saved if self.is_taken else {}
 

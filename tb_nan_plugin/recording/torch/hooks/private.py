@@ -33,6 +33,7 @@ FUNCTION_APPLY = (
     torch.autograd.function._SingleLevelFunction if _CALLS_PARENT else torch.autograd.Function,
     "apply",
 )
+OPERATORS = (torch._ops.OperatorBase, torch._ops.OpOverloadPacket)  # as in `torch.ops`
 NEXT_INDEX = (torch.utils.data.dataloader._BaseDataLoaderIter, "_next_index")
 NEXT_BATCH = (torch.utils.data.dataloader._BaseDataLoaderIter, "__next__")
 

@@ -4,12 +4,13 @@ A finite sum of squares proves that it holds no NaN or Inf, so counting is the e
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
 
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.torch.hooks import private
 
 Statistics = list[float]  # by `stats` field
@@ -18,6 +19,7 @@ Statistics = list[float]  # by `stats` field
 PIECE = 2**18
 # Below this norm, squares that underflowed in float32 may have mattered.
 SMALLEST_TRUSTED_NORM = 1e-12
+_FETCHED_ROWS = 2**12  # of logits: to fetch so few extremes is cheaper than four more launches
 PLAIN = (torch.Tensor, torch.nn.Parameter)
 SUMMED = (torch.float32, torch.float64)
 REDUCED = (*SUMMED, torch.float16, torch.bfloat16)
@@ -133,12 +135,26 @@ def extremes_of(values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return low, high
 
 
-def quick(values: torch.Tensor, axis: int | None) -> list[torch.Tensor]:
-    """The norm, the extremes and with `axis` the gap: two passes, no copy and no wait."""
+def quick(
+    values: torch.Tensor, axis: int | None
+) -> tuple[list[torch.Tensor], Callable[[Floats], Iterable[float]]]:
+    """The norm, the extremes and with `axis` the gap: two passes, no copy and no wait.
+
+    Returns what to fetch, and a function that makes those numbers of it.
+    """
     norm = torch.linalg.vector_norm(values, dtype=torch.promote_types(values.dtype, torch.float32))
     if axis is None:
-        return [norm, *extremes_of(values)]
-    return [norm, *_by_class(*torch.aminmax(values, dim=axis))]
+        return [norm, *extremes_of(values)], list
+    lows, highs = torch.aminmax(values, dim=axis)
+    if lows.numel() > _FETCHED_ROWS:
+        return [norm, *_by_class(lows, highs)], list
+    return [norm, lows.flatten(), highs.flatten()], _by_class_on_host
+
+
+def _by_class_on_host(numbers: Floats) -> tuple[float, ...]:
+    lows, highs = numbers[1:].reshape(2, -1)
+    with np.errstate(invalid="ignore"):
+        return numbers[0], lows.min(), highs.max(), (highs - lows).max()
 
 
 def count_ends(probabilities: torch.Tensor, axis: int) -> torch.Tensor:

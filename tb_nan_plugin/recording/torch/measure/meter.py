@@ -204,7 +204,8 @@ class Meter:
         elif counting is Counting.ALWAYS:
             self._exactly(slot, values, extremes, axis)
         else:
-            self._wait(kernel.quick(values, axis), slot, lambda x: self._quick_row(slot, size, *x))
+            parts, finish = kernel.quick(values, axis)
+            self._wait(parts, slot, lambda x: self._quick_row(slot, size, *finish(x)))
             if counting is Counting.ON_REQUEST:
                 self._kept[slot] = _Kept(values, private.version(values), extremes)
         return slot

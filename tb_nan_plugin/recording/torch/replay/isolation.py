@@ -44,7 +44,6 @@ _SPECIAL = {
     nn.Module: _MODULE,
     torch.optim.Optimizer: _OPTIMIZER,
     torch.Generator: _GENERATOR,
-    torch.DispatchKeySet: Special(),
 }
 
 
@@ -53,7 +52,9 @@ def _describe(thing: object) -> Special | None:
 
 
 _PYTORCH = Framework(
-    Packages(_TRUSTED.split(), _OUTSIDE.split()), _describe, (private.unobserved.__code__,)
+    Packages(_TRUSTED.split(), _OUTSIDE.split(), (torch.DispatchKeySet, *private.OPERATORS)),
+    _describe,
+    (private.unobserved.__code__,),
 )
 
 
