@@ -47,7 +47,7 @@ Trait = Literal[
     "clipvalue",
     "unwatched",
     "raised",
-    "few_rows",
+    "one_row",
     # Given by the reader, to ordinary tags.
     "plain",
     "epoch",

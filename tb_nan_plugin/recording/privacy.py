@@ -1,8 +1,8 @@
 """Keeps single training records out of the log, on the way from the journal to its blocks.
 
-The minimum, maximum and norm of up to three values are those values. So where a batch or an input
-is that small, the log gets the statistics of several steps together, rounded. docs/format.md says
-what it still reveals.
+The minimum, maximum and norm of up to three values are those values, and in a batch of one they
+are all about one record. There the log gets the statistics of several steps together, rounded.
+docs/format.md says what it still reveals.
 """
 
 import math
@@ -17,10 +17,10 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Bools, Floats
 
-TINY = 3  # values or batch rows: three statistics determine so many values
+TINY = 3  # values: three statistics determine so many
 POOLED_STEPS = 8
-# In a tiny batch, a tensor with more values than this is an image or a long sequence, of which its
-# extremes and its norm give no field away.
+# In a batch of one, a tensor with more values than this is an image or a long sequence, of which
+# its extremes and its norm give no field away.
 _RECORD_SIZE = 1024
 _MOST_FAILURES = 20  # whose values are written: poisoned weights would let every record through
 _ROW_SIZE = "row_size="  # begins a trait
@@ -28,9 +28,9 @@ _DIGITS = 2
 _WHOLE_BELOW = 1000  # Whole numbers below this are not rounded: labels, pixels and -100.
 
 POOLING = (
-    f"Batches or inputs had {TINY} values or fewer, and their statistics would give the records "
-    f"away. Small inputs and activations are pooled over {POOLED_STEPS} steps and rounded, except "
-    "at a failure or a leap. With capture_dir, each step's own are kept."
+    f"Batches had one row, or inputs {TINY} values or fewer, and their statistics would give the "
+    f"records away. Small inputs and activations are pooled over {POOLED_STEPS} steps and rounded, "
+    "except at a failure or a leap. With capture_dir, each step's own are kept."
 )
 
 
@@ -50,7 +50,7 @@ def traits_of_input(shape: Sequence[int | None]) -> tuple[Any, ...]:
     if len(shape) < 2:
         return ()
     if shape[0] is not None:
-        return ("few_rows",) if shape[0] <= TINY else ()
+        return ("one_row",) if shape[0] == 1 else ()
     known = [length for length in shape[1:] if length is not None]
     return (f"{_ROW_SIZE}{math.prod(known)}",) if len(known) == len(shape) - 1 else ()
 
@@ -92,6 +92,7 @@ class Privacy:
         self._pools: dict[Key, _Pool] = {}
         self._failures: set[int] = set()
         self._tiny_step: int | None = None  # the latest, as a step's rows may come in parts
+        self._limit = 0  # of that step
 
     def failure_begins(self, step: int) -> None:
         """Lets that step's values through. Call it before they come."""
@@ -100,25 +101,27 @@ class Privacy:
 
     def protect(self, parts: list[Steps]) -> int | None:
         """Changes their values in place. Returns the first pool's step, if it is among them."""
-        tiny = [_has_tiny_batch(part.tensors, part.values) for part in parts]
-        any_small = any(_exposed(p.tensors, p.values, False).any() for p in parts)
+        limits = [_limits(part.tensors, part.values) for part in parts]
+        any_small = any(_exposed(p.tensors, p.values, 0).any() for p in parts)
         late = any(self._tiny_step in part.numbers for part in parts)
-        if not (self._pools or any_small or late or any(steps.any() for steps in tiny)):
+        if not (self._pools or any_small or late or any(steps.any() for steps in limits)):
             return None
         has_pooled = self._first_pooled is not None
         exposed = [
-            [_exposed(part.tensors, part.values, is_tiny) for is_tiny in (False, True)]
+            {limit: _exposed(part.tensors, part.values, limit) for limit in (0, TINY, _RECORD_SIZE)}
             for part in parts
         ]
         order = sorted(
-            (step, not tiny[which][place], which, place)
+            (step, -int(limits[which][place]), which, place)
             for which, part in enumerate(parts)
             for place, step in enumerate(part.numbers)
         )
         for step, _, which, place in order:
-            self._tiny_step = step if tiny[which][place] else self._tiny_step
+            earlier = self._limit if step == self._tiny_step else 0
+            if limit := max(earlier, int(limits[which][place])):
+                self._tiny_step, self._limit = step, limit
             if step not in self._failures:
-                part, rows = parts[which], exposed[which][step == self._tiny_step][:, place]
+                part, rows = parts[which], exposed[which][limit][:, place]
                 self._protect_step(step, part.tensors, part.values[..., place], rows)
         return None if has_pooled else self._first_pooled
 
@@ -148,40 +151,47 @@ class Privacy:
 def counts_only(tensors: Sequence[Tensor], values: Floats) -> Floats:
     """One batch's `values[field, row]`, without those that could give its records away."""
     result = values[..., None].copy()
-    exposed = _exposed(tensors, result, bool(_has_tiny_batch(tensors, result)[0]))
+    exposed = _exposed(tensors, result, int(_limits(tensors, result)[0]))
     for place in np.flatnonzero(exposed):
         _withhold(result[:, place, 0], 0.0, keeps_size=True)
     return result[..., 0]
 
 
-def _has_tiny_batch(tensors: Sequence[Tensor], values: Floats) -> Bools:
-    """For each step: whether the first input has few rows, a target is tiny, or all inputs are.
+def _limits(tensors: Sequence[Tensor], values: Floats) -> np.ndarray:
+    """For each step, the size up to which an activation says too much.
 
-    Any other input may be a setting, or be shared by the whole batch.
+    A batch is one record if its first input has one row, a target has one value, or all inputs are
+    like that. Any other input of one value may be a setting, or be shared by the whole batch.
     """
     places = [place for place, tensor in enumerate(tensors) if tensor.phase == "input"]
     inputs, rows = [tensors[place] for place in places], values[:, places]
-    present = stats.recorded(rows) & (rows[stats.SIZE] > 0)
-    small = present & (rows[stats.SIZE] <= TINY)
-    short = present & (rows[stats.SIZE] <= np.array(list(map(_size_if_short, inputs)))[:, None])
+    sizes = rows[stats.SIZE]
+    present = stats.recorded(rows) & (sizes > 0)
+    scalar, few = present & (sizes == 1), present & (sizes > 1) & (sizes <= TINY)
+    one_row = present & (sizes <= np.array(list(map(_size_of_row, inputs)))[:, None])
     is_target = np.array([tensor.role == "target" for tensor in inputs], bool)[:, None]
-    all_tiny = present.any(axis=0) & ((small | short) == present).all(axis=0)
-    return np.asarray(short[:1].any(axis=0) | (small & is_target).any(axis=0) | all_tiny)
+    all_single = present.any(axis=0) & ((scalar | one_row) == present).all(axis=0)
+    is_record = one_row[:1].any(axis=0) | (scalar & is_target).any(axis=0) | all_single
+    return np.where(is_record, _RECORD_SIZE, TINY * few.any(axis=0))
 
 
-def _size_if_short(tensor: Tensor) -> float:
-    """The most values that this input has, if it is known to have few rows."""
+def _size_of_row(tensor: Tensor) -> float:
+    """The most values that this input has, if it is known to have one row."""
     sizes = (trait.removeprefix(_ROW_SIZE) for trait in tensor.traits if _ROW_SIZE in trait)
-    return math.inf if tensor.has("few_rows") else TINY * int(next(sizes, 0))
+    return math.inf if tensor.has("one_row") else int(next(sizes, 0))
 
 
-def _exposed(tensors: Sequence[Tensor], values: Floats, in_tiny_batch: bool) -> Bools:
+def _exposed(tensors: Sequence[Tensor], values: Floats, limit: int) -> Bools:
     """`[row, step]`: those that say too much. A layer may hand its input on as it is."""
-    phases = ("input", "activation") if in_tiny_batch else ("input",)
-    holds_data = np.array([tensor.phase in phases for tensor in tensors], bool)[:, None]
+    most = [max(limit, TINY) if t.phase == "input" else limit * _is_of_model(t) for t in tensors]
     sizes = values[stats.SIZE]
-    is_small = (sizes > 0) & (sizes <= (_RECORD_SIZE if in_tiny_batch else TINY))
-    return np.asarray(holds_data & is_small & stats.recorded(values))
+    return np.asarray((sizes > 0) & (sizes <= np.array(most)[:, None]) & stats.recorded(values))
+
+
+def _is_of_model(tensor: Tensor) -> bool:
+    """Whether it is an activation that the user has not asked for by a summary call."""
+    is_bare = tensor.layer is None and tensor.role == "value" and not tensor.traits
+    return tensor.phase == "activation" and (not is_bare or tensor.name.endswith(":input"))
 
 
 def _withhold(row: Floats, norm: float, *, keeps_size: bool) -> None:

@@ -106,7 +106,7 @@ def complaints(model, tmp_path, bad=None):
 
 
 def test_a_full_disk_warns_once_and_the_failure_is_still_reported(tmp_path, monkeypatch, capsys):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(log_file, "open", full, raising=False)

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from tb_nan_plugin.torch import Monitor
-from tests.torch.training import run_in
+from tests.torch.training import adam, names, run_in, train
 
 
 class Tabular(nn.Linear):
@@ -53,6 +53,16 @@ def test_no_record_can_be_read_back(tmp_path, batch, detail):
     assert known(run, table) == [] and run.verdict.status == "healthy"
     assert set(labels.step[np.isfinite(labels.max)] % 8) <= {7}
     assert (labels.size == batch).all()
+
+
+@pytest.mark.parametrize(("shape", "is_kept"), [((1, 10), False), ((2,), False), ((2, 10), True)])
+def test_a_layer_that_hands_the_batch_on_gives_no_more_away(tmp_path, shape, is_kept):
+    x, model = torch.rand(shape), nn.Sequential(nn.Identity(), nn.Linear(shape[-1], 5))
+    with Monitor(tmp_path, model):
+        train(model, adam(model), [(x, None)], lambda model, x, _: model(x).sum())
+    run = run_in(tmp_path)
+    written = [*run.series(names(run, "input")[0]).max, *run.series("0", "activation").max]
+    assert written.count(x.max().item()) == 2 * is_kept
 
 
 def test_the_verdict_says_once_that_steps_were_pooled(tmp_path):

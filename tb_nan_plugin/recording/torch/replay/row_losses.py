@@ -52,6 +52,6 @@ def _reduced(
     if terms.ndim <= axis.dim or terms.size(axis.dim) != arguments["self"].size(axis.dim):
         return None
     others = axis.others(terms)
-    sums = (terms.sum(others, dtype=torch.float32) if others else terms.float()).cpu().numpy()
+    sums = (terms.sum(others, dtype=torch.float32) if others else terms.float()).numpy(force=True)
     rows = axis.along(len(sums))
     return np.bincount(rows[rows >= 0], sums[rows >= 0], max(axis.labels) + 1).astype(np.float64)
