@@ -7,8 +7,10 @@ import collections
 import contextlib
 import contextvars
 import dataclasses
+import enum
 import functools
 import heapq
+import importlib
 import itertools
 import logging
 import os
@@ -28,7 +30,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from tests.torch.training import Apply
 
-COUNT, GENERATOR = 0, None
+COUNT, IMPORTED, GENERATOR = 0, 0, None
 PUT_BACK, REFUSED = {}, {}
 
 
@@ -304,6 +306,47 @@ def operators_by_name(folder):
 
 
 @put_back
+def settings_of_the_process(folder):
+    def bump():
+        torch.backends.cudnn.benchmark = not torch.backends.cudnn.benchmark
+        logger.setLevel(logger.level + 1)
+        return logger.level + torch.backends.cudnn.benchmark
+
+    logger, torch.backends.cudnn.benchmark = logging.Logger("settings"), False
+    return counting(bump)._replace(close=lambda: setattr(torch.backends.cudnn, "benchmark", False))
+
+
+@put_back
+def member_of_an_enum_and_cached_property(folder):
+    class Stage(enum.Enum):
+        WARMUP = 1
+
+    class Schedule:
+        @functools.cached_property
+        def stage(self):
+            Stage.WARMUP.calls = 0
+            return Stage.WARMUP
+
+    def bump():
+        schedule.stage.calls += 1
+        return schedule.stage.calls
+
+    schedule = Schedule()
+    return counting(bump)
+
+
+@put_back
+def module_by_a_computed_name(folder):
+    def bump():
+        own = importlib.import_module(__name__)
+        own.IMPORTED += 1
+        return own.IMPORTED
+
+    globals()["IMPORTED"] = 0
+    return counting(bump)
+
+
+@put_back
 def printing_and_logging(folder):
     logger, path = logging.Logger("ingredient"), folder / "training.log"
     logger.addHandler(handler := logging.FileHandler(path))
@@ -400,6 +443,43 @@ def object_written_in_c(folder):
     database.execute("create table calls (x)")
     part = counting(lambda: database.execute("insert into calls values (1)").lastrowid)
     return part._replace(close=database.close)
+
+
+@refused("cache of noise")
+def cache_that_misses(folder):
+    @functools.cache
+    def noise(step):
+        return random.random()
+
+    steps = []
+    return counting(lambda: steps.append(None) or noise(len(steps)))
+
+
+@refused("spawn")
+def spawned_generator(folder):
+    seeds = np.random.SeedSequence(0)
+    return counting(lambda: np.random.default_rng(seeds.spawn(1)[0]).random())
+
+
+@refused("record")
+def record_of_an_array(folder):
+    record = np.zeros(1, [("calls", int)])[0]
+
+    def bump():
+        record["calls"] += 1
+        return int(record["calls"])
+
+    return counting(bump)
+
+
+@refused("Finalized")
+def object_with_a_finalizer(folder):
+    class Finalized:
+        def __del__(self):
+            calls.append(None)
+
+    calls, holder = [], types.SimpleNamespace()
+    return Part(lambda x: setattr(holder, "latest", Finalized()) or x, lambda: len(calls))
 
 
 @refused("threading")

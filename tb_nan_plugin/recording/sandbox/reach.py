@@ -8,10 +8,9 @@ reached, so whatever the lines themselves make is never met, and never kept aliv
 import contextvars
 import datetime
 import decimal
-import enum
 import functools
 import gc
-import logging
+import itertools
 import operator
 import re
 import sys
@@ -35,7 +34,8 @@ NUMPY_GENERATOR: object = getattr(np.random.rand, "__self__", None)
 
 _PLAIN = {type(None), bool, int, float, complex, str, bytes, range, slice, type(...), object}
 _STATELESS = (
-    *(enum.Enum, np.generic, logging.Logger, re.Pattern, decimal.Decimal, type(NotImplemented)),
+    *(np.number, np.bool_, np.character, np.datetime64),
+    *(re.Pattern, decimal.Decimal, type(NotImplemented)),
     *(datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, operator.itemgetter),
     *(CodeType, types.GenericAlias, types.UnionType, types.MethodDescriptorType),
     *(types.WrapperDescriptorType, types.ClassMethodDescriptorType),
@@ -75,6 +75,8 @@ class Reach:
     def __init__(self, visitor: Visitor, packages: Packages) -> None:
         self.functions: dict[int, dict[int, FunctionType]] = defaultdict(dict)  # by id of the code
         self._visitor, self._packages = visitor, packages
+        self._caches: dict[int, list[tuple[Any, int]]] = defaultdict(list)  # see `has_missed`
+        self._classes: dict[int, type] = {}  # whose attributes have been entered
         self._seen: dict[int, object] = {}
         self._attributes: dict[int, Mapping[str, Any]] = {}  # of those that were seen
         self._used: set[object] = set()  # attributes' names, and (code's id, name) for a closure's
@@ -85,6 +87,10 @@ class Reach:
 
     def has(self, thing: object) -> bool:
         return id(thing) in self._seen
+
+    def has_missed(self, code: CodeType) -> bool:
+        """Whether a `functools` cache of that code has had a miss since it was reached."""
+        return any(own.cache_info().misses > first for own, first in self._caches.get(id(code), ()))
 
     def add(self, thing: object, path: str) -> None:
         self._pending.append((thing, path))
@@ -162,7 +168,14 @@ class Reach:
         elif thing is sys.modules:
             self._hold(filter(is_users_module, [*sys.modules.values()]), "sys.modules")
         elif issubclass(kind, type):
-            self._enter_class(thing, path)
+            if _has_finalizer(thing):  # What a replay made of it would be finalized afterwards.
+                self._refuse(thing, path)
+            else:
+                self._enter_class(thing, path)
+        elif kind is _CACHED:
+            code = getattr(thing.__wrapped__, "__code__", None)
+            self._caches[id(code)].append((thing, thing.cache_info().misses))
+            self._pending += [(one, path) for one in _cached_results(thing)]
         elif kind is CellType:
             self._pending += [(x, path) for x in self._visitor.state(thing, states.CELL, path)]
         elif kind is FunctionType:
@@ -188,9 +201,11 @@ class Reach:
         if _is_native(kind):
             if not self._packages.is_harmless(module, kind.__name__):
                 self._refuse(kind, path)
-        elif not self._packages.is_trusted(module):
+        elif not self._packages.is_trusted(module) and id(kind) not in self._classes:
+            self._classes[id(kind)] = kind
             self._enter_attributes(kind)
-            self._hold([base for base in kind.__mro__ if not _is_native(base)], path)
+            for base in itertools.filterfalse(_is_native, kind.__mro__):
+                self._enter_class(base, path)
             for member in states.own_dict(kind).values():
                 parts = gc.get_referents(member) if type(member) in _WRAPPERS else [member]
                 for part in parts:
@@ -228,7 +243,7 @@ class Reach:
             if type(value) not in _PLAIN and not str(name).startswith("__") and name not in used:
                 self._when_used(name, (value, f"{title}.{name}"))
         if not _is_native(kind):
-            self._pending.append((kind, title))
+            self._enter_class(kind, title)
 
     def _open(self, function: FunctionType) -> None:
         code = function.__code__
@@ -263,8 +278,8 @@ def _held_by(thing: Any, kind: type) -> list[object] | None:
         return [thing.__wrapped__]
     if kind is contextvars.ContextVar:
         return [thing.get(None)]
-    if kind is _CACHED:
-        return _cached_results(thing)
+    if kind is functools.cached_property:
+        return [thing.func]
     return None
 
 
@@ -290,6 +305,10 @@ def _is_transparent(packages: Packages, kind: type) -> bool:
         if _is_native(base) and not (base in _BARE or is_record or packages.is_trusted(module)):
             return False
     return True
+
+
+def _has_finalizer(kind: type) -> bool:
+    return any("__del__" in states.own_dict(base) and not _is_native(base) for base in kind.__mro__)
 
 
 def _is_field(members: Mapping[str, Any]) -> bool:

@@ -32,7 +32,9 @@ T = TypeVar("T")
 Trace = Callable[[FrameType, str, Any], Any]
 
 _ANY_ATTRIBUTE = {"vars", "__dict__", "__getattribute__", "attrgetter"}
-_WRITES_FILE = {"tofile", "dump"}  # methods of NumPy's arrays, which take a path
+# NumPy's methods that write to a path, or count where that cannot be put back.
+_LASTING = {"tofile", "dump", "spawn"}
+_ANY_MODULE = {"import_module", "__import__"}
 _IMPORT = "_find_and_load_unlocked"
 # Debuggers and coverage tools written in C, which `sys.settrace` can put back.
 _RESTORABLE_TRACERS = ("CTracer", "ThreadTracer", "SafeCallWrapper")
@@ -221,6 +223,8 @@ class Sandbox:
         code, reach = frame.f_code, self._reach
         # The framework may call what we did not know it held, such as a global hook.
         is_unknown = id(code) not in reach.functions
+        if reach.has_missed(code):
+            self._refusals.append(f"the cache of {code.co_name}, which cannot be put back")
         if id(code) not in self._codes:
             self._codes[id(code)] = code
             self._nested.update(map(id, bytecode.nested(code)))
@@ -238,9 +242,11 @@ class Sandbox:
         assigned = names.written | names.written_globals
         self.log.written |= assigned
         self._reach.line(names, frame.f_code, frame.f_globals)
+        if not used.isdisjoint(_ANY_MODULE) and is_users(frame.f_code.co_filename):
+            self._reach.add(sys.modules, "sys.modules")
         for name in assigned & self.others.written:
             self._refusals.append(f"{name}, which another thread or a signal handler assigns too")
-        for name in (_WRITES_FILE & names.attributes) | (self._barred & named):
+        for name in (_LASTING & names.attributes) | (self._barred & named):
             self._refusals.append(f"{name}, whose effects cannot be put back")
         if "getattr" in used and "getattr" not in frame.f_globals:
             self.log.add(functools.partial(frame.f_globals.pop, "getattr", None))

@@ -113,6 +113,14 @@ WRITABILITY = Access(
 CELL = Access(_read_cell, _write_cell)
 
 
+def _write_logger(logger: Any, state: list[Any]) -> None:
+    level, logger.disabled, logger.propagate, *logger.handlers = state
+    logger.setLevel(level)
+
+
+LOGGER = Access(lambda one: [one.level, one.disabled, one.propagate, *one.handlers], _write_logger)
+
+
 def is_proxy(kind: type) -> bool:
     """Whether it is wrapt's, in which TensorFlow keeps a layer's dictionaries and tuples."""
     return any(base.__name__ == "ObjectProxy" for base in kind.__mro__)

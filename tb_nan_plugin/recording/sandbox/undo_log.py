@@ -1,6 +1,7 @@
 """Saves each object that a replay can reach, puts it back afterwards, or refuses it."""
 
 import functools
+import logging
 import random
 import types
 from collections.abc import Callable, Iterable, Mapping
@@ -126,6 +127,10 @@ class UndoLog:
             return special.uses
         if issubclass(kind, np.ndarray):
             self._array(thing, path)
+        elif issubclass(kind, np.void):  # It is a view of a record in an array.
+            self.opaque(thing, path)
+        elif issubclass(kind, logging.Logger):
+            self._save(id(thing), thing, states.LOGGER)
         elif issubclass(kind, np.random.Generator):
             self._generator(thing.bit_generator, states.GENERATORS[np.random.BitGenerator], path)
         elif access := _access_in(states.GENERATORS, kind):

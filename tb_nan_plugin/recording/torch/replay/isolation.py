@@ -15,6 +15,7 @@ from tb_nan_plugin.recording.sandbox.states import Access, never_same
 from tb_nan_plugin.recording.sandbox.undo_log import Special
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.hooks import devices, private
+from tb_nan_plugin.recording.torch.replay import settings
 from tb_nan_plugin.recording.torch.replay.draws import Draws
 
 # PyTorch, and libraries of kernels: they change only the tensors that they are handed.
@@ -119,6 +120,7 @@ def isolated(
         stack.enter_context(torch.compiler.set_stance("force_eager"))
         # On one thread, autograd's nodes have numbers that do not collide, and hooks are followed.
         stack.enter_context(torch.autograd.set_multithreading_enabled(False))
+        stack.enter_context(settings.kept())
         sandbox = stack.enter_context(Sandbox(_PYTORCH, deadline).open())
         for one in objects:
             sandbox.add(one, type(one).__name__)
