@@ -16,6 +16,8 @@ from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 # So many bad batches in a row are no bad luck: the data or the weights are broken.
 LONG_FAILURE = 50
+# A run that ends on so many skipped steps has not shown that it can train again.
+_UNPROVEN = 5
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ def outcome(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
         left = "recovered" if left == "poisoned" else left
     skips = ending.start and ending.start.on_failure == "skip"
     undone, last = set(undone_failures(timeline)), (timeline.span or (0, 0))[1]
-    is_stuck = skips and undone.issuperset(range(last - LONG_FAILURE + 1, last + 1))
+    is_stuck = skips and undone.issuperset(range(last - _UNPROVEN + 1, last + 1))
     return "ongoing" if is_stuck and left == "recovered" else left
 
 

@@ -81,8 +81,67 @@ class LargeQueue(nn.Module):
         return output
 
 
+def in_closure():
+    memory = {"hidden": torch.zeros(6)}
+
+    def layer(x):
+        output = x + 0.5 * memory["hidden"]
+        memory["hidden"] = output.detach().mean(0)
+        return output
+
+    return layer
+
+
+def in_global():
+    def layer(x):
+        global HIDDEN
+        HIDDEN = (x := x + 0.5 * HIDDEN).detach()
+        return x
+
+    globals()["HIDDEN"] = 0.0
+    return layer
+
+
+def in_class():
+    class Shared(nn.Module):
+        hidden = torch.zeros(6)
+
+        def forward(self, x):
+            type(self).hidden = (x := x + 0.5 * self.hidden).detach()
+            return x
+
+    return Shared()
+
+
+IN_MODULE = [Rebound, InPlace, Nested, OnTheHost, GrowingTable, LargeQueue]
+
+
+def test_a_list_that_a_layer_fills_for_the_loop_is_left_as_it_is(tmp_path):
+    features, seen = [], []
+    model = net(lambda x: features.append(x) or x)
+
+    def data():
+        for batch in batches(bad=(3, 5)):
+            yield batch
+            seen.append(bool(features.pop().isnan().any()))
+
+    recorded(tmp_path, model, adam(model), data(), on_failure="skip")
+    assert seen == [False, False, False, True, False, False]
+
+
+def test_a_state_that_the_loop_carries_is_not_called_recovered(tmp_path):
+    def loss(model, x, y):
+        nonlocal hidden
+        hidden = (output := model(x + hidden)).detach()
+        return (output - y).square().mean()
+
+    hidden, model = 0.0, net()
+    run = recorded(tmp_path, model, adam(model), batches(8, bad=(3, 5)), loss, on_failure="skip")
+    assert run.verdict.failure.outcome == "ongoing"
+
+
 @pytest.mark.parametrize("step", [0, 3])
-@pytest.mark.parametrize("kind", [Rebound, InPlace, Nested, OnTheHost, GrowingTable, LargeQueue])
+@pytest.mark.parametrize("kind", [*IN_MODULE, in_closure, in_global, in_class])
 def test_state_goes_back_wherever_a_module_keeps_it(tmp_path, kind, step):
     def built():
         torch.manual_seed(0)

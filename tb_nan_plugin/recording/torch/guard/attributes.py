@@ -39,7 +39,7 @@ def _same_object(one: dict[str, Any], other: dict[str, Any]) -> bool:
 _OBJECT = states.Access(states.read_attributes, _write_object, _same_object)
 
 
-class _Attribute:
+class Attribute:
     """A value, with what the containers in it hold now."""
 
     def __init__(self, value: object) -> None:
@@ -56,6 +56,10 @@ class _Attribute:
     @property
     def size(self) -> int:
         return sum(math.prod(one.shape) * one.dtype.itemsize for one in self.numbers)
+
+    @property
+    def lengths(self) -> list[int]:
+        return [len(held) for _, _, held in self.holders]
 
     def is_as_in(self, value: object) -> bool:
         same = (access.is_same(access.read(one), held) for one, access, held in self.holders)
@@ -88,7 +92,7 @@ class _Attribute:
 
 class _Module(NamedTuple):
     layer: Layer
-    kept: dict[str, _Attribute]
+    kept: dict[str, Attribute]
     unkept: dict[str, list["weakref.ref[Any]"]]  # the numbers in attributes that are too large
 
 
@@ -121,7 +125,7 @@ class Attributes:
             for name, references in unkept.items()
             if not states.identical(
                 [reference() for reference in references],
-                _Attribute(vars(layer.module).get(name)).numbers,
+                Attribute(vars(layer.module).get(name)).numbers,
             )
         ]
 
@@ -143,24 +147,24 @@ class Attributes:
                 continue
             present.append((layer.module, _OBJECT, states.read_attributes(layer.module)))
             for name, one in changed.items():
-                old = kept.get(name) or _Attribute(states.ABSENT)
+                old = kept.get(name) or Attribute(states.ABSENT)
                 # A state that is gone was reset by the loop, and other objects are not a step's.
                 if one.is_state or (not old.is_state and type(one.value) in _PLAIN):
                     present += [(x, access, access.read(x)) for x, access, _ in old.holders]
                     states.write_attribute(layer.module, name, old.value)
-                    _write(old.holders)
-        return lambda: _write(reversed(present))
+                    write_holders(old.holders)
+        return lambda: write_holders(reversed(present))
 
 
-def _write(holders: Iterable[_Holder]) -> None:
+def write_holders(holders: Iterable[_Holder]) -> None:
     for holder, access, held in holders:
         if not access.is_same(access.read(holder), held):
             access.write(holder, held)
 
 
-def _attributes_of(layer: Layer) -> dict[str, _Attribute]:
+def _attributes_of(layer: Layer) -> dict[str, Attribute]:
     own = vars(layer.module)
-    return {name: _Attribute(own[name]) for name in own.keys() - _OF_EVERY_MODULE}
+    return {name: Attribute(own[name]) for name in own.keys() - _OF_EVERY_MODULE}
 
 
 def _has_own(layer: Layer) -> bool:

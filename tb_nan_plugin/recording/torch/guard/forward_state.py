@@ -16,6 +16,7 @@ from torch import nn
 
 from tb_nan_plugin.recording.torch.guard.attributes import Attributes
 from tb_nan_plugin.recording.torch.guard.copies import Copies
+from tb_nan_plugin.recording.torch.guard.outer_state import OuterState, Variable, variables_of
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.models import Models
@@ -37,6 +38,7 @@ class ForwardState:
     lost: list[str]  # the names of what has changed since, and cannot be put back
     _tables: list[_Table]
     _attributes: Attributes | None
+    _outer: OuterState | None
     _arrays: list[tuple[np.ndarray, np.ndarray]]  # each with its copy
     _uncopied: list[tuple[str, _Reference, int]]  # each with its version
     _by_memory: dict[int, list[tuple[str, _Reference]]] | None
@@ -46,6 +48,7 @@ class ForwardState:
     _frozen: list[_Named]  # the others that no optimizer changes
     _trained: list[_Named]
     _owners: list[tuple[int, dict[str, Any]]]
+    _variables: list[Variable]
     _copies: list[Copies]  # the first of all, and then of those found since
 
     def __init__(self, models: Models) -> None:
@@ -75,13 +78,13 @@ class ForwardState:
     def drop(self) -> None:
         """What was taken is out of date."""
         self.is_taken, self.lost, self._attributes, self._by_memory = False, [], None, None
-        self._tables, self._arrays, self._uncopied = [], [], []
+        self._tables, self._arrays, self._uncopied, self._outer = [], [], [], None
 
     def forget(self) -> None:
         """Lets go of every tensor."""
         self.drop()
         self._inventory, self._owners, self._copies = None, [], []
-        self._copied, self._frozen, self._trained = [], [], []
+        self._copied, self._frozen, self._trained, self._variables = [], [], [], []
 
     def before_write(self, tensor: torch.Tensor) -> None:
         """A forward pass is about to write there. If that is state, it is copied from now on."""
@@ -153,6 +156,8 @@ class ForwardState:
                 np.copyto(array, copy)
         if self._attributes:
             stack.callback(self._attributes.restore(replaced))
+        if self._outer:
+            stack.callback(self._outer.restore())
         return stack
 
     def _learn(self, name: str) -> None:
@@ -173,14 +178,18 @@ class ForwardState:
         self._trained = [(n, t) for n, t in named if t.requires_grad and n not in self._written]
         others = [(n, t) for n, t in named if not t.requires_grad or n in self._written]
         self._copied, self._frozen = self._split(others, _room(inventory, _COPIED) * guards)
+        modules = (layer.module for layer in layers.values() if not layer.is_foreign)
+        self._variables = variables_of(modules) if guards else []
         tables = ((key, private.own_buffers(layer.module)) for key, layer in layers.items())
         self._inventory, self._owners = inventory, [pair for pair in tables if pair[1]]
 
     def _take_attributes(self, inventory: Inventory) -> tuple[list[torch.Tensor], list[_Named]]:
         """Returns their tensors, as `_split` does."""
-        self._attributes = Attributes(self._models.layers.values(), _room(inventory, _KEPT_ALIVE))
+        alive = _room(inventory, _KEPT_ALIVE)
+        self._attributes = Attributes(self._models.layers.values(), alive)
+        self._outer = OuterState(self._variables, alive)
         tensors, room = [], _room(inventory, _COPIED)
-        for name, one in self._attributes.numbers():
+        for name, one in (*self._attributes.numbers(), *self._outer.numbers()):
             if isinstance(one, torch.Tensor):
                 is_state = _has_values(one) and id(one) not in inventory.tensors
                 tensors += [(name, one)] if is_state and not one.is_inference() else []
