@@ -147,9 +147,9 @@ def test_state_goes_back_wherever_a_module_keeps_it(tmp_path, kind, step):
         torch.manual_seed(0)
         return (model := net(kind())), adam(model)
 
-    data, skipped, twin = batches(bad=(step, 5)), built(), built()
+    data, skipped = batches(bad=(step, 5)), built()
     verdict = recorded(tmp_path, *skipped, data, on_failure="skip").verdict
-    train(*twin, data[:step] + data[step + 1 :])
+    train(*(twin := built()), data[:step] + data[step + 1 :])
     assert_same(state_of(*skipped), state_of(*twin))
     assert [(failure.step, failure.rows) for failure in verdict.failures] == [(step, [5])]
     assert any("as they were before it" in note for note in verdict.notes)
