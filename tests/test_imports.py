@@ -26,7 +26,7 @@ ALLOWED = {
         "reading",
         "recording",
         "recording/torch",
-        "tb_nan_plugin.NumericsCallback",
+        "recording/keras",
     },
     "recording/jax": {"format", "diagnosis", "recording", "jax"},
     "recording/torch": {"format", "diagnosis", "recording", "torch"},

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,8 @@ from tb_nan_plugin.launcher.containment import contained
 from tb_nan_plugin.launcher.imports import after_import
 from tb_nan_plugin.launcher.launch import Orders
 from tb_nan_plugin.launcher.tripwire import Tripwire
-from tb_nan_plugin.recording import options
+from tb_nan_plugin.recording import takeover
+from tb_nan_plugin.recording.options import Options, check_options
 
 if TYPE_CHECKING:
     from tb_nan_plugin.recording.torch.monitor import Watch
@@ -35,12 +35,12 @@ class _Watching:
         self._orders, self._folder = orders, folder
         self._contained = functools.partial(contained, folder)
         self._own_folders: list[str] = []  # of the Monitors and callbacks that the script makes
-        self._is_opening = self._is_fitting = self._has_fitted = False
+        self._is_fitting = self._has_fitted = False
         self._is_forked = self._loads_data = False
         self._tripwire: Tripwire | None = None  # once PyTorch is imported
         self._watch: Watch | None = None
         self._children = Children(self._on_finished, self._on_data_worker, self._contained)
-        options.listeners.append(self._on_monitor)
+        takeover.listeners.append(self._on_monitor)
         keras = self._patch_keras
         frameworks = {"torch": self._wait_for_torch, "keras": keras, "tf_keras": keras}
         after_import({**frameworks, **self._children.actions}, self._contained)
@@ -52,27 +52,15 @@ class _Watching:
     def _records(self) -> bool:
         return not self._own_folders and not self._loads_data
 
-    @contextlib.contextmanager
-    def _opening(self) -> Iterator[None]:
-        from tb_nan_plugin.recording.stopping import Stopping
-
+    def _before_recording(self) -> None:
         if self._is_forked:
             self._children.patch_exit()
-        self._is_opening = Stopping.ends_script = True
-        try:
-            yield
-        finally:
-            self._is_opening = False
 
-    def _on_monitor(self, made: options.Options) -> None:
+    def _on_monitor(self, made: Options) -> None:
         """The script's own takes over."""
         with self._contained(_UNCLOSED):
-            from tb_nan_plugin.recording.stopping import Stopping
-
-            if not self._is_opening:
-                self._own_folders.append(made.folder)
-                Stopping.ends_script = False
-                self._close_torch()
+            self._own_folders.append(made.folder)
+            self._close_torch()
 
     # Child processes
 
@@ -115,9 +103,8 @@ class _Watching:
             return
         from tb_nan_plugin.recording.torch.monitor import Watch
 
-        with self._opening():
-            chosen: Any = self._orders.options
-            checked = options.check_options(self._folder, **chosen)
+        self._before_recording()
+        checked = check_options(self._folder, self._orders.options, "launcher")
         self._watch = Watch(checked, None, None, quiet=True)
 
     def _close_torch(self, error: BaseException | None = None) -> None:
@@ -157,7 +144,7 @@ class _Watching:
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         import inspect
 
-        from tb_nan_plugin import NumericsCallback
+        from tb_nan_plugin.recording.keras.callback import LaunchedCallback
 
         try:
             call = inspect.signature(fit).bind(*args, **kwargs)
@@ -166,9 +153,9 @@ class _Watching:
         given = call.arguments.get("callbacks") or []
         if isinstance(given, keras.callbacks.CallbackList):
             return args, kwargs
-        with self._opening():
-            chosen: Any = self._orders.options
-            ours = NumericsCallback(self._folder, **chosen)
+        self._before_recording()
+        chosen: Any = self._orders.options
+        ours = LaunchedCallback(self._folder, **chosen)
         self._has_fitted = True
         call.arguments["callbacks"] = [
             ours,

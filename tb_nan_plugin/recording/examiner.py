@@ -28,6 +28,7 @@ from tb_nan_plugin.recording.spikes import rows_that_carry
 
 # A replay takes as long as some hundred steps, and a capture is as large as a checkpoint.
 MOST_REPLAYS = 20
+_TOO_MANY = f"only {MOST_REPLAYS} failures of a run are replayed"
 _MOST_SPIKES = 1000
 _MOST_CAPTURES = 5  # of failing batches, and as many again of those that spike
 
@@ -68,7 +69,7 @@ class Examiner:
             trials = tuple(trial for trial in earlier.trials if trial.kind != "rows")
             replay = dataclasses.replace(earlier, step=named, rows=rows, like=like, trials=trials)
         elif hurried and self._replays >= MOST_REPLAYS:
-            replay = self._without(named, f"only {MOST_REPLAYS} failures of a run are replayed")
+            replay = self._without(named, _TOO_MANY)
         else:
             self._journal.flush(sync=True)  # The replay takes time, and the process may be killed.
             self._capture(step, "The failing batch", inputs, ran)
@@ -109,7 +110,7 @@ class Examiner:
             self._capture(step, "The batch that failed in evaluation", inputs, None)
             findings = self._replay(step, ran, "An evaluation")
         else:
-            findings = Replayed(Replay(step, f"only {MOST_REPLAYS} failures of a run are replayed"))
+            findings = Replayed(self._without(step, _TOO_MANY))
         rows = findings.rows or Rows(ran.layout.tensors, ran.layout.rows(ran.measured))
         replay = _with_rows(findings.replay, inputs)
         place = position.place(step, inputs, odd_values(inputs), replay.rows or ())

@@ -1,15 +1,20 @@
-"""The keyword options that Monitor and NumericsCallback share."""
+"""The keyword options that all Monitors and callbacks share."""
 
 import fnmatch
+import inspect
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from inspect import Parameter
+from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 OnFailure = Literal["warn", "skip", "stop", "raise"]
 OnSpike = Literal["warn", "skip", "stop", "raise"]
 Detail = Literal["auto", "full", "sampled", "light"]
+# Who ends training: the user's loop, which reads `should_stop`, a trainer, or `tb-numerics run`.
+StoppedBy = Literal["loop", "trainer", "launcher"]
+Class = TypeVar("Class", bound=type)
 Path = str | os.PathLike[str]
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
 
@@ -24,6 +29,7 @@ class Options:
     capture_dir: str | None = None
     include: tuple[re.Pattern[str], ...] = ()
     exclude: tuple[re.Pattern[str], ...] = ()
+    stopped_by: StoppedBy = "loop"
 
     def settled(self, *, accelerator: bool) -> "Options":
         """With `detail="auto"` replaced by what it means where the model runs."""
@@ -52,43 +58,63 @@ class Options:
         return self.replay or self.guards or self.capture_dir is not None
 
 
-# Each is told of every Monitor and callback that is made, in any framework.
-listeners: list[Callable[[Options], None]] = []
+class Keywords(TypedDict, total=False):
+    """The options as a user gives them. `Options` has their defaults."""
+
+    on_failure: OnFailure
+    on_spike: OnSpike
+    detail: Detail
+    replay: bool
+    capture_dir: Path | None
+    include: Patterns
+    exclude: Patterns
 
 
-def check_options(
-    log_dir: Path,
-    *,
-    on_failure: OnFailure = "warn",
-    on_spike: OnSpike = "warn",
-    detail: Detail = "auto",
-    replay: bool = True,
-    capture_dir: Path | None = None,
-    include: Patterns = None,
-    exclude: Patterns = None,
-) -> Options:
-    for name, value, kind in (
-        ("on_failure", on_failure, OnFailure),
-        ("on_spike", on_spike, OnSpike),
-        ("detail", detail, Detail),
-    ):
-        if value not in get_args(kind):
-            raise ValueError(
-                f"{name}={value!r}: use one of {', '.join(map(repr, get_args(kind)))}."
-            )
-    options = Options(
-        os.path.join(_folder("log_dir", log_dir), "numerics"),
-        on_failure,
-        on_spike,
-        detail,
-        bool(replay),
-        None if capture_dir is None else _folder("capture_dir", capture_dir),
-        _patterns("include", include),
-        _patterns("exclude", exclude),
-    )
-    for listener in listeners:
-        listener(options)
-    return options
+_DEFAULTS = {name: getattr(Options, name) for name in Keywords.__annotations__}
+_DOCUMENTATION = """
+
+Keyword Args:
+    on_failure: At the first failing step the verdict is printed. "warn" trains on. The others leave
+        model and optimizer as they were before that step: "skip" trains on, "stop" ends a trainer
+        or sets `should_stop`, and "raise" raises `NumericsError`.
+    on_spike: "warn" reports a spike of the loss or the gradients, and "skip" also undoes it, up to
+        five times in a row. "stop" and "raise" act at a `spike` or a `loss_divergence` warning.
+    detail: "full" records every layer in every step, and "sampled" in every 50th and in those that
+        fail or spike. "auto" is "full" on a CPU and "sampled" on an accelerator. "light" records
+        only the loss, the logits and the global norms.
+    replay: Whether to run a failing step again, to name the op, its line and the batch rows.
+    capture_dir: Where to save the failing batch and the state before it.
+    include: Regular expressions. Only the layers whose paths match get rows of their own.
+    exclude: Regular expressions. The layers whose paths match get no rows of their own.
+"""
+
+
+def takes_options(kind: Class) -> Class:
+    """Spells out the `**options` of a class, in its signature and its docstring."""
+    constructor = vars(kind)["__init__"]
+    signature = inspect.signature(constructor)
+    *own, _ = signature.parameters.values()
+    for name, annotation in Keywords.__annotations__.items():
+        default = None if _DEFAULTS[name] == () else _DEFAULTS[name]
+        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation))
+    constructor.__signature__ = signature.replace(parameters=own)
+    kind.__doc__ = inspect.cleandoc(kind.__doc__ or "") + _DOCUMENTATION
+    return kind
+
+
+def check_options(log_dir: Path, given: Mapping[str, Any], by: StoppedBy = "loop") -> Options:
+    """Raises `TypeError` or `ValueError` for an option that is unknown, or has a wrong value."""
+    for name in given.keys() - _DEFAULTS.keys():
+        raise TypeError(f"There is no option {name!r}. The options are {', '.join(_DEFAULTS)}.")
+    chosen = _DEFAULTS | dict(given)
+    for name in ("on_failure", "on_spike", "detail"):
+        if chosen[name] not in (values := get_args(Keywords.__annotations__[name])):
+            raise ValueError(f"{name}={chosen[name]!r}: use one of {', '.join(map(repr, values))}.")
+    if chosen["capture_dir"] is not None:
+        chosen["capture_dir"] = _folder("capture_dir", chosen["capture_dir"])
+    chosen |= {name: _patterns(name, chosen[name]) for name in ("include", "exclude")}
+    chosen["replay"] = bool(chosen["replay"])
+    return Options(os.path.join(_folder("log_dir", log_dir), "numerics"), **chosen, stopped_by=by)
 
 
 def _folder(name: str, path: object) -> str:

@@ -2,11 +2,9 @@
 
 import dataclasses
 import enum
-import math
 import weakref
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from collections.abc import Set as AbstractSet
-from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.frameworks import framework_for
@@ -27,6 +25,7 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.decision import Decision, Examined, Step, decide
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.messages import complain
@@ -59,44 +58,20 @@ class State(enum.Enum):
     FAILING = enum.auto()  # and its update stands
 
 
-class Judgement(NamedTuple):
-    """What is decided about a step before anything is done about it."""
-
-    agreed: Ballot
-    spike: Spike | None = None  # with `skipped` for what is to happen, and a step yet to be set
-    stirred: bool = False
-    alarmed: bool = False
-    alone: bool = False  # The other workers know nothing of this step.
-
-    @property
-    def skips_spike(self) -> bool:
-        return self.spike is not None and self.spike.skipped
-
-
-@dataclasses.dataclass
-class _Foreseen:
-    """What was done for a step before its update."""
-
-    written: set[Key]
-    is_new: bool = False
-    spike: Spike | None = None
-
-
 class Recorder:
-    """Call `begin` once, then `record` and `evaluated` as batches run, and `close` at the end.
+    """Takes the steps and evaluations of one attempt, from any framework.
 
-    A framework that can act before an update calls `judge` there, and perhaps `foresee`.
-    `options.detail` must be settled: see `Options.settled`. In a forked child it records nothing,
-    finds fault with no step, and asks no other worker.
+    Call `begin` once and `close` at the end. For each step, call `before_update` and then
+    `after_update`: a traced framework calls both once its step has run. For each batch that
+    makes no update, call `evaluated`. `detail="auto"` must be settled before the first step.
+
+    In a forked child it records nothing, finds fault with no step, and asks no other worker.
     """
 
     def __init__(self, options: Options, workers: Workers) -> None:
         self.options = options
-        self.position = Position()
-        # For a framework that learns only from the replay which of several batches was to blame.
-        self.position_of: Callable[[], Position] = lambda: self.position
         self.state = State.HEALTHY
-        self.stopping = Stopping()
+        self._stopping = Stopping(options.stopped_by)
         self.gate = SpikeGate(skips=options.on_spike == "skip")
         self._workers = workers
         self._privacy = Privacy() if options.capture_dir is None else None
@@ -107,7 +82,6 @@ class Recorder:
         self._start: Start | None = None
         self._step: int | None = None
         self._called: dict[object, str] = {}  # the functions that have run in this step
-        self._foreseen: _Foreseen | None = None
         self._last_healthy: tuple[Layout, Floats] | None = None
         self._failed: list[range] = []  # the latest unbroken runs of failing steps
         self._evaluating: tuple[During, bool] | None = None  # and whether a batch has failed
@@ -118,7 +92,7 @@ class Recorder:
 
     @property
     def should_stop(self) -> bool:
-        return self.stopping.reason is not None
+        return self._stopping.reason is not None
 
     @property
     def begun(self) -> bool:
@@ -137,6 +111,10 @@ class Recorder:
             return True
         new_failure = self.state is State.HEALTHY and len(self._failed) < MOST_REPLAYS
         return self.options.needs_state and new_failure
+
+    def settle_detail(self, *, accelerator: bool) -> None:
+        """For a framework that learns only after opening where the model runs."""
+        self.options = self.options.settled(accelerator=accelerator)
 
     def wants_layers(self, step: int) -> bool:
         """Whether that step is to record the rows of layers."""
@@ -181,104 +159,46 @@ class Recorder:
             complain(f"Nothing more is recorded: {reason}. Training goes on.")
         self._journal.note(Unrecorded(self.next_step, None, reason))
 
-    def judge(
-        self,
-        layout: Layout,
-        measured: Floats,
-        name: str = "",
-        ballot: Ballot = Ballot(),  # noqa: B008
-        *,
-        alone: bool = False,
-    ) -> Judgement:
-        """Decides with the other workers, once for each step. It is quick, and writes nothing.
+    def before_update(self, step: Step) -> Decision:
+        """Decides about a step, together with the other workers. `after_update` must follow.
 
-        `ballot` is what the framework knows beyond the rows, such as that its graph held a spike.
+        For a healthy step it is quick, and writes nothing. One in trouble whose update is yet to
+        be made is examined here, while its weights are still there to replay it on.
         """
         if self._journal.is_inherited:
-            return Judgement(Ballot())
-        gate, sizes = self.gate, layout.sizes(measured)
-        fails = ballot.fails or layout.fails(measured)
-        spikes = not fails and (ballot.spikes or gate.spikes(name, sizes))
-        ballot = ballot._replace(fails=fails, spikes=spikes)
-        if wish := self.stopping.wish:
-            ballot = ballot._replace(stops=True, raises=wish.raises)
-        if self.options.votes and not alone:
-            ballot = self._workers.agree(ballot)
-            ballot = ballot._replace(fails=fails) if not self.options.rescue else ballot
-        if ballot.fails:
-            return Judgement(ballot, alone=alone)
-        spike = None
-        if ballot.spikes:
-            known = (x if math.isfinite(x) else None for x in (*sizes, *gate.usual(name)))
-            spike = Spike(0, gate.may_skip(name), *known, own=spikes)  # type: ignore[misc,arg-type]
-        else:
-            self._examiner.usual.add(sizes)
-        gate.add(name, sizes, spiked=ballot.spikes, skipped=bool(spike and spike.skipped))
-        return Judgement(ballot, spike, gate.stirred, gate.alarmed, alone)
+            return Decision(Ballot())
+        decision = decide(step, self.options, self.gate, self._workers, self._stopping.wish)
+        if not decision.is_in_trouble:
+            self._examiner.usual.add(step.ran.layout.sizes(step.ran.measured))
+        elif step.prepare:
+            provisional = step.prepare(decision)
+            decision = decision._replace(examined=self._examine_early(step, decision, provisional))
+        return decision
 
-    def foresee(
-        self,
-        ran: RanStep,
-        judgement: Judgement,
-        function: object = None,
-        name: str = "",
-        *,
-        provisional: AbstractSet[Key] = frozenset(),
-    ) -> None:
-        """Examines a step that fails or spikes while its weights are still there to replay it on.
-
-        `record` must follow. The `provisional` rows are left to that, as a replay may refine them.
-        """
+    def after_update(self, step: Step, decision: Decision) -> None:
+        """Logs the step, and undoes it or stops training. It may raise `NumericsError`."""
         if self._journal.is_inherited:
             return
-        step = self._enter(function, judgement)
-        written = {tensor.key for tensor in ran.layout.tensors} - provisional
-        self._add(step, ran, provisional)
-        self._foreseen = foreseen = _Foreseen(written)
-        with self.faults.contained("A step could not be examined"):
-            if judgement.spike:
-                foreseen.spike = self._examine_spike(step, ran, judgement.spike)
-            elif ran.layout.fails(ran.measured) and not self._repeats_under_warn(step):
-                foreseen.is_new = self._examine_failure(step, ran)
-
-    def record(
-        self,
-        ran: RanStep,
-        function: object = None,
-        name: str = "",
-        judgement: Judgement | None = None,
-        *,
-        together: Collection[object] = (),
-    ) -> Judgement:
-        """Takes a training step. Raises `NumericsError` if an option says so.
-
-        Several functions, such as a GAN's two, share a step until one of them runs again. Undoing
-        this one also undoes those that are `together` with it.
-        """
-        judgement = judgement or self.judge(ran.layout, ran.measured, name)
-        if self._journal.is_inherited:
-            return judgement
-        foreseen, self._foreseen = self._foreseen, None
-        step = self.next_step - 1 if foreseen else self._enter(function, judgement)
-        standing = tuple(n for one, n in self._called.items() if n and one not in together)
-        self._called[function] = name
-        if self._add(step, ran, foreseen.written if foreseen else ()) or judgement.agreed.fails:
+        ran, function, examined = step.ran, step.function, decision.examined
+        number = self.next_step - 1 if examined else self._enter(function, decision)
+        standing = tuple(n for one, n in self._called.items() if n and one not in step.together)
+        self._called[function] = step.name
+        if self._add(number, ran, examined.written if examined else ()) or decision.agreed.fails:
             self._called[function] = ""
-            self._on_failure(step, ran, standing, judgement, foreseen)
+            self._on_failure(number, step, standing, examined)
         else:
             self.state, self._last_healthy = State.HEALTHY, (ran.layout, ran.measured)
-            if judgement.spike and self._on_spike(step, ran, standing, judgement.spike, foreseen):
+            if decision.spike and self._on_spike(number, step, standing, decision.spike, examined):
                 self._called[function] = ""
-            if judgement.stirred:
-                self._sampler.leapt(step)
-            if judgement.alarmed:
-                self._on_alarm()
-        if judgement.agreed.stops and not judgement.alone:
-            wish = self.stopping.wish
+            if decision.sample_layers:
+                self._sampler.leapt(number)
+            if decision.check_warnings:
+                self._check_warnings()
+        if decision.agreed.stops and not step.alone:
+            wish = self._stopping.wish
             reason = wish.reason if wish else "another worker had to stop"
-            self._stop(Wish(reason, judgement.agreed.raises), agreed=True)
-        self.stopping.end_script()
-        return judgement
+            self._stop(Wish(reason, decision.agreed.raises), agreed=True)
+        self._stopping.end_script()
 
     def add_rows(self, layout: Layout, measured: Floats) -> None:
         """Further rows of the latest step."""
@@ -345,12 +265,25 @@ class Recorder:
                 if verdict.failure:
                     self._reporter.say_verdict(verdict)
 
-    def _enter(self, function: object, judgement: Judgement) -> int:
+    def _examine_early(
+        self, step: Step, decision: Decision, provisional: AbstractSet[Key]
+    ) -> Examined:
+        number, ran = self._enter(step.function, decision), step.ran
+        examined = Examined({tensor.key for tensor in ran.layout.tensors} - provisional)
+        self._add(number, ran, provisional)
+        with self.faults.contained("A step could not be examined"):
+            if decision.spike:
+                examined.spike = self._examine_spike(number, step, decision.spike)
+            elif ran.layout.fails(ran.measured) and not self._repeats_under_warn(number):
+                examined.is_new = self._examine_failure(number, step)
+        return examined
+
+    def _enter(self, function: object, decision: Decision) -> int:
         """The number of the step that this call belongs to."""
         self.end_evaluation()
         if self._step is None or function in self._called:
-            self._step, self._called = max(self.next_step, judgement.agreed.step), {}
-            self.stopping.stepped()
+            self._step, self._called = max(self.next_step, decision.agreed.step), {}
+            self._stopping.stepped()
         return self._step
 
     def _add(self, step: int, ran: RanStep, without: Collection[Key]) -> bool:
@@ -362,13 +295,13 @@ class Recorder:
         return fails
 
     def _end(self, error: BaseException | None) -> End:
-        step, reason = max(self.next_step - 1, 0), self.stopping.reason
+        step, reason = max(self.next_step - 1, 0), self._stopping.reason
         if error is not None and not isinstance(error, NumericsError | ScriptStopped):
             return End(
                 step, "error", None if isinstance(error, Unfinished) else type(error).__name__
             )
         # A loop that catches the error, or ignores should_stop, has trained on.
-        if reason and (error is not None or self.stopping.obeyed):
+        if reason and (error is not None or self._stopping.obeyed):
             return End(step, "stopped", reason)
         return End(step, "finished")
 
@@ -380,42 +313,42 @@ class Recorder:
     ) -> None:
         """A worker that stopped by itself would leave the others waiting for it."""
         if not agreed and self._workers.workers > 1:
-            self.stopping.wish = wish
+            self._stopping.wish = wish
         elif wish.raises:
-            self.stopping.raised(wish.reason)
+            self._stopping.raised(wish.reason)
             self._journal.flush()
             raise NumericsError(verdict or self._reporter.verdict())
         else:
-            self.stopping.stop(wish.reason, tell=tell)
+            self._stopping.stop(wish.reason, tell=tell)
 
     # Spikes
 
-    def _examine_spike(self, step: int, ran: RanStep, spike: Spike) -> Spike:
-        spike = dataclasses.replace(spike, step=step)
-        has_layers = self.wants_layers(step)
-        return self._examiner.spiking_step(spike, ran, self.position_of(), has_layers=has_layers)
+    def _examine_spike(self, number: int, step: Step, spike: Spike) -> Spike:
+        spike = dataclasses.replace(spike, step=number)
+        has_layers = self.wants_layers(number)
+        return self._examiner.spiking_step(spike, step.ran, step.position(), has_layers=has_layers)
 
     def _on_spike(
         self,
-        step: int,
-        ran: RanStep,
+        number: int,
+        step: Step,
         standing: tuple[str, ...],
         spike: Spike,
-        foreseen: _Foreseen | None,
+        examined: Examined | None,
     ) -> bool:
         """Returns whether the step was skipped."""
-        spike, rescue = dataclasses.replace(spike, step=step), None
+        spike, rescue = dataclasses.replace(spike, step=number), None
         with self.faults.contained("A step that spiked could not be examined"):
-            if spike.skipped and (rescue := ran.undo(step)):
+            if spike.skipped and (rescue := step.ran.undo(number)):
                 self._journal.note(dataclasses.replace(rescue, standing=standing))
-                self._reporter.skipped(step, "spiked")
-            if foreseen is None:
-                spike = self._examine_spike(step, ran, spike)
-        spike = foreseen and foreseen.spike or spike
+                self._reporter.skipped(number, "spiked")
+            if examined is None:
+                spike = self._examine_spike(number, step, spike)
+        spike = examined and examined.spike or spike
         self._journal.note(dataclasses.replace(spike, skipped=rescue is not None))
         return rescue is not None
 
-    def _on_alarm(self) -> None:
+    def _check_warnings(self) -> None:
         """The background thread would take seconds to warn, and cannot stop anything."""
         if self.options.on_spike not in ("stop", "raise"):
             self._journal.hurry()
@@ -433,39 +366,34 @@ class Recorder:
         return not self.options.rescue and step <= self._after_last_failure()
 
     def _on_failure(
-        self,
-        step: int,
-        ran: RanStep,
-        standing: tuple[str, ...],
-        judgement: Judgement,
-        foreseen: _Foreseen | None,
+        self, number: int, step: Step, standing: tuple[str, ...], examined: Examined | None
     ) -> None:
-        policy, since = self.options.on_failure, min(self._after_last_failure(), step)
-        repeats, own = self._repeats_under_warn(step), ran.layout.fails(ran.measured)
+        policy, since = self.options.on_failure, min(self._after_last_failure(), number)
+        repeats, own = self._repeats_under_warn(number), step.ran.layout.fails(step.ran.measured)
         self.state, verdict = State.FAILING, None
         try:
             # The undoing comes first, so that an interrupted replay finds nothing half done.
             if self.options.rescue:
-                self._undo(step, ran, standing)
+                self._undo(number, step.ran, standing)
             if not repeats:
-                if foreseen and not foreseen.spike:
-                    is_new = foreseen.is_new
+                if examined and not examined.spike:
+                    is_new = examined.is_new
                 else:
-                    is_new = self._examine_failure(step, ran) if own else False
+                    is_new = own and self._examine_failure(number, step)
                 verdict = self._tell(since, is_new or not own and not self._failed)
         except Exception as error:
             self.faults.report(error, "A step failed, and could not be examined")
         finally:
-            first = self._failed.pop().start if step <= self._after_last_failure() else step
-            self._failed = [*self._failed[-MOST_REPLAYS:], range(first, step + 1)]
+            first = self._failed.pop().start if number <= self._after_last_failure() else number
+            self._failed = [*self._failed[-MOST_REPLAYS:], range(first, number + 1)]
         if policy == "skip":
             if self.state is State.UNDONE:
-                self._reporter.skipped(step, "failed")
+                self._reporter.skipped(number, "failed")
             self._reporter.keeps_failing(self._failed[-1], held=self.state is State.UNDONE)
         elif policy != "warn":
-            wish = Wish(f"step {step} failed", raises=policy == "raise")
-            verdict = verdict or Verdict(self.options.folder, "failed", None, step)
-            self._stop(wish, agreed=not judgement.alone, tell=False, verdict=verdict)
+            wish = Wish(f"step {number} failed", raises=policy == "raise")
+            verdict = verdict or Verdict(self.options.folder, "failed", None, number)
+            self._stop(wish, agreed=not step.alone, tell=False, verdict=verdict)
 
     def _undo(self, step: int, ran: RanStep, standing: tuple[str, ...]) -> None:
         rescue = ran.undo(step)
@@ -476,15 +404,15 @@ class Recorder:
         poisoned = rescue.poisoned or rescue.lost_from is None and bool(ran.bad_weights())
         self._journal.note(dataclasses.replace(rescue, standing=standing, poisoned=poisoned))
 
-    def _examine_failure(self, step: int, ran: RanStep) -> bool:
+    def _examine_failure(self, number: int, step: Step) -> bool:
         """Returns whether it is a new kind of failure."""
-        named, usual = step, set[Key]()
+        ran, named, usual = step.ran, number, set[Key]()
         if ran.layout.skips(ran.measured):
-            named = self._first_skip(min(self._after_last_failure(), step), step)
+            named = self._first_skip(min(self._after_last_failure(), number), number)
         if self._last_healthy:
             layout, measured = self._last_healthy
             usual = layout.non_finite(measured)
-        return self._examiner.failing_step(step, named, ran, usual, self.position_of)
+        return self._examiner.failing_step(number, named, ran, usual, step.position)
 
     def _tell(self, since: int, is_new: bool) -> Verdict | None:
         """Gives no verdict for a failure like an earlier one, unless an error is to carry it."""

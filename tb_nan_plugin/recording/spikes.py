@@ -60,8 +60,9 @@ class SpikeGate:
             lambda: Watch([Noise(), Noise(GRADIENT_MARGIN)])
         )
         self._alarms: dict[str, _Alarm] = defaultdict(_Alarm)
-        self.stirred = False  # whether the latest step makes the next ones worth sampling
-        self.alarmed = False  # whether it may have brought a `spike` or `loss_divergence` warning
+        self.is_unsettled = (
+            False  # whether the latest step spiked, or took the loss to a new height
+        )
 
     def may_skip(self, name: str) -> bool:
         return self._skips and self._watches[name].in_a_row < MOST_SKIPS_IN_A_ROW
@@ -77,12 +78,16 @@ class SpikeGate:
     def spikes(self, name: str, sizes: Sizes) -> bool:
         return self._watches[name].passes(sizes)
 
-    def add(self, name: str, sizes: Sizes, *, spiked: bool, skipped: bool) -> None:
-        """Takes each step that did not fail. `spiked` and `skipped` are agreed by all workers."""
+    def add(self, name: str, sizes: Sizes, *, spiked: bool) -> tuple[bool, bool]:
+        """Takes each step that did not fail. `spiked` is agreed by all workers.
+
+        Returns `sample_layers` and `check_warnings`, as in `Decision`.
+        """
         watch, alarm = self._watches[name], self._alarms[name]
-        watch.add(sizes, spiked or skipped)
-        self.alarmed = alarm.rings(watch.series[0], watch.in_a_row)
-        self.stirred = spiked or alarm.climbs
+        watch.add(sizes, spiked)
+        rings = alarm.rings(watch.series[0], watch.in_a_row)
+        self.is_unsettled = spiked or alarm.climbs
+        return self.is_unsettled, rings
 
 
 def rows_that_carry(spike: Spike, row_losses: Floats) -> tuple[int, ...] | None:

@@ -1,8 +1,9 @@
 """Whether training should stop, and whether it did."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from tb_nan_plugin.recording.messages import say
+from tb_nan_plugin.recording.options import StoppedBy
 
 _FIRST_REMINDER, _REMINDER_GROWTH = 3, 10  # steps past the stop, and the factor to the next
 
@@ -19,12 +20,8 @@ class Wish(NamedTuple):
 
 
 class Stopping:
-    """With `enforced`, a callback ends the training. Otherwise the user's loop has to."""
-
-    ends_script: ClassVar[bool] = False  # under `tb-numerics run`
-
-    def __init__(self) -> None:
-        self.enforced = self.ends_script
+    def __init__(self, by: StoppedBy) -> None:
+        self._by = by
         self.reason: str | None = None
         self.wish: Wish | None = None
         self._raised = False
@@ -40,7 +37,7 @@ class Stopping:
         self.wish = None
         if self.reason is None:
             self.reason = reason
-            if tell and self.enforced:
+            if tell and self._by != "loop":
                 say(f"Training stops: {reason}.")
             elif tell:
                 say(f"Training should stop: {reason}. {_HOW}")
@@ -51,7 +48,7 @@ class Stopping:
 
     def end_script(self) -> None:
         """Call it when a step is over."""
-        if self.ends_script and self.reason is not None and not self._raised:
+        if self._by == "launcher" and self.reason is not None and not self._raised:
             raise ScriptStopped(1)
 
     def stepped(self) -> None:

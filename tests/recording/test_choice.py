@@ -29,5 +29,5 @@ SMALL, LARGE = Writes(GIB, 100, True, True), Writes(8 * GIB, 100, True, True)
     ],
 )
 def test_the_cheapest_exact_way_is_taken(writes, on_failure, situation, expected):
-    choice = choose(writes, check_options("logs", on_failure=on_failure), **situation)
+    choice = choose(writes, check_options("logs", {"on_failure": on_failure}), **situation)
     assert [way for way, taken in choice._asdict().items() if taken] == expected.split()

@@ -32,7 +32,7 @@ ENTRIES = [
     (True, layers.LayerHooks, "call"),
     (True, tapes.TapeHooks, "gradient"),
     (True, hooks.Hooks, "after"),
-    (True, Recorder, "record"),
+    (True, Recorder, "after_update"),
 ]
 
 

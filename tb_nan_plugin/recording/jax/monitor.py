@@ -3,66 +3,38 @@
 import functools
 from collections.abc import Callable
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import (
-    Detail,
-    OnFailure,
-    OnSpike,
-    Path,
-    Patterns,
-    check_options,
-)
+from tb_nan_plugin.recording.options import Keywords, Path, check_options, takes_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
+@takes_options
 class Monitor:
     """Records each call of a function from `jit`, to `<log_dir>/numerics`, until it is closed.
 
     A call does not wait for its step. That is read when the next call begins, or at the close. A
-    failure reaches the log within seconds all the same.
+    failure reaches the log within seconds all the same. Under "raise", a function that donates its
+    state raises from its next call.
 
     Args:
         log_dir: The run's folder.
-        on_failure: At the first failing step the verdict is printed. "warn" trains on. The others
-            give the state back as it was: "skip" trains on, "stop" sets `should_stop`, and "raise"
-            raises `NumericsError`: from the call itself, or from the next if it donates.
-        on_spike: "warn" reports a spike of the loss or the gradients, and "skip" holds its update
-            back. "stop" and "raise" act at a `spike` or a `loss_divergence` warning.
-        detail: "full" records every layer in every step, and "sampled" in every 50th and in those
-            that fail or spike. "auto" is "full" on a CPU and "sampled" on an accelerator. "light"
-            records only the loss, the logits and the global norms.
-        replay: Whether to run a failing step again, to name the op, its line and the batch rows.
-        capture_dir: Where to save the failing batch and the state before it.
-        include: Regular expressions. Only the layers whose paths match get rows of their own.
-        exclude: Regular expressions. The layers whose paths match get no rows of their own.
     """
 
     def __init__(
         self,
         log_dir: Path,
-        *,
-        on_failure: OnFailure = "warn",
-        on_spike: OnSpike = "warn",
-        detail: Detail = "auto",
-        replay: bool = True,
-        capture_dir: Path | None = None,
-        include: Patterns = None,
-        exclude: Patterns = None,
+        **options: "Unpack[Keywords]",
     ) -> None:
-        options = check_options(
-            log_dir,
-            on_failure=on_failure,
-            on_spike=on_spike,
-            detail=detail,
-            replay=replay,
-            capture_dir=capture_dir,
-            include=include,
-            exclude=exclude,
-        )
-        self._session = Session(options)
+        checked = check_options(log_dir, options)
+        takeover.announce(checked)
+        self._session = Session(checked)
 
     @property
     def should_stop(self) -> bool:

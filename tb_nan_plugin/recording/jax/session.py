@@ -16,6 +16,7 @@ from tb_nan_plugin.format.notes import During, Start
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.decision import Step
 from tb_nan_plugin.recording.jax import initial_state, summaries
 from tb_nan_plugin.recording.jax.handoff import Handed, Handoffs
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth
@@ -54,7 +55,7 @@ class _Function:
 class Session:
     """A step is put off when it has been dispatched, and recorded by the next `settle`.
 
-    A trainer settles, and then sets `recorder.position` or `evaluation_position`. `start` has the
+    A trainer settles, and then sets `position` or `evaluation_position`. `start` has the
     fields of the `Start` note that it knows better, such as `step` and `continues`.
     """
 
@@ -62,7 +63,7 @@ class Session:
         self.options = options.settled(accelerator=jax.default_backend() != "cpu")
         self.recorder = Recorder(self.options, _Processes())
         self.faults, self.handoffs = self.recorder.faults, Handoffs()
-        self.evaluation_position = Position()
+        self.position = self.evaluation_position = Position()  # of the next batch
         self.has_run = False
         self.raises = "raise" in (options.on_failure, options.on_spike)
         self.skipped = False  # whether the latest step that was recorded has been undone
@@ -140,7 +141,7 @@ class Session:
 
     def put_off(self, call: Dispatched) -> None:
         trains = call.reruns.plan.trains
-        call.position = self.recorder.position if trains else self.evaluation_position
+        call.position = self.position if trains else self.evaluation_position
         if call.handed:
             self._hand_on(call.handed)
         self._unread.add(call)
@@ -183,8 +184,9 @@ class Session:
         with self._unread.lock:
             self._begin(dataclasses.replace(start, **self._start))
             self.recorder.remark(remark)
+            step = Step(ran, lambda: self.position, name, name)
             try:
-                self.recorder.record(ran, name, name)
+                self.recorder.after_update(step, self.recorder.before_update(step))
             finally:
                 self._functions[name].last_step = self.recorder.next_step - 1
 
@@ -215,7 +217,7 @@ class Session:
                 if self._first_evaluation and not self.recorder.begun:
                     self._begin_evaluating()
             self.recorder.close(error, poisoned=self._poisoned)
-            self.recorder.position = self.evaluation_position = Position()
+            self.position = self.evaluation_position = Position()
 
     def _close_at_exit(self) -> None:
         """Python keeps an exception that nothing caught."""
@@ -336,12 +338,9 @@ class Session:
             self.handoffs.reject(call.handed)
             if not ran.is_kept_from_update and plan.outlet.takes_zeros:
                 recorder.remark(f"Where it failed or spiked, {name} returned zeros as gradients.")
-        judgement = recorder.judge(ran.layout, ran.measured, name, Ballot(spikes=skips_spike))
-        if judgement.spike:
-            spike = dataclasses.replace(judgement.spike, skipped=skips_spike)
-            judgement = judgement._replace(spike=spike)
+        taken = Step(ran, lambda: call.position, name, name, held_spike=skips_spike)
         try:
-            recorder.record(ran, name, name, judgement)
+            recorder.after_update(taken, recorder.before_update(taken))
         finally:
             function.last_step, self.skipped = recorder.next_step - 1, ran.undone
             if plan.undoes:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.keras import keras_private
@@ -18,18 +19,12 @@ from tb_nan_plugin.recording.keras.driver import DURING
 from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model
 from tb_nan_plugin.recording.keras.steps import Steps
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import (
-    Detail,
-    OnFailure,
-    OnSpike,
-    Path,
-    Patterns,
-    check_options,
-)
+from tb_nan_plugin.recording.options import Keywords, Options, Path, check_options, takes_options
 from tb_nan_plugin.recording.recorder import State, Unfinished
 
 if TYPE_CHECKING:
     from keras.callbacks import Callback
+    from typing_extensions import Unpack
 else:
     Callback = keras_private.callback_class()
 
@@ -38,23 +33,14 @@ Logs = Mapping[str, Any] | None
 _METHODS = {"train": "fit", "test": "evaluate", "predict": "predict"}
 
 
+@takes_options
 class NumericsCallback(Callback):
-    """Records every training step, and watches every evaluation, to `<log_dir>/numerics`.
-
-    The options are `Monitor`'s.
-    """
+    """Records every training step, and watches every evaluation, to `<log_dir>/numerics`."""
 
     def __init__(
         self,
         log_dir: Path,
-        *,
-        on_failure: OnFailure = "warn",
-        on_spike: OnSpike = "warn",
-        detail: Detail = "auto",
-        replay: bool = True,
-        capture_dir: Path | None = None,
-        include: Patterns = None,
-        exclude: Patterns = None,
+        **options: "Unpack[Keywords]",
     ) -> None:
         super().__init__()
         if (backend := keras_private.backend()) not in _BACKENDS:
@@ -62,21 +48,17 @@ class NumericsCallback(Callback):
                 f"NumericsCallback cannot record Keras on {backend}. Set KERAS_BACKEND to one of "
                 f"{', '.join(_BACKENDS)} before importing Keras."
             )
-        self._options = check_options(
-            log_dir,
-            on_failure=on_failure,
-            on_spike=on_spike,
-            detail=detail,
-            replay=replay,
-            capture_dir=capture_dir,
-            include=include,
-            exclude=exclude,
-        )
+        self._options = self._checked(log_dir, options)
         self._early_faults = Faults(self._options.folder)  # for when there is no recorder
         self._steps: Steps | None = None
         self._owner: KerasStep | None = None  # the method that opened the recording
         # Legacy Keras would otherwise wait for each step's logs on this callback's behalf.
         self._supports_tf_logs = True
+
+    def _checked(self, log_dir: Path, given: Keywords) -> Options:
+        options = check_options(log_dir, given, "trainer")
+        takeover.announce(options)
+        return options
 
     def on_train_begin(self, logs: Logs = None) -> None:
         self._begin("train")
@@ -208,3 +190,10 @@ class NumericsCallback(Callback):
                     f"The metric {name} is not finite{where}, while the loss is. A metric does "
                     "not affect the weights: look for 0/0 in it."
                 )
+
+
+class LaunchedCallback(NumericsCallback):
+    """The one that `tb-numerics run` adds to a `fit`. A stop ends the script."""
+
+    def _checked(self, log_dir: Path, given: Keywords) -> Options:
+        return check_options(log_dir, given, "launcher")

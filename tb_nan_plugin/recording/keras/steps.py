@@ -51,7 +51,6 @@ class Steps:
 
     def open(self, options: Options, model: Model, during: During) -> None:
         self.driver.open(options, model, _optimizers_of(model), during)
-        self.driver.recorder.stopping.enforced = True
         self.epoch, self.trained, self._logs = None, 0, None
         self._abandoned = weakref.finalize(self, _close, self.driver, self._process, Unfinished())
 

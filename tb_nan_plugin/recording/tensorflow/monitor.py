@@ -3,18 +3,12 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from types import TracebackType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import (
-    Detail,
-    OnFailure,
-    OnSpike,
-    Path,
-    Patterns,
-    check_options,
-)
+from tb_nan_plugin.recording.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     Function,
@@ -28,10 +22,14 @@ from tb_nan_plugin.recording.tensorflow.step.tracer import batch_of
 from tb_nan_plugin.recording.tensorflow.step_function import StepFunction
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Scope, active
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _BLOCK = "monitor.step"
 _NO_REPLAY = "the block of monitor.step cannot be run again, as a monitor.function can"
 
 
+@takes_options
 class Monitor:
     """Records each call of a `function`, and each `step` block, to `<log_dir>/numerics`.
 
@@ -39,19 +37,6 @@ class Monitor:
         log_dir: The run's folder.
         model: A Keras model or layer, a `tf.Module`, variables, or a list of these.
         optimizer: A Keras optimizer, or a list of them.
-        on_failure: At the first failing step the verdict is printed. "warn" trains on. The others
-            undo the step: "skip" goes on, "stop" sets `should_stop`, and "raise" raises
-            `NumericsError`.
-        on_spike: A step whose loss or gradient leaps is reported. "skip" also undoes it, up to five
-            times in a row. "stop" and "raise" act as for a failure, at a `spike` or a
-            `loss_divergence` warning.
-        detail: "full" records every layer in every step, and "sampled" in one step of 50 and
-            around trouble. "auto" is "full" on a CPU and "sampled" on an accelerator. "light"
-            records the loss, the logits and the global norms, and leaves the rest to the replay.
-        replay: Whether to run a failing step again, to name the op, its line and the batch rows.
-        capture_dir: Where to save the failing batch and the state before it.
-        include: Regular expressions. Only the layers whose paths match get rows of their own.
-        exclude: Regular expressions. The layers whose paths match get no rows of their own.
     """
 
     def __init__(
@@ -59,26 +44,11 @@ class Monitor:
         log_dir: Path,
         model: object = None,
         optimizer: object = None,
-        *,
-        on_failure: OnFailure = "warn",
-        on_spike: OnSpike = "warn",
-        detail: Detail = "auto",
-        replay: bool = True,
-        capture_dir: Path | None = None,
-        include: Patterns = None,
-        exclude: Patterns = None,
+        **options: "Unpack[Keywords]",
     ) -> None:
         keras_private.require_tensorflow_backend()
-        options = check_options(
-            log_dir,
-            on_failure=on_failure,
-            on_spike=on_spike,
-            detail=detail,
-            replay=replay,
-            capture_dir=capture_dir,
-            include=include,
-            exclude=exclude,
-        )
+        checked = check_options(log_dir, options)
+        takeover.announce(checked)
         models = _listed("model", model, _is_model, "a Keras model, a tf.Module or variables")
         optimizers = _listed(
             "optimizer", optimizer, keras_private.is_optimizer, "a Keras optimizer"
@@ -87,15 +57,15 @@ class Monitor:
         self._step_scope: Scope | None = None
         self._stopped = False
         try:
-            self._session = Session(options, models, optimizers)
+            self._session = Session(checked, models, optimizers)
         except NotImplementedError as error:
             complain(f"Nothing is recorded, as {error}. Training goes on.")
         except Exception as error:
-            Faults(options.folder).report(error, "Nothing is recorded")
+            Faults(checked.folder).report(error, "Nothing is recorded")
 
     @property
     def should_stop(self) -> bool:
-        """True once a step has failed under "stop" or "raise", or too many were skipped."""
+        """True once a step has failed under "stop" or "raise"."""
         return self._session.recorder.should_stop if self._session else self._stopped
 
     def function(self, func: Callable[..., Any] | None = None, *args: Any, **options: Any) -> Any:

@@ -10,6 +10,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike
+from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.decision import Step
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow.base import keras_private
@@ -42,8 +44,17 @@ class Ran:
         self._before, self._replayable = before, replayable
         self.undone = self._spikes = False
 
-    def hand_over(self, function: object, name: str, keras_step: KerasStep | None = None) -> bool:
-        """Gives itself to the recorder, and returns whether it was healthy."""
+    def hand_over(
+        self,
+        function: object,
+        name: str,
+        keras_step: KerasStep | None = None,
+        position: Position | None = None,
+    ) -> bool:
+        """Gives itself to the recorder, and returns whether it was healthy.
+
+        `position` is for a step that is read late, when the session has moved on.
+        """
         recorder, plan = self._session.recorder, self._report.plan
         self._session.catch_up()
         self._session.prepare(plan)
@@ -57,10 +68,12 @@ class Ran:
             and self.layout.sizes(self.measured).gradient_norm > SAFE_GRADIENT
         ):
             self._add_optimizer_state()
-        judgement = recorder.judge(self.layout, self.measured, name)
-        self._spikes = judgement.spike is not None
+        place = position or self._session.position
+        step = Step(self, lambda: place, function, name)
+        decision = recorder.before_update(step)
+        self._spikes = decision.spike is not None
         try:
-            recorder.record(self, function, name, judgement)
+            recorder.after_update(step, decision)
         finally:
             self._session.last_steps[function] = recorder.next_step - 1
         goes_on = self._spikes or recorder.options.on_failure == "skip"

@@ -48,13 +48,13 @@ class Session:
         self.recorder = Recorder(options.settled(accelerator=accelerator), self.cluster)
         self.skipped = False  # whether the latest step was undone, for training to go on without it
         self.snapshot = Snapshot()
-        self.evaluation_position = Position()
+        self.position = self.evaluation_position = Position()  # of the next batch
         self.bad_optimizer_state = False
         self.raised_in_graph: NumericsError | None = None  # TensorFlow hands on only its text
         self.last_steps: dict[object, int] = {}  # in which each function that trains last ran
         self._during, self._process = during, os.getpid()
         self._initial: InitialState | None = None
-        self._late: tuple[Callable[[], object], int | None, int | None] | None = None
+        self._late: Callable[[], object] | None = None
         # Unless the state before a failing step is needed, nothing has to wait for its statistics.
         self.reads_late = accelerator and not (options.needs_state or options.votes)
         if self.reads_late:
@@ -124,22 +124,15 @@ class Session:
 
     def record_late(self, hand_over: Callable[[], object]) -> None:
         """Records the step before this one. The host waits for it while the device runs this."""
-        position = self.recorder.position
         self.catch_up()
-        self._late = (hand_over, position.epoch, position.batch)
+        self._late = hand_over
 
     def catch_up(self) -> None:
         """Records the step that was put off, if there is one."""
         if self._late and self.is_of_this_process:
-            position, (hand_over, epoch, batch), self._late = (
-                self.recorder.position,
-                self._late,
-                None,
-            )
-            now, position.epoch, position.batch = (position.epoch, position.batch), epoch, batch
+            hand_over, self._late = self._late, None
             with self.recorder.faults.contained(UNRECORDED):
                 hand_over()
-            position.epoch, position.batch = now
 
     def check_optimizer_state(self) -> None:
         """No step can foresee what a non-finite slot will do to its update."""
@@ -161,7 +154,7 @@ class Session:
             if self._initial:
                 poisoned = self._initial.close(recorder)
         recorder.close(error, poisoned=poisoned)
-        recorder.position = self.evaluation_position = Position()  # lets go of the user's data
+        self.position = self.evaluation_position = Position()  # lets go of the user's data
 
 
 def _norm(variable: Variable) -> float:

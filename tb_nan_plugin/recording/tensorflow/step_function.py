@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
+from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.base.origins import is_raised_by_user
@@ -175,7 +176,10 @@ class StepFunction:
         faults = session.recorder.faults
         try:
             if session.reads_late and all(plan.trains for plan in self._tracer.plans):
-                session.record_late(functools.partial(self._hand_over_late, session, outputs[1]))
+                late = functools.partial(
+                    self._hand_over_late, session, outputs[1], session.position
+                )
+                session.record_late(late)
                 return outputs[0]
             report = self._tracer.read(outputs)
         except Exception as error:
@@ -294,6 +298,6 @@ class StepFunction:
         except Exception as error:
             session.recorder.faults.report(error, UNRECORDED)
 
-    def _hand_over_late(self, session: Session, vector: tf.Tensor) -> None:
+    def _hand_over_late(self, session: Session, vector: tf.Tensor, position: Position) -> None:
         report = self._tracer.read((None, vector, []))
-        Ran(session, report, list, None, _GONE).hand_over(self._token, self._name)
+        Ran(session, report, list, None, _GONE).hand_over(self._token, self._name, None, position)

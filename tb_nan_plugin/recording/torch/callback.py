@@ -2,45 +2,30 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from torch import nn
 
+from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.options import (
-    Detail,
-    OnFailure,
-    OnSpike,
-    Path,
-    Patterns,
-    check_options,
-)
+from tb_nan_plugin.recording.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.torch.monitor import Watch
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
+
+@takes_options
 class TrainerCallback:
+    """Records a trainer's run to `<log_dir>/numerics`."""
+
     def __init__(
         self,
         log_dir: Path,
-        *,
-        on_failure: OnFailure = "warn",
-        on_spike: OnSpike = "warn",
-        detail: Detail = "auto",
-        replay: bool = True,
-        capture_dir: Path | None = None,
-        include: Patterns = None,
-        exclude: Patterns = None,
+        **options: "Unpack[Keywords]",
     ) -> None:
-        """The options are those of `tb_nan_plugin.torch.Monitor`."""
-        self._options = check_options(
-            log_dir,
-            on_failure=on_failure,
-            on_spike=on_spike,
-            detail=detail,
-            replay=replay,
-            capture_dir=capture_dir,
-            include=include,
-            exclude=exclude,
-        )
+        self._options = check_options(log_dir, options, "trainer")
+        takeover.announce(self._options)
         self._watch: Watch | None = None
         self._faults = Faults(self._options.folder)
 
@@ -48,7 +33,6 @@ class TrainerCallback:
         self._close()
         with self._contained():
             self._watch = Watch(self._options, model, optimizers)
-            self._watch.job.recorder.stopping.enforced = True
 
     @contextlib.contextmanager
     def _contained(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import TracebackType
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
 from torch import nn
@@ -14,15 +14,8 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim import Optimizer
 
 import tb_nan_plugin.recording.torch.summaries  # noqa: F401  It must be there before a compiler is.
-from tb_nan_plugin.recording.options import (
-    Detail,
-    OnFailure,
-    OnSpike,
-    Options,
-    Path,
-    Patterns,
-    check_options,
-)
+from tb_nan_plugin.recording import takeover
+from tb_nan_plugin.recording.options import Keywords, Options, Path, check_options, takes_options
 from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import LoaderHooks
@@ -36,6 +29,9 @@ from tb_nan_plugin.recording.torch.loop.step.job import Job
 from tb_nan_plugin.recording.torch.loop.summaries import Summaries
 from tb_nan_plugin.recording.torch.measure.models import Models, is_keras, named_models
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 Part: TypeAlias = nn.Module | torch.Tensor
 
 
@@ -43,26 +39,17 @@ _open_watches: list["Watch"] = []
 _inherited: list["Watch"] = []  # from a parent process: to free their tensors would touch a device
 
 
+@takes_options
 class Monitor:
     """Records each attempted update of `model`, to `<log_dir>/numerics`, until it is closed.
+
+    Under "raise", the error comes from `optimizer.step()`.
 
     Args:
         log_dir: The run's folder.
         model: A module, parameters, a list of these, or a dict of modules by name. If it is left
             out, the models that train are found.
         optimizer: An optimizer, or a list of them. Others that update `model` are found too.
-        on_failure: At the first failing step the verdict is printed. "warn" trains on. The
-            others hold the update back: "skip" trains on, "stop" sets `should_stop`, and "raise"
-            raises `NumericsError` from `optimizer.step()`.
-        on_spike: "warn" reports a spike of the loss or the gradients, and "skip" holds its update
-            back. "stop" and "raise" act at a `spike` or a `loss_divergence` warning.
-        detail: "full" records every layer in every step, and "sampled" in every 50th and in those
-            that fail or spike. "auto" is "full" on a CPU and "sampled" on an accelerator. "light"
-            records only the loss, the logits and the global norms.
-        replay: Whether to run a failing step again, to name the op, its line and the batch rows.
-        capture_dir: Where to save the failing batch and the state before it.
-        include: Regular expressions. Only the layers whose paths match get rows of their own.
-        exclude: Regular expressions. The layers whose paths match get no rows of their own.
     """
 
     def __init__(
@@ -70,26 +57,11 @@ class Monitor:
         log_dir: Path,
         model: Part | Iterable[Part] | Mapping[str, nn.Module] | None = None,
         optimizer: Optimizer | Iterable[Optimizer] | None = None,
-        *,
-        on_failure: OnFailure = "warn",
-        on_spike: OnSpike = "warn",
-        detail: Detail = "auto",
-        replay: bool = True,
-        capture_dir: Path | None = None,
-        include: Patterns = None,
-        exclude: Patterns = None,
+        **options: "Unpack[Keywords]",
     ) -> None:
-        options = check_options(
-            log_dir,
-            on_failure=on_failure,
-            on_spike=on_spike,
-            detail=detail,
-            replay=replay,
-            capture_dir=capture_dir,
-            include=include,
-            exclude=exclude,
-        )
-        self._watch = Watch(options, model, optimizer)
+        checked = check_options(log_dir, options)
+        takeover.announce(checked)
+        self._watch = Watch(checked, model, optimizer)
 
     @property
     def should_stop(self) -> bool:

@@ -122,7 +122,7 @@ class Guard:
         if recorder.gate.may_skip(self._name):
             return limits
         # Of several spikes in a row, only the first is replayed.
-        wanted = recorder.options.replay and not recorder.gate.stirred
+        wanted = recorder.options.replay and not recorder.gate.is_unsettled
         if not wanted or self._spikes_held >= MOST_REPLAYS:
             return NO_LIMITS
         if choice.copies or not self._writes.repeatable:

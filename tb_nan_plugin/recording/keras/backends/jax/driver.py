@@ -94,7 +94,7 @@ class Driver(driver.Driver):
     def move_to(self, kind: KerasStep, position: Position) -> None:
         self._session.settle()
         if kind == "train":
-            self.recorder.position = position
+            self._session.position = position
         else:
             self._session.evaluation_position = position
 

@@ -12,6 +12,7 @@ from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.decision import Step
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.torch.base import TorchDriver, norm_of
 from tb_nan_plugin.recording.keras.backends.torch.rows import (
@@ -55,7 +56,7 @@ class CompiledDriver(TorchDriver):
         self._state = Everything(model, optimizers) if options.guards else None
         self._worker = cluster.worker
         self._layouts: Layouts = {}
-        self._evaluation_position = Position()
+        self._position = Position()
         start = dataclasses.replace(
             self._initial.start, framework="pytorch", keras=True, workers=cluster.workers
         )
@@ -66,13 +67,10 @@ class CompiledDriver(TorchDriver):
     def close(self, error: BaseException | None) -> None:
         del self._weights, self._state
         self.recorder.close(error, poisoned=self.look_at_end(error))
-        self.recorder.position = self._evaluation_position = Position()
+        self._position = Position()
 
     def move_to(self, kind: KerasStep, position: Position) -> None:
-        if kind == "train":
-            self.recorder.position = position
-        else:
-            self._evaluation_position = position
+        self._position = position
 
     def run_batch(self, model: Model, kind: KerasStep, step: Function, data: object) -> Any:
         faults, rows, state = self.recorder.faults, None, None
@@ -97,12 +95,13 @@ class CompiledDriver(TorchDriver):
                 self._weights.add_to(rows)
                 whole = state if state and state.is_whole() else None
                 ran = _Ran(*rows.read(), batch, model, self._weights, whole)
-                self.recorder.record(ran)
+                taken = Step(ran, lambda: self._position)
+                self.recorder.after_update(taken, self.recorder.before_update(taken))
                 self.skipped = ran.undone
                 return model.get_metrics_result() if ran.undone else result
             ran = _Ran(*rows.read(), batch, model, self._weights, None)
             failed = ran if ran.layout.fails(ran.measured) else None
-            self.recorder.evaluated(DURING[kind], failed, self._evaluation_position)
+            self.recorder.evaluated(DURING[kind], failed, self._position)
         return result
 
 

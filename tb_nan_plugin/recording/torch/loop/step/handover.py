@@ -2,15 +2,17 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from tb_nan_plugin.diagnosis.wording import listing
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Ballot
-from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.decision import Decision, Step
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.recorder import Judgement, Recorder, State
+from tb_nan_plugin.recording.recorder import Recorder, State
 from tb_nan_plugin.recording.torch.guard.initial_state import InitialState
 from tb_nan_plugin.recording.torch.loop.step.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.loop.step.job import Job, prefix_of
@@ -37,7 +39,7 @@ class Handover:
         self._step = -1  # the latest to have had an update
         self._turns: list[object] = []  # of the updates in that step
         self._latest_turns: dict[int, int] = {}  # by optimizer, the last step that it had a part in
-        self._late: tuple[Update, Judgement] | None = None
+        self._late: tuple[Update, Decision] | None = None
 
     @property
     def _recorder(self) -> Recorder:
@@ -49,8 +51,8 @@ class Handover:
         job.is_released = False
         job.cluster.devices = job.weights.current().accelerators
         if self._initial is None:
-            job.options = job.options.settled(accelerator=bool(job.accelerators))
-            self._recorder.options = job.options
+            self._recorder.settle_detail(accelerator=bool(job.accelerators))
+            job.options = self._recorder.options
             self._initial = InitialState(job.weights)
             if unread := job.weights.latest.unread():
                 job.remarks.add(
@@ -129,35 +131,32 @@ class Handover:
             self.flush()
         return measured
 
-    def judge(self, update: Update, ballot: Ballot, *, alone: bool = False) -> Judgement:
+    def before_update(
+        self,
+        update: Update,
+        ballot: Ballot,
+        hold: Callable[[Decision], object] = lambda decision: None,
+    ) -> Decision:
+        """`hold` is called if the step fails or spikes, before it is examined."""
+
+        def prepare(decision: Decision) -> set[Key]:
+            hold(decision)
+            self.flush()
+            reveal = decision.agreed.fails and self._recorder.state is not State.FAILING
+            update.lay_out(reveal=reveal)
+            self._report_findings()
+            return update.provisional_rows()
+
         self.lookout.clear()
-        judgement = self._recorder.judge(
-            update.layout,
-            update.measured,
-            self._name(update),
-            ballot._replace(step=self._step),
-            alone=alone,
-        )
-        self._step = judgement.agreed.step
-        return judgement
+        step = self._as_step(update, ballot=ballot._replace(step=self._step), prepare=prepare)
+        decision = self._recorder.before_update(step)
+        self._step = decision.agreed.step
+        return decision
 
-    def foresee(self, update: Update, judgement: Judgement) -> None:
+    def after_update(self, update: Update, decision: Decision, *, urgent: bool) -> None:
+        """Logs the step now, or when the next one reads the device anyway."""
         self.flush()
-        update.lay_out(reveal=judgement.agreed.fails and self._recorder.state is not State.FAILING)
-        self._recorder.position_of = update.position
-        self._report_findings()
-        self._recorder.foresee(
-            update,
-            judgement,
-            update.turn,
-            self._name(update),
-            provisional=update.provisional_rows(),
-        )
-
-    def updated(self, update: Update, judgement: Judgement, *, urgent: bool) -> None:
-        """The update is queued, so there is time for the books."""
-        self.flush()
-        self._late = (update, judgement)
+        self._late = (update, decision)
         if urgent or not update.meter.waits:
             self.flush()
             return
@@ -181,22 +180,20 @@ class Handover:
         late, self._late = self._late, None
         if late is None:
             return
-        (update, judgement), recorder = late, self._recorder
+        (update, decision), recorder = late, self._recorder
         update.meter.read()
         update.meter.count()
         update.meter.release()
         update.lay_out()
-        update.fails_within |= update.is_made and not judgement.agreed.fails
+        update.fails_within |= update.is_made and not decision.agreed.fails
         if recorder.state is not State.FAILING and update.fails:
             update.lay_out(reveal=True)
-        recorder.position_of = update.position
         self._report_findings()
         together = update.passes.updated if update.passes and update.passes.snapshot else ()
         try:
-            recorder.record(update, update.turn, self._name(update), judgement, together=together)
+            recorder.after_update(self._as_step(update, together=together), decision)
         finally:
             update.passes = update.harmed = None
-            recorder.position_of = Position
             if update.meter.rough:
                 recorder.remark(_ROUGH)
         if recorder.state is State.HEALTHY and update.measured[:, stats.NON_FINITE].any():
@@ -227,6 +224,11 @@ class Handover:
                 poisoned = self._initial.close(optimizers, self._recorder.next_step)
         if self._job.has_recorder:
             self._recorder.close(error, poisoned=poisoned)
+
+    def _as_step(self, update: Update, **more: Any) -> Step:
+        """The ranks vote in an optimizer's step, so they know nothing of one that has none."""
+        alone = update.optimizer is None
+        return Step(update, update.position, update.turn, self._name(update), alone=alone, **more)
 
     def _name(self, update: Update) -> str:
         if update.turn is not None and not isinstance(update.turn, int):

@@ -10,7 +10,8 @@ from torch.optim import Optimizer
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording import updates as safety
 from tb_nan_plugin.recording.adapter import Ballot
-from tb_nan_plugin.recording.recorder import Judgement, State
+from tb_nan_plugin.recording.decision import Decision
+from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.torch.guard import updates as guard
 from tb_nan_plugin.recording.torch.guard.copies import plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
@@ -31,7 +32,7 @@ class InProgress:
     passes: Passes
     optimizer: Optimizer
     update: Update | None = None
-    judgement: Judgement | None = None
+    decision: Decision | None = None
     risk: Risk = Risk.NONE
     withheld: Withheld | None = None
     to_undo: Snapshot | None = None  # where an update has to run though it is held
@@ -44,7 +45,7 @@ class Updating:
     def before(
         self, passes: Passes, optimizer: Optimizer, skipped: Skipped, wrapper: object
     ) -> InProgress:
-        """Measures and judges. `wrapper` is the optimizer as a scaler knows it."""
+        """Measures the gradients. `wrapper` is the optimizer as a scaler knows it."""
         job, handover = self._job, self._handover
         number = job.optimizers.number_of(optimizer) or 0
         own = parameters_of(optimizer)
@@ -63,20 +64,22 @@ class Updating:
         update.partners = self._partners(passes, number)
         self._measure(update, skipped, wrapper)
         now.risk = self._risk(update)
-        now.judgement = handover.judge(update, Ballot(risky=job.options.rescue and bool(now.risk)))
         return now
 
     def act(self, now: InProgress) -> None:
-        """Holds the update back or prepares to undo it, and examines a step that is in trouble."""
-        passes, update, judgement = now.passes, now.update, now.judgement
-        if update and judgement:
-            if self._holds(update, judgement):
+        """Has the step judged, and then holds its update back or prepares to undo it."""
+        passes, update = now.passes, now.update
+
+        def hold(decision: Decision) -> None:
+            if update and self._holds(update, decision):
                 passes.fate = Fate.HELD
                 self._job.forward_state.restore()  # An interrupt finds nothing half done.
-            if judgement.agreed.fails or judgement.spike:
-                self._handover.foresee(update, judgement)
+
+        if update:
+            ballot = Ballot(risky=self._job.options.rescue and bool(now.risk))
+            decision = now.decision = self._handover.before_update(update, ballot, hold)
             update.meter.release()
-            if passes.fate is not Fate.HELD and judgement.agreed.risky and not passes.snapshot:
+            if passes.fate is not Fate.HELD and decision.agreed.risky and not passes.snapshot:
                 passes.snapshot = self._snapshot([now.optimizer, *update.partners], now.risk)
         if passes.fate is Fate.HELD:
             if not guard.passes_over(now.optimizer):
@@ -96,17 +99,17 @@ class Updating:
         now.to_undo = now.withheld = None
 
     def after(self, now: InProgress) -> None:
-        passes, update, judgement = now.passes, now.update, now.judgement
-        if update and judgement:
+        passes, update, decision = now.passes, now.update, now.decision
+        if update and decision:
             if passes.fate is not Fate.HELD:
                 passes.fate, update.is_made = Fate.APPLIED, True
             update.add_weights(self._weights_of(update))
-            agreed = judgement.agreed
+            agreed = decision.agreed
             wary = agreed.risky or now.risk is Risk.ACUTE or (now.risk and self._job.options.replay)
             if wary and not agreed.fails:
-                judgement = self._check(now, update, judgement)
-            in_trouble = agreed.fails or agreed.stops or judgement.spike or judgement.alarmed
-            self._handover.updated(update, judgement, urgent=bool(wary or in_trouble))
+                decision = self._check(now, update, decision)
+            in_trouble = decision.is_in_trouble or agreed.stops or decision.check_warnings
+            self._handover.after_update(update, decision, urgent=bool(wary or in_trouble))
             if not update.partners:
                 passes.snapshot = None
         if passes.fate is Fate.HELD and passes.scaler:
@@ -139,12 +142,10 @@ class Updating:
             job.recorder.problem(f"The weights are updated {how}, so no step can be held back.")
         if not by_hand:
             passes.fate = Fate.HELD
-        judgement = handover.judge(update, Ballot(), alone=True)
         update.is_made = by_hand and passes.weights_before is None
-        if judgement.agreed.fails:
-            handover.foresee(update, judgement)
+        decision = handover.before_update(update, Ballot())
         update.add_weights(passes.inventory.parameters)
-        handover.updated(update, judgement, urgent=True)
+        handover.after_update(update, decision, urgent=True)
 
     def _partners(self, passes: Passes, number: int) -> list[Optimizer]:
         """At first that may be any other optimizer. From then on the loop has shown which."""
@@ -195,14 +196,14 @@ class Updating:
         )
         return Risk.NONE if proven else Risk.STANDING
 
-    def _holds(self, update: Update, judgement: Judgement) -> bool:
+    def _holds(self, update: Update, decision: Decision) -> bool:
         job = self._job
         if update.follows:  # Skipping its spike would leave half a step.
-            return job.options.rescue and judgement.agreed.fails
+            return job.options.rescue and decision.agreed.fails
         if job.cluster.uneven:  # With no vote, only the gradients are the same on every rank.
             norm = update.layout.sizes(update.measured).gradient_norm
             return job.options.rescue and update.fails and math.isnan(norm)
-        return (job.options.rescue and judgement.agreed.fails) or judgement.skips_spike
+        return (job.options.rescue and decision.agreed.fails) or decision.skips_spike
 
     def _snapshot(self, optimizers: Sequence[Optimizer], risk: Risk) -> Snapshot | None:
         kind = guard.out_of_sight(optimizers)
@@ -231,7 +232,7 @@ class Updating:
             own |= inventory.in_modules - {id(p) for one in others for p in parameters_of(one)}
         return [parameter for parameter in inventory.parameters if id(parameter) in own]
 
-    def _check(self, now: InProgress, update: Update, judgement: Judgement) -> Judgement:
+    def _check(self, now: InProgress, update: Update, decision: Decision) -> Decision:
         """Looks at once at an update that may have failed from within."""
         passes = now.passes
         if update.is_made and (now.risk is Risk.ACUTE or passes.snapshot):
@@ -242,14 +243,14 @@ class Updating:
         update.fails_within = update.is_made and update.fails
         if update.fails_within and now.risk is Risk.STANDING:
             update.find_harmed()
-        if not judgement.agreed.risky:
-            return judgement
+        if not decision.agreed.risky:
+            return decision
         agreed = self._job.cluster.agree(
             Ballot(update.fails_within, cramped=passes.snapshot is None)
         )
         if agreed.cramped:
             passes.snapshot = None
-        return judgement._replace(agreed=judgement.agreed._replace(fails=agreed.fails))
+        return decision._replace(agreed=decision.agreed._replace(fails=agreed.fails))
 
     def _check_state(self, update: Update, passes: Passes) -> None:
         """A second moment that has overflowed leaves the weights finite, and still for ever."""
