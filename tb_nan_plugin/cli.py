@@ -13,11 +13,11 @@ from typing import get_args
 from tb_nan_plugin import __version__
 from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
+from tb_nan_plugin.format.files import is_remote
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.launcher.launch import launch
 from tb_nan_plugin.reading.export import csv_pieces
-from tb_nan_plugin.reading.files import is_remote
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
 from tb_nan_plugin.recording.options import Detail, OnFailure, OnSpike

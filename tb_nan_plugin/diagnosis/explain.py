@@ -6,7 +6,7 @@ from tb_nan_plugin.diagnosis import tried, wording
 from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
 from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Tried, Unit, epoch_of_tag
-from tb_nan_plugin.diagnosis.ordinary import named
+from tb_nan_plugin.diagnosis.ordinary import is_held_out, named
 from tb_nan_plugin.diagnosis.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.step import Row, Step
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
@@ -15,7 +15,6 @@ from tb_nan_plugin.format.notes import During, Place, Rescue
 from tb_nan_plugin.format.schema import Tensor
 
 _RAISED = "It made the call raise an exception."
-_HELD_OUT = "val|valid|validation|eval|evaluation|test"
 
 
 def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
@@ -112,7 +111,7 @@ def _ruined(cause: Cause) -> bool:
 def _during(step: Step) -> During:
     """Ordinary tags say only by their names that they come from an evaluation."""
     tensors = [step.timeline.tensors[column] for column in step.failing]
-    held_out = [tensor.plain and named(tensor, _HELD_OUT) for tensor in tensors]
+    held_out = [tensor.plain and is_held_out(tensor) for tensor in tensors]
     return "validation" if held_out and all(held_out) else "training"
 
 

@@ -47,6 +47,11 @@ def named(tensor: Tensor, words: str) -> bool:
     return bool(re.search(rf"\b({words})\b", re.sub("[^a-z]+", " ", name.lower())))
 
 
+def is_held_out(tensor: Tensor) -> bool:
+    """Whether an ordinary tag's name says that it comes from an evaluation."""
+    return named(tensor, "val|valid|validation|eval|evaluation|test")
+
+
 def is_reward(tensor: Tensor) -> bool:
     unclassed = tensor.role == "value" and tensor.phase in (None, "input")
     return unclassed and named(tensor, _REWARD) and not named(tensor, "std|var|variance")

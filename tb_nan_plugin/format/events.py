@@ -34,11 +34,11 @@ class Schema:
 
 
 def metadata(kind: str, body: bytes = b"") -> summary_pb2.SummaryMetadata:
-    """Only calls and schemas have a data class. It makes TensorBoard keep a few in memory."""
+    """Only the rare kinds have a data class. It makes TensorBoard keep a few in memory."""
     result = summary_pb2.SummaryMetadata()
     result.plugin_data.plugin_name = PLUGIN_NAME
     result.plugin_data.content = b"%d %s\n%s" % (FORMAT_VERSION, kind.encode(), body)
-    if kind in (CALL, SCHEMA):
+    if kind in (CALL, SCHEMA, "start"):
         result.data_class = summary_pb2.DATA_CLASS_TENSOR
     return result
 

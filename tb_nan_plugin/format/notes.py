@@ -1,6 +1,6 @@
 """What the training process knows beyond the per-step numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from tb_nan_plugin.format.schema import Phase, Tensor
@@ -40,6 +40,8 @@ class Start:
     during: During = "training"  # `evaluate` and `predict` on their own record no steps
     epochs_from: int = 1  # the number that the trainer's progress bar gives its first epoch
     keras: bool = False  # whether `framework` is only Keras's backend, and advice is in `keras.ops`
+    worker: int = field(default=0, compare=False)  # These two are as in a schema.
+    recording: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

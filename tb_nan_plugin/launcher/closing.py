@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from tb_nan_plugin.diagnosis.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
+from tb_nan_plugin.format import files
 from tb_nan_plugin.launcher.launch import Orders
-from tb_nan_plugin.reading import files
 from tb_nan_plugin.reading.index import read_all
 
 _NOTHING = """\

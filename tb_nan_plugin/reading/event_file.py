@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,10 +12,10 @@ from tensorboard.compat.proto import event_pb2
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from tb_nan_plugin.diagnosis.ordinary import named
+from tb_nan_plugin.diagnosis.ordinary import is_held_out
 from tb_nan_plugin.format import block, documents, events, packed, pages, stats
 from tb_nan_plugin.format.events import Schema
-from tb_nan_plugin.format.notes import NOTE_TYPES, End, Note, Start
+from tb_nan_plugin.format.notes import NOTE_TYPES, End, Note, Start, Unrecorded
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
 from tb_nan_plugin.format.stats import FIELDS, Floats
 from tb_nan_plugin.format.timeline import Timeline
@@ -25,7 +26,6 @@ from tb_nan_plugin.reading.parts import FileBlock, Pager
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile, Records
 
 _CLOSING = f"{PLUGIN_NAME}/end"
-_HELD_OUT = "val|valid|validation|eval|evaluation|test"
 
 
 @dataclass
@@ -53,6 +53,7 @@ class EventFile:
         self._metadata = shared.metadata
         self._allowance = shared.allowance
         self._waiting: list[tuple[Schema, int]] = []  # each with its step
+        self._early: deque[Note] = deque()  # from before the file had its place
         self._pagers: dict[int, Pager] = {}
         self._end: End | None = None
 
@@ -71,7 +72,7 @@ class EventFile:
     def shows_training(self) -> bool:
         """Whether it has an ordinary loss or gradient norm that is not from an evaluation."""
         tensors = (tag.tensors[0] for tag in self._scalars.values())
-        trains = any(tensor.phase and not named(tensor, _HELD_OUT) for tensor in tensors)
+        trains = any(tensor.phase and not is_held_out(tensor) for tensor in tensors)
         return trains and self._folder != "validation"
 
     def read_some(self) -> None:
@@ -239,11 +240,17 @@ class EventFile:
         self._waiting = []
 
     def _take_note(self, note: Note) -> None:
-        self._take_waiting(note if isinstance(note, Start) else None)
+        start, writer = note if isinstance(note, Start) else None, self._writer
+        self._take_waiting(start)
         if isinstance(note, End):
             self._end = note
-        if self._writer.session:
-            self._attempts.add_note(self._writer.session, note)
+        self._early.append(note)
+        # A recording that broke off before its start is shown for that alone.
+        if not writer.session and isinstance(note, Start | Unrecorded):
+            identity = Schema((), 0, start.worker, start.recording) if start else Schema(())
+            self._attempts.open_session(writer, identity, note.step, start)
+        while writer.session and self._early:
+            self._attempts.add_note(writer.session, self._early.popleft())
 
     def _pager(self, schema: int, tensors: int) -> Pager:
         self._take_waiting()

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
-from tb_nan_plugin.reading import files
+from tb_nan_plugin.format import files
 from tb_nan_plugin.reading.run_log import RunLog
 from tb_nan_plugin.reading.search import find_runs
 from tb_nan_plugin.reading.trainings import introduce, is_series, parent, training_among

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tb_nan_plugin.diagnosis.findings import Damage
+from tb_nan_plugin.format import files
 from tb_nan_plugin.format.events import checksum, checksums
 from tb_nan_plugin.format.stats import Ints
-from tb_nan_plugin.reading import files
 
 MAX_RECORD_BYTES = 64 << 20
 CHUNK_BYTES = 1 << 20  # stays in the processor's cache while it is checked and cut up

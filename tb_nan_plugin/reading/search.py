@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tb_nan_plugin.reading import files
+from tb_nan_plugin.format import files
 
 _MAX_REMOTE_DEPTH = 32  # a remote filesystem does not tell us about link loops
 _SIDECARS = (".profile-empty", ".sagemaker-uploaded", "Zone.Identifier", ".dvc", ".crc", ".md5")

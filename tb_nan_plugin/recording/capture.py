@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
-from tb_nan_plugin.recording import log_file
+from tb_nan_plugin.format import files
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.names import unused
 
@@ -15,10 +15,10 @@ def capture(folder: str, step: int, worker: int, what: str, inputs: Arrays, stat
     """Returns a sentence for the verdict, about `what`, such as "The failing batch"."""
     stem = os.path.join(folder, f"step_{step}_worker_{worker}" if worker else f"step_{step}")
     try:
-        path = unused(stem, lambda name: log_file.exists(f"{name}.npz")) + ".npz"
+        path = unused(stem, lambda name: files.exists(f"{name}.npz")) + ".npz"
         buffer = io.BytesIO()
         np.savez(buffer, **{**inputs, **state})  # type: ignore[arg-type]
-        log_file.write_file(path, buffer.getvalue())
+        files.write(path, buffer.getvalue())
     except Exception as error:
         if not isinstance(error, OSError | MemoryError):
             raise_if_strict(error)

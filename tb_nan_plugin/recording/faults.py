@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 from tb_nan_plugin.diagnosis.strict import is_strict
 from tb_nan_plugin.diagnosis.verdict import NumericsError
-from tb_nan_plugin.recording import log_file
+from tb_nan_plugin.format import files
 from tb_nan_plugin.recording.messages import complain
 
 
@@ -67,7 +67,7 @@ class Faults:
         path = os.path.join(self._folder, f"fault_{secrets.token_hex(4)}.txt")
         lines = [f"{consequence}.\n", *traceback.format_exception(error)]
         try:
-            log_file.write_file(path, "".join(lines).encode(errors="backslashreplace"))
+            files.write(path, "".join(lines).encode(errors="backslashreplace"))
         except OSError:
             return ""
         return f" For a bug report, the traceback is in {path}."

@@ -11,7 +11,8 @@ import numpy as np
 
 from tb_nan_plugin.format import block, stats
 from tb_nan_plugin.format.events import Schema
-from tb_nan_plugin.format.notes import Hazard, Note, Remark, Start
+from tb_nan_plugin.format.files import is_remote
+from tb_nan_plugin.format.notes import Note, Remark
 from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats
@@ -19,7 +20,6 @@ from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.recording.backlog import Pending
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.log_file import is_remote
 from tb_nan_plugin.recording.log_writer import LogWriter
 from tb_nan_plugin.recording.privacy import POOLING, Privacy, Steps
 from tb_nan_plugin.recording.recent import Recent
@@ -278,22 +278,12 @@ class Journal:
         with self._thread_lock:
             thread, self._thread = self._thread, None
             retrying = self._log.waiting and not self._closed.is_set()
-            if self._steps or retrying or (self._notes and not self._awaits_first_step()):
+            if self._steps or retrying or self._notes:
                 self._thread = thread
                 return False
             self._release_exit()
             self._hurried.clear()
             return True
-
-    def _awaits_first_step(self) -> bool:
-        """While a first step compiles, its notes wait, since older readers need its schema."""
-        notes = list(self._notes)
-        return (
-            not self._schemas
-            and not self._hurried.is_set()
-            and any(isinstance(note, Start) and note.during == "training" for note in notes)
-            and all(isinstance(note, Start | Hazard | Remark) for note in notes)
-        )
 
 
 def _by_layout(taken: list[_Step]) -> Iterator[Steps]:

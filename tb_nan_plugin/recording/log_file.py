@@ -1,50 +1,14 @@
-"""Files on a local disk or an object store. Whatever goes wrong here is an OSError."""
+"""An event file on a local disk or an object store. Whatever goes wrong here is an OSError."""
 
 import contextlib
 import os
-import posixpath
-from collections.abc import Iterator
-from types import ModuleType
+
+from tb_nan_plugin.format import files
 
 # An object store moves a whole object for each write. An object is left once its uploads come to
 # this many times its size, which bounds the traffic, or once it is too large to keep in memory.
 TRAFFIC_FACTOR = 3
 MAX_OBJECT_BYTES = 16 << 20
-
-
-def is_remote(path: str) -> bool:
-    return "://" in path
-
-
-def exists(path: str) -> bool:
-    if not is_remote(path):
-        return os.path.exists(path)
-    with _filesystem(path) as filesystem:
-        return bool(filesystem.exists(path))
-
-
-def write_file(path: str, data: bytes) -> None:
-    """Writes a whole file, and makes its folder if need be."""
-    if not is_remote(path):
-        _LocalFile(path).append(data, sync=False)
-        return
-    with _filesystem(path) as filesystem:
-        filesystem.makedirs(posixpath.dirname(path))
-        with filesystem.GFile(path, "wb") as file:
-            file.write(data)
-
-
-@contextlib.contextmanager
-def _filesystem(path: str) -> Iterator[ModuleType]:
-    """TensorFlow's filesystem for the path if there is one, or else TensorBoard's."""
-    from tensorboard.compat import tf
-    from tensorboard.compat.tensorflow_stub.io import gfile
-
-    try:
-        schemes: list[str] = getattr(tf.io.gfile, "get_registered_schemes", list)()
-        yield tf.io.gfile if path.partition("://")[0] in schemes else gfile
-    except Exception as error:  # Each filesystem has errors of its own.
-        raise OSError(f"{path}: {error}") from error
 
 
 class LogFile:
@@ -57,7 +21,7 @@ class LogFile:
 
     @staticmethod
     def at(path: str) -> "LogFile":
-        return _RemoteFile(path) if is_remote(path) else _LocalFile(path)
+        return _RemoteFile(path) if files.is_remote(path) else _LocalFile(path)
 
     def append(self, data: bytes, *, sync: bool) -> None:
         raise NotImplementedError
@@ -106,7 +70,7 @@ class _RemoteFile(LogFile):
 
     def append(self, data: bytes, *, sync: bool) -> None:
         content = self._content + data
-        write_file(self.path, content)
+        files.write(self.path, content)
         self._content, self.size = content, len(content)
         self._uploaded += self.size
         self.spent = self._uploaded >= TRAFFIC_FACTOR * self.size or self.size > MAX_OBJECT_BYTES

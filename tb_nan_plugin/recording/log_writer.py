@@ -1,5 +1,6 @@
 """Gets one recording's records into event files, through full disks and deleted files."""
 
+import dataclasses
 import itertools
 import os
 import secrets
@@ -33,7 +34,7 @@ class LogWriter:
         name = f"events.out.tfevents.{seconds}.{fraction:06}.{socket.gethostname()}"
         self._stem = os.path.join(folder, f"{name}.{os.getpid()}.{next(_serial)}.numerics")
         self._recording = secrets.token_hex(8)  # not from `random`, which the user may seed
-        self._schemas: list[Schema] = []
+        self._schema_ids = itertools.count()
         self._preamble: list[Pending] = []  # the notes that every file repeats
         self._incoming: deque[Pending] = deque()
         self._backlog = Backlog()
@@ -49,13 +50,14 @@ class LogWriter:
         return bool(self._incoming or self._backlog.entries)
 
     def new_schema(self, tensors: tuple[Tensor, ...]) -> Schema:
-        self._schemas.append(Schema(tensors, len(self._schemas), self._worker, self._recording))
-        return self._schemas[-1]
+        return Schema(tensors, next(self._schema_ids), self._worker, self._recording)
 
     def put(self, entry: Pending) -> None:
         self._incoming.append(entry)
 
     def put_note(self, note: Note) -> None:
+        if isinstance(note, Start):
+            note = dataclasses.replace(note, worker=self._worker, recording=self._recording)
         entry = Pending(events.note_record(note, time.time()), note.step, note.step)
         self.put(entry)
         if isinstance(note, Start | Hazard):
@@ -123,9 +125,6 @@ class LogWriter:
                 needed.setdefault(entry.schema.id, (entry.schema, entry.first))
         records = []
         if not self._file.size:
-            if not needed:  # A file's notes follow its first schema.
-                schema = self._schemas[0] if self._schemas else self.new_schema(())
-                needed[schema.id] = (schema, entries[0].first)
             records.append(events.file_header(now))
             entries = list(dict.fromkeys(self._preamble + entries))
         for schema, step in needed.values():

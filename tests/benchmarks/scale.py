@@ -20,10 +20,10 @@ from pathlib import Path
 import numpy as np
 import tensorboard_data_server
 
-from tb_nan_plugin.format import block, stats
+from tb_nan_plugin.format import block, files, stats
 from tb_nan_plugin.format.pages import PageWriter
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.reading import files, queries
+from tb_nan_plugin.reading import queries
 from tb_nan_plugin.reading.index import read_all
 from tests import logs
 

@@ -49,9 +49,9 @@ def through_the_gate(timeline):
         sizes = sizes_of([timeline.tensors[column] for column in columns], frame.values)
         for step, values in zip(frame.steps.tolist(), sizes.T.tolist(), strict=True):
             spiked = gate.spikes(str(stage), Sizes(*values))
-            gate.add(str(stage), Sizes(*values), spiked=spiked, skipped=False)
+            _, alarmed = gate.add(str(stage), Sizes(*values), spiked=spiked)
             spikes |= {step} if spiked else set()
-            alarms |= {step} if gate.alarmed else set()
+            alarms |= {step} if alarmed else set()
     return sorted(spikes), sorted(alarms)
 
 

@@ -38,8 +38,8 @@ def through(gate, losses):
         spiked = gate.spikes("", sizes)
         assert spiked == (loss > gate.limits("").loss)
         skipped = spiked and gate.may_skip("")
-        gate.add("", sizes, spiked=spiked, skipped=skipped)
-        for key, holds in zip(found, (spiked, skipped, gate.alarmed), strict=True):
+        _, alarmed = gate.add("", sizes, spiked=spiked)
+        for key, holds in zip(found, (spiked, skipped, alarmed), strict=True):
             found[key] += [step] if holds else []
     return found
 

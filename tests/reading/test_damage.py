@@ -8,10 +8,10 @@ import pytest
 from tensorboard.compat.proto import event_pb2
 
 from tb_nan_plugin import load
-from tb_nan_plugin.format import events, stats
+from tb_nan_plugin.format import events, files, stats
 from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.reading import event_file, files, queries, records, run_log
+from tb_nan_plugin.reading import event_file, queries, records, run_log
 from tb_nan_plugin.reading.api import Run
 from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.index import read_all

@@ -8,10 +8,9 @@ import pytest
 from tb_nan_plugin.diagnosis import attempt, explain
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.diagnose import diagnose
-from tb_nan_plugin.format import block, events, stats
+from tb_nan_plugin.format import block, events, files, stats
 from tb_nan_plugin.format.notes import Birth, End, OddValues, Place, Replay, Rescue
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.reading import files
 from tb_nan_plugin.reading.index import read_all
 from tests import logs
 from tests.reading.trainings import (

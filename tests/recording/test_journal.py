@@ -15,12 +15,13 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin.diagnosis.warnings.spikes import HISTORY
-from tb_nan_plugin.format import stats
+from tb_nan_plugin.format import files, stats
 from tb_nan_plugin.format.notes import (
     End,
     Evaluation,
     Hazard,
     Place,
+    Remark,
     Replay,
     Rescue,
     Start,
@@ -28,7 +29,7 @@ from tb_nan_plugin.format.notes import (
 )
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading.index import read_all
-from tb_nan_plugin.recording import backlog, journal, log_file
+from tb_nan_plugin.recording import backlog, journal
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.layout import Layout
@@ -132,13 +133,13 @@ def test_a_deleted_log_comes_back_readable_and_says_what_is_missing(tmp_path):
 
 @pytest.mark.parametrize("scheme", ["ram", "memory"])
 def test_an_object_store_gets_each_byte_only_a_few_times(scheme, monkeypatch):
-    uploads, write_file = [], log_file.write_file
+    uploads, write_file = [], files.write
 
     def counting(path, data):
         uploads.append((path, len(data)))
         write_file(path, data)
 
-    monkeypatch.setattr(log_file, "write_file", counting)
+    monkeypatch.setattr(files, "write", counting)
     folder = f"{scheme}://{uuid.uuid4().hex}"
     with recording(folder) as log:
         train(log, range(1000), bad=[777])
@@ -152,9 +153,9 @@ def test_an_object_store_gets_each_byte_only_a_few_times(scheme, monkeypatch):
 @pytest.mark.parametrize("root", ["", "ram:/", "memory:/"])
 def test_a_whole_file_is_written_into_a_new_folder(root, tmp_path):
     path = f"{root}{tmp_path}/captures/step_3.npz"
-    assert not log_file.exists(path)
-    log_file.write_file(path, b"batch")
-    assert log_file.exists(path)
+    assert not files.exists(path)
+    files.write(path, b"batch")
+    assert files.exists(path)
 
 
 def test_notes_without_any_step_are_written(tmp_path):
@@ -164,6 +165,18 @@ def test_notes_without_any_step_are_written(tmp_path):
             log.note(note)
     timeline, steps, _ = read(tmp_path)
     assert (timeline.notes, steps) == (notes, [])
+
+
+def test_a_start_that_is_written_before_any_step_places_its_worker(tmp_path):
+    for worker in (1, 0):
+        with contextlib.closing(Journal(str(tmp_path), worker, lambda: None, Faults(""))) as log:
+            log.note(Remark(7, f"worker {worker} is early"))
+            log.flush()
+            log.note(Start(7, workers=2))
+            log.flush()
+            add(log, [7, 8])
+    timeline, steps, verdict = read(tmp_path)
+    assert (steps, len(verdict.attempts), len(timeline.notes_of(Remark))) == ([7, 8], 1, 2)
 
 
 def test_hurry_writes_without_waiting_for_the_clock(tmp_path):

@@ -111,7 +111,7 @@ def no_labels(step: Step, origin: Origin) -> Cause | None:
         return None
     # With accumulation a row joins several batches, so only a sum of 0 over 0 labels tells.
     some = [row for row in targets if row[stats.MIN] == IGNORED_LABEL and "int" in row.tensor.dtype]
-    if not ignored and not (some and birth.empty and "nll" in birth.type):
+    if not ignored and not (some and birth.empty and step.op.of_labels):
         return None
     return Cause(
         "division_by_zero" if divides else "empty_reduction",
@@ -168,7 +168,7 @@ def repeated_values(step: Step, origin: Origin) -> Cause | None:
     birth = step.birth
     if not birth or step.op.kind is not OpKind.DECOMPOSITION or not birth.backward:
         return None
-    values = "singular values" if "svd" in birth.type.lower() else "eigenvalues"
+    values = "singular values" if step.op.singular else "eigenvalues"
     return Cause(
         "repeated_values",
         f"{birth.type} in {subject(origin)} got a matrix with equal {values}, and its gradient "

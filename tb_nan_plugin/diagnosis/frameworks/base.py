@@ -54,6 +54,8 @@ class OpFacts:
     kind: OpKind
     domain: Domain | None = None
     argument: int = 0  # the position of the operand that `domain` is about, or of the divisor
+    singular: bool = False  # Of a decomposition: it is into singular values.
+    of_labels: bool = False  # Of a mean: it is over the labels that are not ignored.
 
 
 @dataclass(frozen=True)

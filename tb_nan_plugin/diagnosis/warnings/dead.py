@@ -12,7 +12,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.expected import LOOK_BACK
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.noise import OPENING_VALUES
-from tb_nan_plugin.diagnosis.ordinary import named
+from tb_nan_plugin.diagnosis.ordinary import is_held_out
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
 from tb_nan_plugin.diagnosis.warnings.gradients import NO_PROGRESS
 from tb_nan_plugin.diagnosis.wording import called, capital, listing, number, title
@@ -21,7 +21,6 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 
 DEAD_STEPS = 20  # in a row, up to the last: momentum may revive a unit that is off for fewer
-_HELD_OUT = "val|valid|validation|eval|test"
 _SOLVED = 1e-3  # a loss below this, and below this share of its start, has nothing left to learn
 _LITTLE_PROGRESS = 0.25  # times the opening loss
 _FLAT = 1e-3  # the most by which a stuck output moves; a sigmoid is this near 0 at a logit of -7
@@ -115,7 +114,7 @@ def _loss(course: Course, columns: list[int]) -> _LossLevels | None:
     """The training loss, if enough steps have run."""
     losses = [c for c in columns if course.tensors[c].phase == "loss"]
     tensors = course.tensors
-    for column in sorted(losses, key=lambda c: (tensors[c].plain, named(tensors[c], _HELD_OUT))):
+    for column in sorted(losses, key=lambda c: (tensors[c].plain, is_held_out(tensors[c]))):
         latest = finite_values(course.tail([column], DEAD_STEPS), stats.MAX)
         opening = finite_values(course.head([column], OPENING_VALUES), stats.MAX)
         if len(latest) == DEAD_STEPS and len(opening):

@@ -1,5 +1,6 @@
 """What the steps around a spike show: whose doing it is, and whether it left harm."""
 
+import enum
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,8 +35,6 @@ _VAST_GRADIENT = 30  # takes the place of `LEAP`, for a gradient norm
 _TINY = float(np.finfo(np.float32).tiny)
 
 REPAIR = "Repair or drop those examples."
-LOOK = "Look at that batch for a wrong label, or a value at which the loss is steep."
-_FIRST_REWARD = "the first reward"
 _LOWER = "Lower the learning rate."
 _SCHEDULE = "The learning rate had just risen: mend its schedule, or lower its peak."
 
@@ -47,6 +46,21 @@ class Reason:
     blames: Literal["batch", "weights", "planned", "new data", "unknown"]
     sentence: str
     advice: str = ""
+    names_first: bool = False  # It says what moved first.
+    is_first_reward: bool = False
+    is_about_examples: bool = False  # Its advice is to look for bad examples, or to mend them.
+
+
+class Planned(enum.Enum):
+    """What sets a batch apart by design, in words that follow "has"."""
+
+    RARE_CLASS = "a label of 1, which most lack: a rare class"
+    FIRST_REWARD = "the first reward"
+    SHORT = "less than half the usual number of values"
+
+    def reason(self, opening: str) -> Reason:
+        sentence = f"{opening} {self.value}."
+        return Reason("planned", sentence, _LOWER, is_first_reward=self is Planned.FIRST_REWARD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +161,7 @@ class Scene:
     @property
     def warns(self) -> bool:
         """It left harm that no new data explains, or is so large that it needs a look anyway."""
-        if _FIRST_REWARD in self.reason.sentence:  # The start says nothing of the loss to come.
+        if self.reason.is_first_reward:  # The start says nothing of the loss to come.
             return False
         if self.reason.blames == "planned":
             return any(self._past_the_start(loss, loss.settled) for loss in self._of("loss"))
@@ -164,23 +178,24 @@ class Scene:
     def reason(self) -> Reason:
         """It goes by inputs, losses, totals and the learning rate. `in_depth` adds the layers."""
         if self._leapt_inputs:
-            return Reason("batch", _moved(self._leapt_inputs[0], self.step), REPAIR)
+            moved = _moved(self._leapt_inputs[0], self.step)
+            return Reason("batch", moved, REPAIR, names_first=True, is_about_examples=True)
         if planned := planned_batch(self._course, self.step):
-            return Reason("planned", f"Its batch has {planned}.", _LOWER)
+            return planned.reason("Its batch has")
         back = self.leaping is not None and self.leaping.falls_back(1)
         rate = rate_rose(self._course, self.step)
         if rate and not back:
             return rate
         if self._built_up():
             if planned := planned_batch(self._course, self.step, LEVEL_STEPS):
-                return Reason("planned", f"It follows a batch that has {planned}.", _LOWER)
+                return planned.reason("It follows a batch that has")
             return Reason("weights", "It built up over several steps.", _LOWER)
         if back:
-            return Reason("batch", "The next step was ordinary, so its batch did it.", LOOK)
+            return _look("batch", "The next step was ordinary, so its batch did it.")
         if jump := self._weights_jumped():
             return jump
         if self.leaping is None or not len(self.leaping.after):
-            return Reason("unknown", "No later step shows whether its batch did it.", LOOK)
+            return _look("unknown", "No later step shows whether its batch did it.")
         if np.median(self.leaping.after) > 2 * self.leaping.value:
             return Reason("weights", "It went on rising, so the updates overshoot.", _LOWER)
         sentence = "It lasted, and no update before it was unusual: the data or the task changed."
@@ -190,7 +205,7 @@ class Scene:
     def in_depth(self) -> Reason:
         """The reason, with the layer or the attention logits that moved first, if any did."""
         reason = self.reason
-        if reason.blames == "planned" or reason.sentence.startswith("What moved first"):
+        if reason.blames == "planned" or reason.names_first:
             return reason
         first = next(iter(what_moved_first(self._course.timeline, self.step)), None)
         if first is None or first.tensor.phase not in ("activation", "weight"):
@@ -253,12 +268,12 @@ class Scene:
                     continue
                 sizes = f"from {number(norms[at])} to {number(norms[at + 1])}"
                 if at == own and changes[at] <= LEAP * self._plain_update():
-                    return Reason("batch", f"Its update threw the weights' norm {sizes}.", LOOK)
+                    return _look("batch", f"Its update threw the weights' norm {sizes}.")
                 if not self._trained_weights_moved(changes[at] / 2, otherwise=at < own):
                     continue
                 sentence = f"What moved first: the weights' norm went {sizes} at a stroke."
                 advice = "Lower the learning rate, unless something else changed the weights."
-                return Reason("weights", sentence, advice)
+                return Reason("weights", sentence, advice, names_first=True)
         return None
 
     def _trained_weights_moved(self, least: float, *, otherwise: bool) -> bool:
@@ -278,7 +293,7 @@ class Scene:
         return max(rates, default=0.0) * max((s.value for s in self._of("gradient")), default=0.0)
 
 
-def planned_batch(course: Course, step: int, steps: int = 1) -> str | None:
+def planned_batch(course: Course, step: int, steps: int = 1) -> Planned | None:
     """What sets apart, by design, the batch of `step` or one of so many up to it."""
     columns = course.select(lambda tensor: tensor.phase == "input" and not tensor.plain)
     frame = course.tail(columns, HISTORY, step)
@@ -288,12 +303,12 @@ def planned_batch(course: Course, step: int, steps: int = 1) -> str | None:
         if not len(before):
             continue
         if tensor.role == "target" and (np.median(before), lately.max()) == (0, 1):
-            return "a label of 1, which most lack: a rare class"
+            return Planned.RARE_CLASS
         if is_reward(tensor) and np.ptp(before) == 0 and (lately != before[0]).any():
-            return _FIRST_REWARD
+            return Planned.FIRST_REWARD
         counts = values[stats.SIZE]
         if column == columns[0] and 2 * counts[-steps:].min() < np.median(counts):
-            return "less than half the usual number of values"
+            return Planned.SHORT
     return None
 
 
@@ -313,8 +328,13 @@ def rate_rose(course: Course, step: int) -> Reason | None:
         if rates[peak] <= course.timeline.outline([column], int(steps[low]))[stats.MAX, 0]:
             return Reason("planned", f"The learning rate went back {sizes}.", _SCHEDULE)
         sentence = f"What moved first: the learning rate went {sizes} at step {steps[peak]}."
-        return Reason("weights", sentence, _SCHEDULE)
+        return Reason("weights", sentence, _SCHEDULE, names_first=True)
     return None
+
+
+def _look(blames: Literal["batch", "unknown"], sentence: str) -> Reason:
+    advice = "Look at that batch for a wrong label, or a value at which the loss is steep."
+    return Reason(blames, sentence, advice, is_about_examples=True)
 
 
 def _moved(series: Series, step: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.findings import MOST_SPIKES, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.noise import HISTORY
 from tb_nan_plugin.diagnosis.warnings.course import Course, joined
-from tb_nan_plugin.diagnosis.warnings.spike_reasons import AFTERMATH, LOOK, REPAIR, Reason, Scene
+from tb_nan_plugin.diagnosis.warnings.spike_reasons import AFTERMATH, REPAIR, Reason, Scene
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, spiking_steps
 from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
@@ -140,7 +140,7 @@ class Spikes:
         return places
 
     def _advice(self, reason: Reason, has_rows: bool) -> str:
-        if has_rows and reason.advice in (REPAIR, LOOK):
+        if has_rows and reason.is_about_examples:
             return REPAIR
         if any(tensor.phase == "clip" for tensor in self._course.tensors):
             return reason.advice

@@ -4,10 +4,13 @@ A name that has moved must not stop training. So importing this module never fai
 `missing_names` tells up front whether recording can work.
 """
 
+import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from tb_nan_plugin.recording import patches
 
 try:
     import tensorflow as tf
@@ -115,6 +118,19 @@ def unconverted(function: F) -> F:
     if hasattr(autograph, "autograph_artifact"):
         autograph.autograph_artifact(function)
     return function
+
+
+def patched(owner: Any, name: str, hook: patches.Hook) -> AbstractContextManager[None]:
+    """Threads that trace at the same time share one patch, so `hook` must suit them all."""
+
+    def wrap(original: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(original)
+        def replacement(*args: Any, **kwargs: Any) -> Any:
+            return hook(original, *args, **kwargs)
+
+        return unconverted(replacement)
+
+    return patches.shared(owner, name, wrap)
 
 
 def with_signature_of(function: Function, wrapper: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,12 +7,13 @@ from typing import Any
 
 from tb_nan_plugin.recording.keras.attributes import Attributes
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.patches import Hook
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of, written_by
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Variable
-from tb_nan_plugin.recording.tensorflow.base.patches import Hook, patched
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     FUNCTION_CALL,
     ConcreteFunction,
+    patched,
     tf,
     variable_writes,
 )

@@ -16,11 +16,11 @@ from tb_nan_plugin.recording.tensorflow.base.keras_private import (
     Variable,
     storage,
 )
-from tb_nan_plugin.recording.tensorflow.base.patches import patched
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
     in_xla,
     outer_graphs,
+    patched,
     tf,
 )
 from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable

@@ -19,8 +19,8 @@ from tb_nan_plugin.recording.jax.tracing.probes import GROUP
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.driver import Function
 from tb_nan_plugin.recording.keras.keras_private import Layer, Optimizer
-from tb_nan_plugin.recording.keras.shadowing import hooked
 from tb_nan_plugin.recording.names import unused
+from tb_nan_plugin.recording.patches import hooked
 
 
 class Marking(NamedTuple):

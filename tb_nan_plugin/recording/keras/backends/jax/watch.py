@@ -26,9 +26,9 @@ from tb_nan_plugin.recording.jax.tracing.probes import GROUP, MOST_REPEATS
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.jax.marks import Marking, marking
 from tb_nan_plugin.recording.keras.keras_private import Optimizer
-from tb_nan_plugin.recording.keras.shadowing import hooked
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.patches import hooked
 
 _LOST = "Some rows of an uncompiled step are not recorded"
 

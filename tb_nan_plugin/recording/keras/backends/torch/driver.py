@@ -21,8 +21,8 @@ from tb_nan_plugin.recording.keras.data import named_batch
 from tb_nan_plugin.recording.keras.driver import DURING, Function
 from tb_nan_plugin.recording.keras.initial_state import InitialState
 from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer
-from tb_nan_plugin.recording.keras.shadowing import hooked, in_this_process
 from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.patches import hooked, in_this_process
 from tb_nan_plugin.recording.torch.hooks.patches import Patch
 from tb_nan_plugin.recording.torch.loop.machine import State
 from tb_nan_plugin.recording.torch.measure.models import Models

@@ -11,8 +11,8 @@ from torch import nn
 from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.keras_private import storage
-from tb_nan_plugin.recording.keras.shadowing import shadowed
 from tb_nan_plugin.recording.names import unused
+from tb_nan_plugin.recording.patches import replaced
 from tb_nan_plugin.recording.torch.measure.models import Layer
 
 
@@ -76,5 +76,5 @@ class KerasLayer(Layer):
             raise NotReplayable("Keras would round the layer's inputs to float32 again")
         with contextlib.ExitStack() as stack:
             for target in keras_private.dtype_policies(self.module):
-                stack.enter_context(shadowed(*target, keras.DTypePolicy("float32")))
+                stack.enter_context(replaced(*target, keras.DTypePolicy("float32")))
             yield

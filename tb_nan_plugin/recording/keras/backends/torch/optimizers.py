@@ -12,7 +12,7 @@ from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, storage
 from tb_nan_plugin.recording.keras.schedules import has_users_schedule
-from tb_nan_plugin.recording.keras.shadowing import shadowed
+from tb_nan_plugin.recording.patches import replaced
 from tb_nan_plugin.recording.torch.hooks.optimizers import StandIn, parameters_of
 
 # The Monitor remembers an optimizer from one fit to the next by its stand-in.
@@ -52,7 +52,7 @@ class KerasOptimizer(StandIn):
             if has_users_schedule(inner):
                 if (rate := self.param_groups[0]["lr"]) is None:
                     raise NotReplayable("the update calls a learning rate schedule of your own")
-                stack.enter_context(shadowed(*keras_private.rate_computation(inner), lambda: rate))
+                stack.enter_context(replaced(*keras_private.rate_computation(inner), lambda: rate))
             inner.apply([inner.scale_loss(storage(v).grad) for v in variables], variables)
 
     def list_state(self) -> None:

@@ -11,7 +11,7 @@ from tb_nan_plugin.recording.keras.backends.torch.optimizers import stand_in_for
 from tb_nan_plugin.recording.keras.driver import Function
 from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, storage
 from tb_nan_plugin.recording.keras.schedules import RatesAhead, has_users_schedule
-from tb_nan_plugin.recording.keras.shadowing import hooked
+from tb_nan_plugin.recording.patches import hooked
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.loop.machine import Machine, State
 from tb_nan_plugin.recording.torch.loop.step.passes import Fate

@@ -1,5 +1,6 @@
 """Local and remote files behind one small interface. Every fault is an `OSError`."""
 
+import contextlib
 import glob
 import os
 import posixpath
@@ -39,6 +40,21 @@ def read(path: str, offset: int, length: int) -> bytes:
     with open(path, "rb", buffering=0) as file:
         file.seek(offset)
         return file.read(length)
+
+
+def write(path: str, data: bytes) -> None:
+    """Writes a new file whole, and makes its folder if need be. A write that fails leaves none."""
+    if is_remote(path):
+        _remote(path, lambda fs: _write_remote(fs, path, data))
+        return
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    try:
+        with open(path, "wb") as file:
+            file.write(data)
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.remove(path)
+        raise
 
 
 def exists(path: str) -> bool:
@@ -99,6 +115,12 @@ def _remote(path: str, action: Callable[[ModuleType], T]) -> T:
         return action(tf.io.gfile if path.partition("://")[0] in schemes else gfile)
     except Exception as error:  # Each filesystem has errors of its own.
         raise OSError(f"{path}: {error}") from error
+
+
+def _write_remote(fs: ModuleType, path: str, data: bytes) -> None:
+    fs.makedirs(posixpath.dirname(path))
+    with fs.GFile(path, "wb") as file:
+        file.write(data)
 
 
 def _read_remote(fs: ModuleType, path: str, offset: int, length: int) -> bytes:
