@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import get_args
 
 from tb_nan_plugin import __version__
-from tb_nan_plugin.diagnosis.report import printable, report
+from tb_nan_plugin.diagnosis.text.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.files import is_remote
 from tb_nan_plugin.format.schema import PHASES
@@ -20,7 +20,7 @@ from tb_nan_plugin.launcher.launch import launch
 from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
-from tb_nan_plugin.recording.options import Detail, OnFailure, OnSpike
+from tb_nan_plugin.recording.policy.options import Detail, OnFailure, OnSpike
 
 __all__ = ["main"]
 

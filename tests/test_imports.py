@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,13 +16,24 @@ ALLOWED = {
     "reading": {"format", "diagnosis"},
     "plugin": {"format", "diagnosis", "reading"},
     "recording": {"format", "diagnosis"},
-    "recording/keras": {"format", "diagnosis", "recording", "keras"},
+    "recording/keras_objects": {"format", "diagnosis", "recording", "keras"},
+    "recording/keras": {"format", "diagnosis", "recording", "recording/keras_objects", "keras"},
     "recording/keras/backends": {
-        *("format", "diagnosis", "recording", "recording/keras", "keras"),
+        *(
+            "format",
+            "diagnosis",
+            "recording",
+            "recording/keras_objects",
+            "recording/keras",
+            "keras",
+        ),
         *("recording/tensorflow", "recording/torch", "torch", "recording/jax", "jax"),
     },
-    "recording/tensorflow": {"format", "diagnosis", "recording", "recording/keras", "tensorflow"},
+    "recording/tensorflow": {
+        *("format", "diagnosis", "recording", "recording/keras_objects", "tensorflow")
+    },
     "launcher": {
+        "format",
         "diagnosis",
         "reading",
         "recording",
@@ -64,12 +76,26 @@ def test_a_part_imports_only_those_below_it(part):
     assert files and wrong == set()
 
 
-def test_pytorch_s_folders_import_only_those_before_them():
-    order = ["hooks", "measure", "guard", "replay", "loop"]
+LOWEST_FIRST = {
+    "torch": ["hooks", "measure", "guard", "interpreter", "step", "detect"],
+    "tensorflow": ["base", "measure", "tracing", "step", "guard", "interpreter"],
+    "jax": ["tracing", "step", "measure", "guard", "interpreter"],
+}
+
+
+@pytest.mark.parametrize("side", LOWEST_FIRST)
+def test_a_side_s_folders_import_only_those_before_them(side):
+    order, root = LOWEST_FIRST[side], PACKAGE / "recording" / side
+    assert {path.parent.name for path in root.glob("*/*.py")} == set(order)
     for place, folder in enumerate(order):
-        files = list((PACKAGE / "recording" / "torch" / folder).rglob("*.py"))
-        ours = (m.split(".") for path in files for m in imports(path) if ".recording.torch." in m)
-        assert {parts[3] for parts in ours} <= set(order[: place + 1])
+        named = (module for path in (root / folder).glob("*.py") for module in imports(path))
+        used = {module.split(".")[3] for module in named if f".recording.{side}." in module}
+        assert used <= set(order[: place + 1]), folder
+
+
+def test_no_folder_has_over_a_dozen_modules():
+    counts = Counter(path.parent for path in PACKAGE.rglob("[!_]*.py"))
+    assert [folder for folder, count in counts.items() if count > 12] == []
 
 
 def test_no_modules_import_each_other_in_a_circle():
@@ -88,4 +114,5 @@ def test_private_names_of_tensorflow_are_in_one_file():
         for path in PACKAGE.rglob("*.py")
         if any(name in path.read_text() for name in private)
     }
-    assert users <= {"tensorflow_private.py", "keras_private.py"}
+    # The sandbox only compares modules' names with those of the ones that write files.
+    assert users <= {"tensorflow_private.py", "keras_private.py", "tracing.py"}

@@ -8,8 +8,10 @@ from functools import cached_property
 
 from tb_nan_plugin.diagnosis import coverage, remarks
 from tb_nan_plugin.diagnosis.evaluations import FailingEvaluation, failing_evaluations
+from tb_nan_plugin.diagnosis.evidence.failing import Judge, first_failure, judge_of, undone_failures
+from tb_nan_plugin.diagnosis.evidence.ordinary import Curve
+from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.explain import explain
-from tb_nan_plugin.diagnosis.failing import Judge, first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import (
     Attempt,
     Damage,
@@ -19,9 +21,7 @@ from tb_nan_plugin.diagnosis.findings import (
     RunWarning,
     status_of,
 )
-from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.outcome import Stretch, neighbours, outcome, skips, stretches
-from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.warnings import warnings_in
 from tb_nan_plugin.diagnosis.warnings.course import Course

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.findings import Damage, RunWarning
+from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format.notes import End, Evaluation, Start, Unrecorded
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 

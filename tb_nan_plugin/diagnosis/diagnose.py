@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tb_nan_plugin.diagnosis import remarks
 from tb_nan_plugin.diagnosis.attempt import Examination
+from tb_nan_plugin.diagnosis.evidence.ordinary import Curve
 from tb_nan_plugin.diagnosis.findings import Attempt, Damage, Failure, RunWarning
-from tb_nan_plugin.diagnosis.ordinary import Curve
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 

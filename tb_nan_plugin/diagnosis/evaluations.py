@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import Found, Judge
+from tb_nan_plugin.diagnosis.evidence.failing import Found, Judge
+from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.findings import Outcome
-from tb_nan_plugin.diagnosis.step import Step
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import BadBatch, During, End, Evaluation, Sighting, Start
 from tb_nan_plugin.format.timeline import Timeline

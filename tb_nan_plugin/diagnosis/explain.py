@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from tb_nan_plugin.diagnosis import tried, wording
+from tb_nan_plugin.diagnosis import tried
 from tb_nan_plugin.diagnosis.causes import find_cause, gradients, operations
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.evidence.ordinary import is_held_out, named
+from tb_nan_plugin.diagnosis.evidence.origin import Origin, find_origin
+from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Tried, Unit, epoch_of_tag
-from tb_nan_plugin.diagnosis.ordinary import is_held_out, named
-from tb_nan_plugin.diagnosis.origin import Origin, find_origin
-from tb_nan_plugin.diagnosis.step import Row, Step
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
+from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Place, Rescue
 from tb_nan_plugin.format.schema import Tensor

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis import coverage
-from tb_nan_plugin.diagnosis.failing import Found, Judge, first_failure, suspects, undone_failures
+from tb_nan_plugin.diagnosis.evidence.failing import (
+    Found,
+    Judge,
+    first_failure,
+    suspects,
+    undone_failures,
+)
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS

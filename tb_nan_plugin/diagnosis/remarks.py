@@ -4,11 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.unknown import ADD_CALLBACK
-from tb_nan_plugin.diagnosis.failing import Judge, skipped_spikes, suspects, undone_failures
+from tb_nan_plugin.diagnosis.evidence.failing import (
+    Judge,
+    skipped_spikes,
+    suspects,
+    undone_failures,
+)
+from tb_nan_plugin.diagnosis.evidence.ordinary import skip_notes
 from tb_nan_plugin.diagnosis.findings import Failure, RunSpike, RunWarning
-from tb_nan_plugin.diagnosis.ordinary import skip_notes
+from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Remark, Replay, Rescue, Start
 from tb_nan_plugin.format.schema import Tensor

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tb_nan_plugin.diagnosis.causes.base import Cause
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format.notes import Maker, Replay, Trial, TrialKind
 
 _UNTRIED = "This advice is untried."

@@ -13,7 +13,7 @@ from tb_nan_plugin.diagnosis.findings import (
     public,
     status_of,
 )
-from tb_nan_plugin.diagnosis.report import report
+from tb_nan_plugin.diagnosis.text.report import report
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 
-from tb_nan_plugin.diagnosis.report import printable, report
+from tb_nan_plugin.diagnosis.text.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format import files
 from tb_nan_plugin.launcher.launch import Orders

@@ -13,8 +13,8 @@ from tb_nan_plugin.launcher.containment import contained
 from tb_nan_plugin.launcher.imports import after_import
 from tb_nan_plugin.launcher.launch import Orders
 from tb_nan_plugin.launcher.tripwire import Tripwire
-from tb_nan_plugin.recording import takeover
-from tb_nan_plugin.recording.options import Options, check_options
+from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy.options import Options, check_options
 
 if TYPE_CHECKING:
     from tb_nan_plugin.recording.torch.monitor import Watch

@@ -8,7 +8,7 @@ import time
 from tb_nan_plugin.diagnosis.strict import is_strict
 from tb_nan_plugin.plugin.trainings import RunSummary, listing_of, trainings_of
 from tb_nan_plugin.reading.index import Index
-from tb_nan_plugin.reading.queries.wire import Json
+from tb_nan_plugin.reading.queries.shared.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
 
 _LIST_EVERY_SECONDS = 0.5

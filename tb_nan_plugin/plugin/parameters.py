@@ -10,7 +10,7 @@ from werkzeug.wrappers import Request
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.reading.queries import View
-from tb_nan_plugin.reading.queries.wire import parse_id
+from tb_nan_plugin.reading.queries.shared.wire import parse_id
 
 MOST_BINS = 4000
 MOST_TENSORS = 64

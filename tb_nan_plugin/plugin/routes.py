@@ -16,7 +16,7 @@ from tb_nan_plugin.plugin import parameters
 from tb_nan_plugin.plugin.loader import Loader
 from tb_nan_plugin.reading import queries
 from tb_nan_plugin.reading.export import csv_pieces
-from tb_nan_plugin.reading.queries.wire import Json
+from tb_nan_plugin.reading.queries.shared.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tb_nan_plugin.diagnosis.phrases import ending, epoch_of, when
-from tb_nan_plugin.diagnosis.wording import capital
-from tb_nan_plugin.reading.queries.standing import State, leading_attempt, run_state
-from tb_nan_plugin.reading.queries.wire import Json
+from tb_nan_plugin.diagnosis.text.phrases import ending, epoch_of, when
+from tb_nan_plugin.diagnosis.text.wording import capital
+from tb_nan_plugin.reading.queries.shared.standing import State, leading_attempt, run_state
+from tb_nan_plugin.reading.queries.shared.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
 
 

@@ -12,16 +12,16 @@ from tensorboard.compat.proto import event_pb2
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from tb_nan_plugin.diagnosis.ordinary import is_held_out
+from tb_nan_plugin.diagnosis.evidence.ordinary import is_held_out
 from tb_nan_plugin.format import block, documents, events, packed, pages, stats
 from tb_nan_plugin.format.events import Schema
 from tb_nan_plugin.format.notes import NOTE_TYPES, End, Note, Start, Unrecorded
 from tb_nan_plugin.format.schema import PLUGIN_NAME, FormatError, NewerFormatError
 from tb_nan_plugin.format.stats import FIELDS, Floats
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.reading import plain, tags
 from tb_nan_plugin.reading.attempts import Attempts, Tag, Writer
 from tb_nan_plugin.reading.known_scalars import KnownScalars
+from tb_nan_plugin.reading.ordinary import plain, tags
 from tb_nan_plugin.reading.parts import FileBlock, Pager
 from tb_nan_plugin.reading.records import FOOTER, HEADER, RecordFile, Records
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.report import printable
+from tb_nan_plugin.diagnosis.text.report import printable
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER

@@ -12,8 +12,8 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto import event_pb2
 
 from tb_nan_plugin.format.schema import FormatError
-from tb_nan_plugin.reading import plain
 from tb_nan_plugin.reading.attempts import Tag
+from tb_nan_plugin.reading.ordinary import plain
 from tb_nan_plugin.reading.records import Records
 
 _TIME_FIELD, _STEP_FIELD = 0x09, 0x10

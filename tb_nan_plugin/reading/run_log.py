@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.diagnose import Relatives, diagnose
+from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, curves_of
 from tb_nan_plugin.diagnosis.findings import Damage, training_of
-from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline

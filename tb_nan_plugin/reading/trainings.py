@@ -7,8 +7,8 @@ import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 
 from tb_nan_plugin.diagnosis.diagnose import Relatives
+from tb_nan_plugin.diagnosis.evidence.ordinary import SERIES, Curve
 from tb_nan_plugin.diagnosis.findings import training_of
-from tb_nan_plugin.diagnosis.ordinary import SERIES, Curve
 from tb_nan_plugin.reading.run_log import RunLog
 
 # Lightning's logger and the Hugging Face Trainer's make a new folder each time that they start.

@@ -13,8 +13,8 @@ import numpy as np
 from tb_nan_plugin.format.notes import Replay, Rescue
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.blame.changes import Suspect
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.replay.changes import Suspect
 
 Arrays = Mapping[str, np.ndarray]
 

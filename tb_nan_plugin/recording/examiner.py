@@ -18,13 +18,13 @@ from tb_nan_plugin.recording.adapter import (
     Unsafe,
 )
 from tb_nan_plugin.recording.batches import Position, odd_values, unlabelled_rows
-from tb_nan_plugin.recording.blame.trials import UsualSizes, try_fixes
-from tb_nan_plugin.recording.capture import capture
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.journal import Journal
+from tb_nan_plugin.recording.log.capture import capture
+from tb_nan_plugin.recording.log.journal import Journal
 from tb_nan_plugin.recording.messages import say
-from tb_nan_plugin.recording.options import Options
-from tb_nan_plugin.recording.spikes import rows_that_carry
+from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.policy.spikes import rows_that_carry
+from tb_nan_plugin.recording.replay.trials import UsualSizes, try_fixes
 
 # A replay takes as long as some hundred steps, and a capture is as large as a checkpoint.
 MOST_REPLAYS = 20

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import Judge
+from tb_nan_plugin.diagnosis.evidence.failing import Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats, Ints

@@ -4,7 +4,7 @@ import contextlib
 import sys
 import warnings
 
-from tb_nan_plugin.diagnosis.report import printable
+from tb_nan_plugin.diagnosis.text.report import printable
 
 
 def say(text: str) -> None:

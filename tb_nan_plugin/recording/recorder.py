@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Collection, Iterable
 from collections.abc import Set as AbstractSet
 
-from tb_nan_plugin.diagnosis.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.evidence.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.frameworks import framework_for
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
 from tb_nan_plugin.format.notes import (
@@ -25,16 +25,16 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.decision import Decision, Examined, Step, decide
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import Options
-from tb_nan_plugin.recording.privacy import Privacy, counts_only
+from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
+from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.policy.sampling import Sampler
+from tb_nan_plugin.recording.policy.spikes import SpikeGate
+from tb_nan_plugin.recording.policy.stopping import ScriptStopped, Stopping, Wish
 from tb_nan_plugin.recording.reporter import Reporter
-from tb_nan_plugin.recording.sampling import Sampler
-from tb_nan_plugin.recording.spikes import SpikeGate
-from tb_nan_plugin.recording.stopping import ScriptStopped, Stopping, Wish
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")
 _begun: "weakref.WeakSet[Recorder]" = weakref.WeakSet()

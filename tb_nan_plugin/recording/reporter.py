@@ -7,18 +7,18 @@ from collections import Counter
 from typing import Literal
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
-from tb_nan_plugin.diagnosis.failing import first_failure, judge_of, undone_failures
+from tb_nan_plugin.diagnosis.evidence.failing import first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.outcome import LONG_FAILURE
-from tb_nan_plugin.diagnosis.report import printable, report
+from tb_nan_plugin.diagnosis.text.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format.notes import Hazard, Remark
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.journal import Journal
+from tb_nan_plugin.recording.log.journal import Journal
+from tb_nan_plugin.recording.log.privacy import Privacy
 from tb_nan_plugin.recording.messages import complain, say
-from tb_nan_plugin.recording.privacy import Privacy
 
 _MOST_SKIPS_TOLD = 10
 _REMINDER_GROWTH = 4  # Each reminder of a long failure comes when it is this many times as long.

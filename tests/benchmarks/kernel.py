@@ -5,8 +5,8 @@ import time
 import numpy as np
 import tensorflow as tf
 
-from tb_nan_plugin.recording.tensorflow import kernel
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import subject
+from tb_nan_plugin.recording.tensorflow import measure as kernel
+from tb_nan_plugin.recording.tensorflow.measure.subjects import subject
 
 SIZE, ROUNDS = 16 * 2**20, 100
 

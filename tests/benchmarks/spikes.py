@@ -21,7 +21,7 @@ from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, sizes_of
 from tb_nan_plugin.format.notes import Spike
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.recording.layout import Sizes
-from tb_nan_plugin.recording.spikes import SpikeGate
+from tb_nan_plugin.recording.policy.spikes import SpikeGate
 from tests.benchmarks.trainings import FAULTY, HEALTHY, TASK
 
 

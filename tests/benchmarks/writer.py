@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from tb_nan_plugin.recording import journal
-from tb_nan_plugin.recording.journal import Journal
+from tb_nan_plugin.recording.log import journal
+from tb_nan_plugin.recording.log.journal import Journal
 
 
 @contextlib.contextmanager

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tb_nan_plugin.diagnosis.causes import find_cause
-from tb_nan_plugin.diagnosis.failing import Found, judge_of
-from tb_nan_plugin.diagnosis.origin import find_origin
-from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.evidence.failing import Found, judge_of
+from tb_nan_plugin.diagnosis.evidence.origin import find_origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth, OptimizerFacts, Replay, RowName, Start
 from tb_nan_plugin.format.schema import Tensor

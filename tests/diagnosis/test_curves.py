@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from tb_nan_plugin.diagnosis.ordinary import curves_of
+from tb_nan_plugin.diagnosis.evidence.ordinary import curves_of
 from tb_nan_plugin.diagnosis.warnings import curves as rules
 from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.format.track import Frame
-from tb_nan_plugin.reading.tags import describe
+from tb_nan_plugin.reading.ordinary.tags import describe
 
 SEEDS = range(20)
 

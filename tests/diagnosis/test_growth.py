@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from tb_nan_plugin.diagnosis.growth import steady_growth
-from tb_nan_plugin.diagnosis.leaps import what_moved_first
+from tb_nan_plugin.diagnosis.evidence.growth import steady_growth
+from tb_nan_plugin.diagnosis.evidence.leaps import what_moved_first
 from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format import block, stats
 from tb_nan_plugin.format.notes import Spike, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER
-from tb_nan_plugin.recording.recent import Recent
+from tb_nan_plugin.recording.log.recent import Recent
 from tests.diagnosis.courses import LOSS, changed, noisy, timeline_of, warning_of
 
 LAYER = Tensor("mlp", "activation", layer="mlp")

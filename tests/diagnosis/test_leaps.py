@@ -1,6 +1,6 @@
 """What moved first, and which non-finite values are expected."""
 
-from tb_nan_plugin.diagnosis.leaps import what_moved_first
+from tb_nan_plugin.diagnosis.evidence.leaps import what_moved_first
 from tests.diagnosis.steps import INF, LAST, NAN, Run, variable
 
 

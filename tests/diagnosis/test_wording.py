@@ -2,7 +2,7 @@
 
 import pytest
 
-from tb_nan_plugin.diagnosis.wording import called, title
+from tb_nan_plugin.diagnosis.text.wording import called, title
 from tb_nan_plugin.format.schema import Tensor
 
 

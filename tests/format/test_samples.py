@@ -90,6 +90,16 @@ def test_a_loss_that_was_sighted_just_before_a_kill_is_read():
     assert (failure.step, failure.during) == (2, "training")
 
 
+def test_pooled_rows_and_a_file_with_no_schema_are_read():
+    runs = load(HERE / "version_1_pooled" / "single")
+    x = runs["fit/numerics"].series("x")
+    assert (x.step[np.isfinite(x.max)].tolist(), x.min[7], x.max[7], x.nan[10]) == ([7], 0, 7, 1)
+    failure = runs["evaluate/numerics"].verdict.failure
+    assert (failure.during, failure.examples) == ("validation", [10])
+    (path,) = (HERE / "version_1_pooled" / "single" / "evaluate").rglob("*.sample")
+    assert b"1 schema\n" not in path.read_bytes()
+
+
 def test_the_reader_in_the_formats_manual_agrees_with_ours():
     manual = (HERE.parent.parent / "docs" / "format.md").read_text()
     names = {}

@@ -128,6 +128,17 @@ def with_a_kill(folder):
     process.join()
 
 
+def with_batches_of_one(folder):
+    """The input is the step's number, and NaN in step 10. An evaluation alone comes first."""
+    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
+    model.compile(keras.optimizers.SGD(1e-4), "mse")
+    x, y = np.arange(12, dtype="float32")[:, None], np.ones((12, 1), "float32")
+    x[10] = np.nan
+    model.evaluate(x, y, 4, 0, callbacks=[tb_nan_plugin.NumericsCallback(f"{folder}/evaluate")])
+    callback = tb_nan_plugin.NumericsCallback(f"{folder}/fit", on_failure="skip")
+    model.fit(x, y, 1, 1, 0, [callback], shuffle=False)
+
+
 SAMPLES = {
     "": {
         "callback": with_the_callback,
@@ -137,6 +148,7 @@ SAMPLES = {
     },
     "_extended": {"attempts": with_attempts, "packed": with_a_packed_call},
     "_tried": {"spike": with_a_spike_and_trials, "killed": with_a_kill},
+    "_pooled": {"single": with_batches_of_one},
 }
 
 

@@ -16,8 +16,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from tb_nan_plugin import summary
 from tb_nan_plugin.jax import Monitor
 from tb_nan_plugin.recording.jax import initial_state, program, ran, session
+from tb_nan_plugin.recording.jax.interpreter import tape
 from tb_nan_plugin.recording.jax.measure import table
-from tb_nan_plugin.recording.jax.replay import tape
 from tb_nan_plugin.recording.jax.tracing import arguments, hooks
 from tests.jax.training import (
     ROW,

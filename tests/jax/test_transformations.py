@@ -11,7 +11,7 @@ from flax import linen as nn
 from jax import lax
 
 from tb_nan_plugin.jax import Monitor
-from tb_nan_plugin.recording.jax.replay import player
+from tb_nan_plugin.recording.jax.interpreter import player
 from tests.jax.training import (
     BATCH,
     ROW,

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tb_nan_plugin import load
-from tb_nan_plugin.diagnosis.report import lead
+from tb_nan_plugin.diagnosis.text.report import lead
 from tb_nan_plugin.format import events, stats
 from tb_nan_plugin.format.notes import End, Hazard, Start
 from tb_nan_plugin.format.schema import Tensor

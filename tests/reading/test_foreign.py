@@ -8,7 +8,7 @@ from tensorboard.compat.proto import event_pb2, types_pb2
 
 from tb_nan_plugin import load
 from tb_nan_plugin.format import events
-from tb_nan_plugin.reading.tags import describe
+from tb_nan_plugin.reading.ordinary.tags import describe
 from tests import logs
 
 STEPS, FAILURE = 1500, 1234  # more points than TensorBoard keeps of a tag

@@ -10,8 +10,9 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading import queries
 from tb_nan_plugin.reading.index import read_all
-from tb_nan_plugin.reading.queries import View, scan
-from tb_nan_plugin.reading.queries.wire import parse_id, tensor_id
+from tb_nan_plugin.reading.queries import View
+from tb_nan_plugin.reading.queries.shared import scan
+from tb_nan_plugin.reading.queries.shared.wire import parse_id, tensor_id
 from tests import logs
 from tests.plugin import stories
 

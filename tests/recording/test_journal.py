@@ -29,10 +29,10 @@ from tb_nan_plugin.format.notes import (
 )
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading.index import read_all
-from tb_nan_plugin.recording import backlog, journal
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.journal import Journal
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.log import backlog, journal
+from tb_nan_plugin.recording.log.journal import Journal
 
 LAYOUT = Layout([Tensor("scores", "activation"), Tensor("loss", "loss")], [[0], [1]])
 PATIENCE = 60  # seconds, which only a test that fails has to wait

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin import NumericsCallback
-from tb_nan_plugin.recording import journal
+from tb_nan_plugin.recording.log import journal
 from tests.scenarios.kit import check, data, regressor
 
 

@@ -62,7 +62,7 @@ print("tensorflow" in sys.modules)
 
 def test_tensorflow_is_recorded_with_no_pytorch(tmp_path):
     program = """
-from tests.recording.training import data, fit, regressor
+from tests.tensorflow.training import data, fit, regressor
 print(fit(regressor(), *data(bad=(2, 1)), sys.argv[1]).verdict.failure.cause)
 """
     assert python(("torch",), program, tmp_path).split() == ["bad_input"]

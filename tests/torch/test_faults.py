@@ -8,10 +8,10 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
+from tb_nan_plugin.recording.torch.detect.machine import Machine
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.patches import shielded
-from tb_nan_plugin.recording.torch.loop.machine import Machine
 from tb_nan_plugin.torch import Monitor
 from tests.torch.test_harmless import traces
 from tests.torch.training import adam, assert_same, batches, net, run_in, state_of, train

@@ -12,8 +12,8 @@ from torch import nn
 from torch.optim import optimizer as optimizers
 
 from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.loop.step.update import Update
 from tb_nan_plugin.recording.torch.measure import kernel
+from tb_nan_plugin.recording.torch.step.update import Update
 from tb_nan_plugin.torch import Monitor
 from tests.torch.training import (
     adam,

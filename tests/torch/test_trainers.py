@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from tb_nan_plugin import NumericsError
 from tb_nan_plugin.recording.torch import callback
-from tb_nan_plugin.recording.torch.loop.machine import Machine
+from tb_nan_plugin.recording.torch.detect.machine import Machine
 from tb_nan_plugin.torch import lightning as for_lightning
 from tb_nan_plugin.torch import transformers as for_transformers
 from tests.torch.failures import spoiled

@@ -14,8 +14,8 @@ from tb_nan_plugin.diagnosis.causes import (
     unknown,
 )
 from tb_nan_plugin.diagnosis.causes.base import Cause, Rule
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
 
 # The first rule that applies wins, so those that name a root come before those that name a symptom.
 _RULES: tuple[Rule, ...] = (

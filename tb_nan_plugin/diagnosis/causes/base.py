@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Row, Step
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 
 
 @dataclass(frozen=True)

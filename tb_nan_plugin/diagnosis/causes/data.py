@@ -1,9 +1,9 @@
 """Non-finite values that come in with the batch."""
 
-from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.base import Cause
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
+from tb_nan_plugin.diagnosis.text import wording
 
 _WEIGHTS = ("sample_weight", "class_weight", "weight", "weights")
 

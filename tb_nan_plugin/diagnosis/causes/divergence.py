@@ -8,13 +8,13 @@ from tb_nan_plugin.diagnosis.causes.base import Cause, clips, from_update
 from tb_nan_plugin.diagnosis.causes.outliers import Outlier, evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.causes.overflow import overflow_evidence, overflowed
 from tb_nan_plugin.diagnosis.causes.updates import THROWN, grown_outside, uses_lbfgs, weight_norms
+from tb_nan_plugin.diagnosis.evidence.growth import GROWN, usual_size
+from tb_nan_plugin.diagnosis.evidence.leaps import EXPLOSION, LEAP
+from tb_nan_plugin.diagnosis.evidence.noise import LEVEL_STEPS, OPENING_VALUES
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
-from tb_nan_plugin.diagnosis.growth import GROWN, usual_size
-from tb_nan_plugin.diagnosis.leaps import EXPLOSION, LEAP
-from tb_nan_plugin.diagnosis.noise import LEVEL_STEPS, OPENING_VALUES
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Row, Step
-from tb_nan_plugin.diagnosis.wording import number, title
+from tb_nan_plugin.diagnosis.text.wording import number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.stats import Floats, Ints

@@ -4,10 +4,10 @@ import math
 
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
-from tb_nan_plugin.diagnosis.limits import limits
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.evidence.limits import limits
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
 
 

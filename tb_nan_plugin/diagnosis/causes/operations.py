@@ -4,12 +4,12 @@ import math
 import re
 
 from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
+from tb_nan_plugin.diagnosis.evidence.limits import limits
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.frameworks.base import Domain, Framework, OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
-from tb_nan_plugin.diagnosis.limits import limits
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth
 

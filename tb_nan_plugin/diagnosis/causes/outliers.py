@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tb_nan_plugin.diagnosis.causes.updates import THROWN, weight_norms
-from tb_nan_plugin.diagnosis.growth import usual_size
-from tb_nan_plugin.diagnosis.leaps import LEAP
-from tb_nan_plugin.diagnosis.noise import OPENING_VALUES
-from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
+from tb_nan_plugin.diagnosis.evidence.growth import usual_size
+from tb_nan_plugin.diagnosis.evidence.leaps import LEAP
+from tb_nan_plugin.diagnosis.evidence.noise import OPENING_VALUES
+from tb_nan_plugin.diagnosis.evidence.step import Step
+from tb_nan_plugin.diagnosis.text.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Place
 from tb_nan_plugin.format.schema import Tensor

@@ -6,11 +6,11 @@ from dataclasses import replace
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
 from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.causes.updates import grown_outside
+from tb_nan_plugin.diagnosis.evidence.limits import limits
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
-from tb_nan_plugin.diagnosis.limits import limits
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import listing, number
+from tb_nan_plugin.diagnosis.text.wording import listing, number
 from tb_nan_plugin.format import stats
 
 _UNSCALED = 100  # as pixels are

@@ -3,11 +3,11 @@
 import math
 
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.evidence.limits import limits, saturation
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
-from tb_nan_plugin.diagnosis.limits import limits, saturation
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Row, Step
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.format.schema import Role

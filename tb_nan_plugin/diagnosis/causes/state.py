@@ -2,14 +2,14 @@
 
 import math
 
-from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.base import Cause, clips, from_update
 from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
+from tb_nan_plugin.diagnosis.evidence.limits import limits
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
-from tb_nan_plugin.diagnosis.limits import limits
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Row, Step
-from tb_nan_plugin.diagnosis.wording import listing, number
+from tb_nan_plugin.diagnosis.text import wording
+from tb_nan_plugin.diagnosis.text.wording import listing, number
 from tb_nan_plugin.format import stats
 
 

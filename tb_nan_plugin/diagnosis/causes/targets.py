@@ -7,11 +7,11 @@ import numpy as np
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.causes.divergence import blow_up
 from tb_nan_plugin.diagnosis.causes.overflow import overflowed
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import listing, number
+from tb_nan_plugin.diagnosis.text.wording import listing, number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import Timeline

@@ -1,9 +1,9 @@
 """No rule applies: say what to record next."""
 
-from tb_nan_plugin.diagnosis import wording
 from tb_nan_plugin.diagnosis.causes.base import Cause, subject
-from tb_nan_plugin.diagnosis.origin import Origin
-from tb_nan_plugin.diagnosis.step import Step
+from tb_nan_plugin.diagnosis.evidence.origin import Origin
+from tb_nan_plugin.diagnosis.evidence.step import Step
+from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format.notes import Place
 
 ADD_CALLBACK = (

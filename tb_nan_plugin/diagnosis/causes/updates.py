@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.step import Step
-from tb_nan_plugin.diagnosis.wording import number
+from tb_nan_plugin.diagnosis.evidence.step import Step
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats, Ints
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
+from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, named
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.ordinary import Curve, named
 from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, overflows
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import undone_failures
+from tb_nan_plugin.diagnosis.evidence.failing import undone_failures
+from tb_nan_plugin.diagnosis.evidence.growth import sample_of
+from tb_nan_plugin.diagnosis.evidence.noise import HISTORY, OPENING_VALUES
+from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, curves_of, is_reward
 from tb_nan_plugin.diagnosis.frameworks import framework_of
-from tb_nan_plugin.diagnosis.growth import sample_of
-from tb_nan_plugin.diagnosis.noise import HISTORY, OPENING_VALUES
-from tb_nan_plugin.diagnosis.ordinary import Curve, curves_of, is_reward
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Rescue, Start
 from tb_nan_plugin.format.stats import Floats, Ints

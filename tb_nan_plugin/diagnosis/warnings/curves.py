@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.expected import LOOK_BACK
+from tb_nan_plugin.diagnosis.evidence.expected import LOOK_BACK
+from tb_nan_plugin.diagnosis.evidence.leaps import what_moved_first
+from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, from_trainer, is_reward, named
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.leaps import what_moved_first
-from tb_nan_plugin.diagnosis.ordinary import Curve, from_trainer, is_reward, named
+from tb_nan_plugin.diagnosis.text.wording import capital, number, title
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.falls import (
     STAY,
@@ -18,7 +19,6 @@ from tb_nan_plugin.diagnosis.warnings.falls import (
     opening_level,
 )
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import rate_rose
-from tb_nan_plugin.diagnosis.wording import capital, number, title
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
 

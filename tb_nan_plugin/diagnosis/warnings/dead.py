@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.expected import LOOK_BACK
+from tb_nan_plugin.diagnosis.evidence.expected import LOOK_BACK
+from tb_nan_plugin.diagnosis.evidence.noise import OPENING_VALUES
+from tb_nan_plugin.diagnosis.evidence.ordinary import is_held_out
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.noise import OPENING_VALUES
-from tb_nan_plugin.diagnosis.ordinary import is_held_out
+from tb_nan_plugin.diagnosis.text.wording import called, capital, listing, number, title
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
 from tb_nan_plugin.diagnosis.warnings.gradients import NO_PROGRESS
-from tb_nan_plugin.diagnosis.wording import called, capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints

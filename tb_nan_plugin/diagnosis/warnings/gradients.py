@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.evidence.leaps import EXPLOSION, LEAP
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.leaps import EXPLOSION, LEAP
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import planned_batch
-from tb_nan_plugin.diagnosis.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import Test

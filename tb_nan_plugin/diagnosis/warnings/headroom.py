@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import judge_of
+from tb_nan_plugin.diagnosis.evidence.failing import judge_of
+from tb_nan_plugin.diagnosis.evidence.growth import GROWN
+from tb_nan_plugin.diagnosis.evidence.leaps import Leap, growths_in, lead_up
+from tb_nan_plugin.diagnosis.evidence.limits import limits, saturation
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.growth import GROWN
-from tb_nan_plugin.diagnosis.leaps import Leap, growths_in, lead_up
-from tb_nan_plugin.diagnosis.limits import limits, saturation
+from tb_nan_plugin.diagnosis.text.wording import called, capital, number
 from tb_nan_plugin.diagnosis.warnings.course import Course
-from tb_nan_plugin.diagnosis.wording import called, capital, number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats

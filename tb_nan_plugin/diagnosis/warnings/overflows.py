@@ -7,11 +7,11 @@ import numpy as np
 from tb_nan_plugin.diagnosis import tried
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.causes.operations import describe
+from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.frameworks.base import Framework
-from tb_nan_plugin.diagnosis.limits import limits
+from tb_nan_plugin.diagnosis.text.wording import called, capital, number
 from tb_nan_plugin.diagnosis.warnings.course import Course
-from tb_nan_plugin.diagnosis.wording import called, capital, number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay
 from tb_nan_plugin.format.schema import Tensor

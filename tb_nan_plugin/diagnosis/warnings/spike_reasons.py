@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.growth import usual_size
-from tb_nan_plugin.diagnosis.leaps import LEAP, Leap, what_moved_first
-from tb_nan_plugin.diagnosis.noise import (
+from tb_nan_plugin.diagnosis.evidence.growth import usual_size
+from tb_nan_plugin.diagnosis.evidence.leaps import LEAP, Leap, what_moved_first
+from tb_nan_plugin.diagnosis.evidence.noise import (
     HISTORY,
     LASTING,
     LEVEL_STEPS,
@@ -20,10 +20,10 @@ from tb_nan_plugin.diagnosis.noise import (
     rises,
     unit_of,
 )
-from tb_nan_plugin.diagnosis.ordinary import is_reward
+from tb_nan_plugin.diagnosis.evidence.ordinary import is_reward
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, sizes_of
-from tb_nan_plugin.diagnosis.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tb_nan_plugin.diagnosis.expected import LOOK_BACK
-from tb_nan_plugin.diagnosis.noise import (
+from tb_nan_plugin.diagnosis.evidence.expected import LOOK_BACK
+from tb_nan_plugin.diagnosis.evidence.noise import (
     GRADIENT_MARGIN,
     HISTORY,
     LASTING,

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.evidence.noise import HISTORY
 from tb_nan_plugin.diagnosis.findings import MOST_SPIKES, RunSpike, RunWarning
-from tb_nan_plugin.diagnosis.noise import HISTORY
+from tb_nan_plugin.diagnosis.text.wording import capital, listing, number, title
 from tb_nan_plugin.diagnosis.warnings.course import Course, joined
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import AFTERMATH, REPAIR, Reason, Scene
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, spiking_steps
-from tb_nan_plugin.diagnosis.wording import capital, listing, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Place, Spike
 

@@ -10,8 +10,8 @@ from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Part, Track
-from tb_nan_plugin.reading.queries.scan import View, page_cost
-from tb_nan_plugin.reading.queries.wire import Json, numbers, tensor_id
+from tb_nan_plugin.reading.queries.shared.scan import View, page_cost
+from tb_nan_plugin.reading.queries.shared.wire import Json, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
 
 PERCENTILES = (50, 90, 99, 100)

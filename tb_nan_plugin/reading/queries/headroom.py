@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.limits import limits, saturation
+from tb_nan_plugin.diagnosis.evidence.limits import limits, saturation
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import SETTINGS, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.reading.queries.wire import Json, tensor_id
+from tb_nan_plugin.reading.queries.shared.wire import Json, tensor_id
 
 
 def headroom(timeline: Timeline) -> list[Json]:

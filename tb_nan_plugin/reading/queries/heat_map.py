@@ -6,9 +6,9 @@ import dataclasses
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.reading.queries.judged import judged
-from tb_nan_plugin.reading.queries.scan import Extents, Scan, View
-from tb_nan_plugin.reading.queries.wire import Json, tensor_id, tensors_of
+from tb_nan_plugin.reading.queries.shared.judged import judged
+from tb_nan_plugin.reading.queries.shared.scan import Extents, Scan, View
+from tb_nan_plugin.reading.queries.shared.wire import Json, tensor_id, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
 MOST_CELLS = 600_000

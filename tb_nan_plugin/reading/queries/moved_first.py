@@ -1,8 +1,8 @@
 """The tensors that left their usual range on the way to a step, each with its recent sizes."""
 
-from tb_nan_plugin.diagnosis.leaps import lead_up, leaps_in
-from tb_nan_plugin.reading.queries.judged import judged
-from tb_nan_plugin.reading.queries.wire import Json, numbers, tensor_id
+from tb_nan_plugin.diagnosis.evidence.leaps import lead_up, leaps_in
+from tb_nan_plugin.reading.queries.shared.judged import judged
+from tb_nan_plugin.reading.queries.shared.wire import Json, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
 
 _MOST_MOVERS = 50

@@ -1,6 +1,6 @@
 """What the tab needs to know of a run before it draws: its attempts, and one of them in full."""
 
-from tb_nan_plugin.diagnosis import phrases, report, wording
+from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.findings import (
     Attempt,
     Failure,
@@ -10,20 +10,20 @@ from tb_nan_plugin.diagnosis.findings import (
     public,
 )
 from tb_nan_plugin.diagnosis.frameworks import framework_of
-from tb_nan_plugin.diagnosis.limits import limits
+from tb_nan_plugin.diagnosis.text import phrases, report, wording
 from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.queries.clipping import clipped_twin
 from tb_nan_plugin.reading.queries.headroom import headroom
-from tb_nan_plugin.reading.queries.judged import Judged, judged
-from tb_nan_plugin.reading.queries.samples import is_sampled
-from tb_nan_plugin.reading.queries.standing import (
+from tb_nan_plugin.reading.queries.shared.judged import Judged, judged
+from tb_nan_plugin.reading.queries.shared.samples import is_sampled
+from tb_nan_plugin.reading.queries.shared.standing import (
     attempt_state,
     headline,
     leading_attempt,
     run_state,
 )
-from tb_nan_plugin.reading.queries.wire import Json, describe, tensor_id, tensors_of
+from tb_nan_plugin.reading.queries.shared.wire import Json, describe, tensor_id, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
 

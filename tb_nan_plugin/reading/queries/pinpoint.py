@@ -7,10 +7,10 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.reading.queries.judged import Judged, judged
-from tb_nan_plugin.reading.queries.scan import View
 from tb_nan_plugin.reading.queries.series import series
-from tb_nan_plugin.reading.queries.wire import Json
+from tb_nan_plugin.reading.queries.shared.judged import Judged, judged
+from tb_nan_plugin.reading.queries.shared.scan import View
+from tb_nan_plugin.reading.queries.shared.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
 
 # Each names a field, and whether its highest (1) or its lowest value (-1) is meant.

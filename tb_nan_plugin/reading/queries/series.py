@@ -7,8 +7,8 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.reading.queries.scan import Extents, Piece, Scan, View
-from tb_nan_plugin.reading.queries.wire import Json, numbers, tensor_id
+from tb_nan_plugin.reading.queries.shared.scan import Extents, Piece, Scan, View
+from tb_nan_plugin.reading.queries.shared.wire import Json, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
 
 _SENT = {

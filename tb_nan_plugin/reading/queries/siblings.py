@@ -10,9 +10,9 @@ import numpy as np
 from tb_nan_plugin.format.notes import Epoch
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.reading.queries.scan import View
 from tb_nan_plugin.reading.queries.series import series
-from tb_nan_plugin.reading.queries.wire import Json, describe, tensor_id, tensors_of
+from tb_nan_plugin.reading.queries.shared.scan import View
+from tb_nan_plugin.reading.queries.shared.wire import Json, describe, tensor_id, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
 _MOST_CURVES = 16  # of one sibling

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import suspects
-from tb_nan_plugin.diagnosis.origin import find_origin
-from tb_nan_plugin.diagnosis.step import Row, Step
+from tb_nan_plugin.diagnosis.evidence.failing import suspects
+from tb_nan_plugin.diagnosis.evidence.origin import find_origin
+from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
-from tb_nan_plugin.reading.queries.judged import Judged, judged
-from tb_nan_plugin.reading.queries.samples import nearest_with_layers
-from tb_nan_plugin.reading.queries.scan import seek
-from tb_nan_plugin.reading.queries.wire import Json, describe, numbers, tensor_id
+from tb_nan_plugin.reading.queries.shared.judged import Judged, judged
+from tb_nan_plugin.reading.queries.shared.samples import nearest_with_layers
+from tb_nan_plugin.reading.queries.shared.scan import seek
+from tb_nan_plugin.reading.queries.shared.wire import Json, describe, numbers, tensor_id
 from tb_nan_plugin.reading.run_log import RunLog
 
 Span = tuple[int, int]

@@ -4,15 +4,15 @@ import dataclasses
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import suspects
+from tb_nan_plugin.diagnosis.evidence.failing import suspects
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Ints
 from tb_nan_plugin.format.timeline import FOREVER
-from tb_nan_plugin.reading.queries.judged import Judged, judged
-from tb_nan_plugin.reading.queries.scan import Extents, Grid, Piece, Scan, View, seek
-from tb_nan_plugin.reading.queries.wire import Json, numbers, tensors_of
+from tb_nan_plugin.reading.queries.shared.judged import Judged, judged
+from tb_nan_plugin.reading.queries.shared.scan import Extents, Grid, Piece, Scan, View, seek
+from tb_nan_plugin.reading.queries.shared.wire import Json, numbers, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
 

@@ -12,10 +12,10 @@ import jax
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.jax.program import NOT_CONCRETE, Program, Settings, StateNotFound
 from tb_nan_plugin.recording.jax.session import Session
+from tb_nan_plugin.recording.jax.step.plan import Hints
 from tb_nan_plugin.recording.jax.traces import Traces
 from tb_nan_plugin.recording.jax.tracing import arguments, hooks, libraries
 from tb_nan_plugin.recording.jax.tracing.arguments import Call, Choice, Form
-from tb_nan_plugin.recording.jax.tracing.plan import Hints
 from tb_nan_plugin.recording.messages import complain
 
 _DONATE = ("all", "all-except-first", "warn", "warn-except-first", "none")  # filter_jit's

@@ -11,7 +11,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.recording.jax.measure.arrays import on_host, statistics
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind
-from tb_nan_plugin.recording.updates import SAFE_GRADIENT
+from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 
 _COUNT = re.compile(r"(^|/)(step|iterations?)$|opt.*/count$")
 

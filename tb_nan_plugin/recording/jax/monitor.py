@@ -5,11 +5,11 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import Keywords, Path, check_options, takes_options
+from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -12,7 +12,7 @@ from jax.extend import core
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.faults import MeantForUser
-from tb_nan_plugin.recording.jax.handoff import handed_by
+from tb_nan_plugin.recording.jax.guard.handoff import handed_by
 from tb_nan_plugin.recording.jax.measure import step
 from tb_nan_plugin.recording.jax.measure.arrays import value_of
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth
@@ -20,10 +20,10 @@ from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.measure.table import Table
 from tb_nan_plugin.recording.jax.ran import Dispatched, Reruns
 from tb_nan_plugin.recording.jax.session import Session
+from tb_nan_plugin.recording.jax.step.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.traces import Traces, is_raised_by_user, result_paths
 from tb_nan_plugin.recording.jax.tracing import effects, refs
 from tb_nan_plugin.recording.jax.tracing.arguments import Form, Leaf, Static
-from tb_nan_plugin.recording.jax.tracing.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.tracing.state import Pairs
 
 # Of a device's memory. A larger state that is donated is not kept for a step longer.

@@ -14,22 +14,22 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Rescue
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, ReplayedSpike, Rows
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.jax.handoff import Handed
+from tb_nan_plugin.recording.jax.guard.handoff import Handed
 from tb_nan_plugin.recording.jax.initial_state import bad_among
+from tb_nan_plugin.recording.jax.interpreter import inspection
+from tb_nan_plugin.recording.jax.interpreter.inspection import Batch
+from tb_nan_plugin.recording.jax.interpreter.player import Script
 from tb_nan_plugin.recording.jax.measure import step as steps
 from tb_nan_plugin.recording.jax.measure.arrays import on_host, value_of
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth, Rewriter
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.measure.table import Measured, Table
-from tb_nan_plugin.recording.jax.replay import inspection
-from tb_nan_plugin.recording.jax.replay.inspection import Batch
-from tb_nan_plugin.recording.jax.replay.player import Script
+from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.jax.tracing import effects, ops
 from tb_nan_plugin.recording.jax.tracing.arguments import Static
 from tb_nan_plugin.recording.jax.tracing.ops import Op
-from tb_nan_plugin.recording.jax.tracing.plan import Plan
 from tb_nan_plugin.recording.jax.tracing.state import Kind
-from tb_nan_plugin.recording.updates import SAFE_GRADIENT
+from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 
 _AGAIN = Depth(layers=True, again=True)
 _COMPILE_QUICKLY = {"xla_backend_optimization_level": 0}  # It runs seldom, while training waits.

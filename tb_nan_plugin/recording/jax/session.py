@@ -16,20 +16,20 @@ from tb_nan_plugin.format.notes import During, Start
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.decision import Step
 from tb_nan_plugin.recording.jax import initial_state, summaries
-from tb_nan_plugin.recording.jax.handoff import Handed, Handoffs
+from tb_nan_plugin.recording.jax.guard.handoff import Handed, Handoffs
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.ran import Dispatched, Ran
+from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.jax.tracing import private
-from tb_nan_plugin.recording.jax.tracing.plan import Plan
 from tb_nan_plugin.recording.jax.unread import Unread
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.names import unused
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.decision import Step
+from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.policy.spikes import NO_LIMITS
 from tb_nan_plugin.recording.recorder import Recorder
-from tb_nan_plugin.recording.spikes import NO_LIMITS
 
 
 class _Processes:

@@ -12,13 +12,13 @@ from typing import Any
 
 import jax
 
+from tb_nan_plugin.recording.jax.step.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.tracing import hooks, libraries
 from tb_nan_plugin.recording.jax.tracing.arguments import Call, Form, Static, parameters_of
 from tb_nan_plugin.recording.jax.tracing.libraries import Library
-from tb_nan_plugin.recording.jax.tracing.plan import Hints, Plan, Trace
 from tb_nan_plugin.recording.jax.tracing.state import Path
-from tb_nan_plugin.recording.options import Options
-from tb_nan_plugin.recording.sandbox.tracing import traced_again
+from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.replay.sandbox.tracing import traced_again
 
 _NOT_THE_USERS = re.compile(r"[/\\]((site|dist)-packages|tb_nan_plugin)[/\\]")
 

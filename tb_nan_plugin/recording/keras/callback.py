@@ -10,16 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tb_nan_plugin.format.notes import During
-from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.data import position_in
 from tb_nan_plugin.recording.keras.driver import DURING
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model
 from tb_nan_plugin.recording.keras.steps import Steps
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import Keywords, Options, Path, check_options, takes_options
+from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy.options import (
+    Keywords,
+    Options,
+    Path,
+    check_options,
+    takes_options,
+)
 from tb_nan_plugin.recording.recorder import State, Unfinished
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.keras import keras_private
-from tb_nan_plugin.recording.keras.keras_private import Model
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Model
 from tb_nan_plugin.recording.summaries.calls import Arguments
 
 BATCH_PARTS = ("x", "y", "sample_weight")

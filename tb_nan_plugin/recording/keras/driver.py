@@ -8,8 +8,8 @@ import numpy as np
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model, Optimizer
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 
 DURING: dict[KerasStep, During] = {

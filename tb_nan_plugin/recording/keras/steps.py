@@ -10,10 +10,10 @@ from typing import Any
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.driver import Driver, Function
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model, Optimizer
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Unfinished
 
 

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, SupportsInt
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording import host
-from tb_nan_plugin.recording.summaries import writers
+from tb_nan_plugin.recording.summaries import host, writers
 from tb_nan_plugin.recording.summaries.calls import Arguments, SummaryCall
 
 # By framework, the class of its tensors. Its side has a module `summaries` with `record(request)`.

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
-from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.options import Keywords, Path, check_options, takes_options
+from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     Function,

@@ -11,8 +11,9 @@ from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.decision import Step
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.policy.decision import Step
+from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 from tb_nan_plugin.recording.recorder import State
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import Content, cells_of
@@ -20,11 +21,10 @@ from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep, Variable
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.replay.replayer import Call, Replayer
+from tb_nan_plugin.recording.tensorflow.interpreter.replayer import Call, Replayer
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
-from tb_nan_plugin.recording.updates import SAFE_GRADIENT
 
 
 class Ran:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.keras import initial_state
-from tb_nan_plugin.recording.keras.initial_state import InitialState
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.keras_objects import initial_state
+from tb_nan_plugin.recording.keras_objects.initial_state import InitialState
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.cells import local_values
@@ -19,7 +19,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, view
 from tb_nan_plugin.recording.tensorflow.guard.before import Snapshot
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
-from tb_nan_plugin.recording.tensorflow.kernel import devices
+from tb_nan_plugin.recording.tensorflow.measure import devices
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.tracer import Tracer
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Sampling

@@ -17,9 +17,9 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, uncon
 from tb_nan_plugin.recording.tensorflow.eager_step import eager_step
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
+from tb_nan_plugin.recording.tensorflow.interpreter.replayer import Call, Replayer
 from tb_nan_plugin.recording.tensorflow.nested_step import call_nested
 from tb_nan_plugin.recording.tensorflow.ran import Ran
-from tb_nan_plugin.recording.tensorflow.replay.replayer import Call, Replayer
 from tb_nan_plugin.recording.tensorflow.session import UNRECORDED, Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import (
     Arguments,

@@ -14,8 +14,8 @@ from tb_nan_plugin.recording.summaries.routing import Request
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import storage
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.kernel.flushing import Flusher, flusher_of
-from tb_nan_plugin.recording.tensorflow.kernel.packing import pack
+from tb_nan_plugin.recording.tensorflow.measure.flushing import Flusher, flusher_of
+from tb_nan_plugin.recording.tensorflow.measure.packing import pack
 from tb_nan_plugin.recording.tensorflow.tracing import calls, trace
 from tb_nan_plugin.recording.tensorflow.tracing.calls import SummaryCall
 

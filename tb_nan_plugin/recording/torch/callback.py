@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from torch import nn
 
-from tb_nan_plugin.recording import takeover
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.options import Keywords, Path, check_options, takes_options
+from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.torch.monitor import Watch
 
 if TYPE_CHECKING:

@@ -9,20 +9,20 @@ from torch import nn
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.recording import single_call
 from tb_nan_plugin.recording.adapter import Unsafe
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.hooks import devices
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
+from tb_nan_plugin.recording.torch.interpreter import inspection
+from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
+from tb_nan_plugin.recording.torch.interpreter.tape import Call, MicroBatch, Tape, tensors_in
+from tb_nan_plugin.recording.torch.interpreter.trials import with_suspect
 from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
 from tb_nan_plugin.recording.torch.measure.layers import named_arguments
 from tb_nan_plugin.recording.torch.measure.models import Models, named_models
 from tb_nan_plugin.recording.torch.measure.table import Layouts
 from tb_nan_plugin.recording.torch.measure.weights import Weights
 from tb_nan_plugin.recording.torch.monitor import Watch
-from tb_nan_plugin.recording.torch.replay import inspection
-from tb_nan_plugin.recording.torch.replay.player import TapedBatch
-from tb_nan_plugin.recording.torch.replay.tape import Call, MicroBatch, Tape, tensors_in
-from tb_nan_plugin.recording.torch.replay.trials import with_suspect
 
 
 def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:

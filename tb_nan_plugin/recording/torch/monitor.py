@@ -14,20 +14,26 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim import Optimizer
 
 import tb_nan_plugin.recording.torch.summaries  # noqa: F401  It must be there before a compiler is.
-from tb_nan_plugin.recording import takeover
-from tb_nan_plugin.recording.options import Keywords, Options, Path, check_options, takes_options
+from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy.options import (
+    Keywords,
+    Options,
+    Path,
+    check_options,
+    takes_options,
+)
+from tb_nan_plugin.recording.torch.detect.backward import Backward
+from tb_nan_plugin.recording.torch.detect.calls import Calls
+from tb_nan_plugin.recording.torch.detect.finder import Finder
+from tb_nan_plugin.recording.torch.detect.machine import Machine
+from tb_nan_plugin.recording.torch.detect.summaries import Summaries
 from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.loaders import LoaderHooks
 from tb_nan_plugin.recording.torch.hooks.patches import shielded_hook
 from tb_nan_plugin.recording.torch.hooks.updates import UpdateHooks
-from tb_nan_plugin.recording.torch.loop.backward import Backward
-from tb_nan_plugin.recording.torch.loop.calls import Calls
-from tb_nan_plugin.recording.torch.loop.finder import Finder
-from tb_nan_plugin.recording.torch.loop.machine import Machine
-from tb_nan_plugin.recording.torch.loop.step.job import Job
-from tb_nan_plugin.recording.torch.loop.summaries import Summaries
 from tb_nan_plugin.recording.torch.measure.models import Models, is_keras, named_models
+from tb_nan_plugin.recording.torch.step.job import Job
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

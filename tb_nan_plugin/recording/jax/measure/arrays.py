@@ -13,8 +13,8 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording import host
 from tb_nan_plugin.recording.jax.measure.kernel import SHRINK
+from tb_nan_plugin.recording.summaries import host
 from tb_nan_plugin.recording.summaries.calls import Extras
 
 # Beyond this power of a type's largest number, or its inverse, values are scaled to be squared.

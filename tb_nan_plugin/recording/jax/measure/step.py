@@ -9,10 +9,10 @@ from jax import lax
 from tb_nan_plugin.recording.jax.measure import kernel
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth, Reading, Rewriter
 from tb_nan_plugin.recording.jax.measure.table import Table
+from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Op
-from tb_nan_plugin.recording.jax.tracing.plan import Plan
-from tb_nan_plugin.recording.spikes import MOST_SKIPS_IN_A_ROW
+from tb_nan_plugin.recording.policy.spikes import MOST_SKIPS_IN_A_ROW
 
 
 class Limits(NamedTuple):

@@ -11,7 +11,7 @@ from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.jax.measure import kernel
 from tb_nan_plugin.recording.jax.measure.rewriter import Reading
-from tb_nan_plugin.recording.jax.tracing.plan import Plan
+from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.layout import Layout
 
 # The fields that are statistics as they are, or nearly, take the places of those.

@@ -15,7 +15,7 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.jax.tracing import private, refs
 from tb_nan_plugin.recording.jax.tracing.libraries import Library, RunLayer
 from tb_nan_plugin.recording.jax.tracing.primitives import Mark, grad_p, is_float, mark_p
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 
 LAYER_SCOPE = "layer:"
 

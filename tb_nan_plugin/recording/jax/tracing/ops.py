@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 from jax.extend import core
 
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.blame.source_lines import Frame, LineFinder, SourceLine
 from tb_nan_plugin.recording.jax.tracing import private
 from tb_nan_plugin.recording.jax.tracing.hooks import LAYER_SCOPE
 from tb_nan_plugin.recording.jax.tracing.primitives import grad_p, mark_p
+from tb_nan_plugin.recording.replay.source_lines import Frame, LineFinder, SourceLine
 
 T = TypeVar("T")
 

@@ -10,13 +10,13 @@ from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras import driver
 from tb_nan_plugin.recording.keras.driver import Function, RunBatches
-from tb_nan_plugin.recording.keras.keras_private import (
+from tb_nan_plugin.recording.keras_objects.keras_private import (
     KerasStep,
     Model,
     Optimizer,
     steps_per_execution,
 )
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 from tb_nan_plugin.recording.tensorflow.session import Session

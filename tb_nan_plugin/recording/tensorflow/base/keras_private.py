@@ -7,36 +7,42 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tb_nan_plugin.recording import updates
-from tb_nan_plugin.recording.keras.keras_private import DECAYS, backend, packages
-from tb_nan_plugin.recording.keras.keras_private import KerasStep as KerasStep
-from tb_nan_plugin.recording.keras.keras_private import Layer as Layer
-from tb_nan_plugin.recording.keras.keras_private import Model as Model
-from tb_nan_plugin.recording.keras.keras_private import Optimizer as Optimizer
-from tb_nan_plugin.recording.keras.keras_private import Target as Target
-from tb_nan_plugin.recording.keras.keras_private import Variable as Variable
-from tb_nan_plugin.recording.keras.keras_private import batches_seen as batches_seen
-from tb_nan_plugin.recording.keras.keras_private import built_variables as built_variables
-from tb_nan_plugin.recording.keras.keras_private import clipping as clipping
-from tb_nan_plugin.recording.keras.keras_private import inner as inner
-from tb_nan_plugin.recording.keras.keras_private import is_attention_softmax as is_attention_softmax
-from tb_nan_plugin.recording.keras.keras_private import is_layer as is_layer
-from tb_nan_plugin.recording.keras.keras_private import is_legacy as is_legacy
-from tb_nan_plugin.recording.keras.keras_private import is_model as is_model
-from tb_nan_plugin.recording.keras.keras_private import is_optimizer as is_optimizer
-from tb_nan_plugin.recording.keras.keras_private import is_recurrent as is_recurrent
-from tb_nan_plugin.recording.keras.keras_private import is_stock as is_stock
-from tb_nan_plugin.recording.keras.keras_private import layer_calls as layer_calls
-from tb_nan_plugin.recording.keras.keras_private import loss_calls as loss_calls
-from tb_nan_plugin.recording.keras.keras_private import loss_scale as loss_scale
-from tb_nan_plugin.recording.keras.keras_private import loss_scalings as loss_scalings
-from tb_nan_plugin.recording.keras.keras_private import optimizer_updates as optimizer_updates
-from tb_nan_plugin.recording.keras.keras_private import optimizer_variables as optimizer_variables
-from tb_nan_plugin.recording.keras.keras_private import own_weights as own_weights
-from tb_nan_plugin.recording.keras.keras_private import parts as parts
-from tb_nan_plugin.recording.keras.keras_private import rate_computation as rate_computation
-from tb_nan_plugin.recording.keras.keras_private import storage as storage
-from tb_nan_plugin.recording.keras.keras_private import sublayers as sublayers
+from tb_nan_plugin.recording.keras_objects.keras_private import DECAYS, backend, packages
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep as KerasStep
+from tb_nan_plugin.recording.keras_objects.keras_private import Layer as Layer
+from tb_nan_plugin.recording.keras_objects.keras_private import Model as Model
+from tb_nan_plugin.recording.keras_objects.keras_private import Optimizer as Optimizer
+from tb_nan_plugin.recording.keras_objects.keras_private import Target as Target
+from tb_nan_plugin.recording.keras_objects.keras_private import Variable as Variable
+from tb_nan_plugin.recording.keras_objects.keras_private import batches_seen as batches_seen
+from tb_nan_plugin.recording.keras_objects.keras_private import built_variables as built_variables
+from tb_nan_plugin.recording.keras_objects.keras_private import clipping as clipping
+from tb_nan_plugin.recording.keras_objects.keras_private import inner as inner
+from tb_nan_plugin.recording.keras_objects.keras_private import (
+    is_attention_softmax as is_attention_softmax,
+)
+from tb_nan_plugin.recording.keras_objects.keras_private import is_layer as is_layer
+from tb_nan_plugin.recording.keras_objects.keras_private import is_legacy as is_legacy
+from tb_nan_plugin.recording.keras_objects.keras_private import is_model as is_model
+from tb_nan_plugin.recording.keras_objects.keras_private import is_optimizer as is_optimizer
+from tb_nan_plugin.recording.keras_objects.keras_private import is_recurrent as is_recurrent
+from tb_nan_plugin.recording.keras_objects.keras_private import is_stock as is_stock
+from tb_nan_plugin.recording.keras_objects.keras_private import layer_calls as layer_calls
+from tb_nan_plugin.recording.keras_objects.keras_private import loss_calls as loss_calls
+from tb_nan_plugin.recording.keras_objects.keras_private import loss_scale as loss_scale
+from tb_nan_plugin.recording.keras_objects.keras_private import loss_scalings as loss_scalings
+from tb_nan_plugin.recording.keras_objects.keras_private import (
+    optimizer_updates as optimizer_updates,
+)
+from tb_nan_plugin.recording.keras_objects.keras_private import (
+    optimizer_variables as optimizer_variables,
+)
+from tb_nan_plugin.recording.keras_objects.keras_private import own_weights as own_weights
+from tb_nan_plugin.recording.keras_objects.keras_private import parts as parts
+from tb_nan_plugin.recording.keras_objects.keras_private import rate_computation as rate_computation
+from tb_nan_plugin.recording.keras_objects.keras_private import storage as storage
+from tb_nan_plugin.recording.keras_objects.keras_private import sublayers as sublayers
+from tb_nan_plugin.recording.policy import updates
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import Function, converted, tf
 
 Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices

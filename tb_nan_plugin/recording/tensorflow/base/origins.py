@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from tb_nan_plugin.recording.blame.source_lines import LineFinder, SourceLine
+from tb_nan_plugin.recording.replay.source_lines import LineFinder, SourceLine
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,

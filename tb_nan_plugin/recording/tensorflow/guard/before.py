@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from tb_nan_plugin.recording.keras.attributes import Attributes
+from tb_nan_plugin.recording.keras_objects.attributes import Attributes
 from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell, Cells, Content, on_the_host
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 
 MOST_COPIED_BYTES = 2 << 30  # A copy is held on its device, beside the variables.
 _LITTLE_BYTES = 1 << 20

@@ -11,8 +11,8 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS
 from tb_nan_plugin.recording.layout import Sizes
+from tb_nan_plugin.recording.policy.spikes import NO_LIMITS
 from tb_nan_plugin.recording.recorder import Recorder, State
-from tb_nan_plugin.recording.spikes import NO_LIMITS
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before, Snapshot

@@ -5,9 +5,9 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tb_nan_plugin.recording.keras.attributes import Attributes
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.keras_objects.attributes import Attributes
 from tb_nan_plugin.recording.patches import Hook
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of, written_by
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Variable
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (

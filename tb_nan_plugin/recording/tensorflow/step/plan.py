@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import Judge
+from tb_nan_plugin.diagnosis.evidence.failing import Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of, written_by

@@ -7,15 +7,15 @@ import numpy as np
 
 from tb_nan_plugin.format.schema import Trait
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.keras.keras_private import variable_name as variable_name
+from tb_nan_plugin.recording.keras_objects.keras_private import variable_name as variable_name
 from tb_nan_plugin.recording.summaries import calls
 from tb_nan_plugin.recording.summaries.calls import SummaryCall as SummaryCall
 from tb_nan_plugin.recording.summaries.calls import extras_of as extras_of
-from tb_nan_plugin.recording.tensorflow import kernel
+from tb_nan_plugin.recording.tensorflow import measure as kernel
 from tb_nan_plugin.recording.tensorflow.base import loss_graph
 from tb_nan_plugin.recording.tensorflow.base.keras_private import is_variable, storage
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import off_tape, tf
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import (
+from tb_nan_plugin.recording.tensorflow.measure.subjects import (
     Measurable,
     Subject,
     is_measurable,

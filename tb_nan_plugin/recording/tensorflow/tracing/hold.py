@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.failing import HOPELESS_SCALE, Judge
+from tb_nan_plugin.diagnosis.evidence.failing import HOPELESS_SCALE, Judge
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.layout import Sizes
+from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT, SAFE_LEARNING_RATE
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell, cells_of, written_by
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Optimizer, Variable
@@ -27,7 +28,6 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace
 from tb_nan_plugin.recording.tensorflow.tracing.weights import Weights
-from tb_nan_plugin.recording.updates import SAFE_GRADIENT, SAFE_LEARNING_RATE
 
 _NO_LIMITS = np.full(stats.FIELDS, math.inf)
 

@@ -6,15 +6,15 @@ from typing import Any
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.log.privacy import traits_of_input
 from tb_nan_plugin.recording.patches import Hook
-from tb_nan_plugin.recording.privacy import traits_of_input
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of, local_values, written_by
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.base.origins import Body, GradientCall
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import Function, patched, tf
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
+from tb_nan_plugin.recording.tensorflow.measure.subjects import is_measurable
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Gate, Holds
 from tb_nan_plugin.recording.tensorflow.tracing.layers import LayerHooks
 from tb_nan_plugin.recording.tensorflow.tracing.measuring import Slots

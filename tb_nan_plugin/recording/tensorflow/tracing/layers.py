@@ -12,7 +12,7 @@ from tb_nan_plugin.recording.tensorflow.base.graph_walk import RESHAPES, is_symb
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Layer
 from tb_nan_plugin.recording.tensorflow.base.origins import InLayer
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import is_taped, tf
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
+from tb_nan_plugin.recording.tensorflow.measure.subjects import is_measurable
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.tensorflow import kernel
+from tb_nan_plugin.recording.tensorflow import measure as kernel
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import (
     RESHAPES,
     components,
@@ -18,7 +18,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     scratch_variable,
     tf,
 )
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import Subject, subject
+from tb_nan_plugin.recording.tensorflow.measure.subjects import Subject, subject
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 
 Slots = dict[Probe, int]  # each probe's row in a table of measurements

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tb_nan_plugin.format.schema import Phase, Role, Tensor
-from tb_nan_plugin.recording.keras.schedules import RatesAhead, has_users_schedule
+from tb_nan_plugin.recording.keras_objects.schedules import RatesAhead, has_users_schedule
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, components
@@ -23,7 +23,7 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     patched,
     tf,
 )
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import is_measurable
+from tb_nan_plugin.recording.tensorflow.measure.subjects import is_measurable
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.hold import Holds, Update
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe

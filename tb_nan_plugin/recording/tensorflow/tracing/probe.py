@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import Extras, Measurable
+from tb_nan_plugin.recording.tensorflow.measure.subjects import Extras, Measurable
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from tb_nan_plugin.format.schema import Key, Phase, Tensor
 from tb_nan_plugin.recording.names import unused
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Layer, Model

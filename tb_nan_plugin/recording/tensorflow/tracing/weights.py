@@ -11,7 +11,7 @@ from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import local_values
 from tb_nan_plugin.recording.tensorflow.base.keras_private import Layer, Variable, storage
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.kernel.subjects import read
+from tb_nan_plugin.recording.tensorflow.measure.subjects import read
 from tb_nan_plugin.recording.tensorflow.tracing import calls
 from tb_nan_plugin.recording.tensorflow.tracing.probe import Probe
 from tb_nan_plugin.recording.tensorflow.tracing.trace import Trace

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from tb_nan_plugin.recording.sandbox import states
-from tb_nan_plugin.recording.sandbox.packages import is_users_module
+from tb_nan_plugin.recording.replay.sandbox import states
+from tb_nan_plugin.recording.replay.sandbox.packages import is_users_module
 from tb_nan_plugin.recording.torch.measure.models import Layer
 
 Numbers = torch.Tensor | np.ndarray

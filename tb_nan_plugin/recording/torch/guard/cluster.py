@@ -9,7 +9,7 @@ from torch import distributed
 
 from tb_nan_plugin.recording.adapter import Ballot
 from tb_nan_plugin.recording.faults import MeantForUser
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.torch.hooks import private
 
 # After a backward pass that exchanged gradients, every rank is known to have made its Monitor.

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from tb_nan_plugin.recording.sandbox import bytecode, states
-from tb_nan_plugin.recording.sandbox.packages import is_users
+from tb_nan_plugin.recording.replay.sandbox import bytecode, states
+from tb_nan_plugin.recording.replay.sandbox.packages import is_users
 from tb_nan_plugin.recording.torch.guard.attributes import Attribute, Numbers, write_holders
 from tb_nan_plugin.recording.torch.measure import kernel
 

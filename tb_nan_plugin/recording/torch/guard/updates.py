@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch.optim import Optimizer
 
-from tb_nan_plugin.recording import updates
+from tb_nan_plugin.recording.policy import updates
 from tb_nan_plugin.recording.torch.guard.copies import Copies, fits, plain_parts
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.contents import Contents

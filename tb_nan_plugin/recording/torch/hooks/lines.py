@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from types import FrameType
 
-from tb_nan_plugin.recording.blame.source_lines import Frame, LineFinder, SourceLine
+from tb_nan_plugin.recording.replay.source_lines import Frame, LineFinder, SourceLine
 
-_REPLAY = os.path.join(os.path.dirname(os.path.dirname(__file__)), "replay")
+_REPLAY = os.path.join(os.path.dirname(os.path.dirname(__file__)), "interpreter")
 _REPLAY_ENTRIES = ("play", "birth_in_update")
 _TELLING = tuple(
     os.sep + os.path.join("torch", *part)

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from tb_nan_plugin.format.schema import Trait
-from tb_nan_plugin.recording.blame.source_lines import SourceLine
+from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, CallHooks, Kwargs
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line

@@ -13,8 +13,8 @@ from typing import TypeVar
 import torch
 
 from tb_nan_plugin.format.schema import Role, Trait
-from tb_nan_plugin.recording.blame.source_lines import SourceLine
-from tb_nan_plugin.recording.privacy import traits_of_input
+from tb_nan_plugin.recording.log.privacy import traits_of_input
+from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs
 from tb_nan_plugin.recording.torch.measure import kernel

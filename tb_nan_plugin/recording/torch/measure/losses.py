@@ -13,7 +13,7 @@ from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format.schema import Role, Trait
-from tb_nan_plugin.recording.blame.source_lines import SourceLine
+from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs
 from tb_nan_plugin.recording.torch.hooks.patches import Function

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from tb_nan_plugin.recording.names import unused
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.torch.hooks import private
 
 

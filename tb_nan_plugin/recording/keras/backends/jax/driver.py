@@ -18,17 +18,23 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
 from tb_nan_plugin.recording.jax.measure.arrays import statistics
 from tb_nan_plugin.recording.jax.session import Session
-from tb_nan_plugin.recording.jax.tracing.plan import Hints
+from tb_nan_plugin.recording.jax.step.plan import Hints
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
-from tb_nan_plugin.recording.keras import driver, keras_private
+from tb_nan_plugin.recording.keras import driver
 from tb_nan_plugin.recording.keras.backends.jax.marks import Marking, marking
 from tb_nan_plugin.recording.keras.backends.jax.names import STATE, Names
 from tb_nan_plugin.recording.keras.backends.jax.uncompiled import Uncompiled
 from tb_nan_plugin.recording.keras.data import has_parts
 from tb_nan_plugin.recording.keras.driver import DURING, Function, RunBatches
-from tb_nan_plugin.recording.keras.initial_state import InitialState
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer, Variable
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.initial_state import InitialState
+from tb_nan_plugin.recording.keras_objects.keras_private import (
+    KerasStep,
+    Model,
+    Optimizer,
+    Variable,
+)
+from tb_nan_plugin.recording.policy.options import Options
 
 # Takes the state and a batch, and returns the step's result. It hands the next state to `Keep`.
 Keep = Callable[[Any], None]

@@ -11,14 +11,14 @@ import jax
 import jax.numpy as jnp
 
 from tb_nan_plugin.format.schema import Tensor, Trait
+from tb_nan_plugin.recording.jax.step.probes import GROUP
 from tb_nan_plugin.recording.jax.summaries import Marker
 from tb_nan_plugin.recording.jax.tracing import hooks
 from tb_nan_plugin.recording.jax.tracing.libraries import RunLayer
 from tb_nan_plugin.recording.jax.tracing.primitives import Mark, is_float
-from tb_nan_plugin.recording.jax.tracing.probes import GROUP
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.driver import Function
-from tb_nan_plugin.recording.keras.keras_private import Layer, Optimizer
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Layer, Optimizer
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.patches import hooked
 

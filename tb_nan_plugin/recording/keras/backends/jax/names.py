@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from tb_nan_plugin.recording.jax.tracing.state import Path
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.data import BATCH_PARTS
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Layer, Model
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Layer, Model
 
 _WEIGHTS = ("trainable_variables", "non_trainable_variables")
 STATE: dict[KerasStep, tuple[str, ...]] = {

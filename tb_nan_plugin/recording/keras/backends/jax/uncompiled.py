@@ -17,25 +17,25 @@ from tb_nan_plugin.format.notes import Rescue, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike, Rows
 from tb_nan_plugin.recording.jax import initial_state
+from tb_nan_plugin.recording.jax.interpreter import inspection
+from tb_nan_plugin.recording.jax.interpreter.inspection import Batch
+from tb_nan_plugin.recording.jax.interpreter.player import Script
 from tb_nan_plugin.recording.jax.measure.arrays import on_host
 from tb_nan_plugin.recording.jax.ran import Reruns
-from tb_nan_plugin.recording.jax.replay import inspection
-from tb_nan_plugin.recording.jax.replay.inspection import Batch
-from tb_nan_plugin.recording.jax.replay.player import Script
 from tb_nan_plugin.recording.jax.session import Session
+from tb_nan_plugin.recording.jax.step.plan import SLOT_ROW, Hints, result_row, weight_row
+from tb_nan_plugin.recording.jax.step.probes import GROUP, input_role
 from tb_nan_plugin.recording.jax.traces import plan_anew
 from tb_nan_plugin.recording.jax.tracing import hooks
-from tb_nan_plugin.recording.jax.tracing.plan import SLOT_ROW, Hints, result_row, weight_row
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
-from tb_nan_plugin.recording.jax.tracing.probes import GROUP, input_role
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.jax.names import Names
 from tb_nan_plugin.recording.keras.backends.jax.watch import Watch, is_numeric
 from tb_nan_plugin.recording.keras.driver import Function
-from tb_nan_plugin.recording.keras.keras_private import Model, Optimizer
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Model, Optimizer
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.updates import SAFE_GRADIENT
+from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 
 _LOST = "A step was not recorded"
 _KINDS = (Kind.TRAINED, Kind.UNTRAINED, Kind.SLOT, Kind.OTHER)  # of the parts of a training state

@@ -20,15 +20,15 @@ from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.jax import summaries
 from tb_nan_plugin.recording.jax.measure import kernel
 from tb_nan_plugin.recording.jax.measure.arrays import statistics
+from tb_nan_plugin.recording.jax.step.probes import GROUP, MOST_REPEATS
 from tb_nan_plugin.recording.jax.tracing import hooks, private
 from tb_nan_plugin.recording.jax.tracing.primitives import Mark
-from tb_nan_plugin.recording.jax.tracing.probes import GROUP, MOST_REPEATS
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.jax.marks import Marking, marking
-from tb_nan_plugin.recording.keras.keras_private import Optimizer
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Optimizer
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.options import Options
 from tb_nan_plugin.recording.patches import hooked
+from tb_nan_plugin.recording.policy.options import Options
 
 _LOST = "Some rows of an uncompiled step are not recorded"
 

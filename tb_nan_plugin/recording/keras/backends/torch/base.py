@@ -12,8 +12,8 @@ import torch
 
 from tb_nan_plugin.recording.keras import driver
 from tb_nan_plugin.recording.keras.driver import Function, RunBatches
-from tb_nan_plugin.recording.keras.initial_state import InitialState
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Variable, storage
+from tb_nan_plugin.recording.keras_objects.initial_state import InitialState
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model, Variable, storage
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 

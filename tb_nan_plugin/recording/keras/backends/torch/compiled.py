@@ -12,8 +12,6 @@ from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.decision import Step
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.torch.base import TorchDriver, norm_of
 from tb_nan_plugin.recording.keras.backends.torch.rows import (
     BatchLoss,
@@ -24,10 +22,12 @@ from tb_nan_plugin.recording.keras.backends.torch.rows import (
 from tb_nan_plugin.recording.keras.backends.torch.state import Everything
 from tb_nan_plugin.recording.keras.data import named_batch
 from tb_nan_plugin.recording.keras.driver import DURING, Function
-from tb_nan_plugin.recording.keras.initial_state import InitialState
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.initial_state import InitialState
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model, Optimizer
 from tb_nan_plugin.recording.layout import Layout
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.decision import Step
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
 from tb_nan_plugin.recording.torch.guard.copies import as_array

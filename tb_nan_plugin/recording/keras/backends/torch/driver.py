@@ -11,7 +11,7 @@ from tb_nan_plugin.diagnosis.frameworks.keras import ADVICE
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording import recorder
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.keras import driver, keras_private
+from tb_nan_plugin.recording.keras import driver
 from tb_nan_plugin.recording.keras.backends.torch.base import TorchDriver, norm_of
 from tb_nan_plugin.recording.keras.backends.torch.compiled import CompiledDriver
 from tb_nan_plugin.recording.keras.backends.torch.layers import kind_of
@@ -19,12 +19,13 @@ from tb_nan_plugin.recording.keras.backends.torch.state import Assigned
 from tb_nan_plugin.recording.keras.backends.torch.updates import Updates
 from tb_nan_plugin.recording.keras.data import named_batch
 from tb_nan_plugin.recording.keras.driver import DURING, Function
-from tb_nan_plugin.recording.keras.initial_state import InitialState
-from tb_nan_plugin.recording.keras.keras_private import KerasStep, Model, Optimizer
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.initial_state import InitialState
+from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model, Optimizer
 from tb_nan_plugin.recording.patches import hooked, in_this_process
+from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.torch.detect.machine import State
 from tb_nan_plugin.recording.torch.hooks.patches import Patch
-from tb_nan_plugin.recording.torch.loop.machine import State
 from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.monitor import Watch
 

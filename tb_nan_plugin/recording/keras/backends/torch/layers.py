@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from tb_nan_plugin.recording.adapter import NotReplayable
-from tb_nan_plugin.recording.keras import keras_private
-from tb_nan_plugin.recording.keras.keras_private import storage
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import storage
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.patches import replaced
 from tb_nan_plugin.recording.torch.measure.models import Layer

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from tb_nan_plugin.recording.adapter import NotReplayable
-from tb_nan_plugin.recording.keras import keras_private
-from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, storage
-from tb_nan_plugin.recording.keras.schedules import has_users_schedule
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Optimizer, Variable, storage
+from tb_nan_plugin.recording.keras_objects.schedules import has_users_schedule
 from tb_nan_plugin.recording.patches import replaced
 from tb_nan_plugin.recording.torch.hooks.optimizers import StandIn, parameters_of
 

@@ -12,12 +12,12 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key, Role, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.keras import keras_private
-from tb_nan_plugin.recording.keras.keras_private import Layer, Model, Optimizer, storage
-from tb_nan_plugin.recording.keras.schedules import has_users_schedule
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Layer, Model, Optimizer, storage
+from tb_nan_plugin.recording.keras_objects.schedules import has_users_schedule
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.names import unused
-from tb_nan_plugin.recording.options import Options
+from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.meter import Counting, Meter

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.keras import keras_private
-from tb_nan_plugin.recording.keras.attributes import Attributes
 from tb_nan_plugin.recording.keras.driver import Function
-from tb_nan_plugin.recording.keras.keras_private import Model, Optimizer, Variable, storage
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.attributes import Attributes
+from tb_nan_plugin.recording.keras_objects.keras_private import Model, Optimizer, Variable, storage
 from tb_nan_plugin.recording.patches import in_this_process
 from tb_nan_plugin.recording.torch.guard.copies import Copies, as_array, fits
 from tb_nan_plugin.recording.torch.hooks import private

@@ -6,16 +6,16 @@ from typing import Any
 
 import torch
 
-from tb_nan_plugin.recording.keras import keras_private
 from tb_nan_plugin.recording.keras.backends.torch.optimizers import stand_in_for
 from tb_nan_plugin.recording.keras.driver import Function
-from tb_nan_plugin.recording.keras.keras_private import Optimizer, Variable, storage
-from tb_nan_plugin.recording.keras.schedules import RatesAhead, has_users_schedule
+from tb_nan_plugin.recording.keras_objects import keras_private
+from tb_nan_plugin.recording.keras_objects.keras_private import Optimizer, Variable, storage
+from tb_nan_plugin.recording.keras_objects.schedules import RatesAhead, has_users_schedule
 from tb_nan_plugin.recording.patches import hooked
+from tb_nan_plugin.recording.torch.detect.machine import Machine, State
 from tb_nan_plugin.recording.torch.guard.copies import Copies
-from tb_nan_plugin.recording.torch.loop.machine import Machine, State
-from tb_nan_plugin.recording.torch.loop.step.passes import Fate
 from tb_nan_plugin.recording.torch.measure.gradients import Threshold
+from tb_nan_plugin.recording.torch.step.passes import Fate
 
 Gradients = Sequence[torch.Tensor | None]
 

@@ -1,0 +1,1 @@
+"""What a run's numbers show, before any cause or warning is named."""

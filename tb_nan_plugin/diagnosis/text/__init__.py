@@ -1,0 +1,1 @@
+"""Turns findings into sentences, and into the report for a terminal."""

@@ -1,0 +1,1 @@
+"""Reads the scalars and histograms that other programs wrote."""

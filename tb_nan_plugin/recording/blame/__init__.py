@@ -1,1 +1,0 @@
-"""How harm flows through the ops of a replay, for every framework. Start at `taints.py`."""

@@ -1,0 +1,1 @@
+"""Turns rows and notes into event files. Start at `journal.py`."""

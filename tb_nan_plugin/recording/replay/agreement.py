@@ -1,0 +1,47 @@
+"""Whether a replay ran as the step did, and what it then has to say."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TypeVar
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Birth, Replay, RowName
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable
+from tb_nan_plugin.recording.replay.taints import Taint
+
+K = TypeVar("K", bound=Hashable)
+
+# Compiled and fused ops round differently from single ones, above all in 16 bits.
+_TOLERANCE, _NEGLIGIBLE = 0.05, 1e-4
+
+
+def differs(likely_reasons: str) -> NotReplayable:
+    return NotReplayable(f"the replay did not reproduce the failure. {likely_reasons}")
+
+
+def agrees(recorded: Mapping[K, Floats], replayed: Mapping[K, Floats]) -> bool:
+    """Takes the statistics of forward tensors. What is finite in both must be of the same size."""
+    pairs = ((recorded[key], replayed[key]) for key in recorded.keys() & replayed.keys())
+    return all(
+        math.isclose(then[stats.NORM], now[stats.NORM], rel_tol=_TOLERANCE, abs_tol=_NEGLIGIBLE)
+        for then, now in pairs
+        if all(stats.recorded(row) and not stats.non_finite(row) for row in (then, now))
+    )
+
+
+def replay_of(step: int, victim: Taint, birth: Birth | None, harmless: Iterable[RowName]) -> Replay:
+    """`victim` is the taint of what made the step fail."""
+    # What an op has spoiled is no bad data, even if it then serves as an input or a target.
+    carriers = (name for name in victim.carriers if not birth or name.phase != "input")
+    return Replay(
+        step,
+        birth=birth,
+        rows=tuple(sorted(victim.rows)) if victim.rows else None,
+        carriers=_in_order(carriers),
+        harmless=_in_order(harmless),
+    )
+
+
+def _in_order(names: Iterable[RowName]) -> tuple[RowName, ...]:
+    return tuple(sorted(set(names), key=lambda name: (name.name, name.phase or "", name.replica)))

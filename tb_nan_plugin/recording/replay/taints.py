@@ -1,0 +1,320 @@
+"""Tells where an op's non-finite results come from: from its operands, or from the op itself."""
+
+import enum
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from tb_nan_plugin.diagnosis.evidence.limits import limits
+from tb_nan_plugin.diagnosis.frameworks.base import OpKind
+from tb_nan_plugin.format.notes import RowName
+from tb_nan_plugin.recording.replay.nodes import Node
+
+BatchRows = frozenset[int] | None  # None where the batch's rows cannot be told apart
+V = TypeVar("V", bound="Values")
+
+_HUGE = 1e18  # Its square all but overflows float32.
+_NEAR = 16  # A clamp to more than this part of the limit is there to hide an overflow.
+_order = itertools.count()
+
+
+class Kinds(enum.Flag):
+    NONE = 0
+    NAN = enum.auto()
+    POSINF = enum.auto()
+    NEGINF = enum.auto()
+    ALL = NAN | POSINF | NEGINF
+
+
+class Nature(enum.Enum):
+    HARM = enum.auto()
+    MASK = enum.auto()  # put there on purpose, or there in healthy steps too
+    PICKED_MASK = enum.auto()  # one that a reduction has handed on, for want of anything else
+
+
+class Values(Protocol):
+    """A tensor in a replay. A framework that computes on the host can use `ArrayValues`."""
+
+    @property
+    def kinds(self) -> Kinds:
+        """Beside NaN, the infinities may be left out."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def peak(self) -> float:
+        """The largest absolute value, if all are finite."""
+
+    def rows(self, kinds: Kinds) -> BatchRows:
+        """The batch rows that hold NaN if `kinds` is only that, and else any non-finite value."""
+
+    def overlaps(self: V, operand: V) -> bool:
+        """Whether it is non-finite in a place where that operand of a pointwise op is."""
+
+    def is_fresh(self: V, operands: Sequence[V]) -> bool:
+        """Whether its gravest kind stands in a place where those operands are all finite."""
+
+
+class ArrayValues:
+    """`rows_of` takes an array that marks some elements."""
+
+    def __init__(
+        self, array: np.ndarray, rows_of: Callable[[np.ndarray], BatchRows] = lambda _: None
+    ) -> None:
+        self.array, self._rows_of, self.size = array, rows_of, array.size
+
+    @cached_property
+    def kinds(self) -> Kinds:
+        kinds = kinds_between(*self.extremes)
+        if kinds == Kinds.NAN:  # A routine NaN is no excuse for an Inf beside it.
+            others = (float(end.reduce(self.array, None)) for end in (np.fmin, np.fmax))
+            kinds |= kinds_between(*others)
+        return kinds
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        with np.errstate(invalid="ignore"):
+            return (float(self.array.min()), float(self.array.max())) if self.size else (0.0, 0.0)
+
+    @property
+    def peak(self) -> float:
+        return max(map(abs, self.extremes))
+
+    def rows(self, kinds: Kinds) -> BatchRows:
+        array = self.array
+        return self._rows_of(np.isnan(array) if kinds == Kinds.NAN else ~np.isfinite(array))
+
+    def overlaps(self, operand: "ArrayValues") -> bool:
+        return bool((~np.isfinite(self.array) & ~np.isfinite(operand.array)).any())
+
+    def is_fresh(self, operands: Sequence["ArrayValues"]) -> bool:
+        fresh = np.isnan(self.array) if Kinds.NAN in self.kinds else np.isinf(self.array)
+        for operand in operands:
+            fresh = fresh & np.isfinite(operand.array)
+        return bool(fresh.any())
+
+
+@dataclass(eq=False)
+class Event:
+    """The birth of a non-finite value, or with no `node` its arrival with the batch or a weight."""
+
+    node: Node | None
+    kinds: Kinds
+    masked: bool = False  # The op's operands were masks, or it makes one.
+    source: "Event | None" = None  # what made those masks
+    unselected: bool = False  # A select did not pick the value.
+    hider: Node | None = None  # It made a wrong finite value of an overflow, as a clamp does.
+    order: int = field(default_factory=_order.__next__)
+
+
+class Carriers:
+    """Row names, and other collections of them. Joining copies nothing, so an op adds little."""
+
+    __slots__ = ("_parts",)
+
+    def __init__(self, *parts: Iterable[RowName]) -> None:
+        self._parts = parts
+
+    def __iter__(self) -> Iterator[RowName]:
+        """A name may come more than once."""
+        pending: list[Iterable[RowName]] = [self]
+        seen = {id(self)}
+        while pending:
+            one = pending.pop()
+            if not isinstance(one, Carriers):
+                yield from one
+                continue
+            pending += [part for part in one._parts if id(part) not in seen]
+            seen.update(map(id, one._parts))
+
+
+@dataclass(frozen=True)
+class Taint:
+    """What is known about the non-finite values of one tensor."""
+
+    event: Event
+    nature: Nature
+    rows: BatchRows = None
+    carriers: Iterable[RowName] = ()  # the recorded tensors that they have passed
+
+    @property
+    def harms(self) -> bool:
+        return self.nature is Nature.HARM
+
+    def through(self, carrier: RowName) -> "Taint":
+        return replace(self, carriers=Carriers(self.carriers, (carrier,)))
+
+
+@dataclass(frozen=True)
+class Parent:
+    """An operand that has a taint."""
+
+    values: Values
+    taint: Taint
+    overwritten: bool = False  # The op works in place, so only its `kinds` and `size` still hold.
+
+
+def kinds_between(low: float, high: float) -> Kinds:
+    """From extremes that hand NaN on."""
+    if math.isnan(low) or math.isnan(high):
+        return Kinds.NAN
+    kinds = Kinds.POSINF if high == math.inf else Kinds.NONE
+    return kinds | Kinds.NEGINF if low == -math.inf else kinds
+
+
+def is_huge(peak: float, dtype: str) -> bool:
+    return peak >= min(limits(dtype).largest / 2, _HUGE)
+
+
+def given(values: Values, *, is_data: bool, usual: bool = False) -> Taint | None:
+    """Of a tensor from outside. An Inf is a mask, unless it `is_data`.
+
+    `usual` says that a healthy step had the same kinds there, and so excuses NaN too.
+    """
+    if not values.kinds:
+        return None
+    harms = not usual and (is_data or Kinds.NAN in values.kinds)
+    nature = Nature.HARM if harms else Nature.MASK
+    return Taint(Event(None, values.kinds), nature, values.rows(Kinds.ALL))
+
+
+def taint_of(
+    node: Node,
+    result: Values,
+    parents: Sequence[Parent],
+    *,
+    on_purpose: bool = False,
+    usual: bool = False,
+) -> Taint | None:
+    """`on_purpose` says that the op was handed a non-finite constant. See `given` for `usual`."""
+    for parent in parents if not result.kinds and not node.forward else ():
+        if parent.taint.harms and _hides(node, result, parent):
+            event = parent.taint.event
+            event.hider = event.hider or node
+    if node.pointwise:
+        parents = _reaching(node, result, parents)
+    harmful = [parent for parent in parents if parent.taint.harms]
+    if not result.kinds:
+        return _disguised(node, result, harmful)
+    # However a row came to be all -Inf, it is the softmax that makes NaN of it.
+    masked_row = node.facts.kind is OpKind.SOFTMAX and Kinds.NAN in result.kinds
+    if harmful and not (masked_row and all(p.values.kinds == Kinds.NEGINF for p in parents)):
+        return inherited(harmful, result)
+    if parents and usual:
+        return inherited(parents, result)
+    # The batch's missing values have got to where they never did in a healthy step.
+    holes = [parent for parent in parents if Kinds.NAN in parent.values.kinds]
+    if holes and Kinds.NAN in result.kinds:
+        return replace(inherited(holes, result), nature=Nature.HARM, rows=result.rows(Kinds.NAN))
+    # A maximum is meant to end a mask, so one that has handed it on is to blame for what follows.
+    swamped = [parent for parent in parents if _is_swamped(parent.taint)]
+    if swamped and Kinds.NAN in result.kinds and not masked_row:
+        return replace(inherited(swamped, result), nature=Nature.HARM)
+    return _born(node, result, parents, on_purpose, usual)
+
+
+def _is_swamped(taint: Taint) -> bool:
+    node = taint.event.node
+    return taint.nature is Nature.PICKED_MASK and bool(node and node.facts.kind is OpKind.EXTREME)
+
+
+def _reaching(node: Node, result: Values, parents: Sequence[Parent]) -> list[Parent]:
+    """The operands of a pointwise op whose non-finite values show in its result."""
+
+    def reaches(parent: Parent) -> bool:
+        kinds = parent.values.kinds
+        if not kinds or not result.kinds:
+            return not node.selects  # It may live on in a huge value.
+        # A look at each element is dear, and seldom changes the answer.
+        plain = len(parents) == 1 and not node.selects and not result.kinds & ~kinds
+        return plain or parent.overwritten or result.overlaps(parent.values)
+
+    reaching = []
+    for parent in parents:
+        if reaches(parent):
+            reaching.append(parent)
+        elif node.selects and not node.forward and not _is_of_gradient(parent.taint.event):
+            parent.taint.event.unselected = True
+    return reaching
+
+
+def _is_of_gradient(event: Event) -> bool:
+    """A select that drops such a value is part of clipping or of an update, and no cause."""
+    return bool(event.node and event.node.forward)
+
+
+def _hides(node: Node, result: Values, parent: Parent) -> bool:
+    """A tanh or a sigmoid gives what it would have given without the overflow."""
+    origin, kinds = parent.taint.event.node, parent.values.kinds
+    if not origin or not kinds or not _is_overflow(origin, parent.taint.event.kinds):
+        return False
+    if node.facts.kind in (OpKind.DIVISION, OpKind.NORMALIZATION):
+        return origin.facts.kind is not OpKind.EXPONENTIAL
+    replaces = node.facts.kind is OpKind.REPLACEMENT
+    return replaces or (node.pointwise and result.peak >= limits(origin.dtype).largest / _NEAR)
+
+
+def _is_overflow(node: Node, kinds: Kinds) -> bool:
+    """A mask that a score pushes past the lowest number is none, and nor is a division by 0."""
+    if Kinds.NAN in kinds or node.facts.kind in (OpKind.LOG, OpKind.DIVISION):
+        return False
+    lows = [*node.constants, *(maker.low for maker in node.makers if maker)]
+    masks = any(low <= -0.99 * limits(node.dtype).largest for low in lows) or not all(node.makers)
+    return Kinds.POSINF in kinds or not (masks and node.pointwise)
+
+
+def _disguised(node: Node, result: Values, harmful: Sequence[Parent]) -> Taint | None:
+    """Harm lives on in a huge finite value, such as a clamp or max pooling makes of it."""
+    if harmful and is_huge(result.peak, node.dtype):
+        return inherited(harmful, result)
+    return None
+
+
+def inherited(parents: Sequence[Parent], result: Values) -> Taint:
+    """The gravest harm among the operands, and of those the earliest, is the one handed on."""
+
+    def gravity(parent: Parent) -> tuple[bool, bool, bool, int]:
+        kinds = parent.values.kinds
+        return (
+            Kinds.NAN not in kinds,
+            Kinds.POSINF not in kinds,
+            not kinds,
+            parent.taint.event.order,
+        )
+
+    first = min(parents, key=gravity).taint
+    same = [parent.taint for parent in parents if parent.taint.event is first.event]
+    known = [taint.rows for taint in same if taint.rows is not None]
+    rows = frozenset[int]().union(*known) if known else None
+    if rows and len(rows) > 1 and result.kinds:  # Rows whose harm was masked on the way drop out.
+        rows = rows & (result.rows(Kinds.ALL) or rows) or rows
+    carriers = Carriers(*(taint.carriers for taint in same)) if len(same) > 1 else first.carriers
+    return replace(first, rows=rows, carriers=carriers)
+
+
+def _born(
+    node: Node, result: Values, masks: Sequence[Parent], on_purpose: bool, usual: bool
+) -> Taint:
+    kinds = Kinds.NAN if Kinds.NAN in result.kinds else result.kinds
+    may_be_fresh = node.pointwise and all(
+        kinds & ~mask.values.kinds and not mask.overwritten for mask in masks
+    )
+    if masks and may_be_fresh and result.is_fresh([mask.values for mask in masks]):
+        masks = ()  # It overflowed beside them.
+    masked, nature = bool(masks) or on_purpose, Nature.HARM
+    if usual or (masked and kinds != Kinds.NAN):
+        nature = Nature.MASK
+        picked = [mask.taint for mask in masks if mask.taint.nature is Nature.PICKED_MASK]
+        if picked:
+            return picked[0]
+        if any(mask.values.size > result.size for mask in masks):
+            nature = Nature.PICKED_MASK
+    source = next((mask.taint.event.source or mask.taint.event for mask in masks), None)
+    rows = None if nature is Nature.MASK else result.rows(kinds)
+    return Taint(Event(node, kinds, masked, source), nature, rows)

@@ -1,0 +1,213 @@
+"""One call of a step, run again under the interpreter."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import RowName
+from tb_nan_plugin.format.schema import Key, Tensor
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
+from tb_nan_plugin.recording.replay import agreement, precision
+from tb_nan_plugin.recording.replay.changes import Outcome
+from tb_nan_plugin.recording.replay.taints import Taint
+from tb_nan_plugin.recording.tensorflow.base.cells import as_tensor
+from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
+    EagerTensor,
+    flatten_up_to,
+    scratch_variable,
+    tf,
+)
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
+from tb_nan_plugin.recording.tensorflow.interpreter.blame import Blame, measure, row_name
+from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import Interpreter
+from tb_nan_plugin.recording.tensorflow.interpreter.values import BatchAxis, Value, Values
+from tb_nan_plugin.recording.tensorflow.step.program import Program
+from tb_nan_plugin.recording.tensorflow.step.tracer import Report
+from tb_nan_plugin.recording.tensorflow.tracing.probe import ProbeLayout
+
+_WHY_DIFFERENT = (
+    "The step may draw random numbers inside a loop, a branch or a nested tf.function, or depend "
+    "on the last bits of its arithmetic"
+)
+
+
+class Inspection:
+    """It changes copies of the variables, so that an interrupt or a fault can harm nothing."""
+
+    def __init__(
+        self,
+        interpreter: Interpreter,
+        arguments: Mapping[str, object],
+        report: Report,
+        before: Before,
+        blame: Blame,
+    ) -> None:
+        program = interpreter.program
+        if program.takes_variables:
+            raise NotReplayable("the step is handed a variable as an argument")
+        self._program, self._report, self.blame = program, report, blame
+        given = _given(program, arguments, report)
+        interpreter.change.given(given)
+        given |= _shadows(program, before)
+        with np.errstate(all="ignore"):
+            interpreter.run(given)
+        self.measured = {
+            p: stats.merge(np.array(rows).T)[:, 0] for p, rows in blame.measured.items()
+        }
+        slots = {probe: slot for slot, probe in enumerate(self.measured)}
+        measured = np.array(list(self.measured.values()))
+        self._layout = ProbeLayout([probe for probe in program.trace.probes if probe.shown], slots)
+        self._sizes, self._values = self._layout.sizes(measured), self._layout.rows(measured)
+        judge = self._layout.judge
+        judged = self._values[:, judge.columns, None]
+        bad = judge.failing(judged)[:, 0]
+        self.failed = bool(bad.any())
+        if not self.failed and self._layout.skips(measured):  # as a collapsing loss scale does
+            bad = stats.non_finite(judged)[:, 0]
+        self._failing = [judge.columns[place] for place in np.flatnonzero(bad)]
+
+    def outcome(self) -> Outcome:
+        overflow = precision.first_overflow(self._victims())
+        return Outcome(not self._failing, *self._sizes, overflow, self.blame.peaks)
+
+    def further_rows(self) -> Rows | None:
+        """The rows that the step itself did not record. For an evaluation, all of them."""
+        plan, tensors = self._report.plan, self._layout.tensors
+        if not plan.trains:
+            return Rows(tensors, self._values)
+        written = {tensor.key for tensor in self._report.layout.tensors}
+        # The update has been made here, but not where the step was undone.
+        after_update = ("clip", "weight") if self._report.held else ()
+        rows = [
+            r for r, t in enumerate(tensors) if t.key not in written and t.phase not in after_update
+        ]
+        if not rows or plan.scope.options.detail == "full":
+            return None
+        return Rows(tuple(tensors[row] for row in rows), self._values[:, rows])
+
+    def require_same_loss(self) -> None:
+        if not self._agrees(("loss",)):
+            raise agreement.differs(_WHY_DIFFERENT)
+
+    def victim(self) -> Taint:
+        """The taint of what makes the step fail."""
+        victims = self._victims()
+        if not victims or not self._agrees(("input", "activation", "loss")):
+            raise agreement.differs(_WHY_DIFFERENT)
+        first = min(victims, key=lambda taint: (not taint.harms, taint.event.order))
+        # The last tensor that still has the batch's rows knows best which of them did the harm.
+        known = (taint.rows for taint in victims if taint.event is first.event and taint.rows)
+        return replace(
+            first,
+            rows=min(known, key=len, default=None) if self.failed else None,
+            carriers=frozenset[RowName]().union(*(taint.carriers for taint in victims)),
+        )
+
+    def result(self, step: int, victim: Taint) -> Replayed:
+        rows, blame = self.further_rows(), self.blame
+        if victim.event in blame.arrivals and all(c.phase != "input" for c in victim.carriers):
+            tensor, values = self._unnamed_target(*blame.arrivals[victim.event])
+            victim = victim.through(RowName(tensor.name, tensor.phase, tensor.replica))
+            rows = rows or Rows((), stats.blank(0))
+            rows = Rows((tensor, *rows.tensors), np.column_stack([values, rows.values]))
+        harmless = (row_name(probe) for probe, taint in blame.taints.items() if not taint.harms)
+        return Replayed(
+            agreement.replay_of(step, victim, blame.birth(victim.event), harmless), rows
+        )
+
+    def _unnamed_target(self, op: tf.Operation, value: tf.Tensor) -> tuple[Tensor, Floats]:
+        """Data that the step fetched by itself, and gave to no layer, is called by its line."""
+        line, scope = self._program.trace.origins.line(op), self._program.trace.scope
+        where = f" at {os.path.basename(line.file)}:{line.number}" if line.file else ""
+        tensor = Tensor(f"{scope.prefix}target{where}", "input", "target", value.dtype.name)
+        tensor = replace(
+            tensor, replica=scope.first_replica, worker=scope.worker, stage=scope.first_stage
+        )
+        return tensor, measure(value)
+
+    def _victims(self) -> list[Taint]:
+        """Of the failing rows in the earliest phase."""
+        tensors, taints = self._layout.tensors, self.blame.taints
+        earliest = min((tensors[row].rank[:2] for row in self._failing), default=None)
+        rows = (row for row in self._failing if tensors[row].rank[:2] == earliest)
+        return [taints[p] for row in rows for p in self._layout.sources[row] if p in taints]
+
+    def _agrees(self, phases: tuple[str, ...]) -> bool:
+        """What follows an update that was held back has met other weights, and does not count."""
+        layout = self._report.layout
+        rows = list(zip(layout.tensors, layout.rows(self._report.measured).T, strict=True))
+        last = max((t.rank[:2] for t, row in rows if stats.non_finite(row)), default=None)
+        last = last or min((t.rank[:2] for t, _ in rows if t.phase == "loss"), default=(0, 0))
+        then = {t.key: row for t, row in rows if t.phase in phases and t.rank[:2] <= last}
+        keys = (tensor.key for tensor in self._layout.tensors)
+        now: dict[Key, Floats] = dict(zip(keys, self._values.T, strict=True))
+        losses = (t.key for t, row in rows if t.phase == "loss" and stats.non_finite(row))
+        mended = any(key in now and not stats.non_finite(now[key]) for key in losses)
+        return not mended and agreement.agrees(then, now)
+
+
+def _shadows(program: Program, before: Before) -> Values:
+    """A copy on the host of each variable that the step writes, as it was before the step.
+
+    One that is on the host already takes no memory until it is written.
+    """
+    shadows: Values = {}
+    for outer, inner in program.captures:
+        if cell := program.written.get(id(outer)):
+            content = before.content(cell)
+            with tf.device("CPU:0"):
+                copy = scratch_variable(cell.read() if content is None else as_tensor(content))
+            shadows[inner.ref()] = Value(copy.handle, is_copy=True)
+    return shadows
+
+
+def _given(program: Program, actual: Mapping[str, object], report: Report) -> Values:
+    """The values of the step's arguments and of its ops that reach outside."""
+    given: Values = {}
+    replicas: list[list[Value]] = [[]]
+    for name, symbolic in program.arguments.items():
+        for placeholder, value in _leaves(symbolic, actual[name]):
+            spread = isinstance(placeholder, tf.distribute.DistributedValues)
+            pairs = (
+                zip(placeholder.values, value.values, strict=True)
+                if spread
+                else [(placeholder, value)]
+            )
+            for replica, (inner, outer) in enumerate(pairs):
+                if replica == len(replicas):
+                    replicas.append([])
+                if isinstance(inner, tf.Tensor):
+                    given[inner.ref()] = Value(tf.convert_to_tensor(outer, inner.dtype))
+                    replicas[replica].append(given[inner.ref()])
+                elif any(map(is_symbolic, components(inner))) and not isinstance(
+                    outer, tf.data.Iterator
+                ):
+                    parts = zip(components(inner), components(outer), strict=False)
+                    given.update({a.ref(): Value(b) for a, b in parts if is_symbolic(a)})
+    if report.plan.program is program and report.outside:
+        for tensor, value in zip(program.outside, report.outside, strict=True):
+            given[tensor.ref()] = Value(value)
+            if tensor.op.type.startswith("IteratorGetNext"):
+                replicas[0].append(given[tensor.ref()])
+    offset = 0
+    for values in replicas:
+        batched = [v for v in values if isinstance(v.tensor, EagerTensor) and v.tensor.shape.rank]
+        for size, _ in Counter(len(value.tensor) for value in batched).most_common(1):
+            axis = BatchAxis(0, offset + np.arange(size))
+            for value in batched:
+                value.batch = axis if len(value.tensor) == size > 0 else None
+            offset += size
+    return given
+
+
+def _leaves(symbolic: object, actual: object) -> list[tuple[Any, Any]]:
+    """An input signature may have made one tensor of a whole list."""
+    flat = flatten_up_to(symbolic, actual)
+    return list(zip(tf.nest.flatten(symbolic), flat, strict=True))

@@ -1,0 +1,75 @@
+"""A tensor in a replay, with what is known of its harm, its maker and the batch's rows in it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from tb_nan_plugin.format.stats import Ints
+from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.taints import ArrayValues, Parent
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
+
+T = TypeVar("T")
+_WIDENED = 1 << 22  # elements, above which memory counts for more than speed
+
+
+class BatchAxis(NamedTuple):
+    """Index `i` along `axis` of a tensor belongs to row `labels[i]`, or with -1 to none."""
+
+    axis: int
+    labels: Ints
+
+    def rows(self, marked: np.ndarray) -> frozenset[int]:
+        others = tuple(axis for axis in range(marked.ndim) if axis != self.axis)
+        return frozenset(self.labels[marked.any(axis=others)].tolist()) - {-1}
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    tensor: tf.Tensor  # or the exception that kept it from being computed
+    tainted: Parent | None = None  # of a list or a variable, by what was put into it
+    batch: BatchAxis | None = None
+    maker: Node | None = None  # None for data, weights and constants
+    is_copy: bool = False  # whether it is the handle of a variable that the replay may write
+
+    def looked_at(self) -> ArrayValues:
+        """It does not refer back to this Value, which is thus freed after its last use."""
+        array = numbers(self.tensor)
+        return ArrayValues(array, self.batch.rows) if self.batch else ArrayValues(array)
+
+
+Values = dict[Hashable, Value]  # by tensor reference
+
+
+class ForwardRuns(Generic[T]):
+    """Keeps something of each run of a forward op, for the backward ops of that same run."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tf.Operation, list[T]] = defaultdict(list)
+        self._turns = Counter[tf.Operation]()
+
+    def add(self, forward: tf.Operation, kept: T) -> None:
+        self._kept[forward].append(kept)
+
+    def take(self, forward: tf.Operation, backward: tf.Operation) -> T | None:
+        """Call it once each time `backward` runs. It goes through a loop from the end."""
+        self._turns[backward] += 1
+        runs = self._kept.get(forward)
+        return runs[-self._turns[backward] % len(runs)] if runs else None
+
+
+def is_inexact(tensor: object) -> bool:
+    """Whether it can hold NaN and Inf."""
+    return isinstance(tensor, EagerTensor) and (tensor.dtype.is_floating or tensor.dtype.is_complex)
+
+
+def numbers(tensor: tf.Tensor) -> np.ndarray:
+    """A complex value is shown by its worse part. NumPy is slow in 16 bits."""
+    array = np.asarray(view(tensor))
+    if tensor.dtype.is_complex:
+        real, imaginary = array.real, array.imag
+        return np.where(np.isnan(real) | (np.abs(real) >= np.abs(imaginary)), real, imaginary)
+    return array.astype(np.float32) if array.itemsize < 4 and array.size <= _WIDENED else array

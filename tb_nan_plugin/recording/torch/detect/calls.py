@@ -1,0 +1,511 @@
+"""The events of the forward pass: says whose each call is, and puts it on a tape."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+
+from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.recording.replay.source_lines import SourceLine
+from tb_nan_plugin.recording.torch.detect.machine import Machine, State
+from tb_nan_plugin.recording.torch.hooks import devices, nests, private
+from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, Kwargs, written_by
+from tb_nan_plugin.recording.torch.hooks.lines import is_inside, nearest_line
+from tb_nan_plugin.recording.torch.hooks.patches import Function
+from tb_nan_plugin.recording.torch.interpreter.tape import (
+    Call,
+    Ref,
+    Tape,
+    Taped,
+    outputs_of,
+    tensors_in,
+)
+from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
+from tb_nan_plugin.recording.torch.measure.layers import named_arguments
+from tb_nan_plugin.recording.torch.measure.losses import NOTICED, STOCK_LOSSES
+from tb_nan_plugin.recording.torch.measure.models import Layer, has_parameters
+from tb_nan_plugin.recording.torch.step.evaluation import EvaluationBatch
+from tb_nan_plugin.recording.torch.step.passes import Loss, Passes
+
+# Their results are taken as given: they read Python's data, or the state that a step leaves.
+_UNTAPED = {torch.tensor, torch.as_tensor, torch.autograd.backward, torch.Tensor.backward}
+_MOST_UNSURE_CALLS = 8  # in eval mode with no backward pass, after which they are an evaluation
+
+
+@dataclass
+class _Outermost:
+    """A call that is one entry of a tape. It belongs to a step, to an evaluation, or to both."""
+
+    tape: Tape
+    entry: Taped
+    layer: Layer | None
+    passes: Passes | None = None
+    evaluation: EvaluationBatch | None = None
+    is_stranger: bool = False
+
+    @property
+    def rows(self) -> ForwardRows | None:
+        return self.passes.rows if self.passes else None
+
+
+class Calls:
+    """Implements `CallEvents`."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.on_call: Callable[[], None] | None = None  # before each outermost call
+        self._machine, self._job, self._safely = machine, machine.job, machine.safely
+        self.inside: _Outermost | None = None
+
+    def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        machine, inside = self._machine, self.inside
+        layer = self._job.models.layer_of(module)
+        if machine.state is State.BACKWARD and private.in_backward():
+            output = call(module, *args, **kwargs)  # A checkpoint runs it again.
+            if layer and machine.passes:
+                self._safely(machine.passes.rows.layers.recomputed, layer, output)
+            return output
+        if machine.state in (State.ASIDE, State.ENDED) or private.is_transformed():
+            return call(module, *args, **kwargs)
+        finder = machine.finder
+        if finder and not layer and not inside and finder.is_new(module):
+            self._safely(finder.called, module)
+            layer = self._job.models.layer_of(module)
+        if not self._job.has_recorder:
+            return call(module, *args, **kwargs)
+        if machine.thread != threading.get_ident():
+            may_take_over = (
+                layer and not inside and (torch.is_grad_enabled() or not self._job.pattern.modes)
+            )
+            if not may_take_over or private.in_backward():
+                return call(module, *args, **kwargs)
+            machine.thread = threading.get_ident()
+        if inside and not (inside.is_stranger and layer):
+            return self._within(inside, layer, call, module, args, kwargs)
+        if inside and isinstance(inside.entry.function, nn.Module):
+            # The stranger calls a watched model that is not among its children.
+            self._job.pattern.learn_wrapping(inside.entry.function, True)
+            self.inside = None
+            machine.hooks.hear_only(None)
+        listening = machine.hooks.listen(False)
+        if self.on_call:
+            self.on_call()
+        begun = (
+            self._safely(self._begin, layer, module, args, kwargs) if machine.is_following else None
+        )
+        if begun is None:
+            return self._unheard(listening, call, module, args, kwargs)
+        return self._outermost(begun, lambda: self._run(begun, call, module, args, kwargs))
+
+    def function(self, call: Function, function: Function, args: Args, kwargs: Kwargs) -> Any:
+        machine, inside = self._machine, self.inside
+        if machine.state in (State.ASIDE, State.ENDED):
+            return call(*args, **kwargs)
+        if inside:
+            rows = inside.rows
+            if rows is None or private.is_transformed():
+                return call(*args, **kwargs)
+            for tensor in written_by(function, args, kwargs) if rows.explores else ():
+                self._safely(self._job.forward_state.before_write, tensor)
+            if function not in NOTICED:
+                return call(*args, **kwargs)
+            return rows.call_function(call, function, args, kwargs)
+        if function in _UNTAPED or kwargs.get("generator") is not None or private.is_transformed():
+            return call(*args, **kwargs)
+        begun = self._safely(self._begin_function, function, args, kwargs)
+        if begun is None:
+            return call(*args, **kwargs)
+        rows = begun.rows if begun.entry.trains or not begun.entry.calls else None
+        try:
+            if rows and begun.entry.calls:
+                result = rows.call_function(call, function, args, kwargs, begun.entry.line)
+            else:
+                result = call(*args, **kwargs)
+        except Exception as error:
+            self._safely(self._raised, begun, error)
+            raise
+        self._safely(self._end, begun, args, result)
+        return result
+
+    def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any:
+        """Outside the models it is one entry of the tape, since it has a backward of its own."""
+        machine = self._machine
+        plain = torch.is_grad_enabled() and not kind.__module__.startswith("torch._")
+        if self.inside or not plain or private.in_backward() or private.is_transformed():
+            return apply(kind, *args, **kwargs)
+        if not machine.is_following or not self._job.has_recorder:
+            return apply(kind, *args, **kwargs)
+        machine.hooks.listen(False)
+        begun = self._safely(self._begin_custom, kind, args, kwargs)
+        if begun is None:
+            return apply(kind, *args, **kwargs)
+        return self._outermost(begun, lambda: apply(kind, *args, **kwargs))
+
+    def compiled_code(self) -> None:
+        machine = self._machine
+        if not self.inside and torch.is_grad_enabled() and machine.is_following:
+            self._job.pattern.compiles_functions = True
+            if machine.state in (State.IDLE, State.GRADIENTS) and self._job.has_recorder:
+                self._safely(self._prepare_for_compiled)
+
+    def evaluation_loss(self, loss: torch.Tensor) -> None:
+        """A trainer says that the evaluation which is running has computed this."""
+        evaluation = self._machine.side_calls.latest
+        origin = evaluation.tape.origin(loss) if evaluation else None
+        if evaluation and origin and not evaluation.tape.lost:
+            entry = next(e for e in reversed(evaluation.tape.entries) if origin.number in e.outputs)
+            if (place := entry.outputs.index(origin.number)) not in entry.losses:
+                self._add_loss(evaluation, entry, place, loss)
+
+    def _prepare_for_compiled(self) -> None:
+        """It may call the model, or only an optimizer that follows another."""
+        machine = self._machine
+        if machine.state is State.IDLE and not machine.handover.expects_more:
+            machine.retire_applied()
+            machine.open_passes()
+            self._job.keep_forward_state()
+
+    # Modules
+
+    def _within(
+        self,
+        inside: _Outermost,
+        layer: Layer | None,
+        call: Function,
+        module: nn.Module,
+        args: Args,
+        kwargs: Kwargs,
+    ) -> Any:
+        hooks, rows = self._machine.hooks, inside.rows
+        if layer is None or rows is None:
+            return self._unheard(hooks.listen(False), call, module, args, kwargs)
+        if inside.entry.call and inside.layer is None:  # A reentrant checkpoint wraps it.
+            inside.entry.call.watched = True
+            if inside.passes:
+                inside.passes.called[layer] = layer.module.training
+        listening = hooks.listen(False)
+        try:
+            return rows.call_layer(layer, call, module, args, kwargs)
+        finally:
+            hooks.listen(listening)
+
+    def _unheard(
+        self, listening: bool, call: Function, module: nn.Module, args: Args, kwargs: Kwargs
+    ) -> Any:
+        """A module with no parameters, such as a loss, is only the functions that it calls."""
+        hooks, machine = self._machine.hooks, self._machine
+        if isinstance(module, nn.parallel.DistributedDataParallel):
+            self._safely(self._meet_ranks, module)
+        if self.inside:
+            silent = private.is_compiled(module) or (
+                isinstance(module, FUSING) and not module.training
+            )
+        else:
+            silent = not self._job.pattern.wraps.get(id(module)) and has_parameters(module)
+        hooks.listen(listening and not silent)
+        heard = hooks.hear_only(self._job.models.layers) if silent and not self.inside else None
+        before = machine.state
+        try:
+            return call(module, *args, **kwargs)
+        finally:
+            if silent and not self.inside:
+                hooks.hear_only(heard)
+            if silent and machine.state is before:
+                hooks.listen(listening)
+
+    def _meet_ranks(self, model: nn.parallel.DistributedDataParallel) -> None:
+        job = self._job
+        if any(
+            id(module) in job.models.layers for module in (model.module, *model.module.children())
+        ):
+            job.cluster.in_step, job.cluster.uneven = True, private.is_joining(model)
+            if job.cluster.uneven and job.options.votes:
+                job.remarks.add(
+                    "Under Join the ranks cannot vote. A step is held back only if its gradients, "
+                    "which all ranks share, are non-finite."
+                )
+
+    def _begin(
+        self, layer: Layer | None, module: nn.Module, args: Args, kwargs: Kwargs
+    ) -> _Outermost | None:
+        machine, job = self._machine, self._job
+        if layer is None:
+            return self._begin_stranger(module, args, kwargs)
+        training, modes = layer.module.training, job.pattern.modes.get(layer.key)
+        in_step = (
+            machine.state is State.FORWARD
+            and machine.passes
+            and not machine.is_unsure(machine.passes)
+        )
+        trains = torch.is_grad_enabled() and (
+            training or in_step or modes is None or False in modes
+        )
+        unsure = trains and not training and not in_step and modes is None
+        if not trains and not layer.has_parameters:
+            return None  # It is a metric or a loss, and its functions are heard as the loop's.
+        line = nearest_line()
+        site = (layer.key, line) if unsure or not trains else None
+        machine.side_calls.before_call(site)
+        if trains or machine.state is State.FAULTED:
+            machine.close_abandoned()
+        if (
+            unsure
+            and machine.passes
+            and machine.passes.tape.call_count > _MOST_UNSURE_CALLS
+            and machine.is_unsure(machine.passes)
+        ):
+            machine.discard_passes()
+            job.pattern.modes[layer.key], trains = {True}, False
+        passes = machine.begin_forward() if trains else None
+        shares = site is not None and (trains or machine.side_calls.shares_tape(site))
+        if passes is None:
+            machine.handover.look_at_weights()
+        tape = machine.tape if passes or shares else Tape(job.accelerators)
+        evaluation = self._new_evaluation(layer, tape) if site else None
+        begun = self._taped(tape, layer, layer.module, args, kwargs, line, passes, evaluation)
+        if evaluation and begun.entry.call:
+            evaluation.bit, evaluation.calls = begun.entry.call.bit, begun.entry.calls
+            machine.side_calls.add(site if shares else None, evaluation.bit, evaluation)
+        return begun
+
+    def _new_evaluation(self, layer: Layer, tape: Tape) -> EvaluationBatch:
+        machine, job, writes = self._machine, self._job, layer.module.training
+        if writes:
+            machine.retire_applied()
+            job.keep_forward_state()
+        during: During = job.during or "validation"
+        during = "prediction" if is_inside("generate", "predict") and not job.during else during
+        evaluation = EvaluationBatch(job, machine.rows(Depth.RESULTS), tape, during, writes)
+        evaluation.trainable = layer.key if torch.is_grad_enabled() else None
+        return evaluation
+
+    def _begin_stranger(self, module: nn.Module, args: Args, kwargs: Kwargs) -> _Outermost | None:
+        """It may be a teacher, or a critic. Then a replay has to run it."""
+        machine, job = self._machine, self._job
+        if id(module) not in job.pattern.wraps:
+            inner = map(id, module.modules())
+            job.pattern.learn_wrapping(module, not job.models.layers.keys().isdisjoint(inner))
+        if job.pattern.wraps[id(module)] or not has_parameters(module):
+            return None
+        line, tape = nearest_line(), machine.tape
+        site = (id(module), line)
+        trains = any(tape.trains(tensor) for _, tensor in nests.tensors((args, kwargs)))
+        if not trains and not machine.side_calls.shares_tape(site):
+            return None
+        begun = self._taped(
+            tape, None, module, args, kwargs, line, machine.passes if trains else None, None
+        )
+        begun.is_stranger = True
+        if not trains and begun.entry.call:
+            machine.side_calls.add(site, begun.entry.call.bit, None)
+        return begun
+
+    def _begin_custom(self, kind: Any, args: Args, kwargs: Kwargs) -> _Outermost:
+        self._machine.side_calls.before_call(None)
+        passes = self._machine.begin_forward()
+        return self._taped(
+            passes.tape, None, kind.apply, args, kwargs, nearest_line(), passes, None
+        )
+
+    def _taped(
+        self,
+        tape: Tape,
+        layer: Layer | None,
+        function: Function,
+        args: Args,
+        kwargs: Kwargs,
+        line: SourceLine,
+        passes: Passes | None,
+        evaluation: EvaluationBatch | None,
+    ) -> _Outermost:
+        training = function.training if isinstance(function, nn.Module) else True
+        repeats = dict(passes.rows.table.repeats) if passes else None
+        call = Call(devices.random_state(tape.accelerators), training, repeats, layer is not None)
+        if isinstance(function, nn.Module):
+            tensors = tensors_in(named_arguments(layer, args, kwargs))
+            batch = [(n, t) for n, t in tensors if t.grad_fn is None and not tape.is_derived(t)]
+            call.batch = [name for name, _ in batch]
+            for rows in [owner.rows for owner in (passes, evaluation) if owner and layer]:
+                rows.layers.take_named(self._job.batch)
+                rows.layers.take_batch(batch)
+        if passes:
+            rows = passes.rows
+            rows.explores = passes.explores or (
+                layer is not None and layer not in rows.sites.explored
+            )
+            rows.on_compiled = self._on_compiled
+            if layer:
+                passes.called[layer] = training
+        return _Outermost(
+            tape, tape.begin(function, args, kwargs, line, call), layer, passes, evaluation
+        )
+
+    def _run(
+        self, begun: _Outermost, call: Function, module: nn.Module, args: Args, kwargs: Kwargs
+    ) -> Any:
+        hooks, rows = self._machine.hooks, begun.rows
+        if begun.layer and rows:
+            return rows.call_layer(begun.layer, call, module, args, kwargs)
+        # A stranger that takes a model's output may be a loss with weights, and has logits.
+        hears = (
+            rows is not None and not private.is_compiled(module) and not isinstance(module, FUSING)
+        )
+        heard = hooks.hear_only(
+            None if hears else self._job.models.layers if begun.is_stranger else ()
+        )
+        hooks.listen(hears)
+        try:
+            return call(module, *args, **kwargs)
+        finally:
+            hooks.hear_only(heard)
+
+    def _outermost(self, begun: _Outermost, run: Callable[[], Any]) -> Any:
+        self.inside, hooks = begun, self._machine.hooks
+        try:
+            result = run()
+        except BaseException as error:
+            if self.inside is begun:
+                self.inside = None
+                hooks.listen(False)
+                self._safely(self._raised, begun, error)
+            raise
+        if self.inside is begun:  # Otherwise it was a wrapper, and the model inside it is taped.
+            self.inside = None
+            hooks.listen(False)
+            self._safely(self._end, begun, (), result)
+        hooks.listen(self._machine.state not in (State.ASIDE, State.ENDED))
+        return result
+
+    def _on_compiled(self, layer: Layer) -> None:
+        if self._job.options.detail != "light":
+            self._job.remarks.add(
+                f"{layer.title} is compiled, so the layers inside it get rows only in a step that "
+                "fails, from the replay."
+            )
+
+    # Functions outside the models
+
+    def _begin_function(self, function: Function, args: Args, kwargs: Kwargs) -> _Outermost | None:
+        machine = self._machine
+        if (waiting := machine.with_gradients) and machine.state in (State.GRADIENTS, State.IDLE):
+            waiting.before_function(function, args, kwargs)
+        tensors = [
+            tensor for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args)
+        ]
+        evaluation, tape, passes = machine.side_calls.latest, machine.tape, machine.passes
+        is_announced = self._job.batch and self._job.during  # Then all that runs is part of it.
+        if evaluation and not (
+            is_announced or evaluation.tape.calls_behind(tensors) & evaluation.bit
+        ):
+            evaluation = None
+        if evaluation and evaluation.tape is not tape:
+            tape, passes = evaluation.tape, None
+        elif (
+            machine.state not in (State.FORWARD, State.FAULTED)
+            and not tape.calls_behind(tensors) > 1
+        ):
+            # Before the first model runs, it may be a penalty on the weights.
+            if not torch.is_grad_enabled() or not self._involves_weights(tape, tensors):
+                return None
+            if machine.state is State.GRADIENTS and not self._job.pattern.modes:
+                machine.close_abandoned()  # With no module, this begins the next step.
+                tape, passes = machine.tape, machine.passes
+        if tape.lost:
+            return None
+        entry = tape.begin(function, args, kwargs, nearest_line())
+        if evaluation and entry.trains and passes and not machine.is_unsure(passes):
+            evaluation = None  # It is a teacher's output that meets the student's.
+        elif evaluation:
+            evaluation.calls |= entry.calls
+        owner = passes if entry.trains and passes else evaluation
+        if owner and entry.parents:
+            for place in _targets(tape, function, args):
+                origin = tape.origin(args[place])
+                line = entry.targets[place] = origin.line if origin else entry.line
+                if function not in STOCK_LOSSES or owner is evaluation:
+                    owner.rows.layers.add_target(args[place], line)
+        return _Outermost(tape, entry, None, passes, evaluation)
+
+    def _involves_weights(self, tape: Tape, tensors: list[torch.Tensor]) -> bool:
+        watched = self._job.weights.latest.tensors or self._job.weights.current().tensors
+        return any(t.requires_grad and (id(t) in watched or tape.origin(t)) for t in tensors)
+
+    # The ends of both
+
+    def _end(self, begun: _Outermost, args: Args, result: object) -> None:
+        entry, passes, evaluation = begun.entry, begun.passes, begun.evaluation
+        outputs = outputs_of(entry.function, args, result)
+        several = len(outputs) > 1
+        outputs += begun.layer.side_outputs() if begun.layer else []
+        begun.tape.end(entry, [tensor for _, tensor in outputs])
+        if not entry.call and (len(outputs) != 1 or not entry.parents):
+            return
+        for place, (number, (path, tensor)) in enumerate(zip(entry.outputs, outputs, strict=False)):
+            if passes and entry.call:
+                passes.rows.backflow.keep(tensor, number)
+            if not tensor.ndim:
+                stock = "loss" in path if entry.call else entry.function in STOCK_LOSSES
+                self._consider_as_loss(begun, place, tensor, stock=stock)
+            elif evaluation and begun.layer:
+                evaluation.rows.layers.add_result(begun.layer, path if several else "", tensor)
+                self._watch_result(evaluation)
+
+    def _consider_as_loss(
+        self, begun: _Outermost, place: int, scalar: torch.Tensor, *, stock: bool
+    ) -> None:
+        origin = begun.tape.origin(scalar)
+        if origin is None or not scalar.is_floating_point():
+            return
+        familiar = origin.recipes[-1] in self._job.pattern.loss_recipes
+        if begun.evaluation and (familiar or stock):
+            self._add_loss(begun.evaluation, begun.entry, place, scalar)
+        if begun.passes and origin.trains and (familiar or stock):
+            begun.passes.waiting_loss = Loss(
+                scalar.detach(), Ref(origin.number), origin.calls, familiar
+            )
+            if not begun.evaluation:
+                self._machine.watch_loss(begun.passes, scalar)
+
+    def _add_loss(
+        self, evaluation: EvaluationBatch, entry: Taped, place: int, loss: torch.Tensor
+    ) -> None:
+        entry.losses.append(place)
+        evaluation.rows.add_loss(loss, decides=True)
+        self._watch_result(evaluation)
+
+    def _watch_result(self, evaluation: EvaluationBatch) -> None:
+        handover, meter = self._machine.handover, evaluation.rows.meter
+        moment, entries = handover.moment(evaluation.during), evaluation.rows.table.entries
+        if parts := meter.latest_parts():  # The last of them is the highest value, or the loss.
+            handover.lookout.watch(parts[-1], entries[-1].probe, moment, None)
+        elif evaluation.shows_failure(meter.known()):
+            handover.lookout.sighted(evaluation.rows.table, moment)
+
+    def _raised(self, begun: _Outermost, error: BaseException) -> None:
+        begun.tape.end(begun.entry, [], keep=True)
+        if not isinstance(error, Exception) or isinstance(error, torch.OutOfMemoryError):
+            return
+        if begun.evaluation:
+            begun.evaluation.raised = True
+        if (
+            begun.passes
+            and self._machine.state is State.FORWARD
+            and (begun.entry.call or begun.entry.trains)
+        ):
+            self._machine.state = State.FAULTED
+
+
+def _targets(tape: Tape, function: Function, args: Args) -> list[int]:
+    """In a loss written by hand, they are the data that meets a model's output row by row."""
+    tensors = {place: one for place, one in enumerate(args) if isinstance(one, torch.Tensor)}
+    if function in STOCK_LOSSES:
+        return [1] if 1 in tensors and not tensors[1].requires_grad else []
+    rows = {len(t) for t in tensors.values() if t.ndim and not t.is_nested and tape.is_derived(t)}
+    return [
+        place
+        for place, t in tensors.items()
+        if t.is_floating_point() and t.ndim and not t.requires_grad and not t.is_nested
+        if not tape.is_derived(t) and t.size(0) in rows
+    ]

@@ -1,0 +1,298 @@
+"""Replays a batch that failed or spiked, and says what was found."""
+
+import contextlib
+import dataclasses
+import functools
+import gc
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.format.schema import Phase, Trait
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike, Rows
+from tb_nan_plugin.recording.replay import agreement, births
+from tb_nan_plugin.recording.replay.births import Look
+from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.taints import Event, Kinds, Nature, Taint
+from tb_nan_plugin.recording.torch.hooks import devices, private
+from tb_nan_plugin.recording.torch.interpreter import looks
+from tb_nan_plugin.recording.torch.interpreter.player import Played, Player, TapedBatch
+from tb_nan_plugin.recording.torch.interpreter.tape import UNSEEN
+from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Trail
+from tb_nan_plugin.recording.torch.measure.table import Entry, Layouts, Probe, RowTable
+from tb_nan_plugin.recording.torch.measure.weights import measure_exactly
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_WHY_DIFFERENT = (
+    "The model may draw from a generator of its own or keep state outside its buffers, or the "
+    "loop may have changed the batch or the gradients"
+)
+_OUT_OF_SIGHT = (
+    "the harm is born in code that a replay cannot follow, such as a compiled function. Compile "
+    "only the model, or run once without torch.compile"
+)
+
+
+@dataclass
+class Findings:
+    """What a replay found, with what the step's own rows can gain from it."""
+
+    replayed: Replayed
+    micro_batch: int
+    victim: Taint
+    module_names: dict[str, str | None]  # by layer
+    gradients: dict[int, Floats]  # the statistics of those that were non-finite, by parameter
+
+
+class _Found(NamedTuple):
+    number: int  # of the micro-batch
+    victim: Taint
+    played: Played
+    trail: Trail
+
+
+def obstacle(taped: TapedBatch) -> str | None:
+    """Why a replay cannot work, if that is known beforehand."""
+    modules = [layer.module for layer in taped.models.layers.values()]
+    if taped.inventory.is_sharded or any(map(private.is_sharding, modules)):
+        return "one process cannot run a sharded model again by itself"
+    if any(device.type == "cuda" for device in taped.inventory.accelerators) and any(
+        isinstance(module, nn.RNNBase) and module.dropout and module.training for module in modules
+    ):
+        return "cuDNN keeps the state of a recurrent layer's dropout where it cannot be put back"
+    for device in itertools.filterfalse(devices.has_generator, taped.inventory.accelerators):
+        return f"the state of the generator on {device.type} cannot be put back"
+    return taped.tape.lost
+
+
+def within_memory(replay: Callable[P, T]) -> Callable[P, T]:
+    """Whatever a replay that could not go on has allocated is freed before training goes on."""
+
+    @functools.wraps(replay)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return replay(*args, **kwargs)
+        except (torch.OutOfMemoryError, NotReplayable) as error:
+            problem = type(error)(*error.args)
+            if any(isinstance(one, torch.OutOfMemoryError) for one in (error, error.__cause__)):
+                problem = NotReplayable("the replay ran out of memory")
+        gc.collect()  # The exception's frames held the activations.
+        raise problem
+
+    return guarded
+
+
+def at_step(replayed: Replayed, step: int) -> Replayed:
+    return dataclasses.replace(replayed, replay=dataclasses.replace(replayed.replay, step=step))
+
+
+@within_memory
+def inspect_failure(taped: TapedBatch, layouts: Layouts) -> Findings:
+    """The weights and buffers must be those that the batch began with."""
+    player, suspect, found = Player(taped, measures=True), _first_bad_loss(taped), None
+    needs_rows = not taped.rows.layers.full or bool(taped.rows.meter.rough)
+    with player.playing():
+        for number in range(len(taped.micro_batches)):
+            follows = not found and suspect in (None, number)
+            if follows or needs_rows:
+                played = player.play(number, Follows.HARM if follows else Follows.NOTHING)
+            if follows and (victim := _victim(taped, player, played, number == suspect)):
+                found = _Found(number, victim, played, player.tracker.trail)
+    if found is None:
+        unseen = not taped.micro_batches or any(b.calls & UNSEEN for b in taped.micro_batches)
+        raise NotReplayable(_OUT_OF_SIGHT) if unseen else agreement.differs(_WHY_DIFFERENT)
+    if not _agrees(taped.rows.table, player.rows.table):
+        raise agreement.differs(_WHY_DIFFERENT)
+    return _findings(taped, layouts, player, found)
+
+
+@within_memory
+def inspect_spike(
+    taped: TapedBatch, layouts: Layouts, worst: int, *, layers: bool
+) -> ReplayedSpike:
+    player, row_losses = Player(taped, measures=True), None
+    with player.playing():
+        for number in range(len(taped.micro_batches)) if layers else [worst]:
+            played = player.play(number, Follows.ROW_LOSSES if number == worst else Follows.NOTHING)
+            row_losses = played.row_losses if number == worst else row_losses
+    if not _agrees(taped.rows.table, player.rows.table):
+        raise agreement.differs(_WHY_DIFFERENT)
+    rows = _further_rows(taped, layouts, player.rows.table) if layers else None
+    return ReplayedSpike(row_losses, rows)
+
+
+def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | None, Node | None]:
+    """For a call that has not run before: its rows, and what makes it fail.
+
+    If nothing does, it gives the first overflow that an op has hidden, with that op.
+    """
+    player, batch, hider = Player(taped, measures=True), taped.micro_batches[0], None
+    with _as_the_users_own(), player.playing():
+        batch.raised = True
+        played, trail = player.play(0, Follows.HARM), player.tracker.trail
+        batch.raised = played.error is not None
+        victim = _victim(taped, player, played, False)
+        if batch.raised and victim is None:  # It has nothing to do with numbers, and is the user's.
+            batch.raised = False
+            player.play(0, Follows.NOTHING)
+    if victim is None and (victim := next((t for t in trail.births if t.event.hider), None)):
+        hider = victim.event.hider
+    found = _findings(taped, layouts, player, _Found(0, victim, played, trail)) if victim else None
+    return (
+        _further_rows(taped, layouts, player.rows.table) or Rows((), stats.blank(0)),
+        found,
+        hider,
+    )
+
+
+@contextlib.contextmanager
+def _as_the_users_own() -> Iterator[None]:
+    """An exception of the model's reaches the caller as it is."""
+    try:
+        yield
+    except NotReplayable as error:
+        raise error.__cause__ or error from None
+
+
+def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -> Taint | None:
+    """The harm that makes this micro-batch fail."""
+    batch, name = taped.micro_batches[player.rows.table.batch], taped.owner.row_name
+    in_outputs = _harm(played.in_outputs)
+    if played.error is not None:
+        return _behind_error(player) or in_outputs
+    if taped.evaluates or batch.raised:
+        return in_outputs or next(iter(played.in_losses), None)
+    if played.in_losses:
+        return played.in_losses[0].through(name("loss", "loss"))
+    if bad_loss and not batch.calls & UNSEEN:
+        raise agreement.differs(_WHY_DIFFERENT)
+    if bad_loss:
+        return in_outputs
+    if played.in_gradients:
+        return min(played.in_gradients, key=lambda taint: taint.event.order)
+    for key, weight in taped.inventory.measured.items():
+        if taint := _harm([player.tracker.taint(taped.inventory.tensors[key])]):
+            return taint.through(name(weight.name, "weight"))
+    return None
+
+
+def _behind_error(player: Player) -> Taint | None:
+    """BCELoss and the distributions raise on NaN, and a class loss on a label that is no class."""
+    raised = player.tracker.trail.raised
+    if raised and (bad := looks.bad_label(raised[1], player.tracker.trail.first_axes[raised[0]])):
+        return Taint(Event(raised[0], Kinds.NAN), Nature.HARM, bad[1])
+    return player.tracker.harm_just_read()
+
+
+def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found) -> Findings:
+    victim, trail, table = found.victim, found.trail, player.rows.table
+    birth, bad_weights = None, tuple[str, ...]()
+    if victim.event.node:
+        birth, rows = _birth(taped, found)
+        victim = dataclasses.replace(victim, rows=victim.rows or rows)
+    elif (name := trail.weights.get(victim.event)) and _add_weight(taped, player, name):
+        bad_weights = (taped.owner.prefix + name,)
+    if taped.micro_batches[found.number].raised and not _decides(table):
+        probe = Probe("loss", "loss", traits=("raised", "result"))
+        table.entries.append(Entry(probe, table.meter.number(np.nan), found.number))
+        victim = victim.through(taped.owner.row_name("loss", "loss"))
+    _refine(taped.rows.table, table)
+    replay = agreement.replay_of(0, victim, birth, trail.harmless)
+    replay = dataclasses.replace(replay, bad_weights=bad_weights)
+    replayed = Replayed(replay, _further_rows(taped, layouts, table))
+    return Findings(replayed, found.number, victim, player.module_names(), found.played.gradients)
+
+
+def _birth(taped: TapedBatch, found: _Found) -> tuple[Birth, frozenset[int] | None]:
+    """Runs the micro-batch once more, for the operands of one op."""
+    event, trail = found.victim.event, found.trail
+    node, look, rows = event.node, None, None
+    assert node
+    if trail.raised and trail.raised[0] is node and (bad := looks.bad_label(trail.raised[1], None)):
+        birth = births.describe(event, bad[0])
+        return dataclasses.replace(birth, type=looks.BAD_LABEL), None
+    if node in trail.numbers:
+        own, forward = trail.numbers[node], trail.numbers.get(node.forward or node, 0)
+        player = Player(taped, measures=False)
+        with player.playing():
+            player.play(found.number, Follows.NOTHING, (own, forward), trail.spots.get(node))
+        if seen := player.tracker.trail.seen.get(own):
+            look = looks.look_at(node, seen, player.tracker.trail.seen.get(forward))
+            rows = looks.rows_of_picked_masks(node, seen, trail.first_axes.get(node))
+    kind = {Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}.get(event.kinds, np.nan)
+    return births.describe(event, look or Look((), np.array(kind))), rows
+
+
+def _add_weight(taped: TapedBatch, player: Player, name: str) -> bool:
+    """Gives a row to a weight that the harm came in with, unless the step has one for it."""
+    one = next(one for one in player.found if one.name == name)
+    if id(one.tensor) in taped.inventory.measured and not taped.evaluates:
+        return False
+    watched = one.layer is None or one.layer.watched
+    traits: tuple[Trait, ...] = ("untrained",) if watched else ("untrained", "unwatched")
+    layer, table = one.layer.title if one.layer else None, player.rows.table
+    probe = Probe(name, "weight", "variable", one.tensor.dtype, layer, traits=traits)
+    table.entries.append(Entry(probe, table.meter.add(measure_exactly([one.tensor])[0])))
+    return True
+
+
+def _first_bad_loss(taped: TapedBatch) -> int | None:
+    bad = stats.non_finite(taped.rows.meter.read().T)
+    losses = (e for e in taped.rows.table.entries if e.probe.phase == "loss" and bad[e.slot])
+    return None if taped.evaluates else next((entry.batch for entry in losses), None)
+
+
+def _harm(taints: Iterable[Taint | None]) -> Taint | None:
+    return next((taint for taint in taints if taint and taint.harms), None)
+
+
+def _decides(table: RowTable) -> bool:
+    measured = table.meter.read()
+    return any("result" in e.probe.traits and measured[e.slot, stats.NAN] for e in table.entries)
+
+
+def _slots(table: RowTable) -> dict[tuple[int, str, Phase, int], int]:
+    """By micro-batch and row, and for a row that several entries share by their turn."""
+    turns: Counter[tuple[int, str, Phase]] = Counter()
+    slots = {}
+    for probe, slot, batch in table.entries:
+        turns[key := (batch, probe.name, probe.phase)] += 1
+        slots[(*key, turns[key])] = slot
+    return slots
+
+
+def _agrees(first: RowTable, again: RowTable) -> bool:
+    def forward(table: RowTable) -> dict[object, Floats]:
+        measured, slots = table.meter.read(), _slots(table).items()
+        return {key: measured[slot] for key, slot in slots if key[2] in ("input", "activation")}
+
+    return agreement.agrees(forward(first), forward(again))
+
+
+def _refine(first: RowTable, again: RowTable) -> None:
+    """Where the step had no time to count, the replay's counts stand in."""
+    replayed, slots = again.meter.read(), _slots(again)
+    for key, slot in _slots(first).items():
+        if slot in first.meter.rough and key in slots:
+            first.meter.refine(slot, replayed[slots[key]])
+
+
+def _further_rows(taped: TapedBatch, layouts: Layouts, again: RowTable) -> Rows | None:
+    """Those that the batch did not record itself. For an evaluation, all of them."""
+    layout = layouts.of(again, taped.owner)
+    own = () if taped.evaluates else taped.rows.table.entries
+    written = {(taped.owner.prefix + entry.probe.name, entry.probe.phase) for entry in own}
+    rows = [row for row, t in enumerate(layout.tensors) if (t.name, t.phase) not in written]
+    values = layout.rows(again.meter.read())[:, rows]
+    return Rows(tuple(layout.tensors[row] for row in rows), values) if rows else None

@@ -1,0 +1,444 @@
+"""Sees each op of a replay, and follows non-finite values from their birth to what they reach.
+
+It holds no tensor of the replay's, so a replay needs the memory that the step did. What an op's
+operands were is found by running it all once more, with that op among the `wanted`.
+"""
+
+import dataclasses
+import enum
+import math
+import sys
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+
+from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
+from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
+from tb_nan_plugin.format.notes import RowName
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.replay import taints
+from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.sandbox.sandbox import unfollowed
+from tb_nan_plugin.recording.replay.source_lines import SourceLine
+from tb_nan_plugin.recording.replay.taints import Event, Kinds, Nature, Parent, Taint
+from tb_nan_plugin.recording.torch.hooks import nests, private
+from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, name_of
+from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
+from tb_nan_plugin.recording.torch.hooks.patches import Function
+from tb_nan_plugin.recording.torch.interpreter import batch_rows, looks, row_losses
+from tb_nan_plugin.recording.torch.interpreter.batch_rows import Axis, Spacing
+from tb_nan_plugin.recording.torch.interpreter.isolation import Isolation
+from tb_nan_plugin.recording.torch.interpreter.values import DeviceValues, numbers
+
+RAW_KERNEL = "a custom kernel"
+
+_SELECTS = ("aten::where", "aten::masked_fill")
+_POINTWISE = ("aten::_to_copy", "aten::copy", *_SELECTS)  # but not tagged so
+_SAME_VALUES = ("aten::_unsafe_view", "aten::detach", "aten::_local_scalar_dense")
+_IGNORE_FIRST_OPERAND = ("aten::copy", "aten::fill", "aten::zero")
+_LATELY = 12  # ops
+
+
+class Follows(enum.Enum):
+    NOTHING = enum.auto()
+    HARM = enum.auto()
+    ROW_LOSSES = enum.auto()
+
+
+class Site(NamedTuple):
+    """A call in the source. `places` has, for each operand of an op, the argument that it is."""
+
+    function: Function
+    line: SourceLine
+    places: tuple[int | None, ...] = ()
+
+
+@dataclass
+class _Storage:
+    reference: StorageWeakRef  # keeps its id from being used again
+    taint: Taint | None = None
+    spacing: Spacing | None = None
+    maker: Node | None = None
+    is_data: bool = False
+    name: str | None = None  # of a weight
+    unwritten: bool = False  # as far as the dispatcher knows
+    exempt: bool = False  # An attention kernel pads its further results with Inf.
+    shares: Floats | None = None
+
+
+@dataclass
+class Trail:
+    """What is kept of one micro-batch."""
+
+    numbers: dict[Node, int] = field(default_factory=dict)
+    seen: dict[int, looks.Seen] = field(default_factory=dict)  # of the wanted ops
+    spots: dict[Node, looks.Spot] = field(default_factory=dict)  # of the births in large results
+    births: list[Taint] = field(default_factory=list)  # of harm, whether or not it lasted
+    harmless: set[RowName] = field(default_factory=set)
+    peaks: dict[str, float] = field(default_factory=dict)  # by layer
+    weights: dict[Event, str] = field(default_factory=dict)  # the arrivals of non-finite weights
+    first_axes: dict[Node, Axis | None] = field(default_factory=dict)  # of class losses
+    raised: tuple[Node, looks.Seen] | None = None  # a class loss that did
+
+
+class Tracker(private.DispatchMode):
+    """`layer` gives the layer that is running."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, isolation: Isolation, layer: Callable[[], str | None]) -> None:
+        super().__init__()
+        self.line = SourceLine()  # of the tape's entry, for ops with no line of the user's below it
+        self.call: tuple[Site, Args] | None = None  # the function that is running
+        self.kernel_operands: Sequence[torch.Tensor] | None = None  # inside a custom Function
+        self._sandbox, self._writes, self._draws = isolation
+        self._layer = layer
+        self._raised: int | None = None  # the id of the last exception that an op raised itself
+        self.begin(Follows.NOTHING)
+
+    def begin(
+        self, follows: Follows, wanted: Collection[int] = (), spot: looks.Spot | None = None
+    ) -> None:
+        """For each micro-batch. Ops are `wanted` by their number in it, and looked at in `spot`."""
+        self.follows, self._wanted, self._spot, self._count = follows, wanted, spot, 0
+        self.trail = Trail()
+        self._latest: tuple[Taint, int] | None = None  # harm, and when it was read
+        self._storages: dict[int, _Storage] = {}
+        self._forward: dict[int, Node] = {}  # by the number of the autograd node
+        self._axes: dict[Node, dict[torch.Size, Axis]] = {}  # of its operands and results
+
+    def give(self, tensor: torch.Tensor, *, is_data: bool, name: str | None = None) -> None:
+        """Takes a tensor from outside. An Inf in it is a mask, unless it `is_data`."""
+        if self.follows is not Follows.NOTHING and (storage := self._storage(tensor)):
+            storage.is_data, storage.name = storage.is_data or is_data, name
+
+    def mark_rows(self, tensor: torch.Tensor, rows: int | None) -> None:
+        storage = self._storage(tensor) if tensor.layout is torch.strided else None
+        if storage and not storage.spacing and rows and tensor.shape[:1] == (rows,):
+            storage.spacing = batch_rows.first_axis(rows).spacing(tensor)
+
+    def narrow_rows(self, output: torch.Tensor, rows: int | None) -> None:
+        """Ops such as packing hide the rows, but a model's output is in the batch's order."""
+        storage, taint, values = self._storage(output), self.taint(output), numbers(output)
+        if storage and not storage.spacing and taint and taint.rows and output.shape[:1] == (rows,):
+            assert values is not None
+            harmed = DeviceValues(values, batch_rows.first_axis(len(output))).rows(Kinds.ALL)
+            storage.taint = dataclasses.replace(
+                taint, rows=taint.rows & (harmed or set()) or taint.rows
+            )
+
+    def taint(self, tensor: torch.Tensor) -> Taint | None:
+        """It looks at the values, whatever is known of them."""
+        parent = (
+            private.unobserved(self._parent, tensor, True) if self.follows is Follows.HARM else None
+        )
+        return parent.taint if parent and parent.values.kinds else None
+
+    def shares(self, loss: torch.Tensor) -> Floats | None:
+        return storage.shares if (storage := self._storage(loss)) else None
+
+    def recorded(self, name: RowName, tensor: torch.Tensor) -> None:
+        """The tensor has a row."""
+        storage, taint = self._storage(tensor), self.taint(tensor)
+        if storage and taint and taint.nature is not Nature.MASK:
+            storage.taint = taint.through(name)
+        if taint and not taint.harms:
+            self.trail.harmless.add(name)
+
+    def harm_just_read(self) -> Taint | None:
+        """What a check that raised has most likely looked at."""
+        return (
+            self._latest[0] if self._latest and self._count - self._latest[1] <= _LATELY else None
+        )
+
+    def __torch_dispatch__(
+        self, op: private.Op, types: object, args: Args = (), kwargs: Kwargs | None = None
+    ) -> Any:
+        return unfollowed(self._dispatch, op, args, kwargs or {})
+
+    def _dispatch(self, op: private.Op, args: Args, kwargs: Kwargs) -> Any:
+        name = private.op_name(op)
+        self._sandbox.check()
+        if "c10d" in name:
+            self._sandbox.stop("the model exchanges tensors with other processes as it runs")
+        if getattr(op, "is_view", False) and name != "aten::lift_fresh" or name in _SAME_VALUES:
+            return op(*args, **kwargs)
+        try:
+            with private.no_function_modes():
+                return self._run(op, name, args, kwargs)
+        except Exception as error:
+            if id(error) != self._raised:
+                self._sandbox.fail(error)
+            raise
+
+    def _run(self, op: private.Op, name: str, args: Args, kwargs: Kwargs) -> Any:
+        self._count += 1
+        arguments = private.op_arguments(op, args, kwargs)
+        written = [
+            t for key in private.written_arguments(op) for _, t in nests.tensors(arguments.get(key))
+        ]
+        for tensor in written:
+            self._writes.before_write(tensor)
+        pointwise = name in _POINTWISE or name.startswith("aten::_foreach_")
+        pointwise = pointwise or torch.Tag.pointwise in getattr(op, "tags", ())
+        given = [tensor for _, tensor in nests.tensors(arguments)]
+        pointwise = pointwise and not any(tensor.is_sparse for tensor in given)
+        if self._count in self._wanted:
+            seen = looks.Seen.before(name, arguments, pointwise, self._spot)
+            self.trail.seen[self._count] = seen
+        node, parents = None, []
+        if self.follows is not Follows.NOTHING:
+            node = self._node(name, arguments, pointwise)
+            read = self._read_by(name, arguments, written)
+            parents = self._parents(read, written, every=False)
+        try:
+            result = self._call(op, args, kwargs, arguments)
+        except Exception as error:
+            self._raised = id(error)
+            if node and name in looks.CLASS_LOSSES:
+                self.trail.raised = (node, looks.Seen.before(name, arguments, pointwise, None))
+            raise
+        made = [t for _, t in nests.tensors(result) if not any(t is one for one in written)]
+        for tensor in made:
+            if not any(private.is_alias(tensor, one) for one in given):
+                self._writes.made(tensor)
+        if self._count in self._wanted:
+            self.trail.seen[self._count].after([*made, *written])
+        for place, output in enumerate([*made, *written] if node else ()):
+            assert node
+            further = place > 0 and ("scaled_dot_product" in name or "attention" in name)
+            if storage := self._storage(output):
+                storage.exempt = further and "backward" not in name
+                unread = [t for t in read if not any(t is one for one in written)]
+                self._after(node, op, arguments, output, storage, parents, unread)
+        return result
+
+    def _call(self, op: private.Op, args: Args, kwargs: Kwargs, arguments: Kwargs) -> Any:
+        op, generator = self._draws.redirected(op, arguments)
+        is_custom = private.is_plain(op) and op.namespace != "aten"
+        if is_custom or any(private.is_wrapper(t) for _, t in nests.tensors(arguments)):
+            # It may be the user's own Python.
+            return self._sandbox.run(lambda: op(*args, **kwargs | generator))
+        return op(*args, **kwargs | generator)
+
+    def _node(self, name: str, arguments: Kwargs, pointwise: bool) -> Node:
+        own = nearest_line()
+        line = own if own.file else self.line._replace(library=own.library or self.line.library)
+        name = name.replace("::_foreach_", "::")
+        if name == "aten::scalar_tensor" and self.call and arguments["s"] != arguments["s"]:
+            # An op made of others, such as logdet, answers NaN outside its domain by picking it.
+            name = f"aten::{name_of(self.call[0].function)}"
+        node = Node(name, PYTORCH.op(name), line, self._layer(), pointwise, name in _SELECTS)
+        self.trail.numbers[node] = self._count
+        operands = looks.operands_of(arguments, pointwise)
+        storages = [
+            self._storage(one) if isinstance(one, torch.Tensor) else None for one in operands
+        ]
+        node.makers = tuple(storage.maker if storage else None for storage in storages)
+        node.constants = tuple(one for one in operands if not isinstance(one, torch.Tensor))
+        running = private.running_node()
+        if running is None or private.is_recomputing(sys._getframe()):
+            self._forward.setdefault(private.latest_node_number(), node)
+            if self.call:
+                node.site = self.call[0]._replace(places=tuple(map(self._place, storages)))
+            if node.selects:
+                node.mark_selected()
+        else:
+            node.forward = self._forward.get(private.node_number(running))
+            if own.file or node.forward is None:  # A backward written by hand speaks for itself.
+                layer = node.forward.layer if node.forward else node.layer
+                node.forward = dataclasses.replace(node, layer=layer, forward=None)
+                self.trail.numbers[node.forward] = self._count
+        if name in looks.CLASS_LOSSES:
+            self.trail.first_axes[node] = self._axis(arguments["self"])
+        return node
+
+    def _place(self, storage: _Storage | None) -> int | None:
+        """Which argument of the running function an operand is, or is a cast of."""
+        assert self.call
+        for place, one in enumerate(self.call[1]) if storage else ():
+            if isinstance(one, torch.Tensor) and self._storage(one) is storage:
+                return place
+        maker = storage.maker if storage else None
+        if maker and maker.facts.kind is OpKind.CAST and isinstance(maker.site, Site):
+            return maker.site.places[0] if maker.site[:2] == self.call[0][:2] else None
+        return None
+
+    def _read_by(
+        self, name: str, arguments: Kwargs, written: list[torch.Tensor]
+    ) -> list[torch.Tensor]:
+        """What is only overwritten may hold anything, as fresh memory does."""
+        if name.endswith("_like") or name.startswith("aten::new_"):
+            return []
+        skipped = ("out", "self") if name in _IGNORE_FIRST_OPERAND else ("out",)
+        tensors = (
+            t for k, one in arguments.items() if k not in skipped for _, t in nests.tensors(one)
+        )
+        blank = [t for t in written if (storage := self._storage(t)) and storage.unwritten]
+        return [tensor for tensor in tensors if not any(tensor is one for one in blank)]
+
+    def _parents(
+        self, read: Sequence[torch.Tensor], written: Sequence[torch.Tensor], every: bool
+    ) -> list[Parent]:
+        if self.follows is not Follows.HARM:
+            return []
+        found = ((self._parent(tensor, every), tensor) for tensor in read)
+        return [
+            dataclasses.replace(parent, overwritten=any(tensor is one for one in written))
+            for parent, tensor in found
+            if parent
+        ]
+
+    def _after(
+        self,
+        node: Node,
+        op: private.Op,
+        arguments: Kwargs,
+        output: torch.Tensor,
+        storage: _Storage,
+        parents: list[Parent],
+        read: Sequence[torch.Tensor],
+    ) -> None:
+        whole = output.is_sparse or output.nbytes >= output.untyped_storage().nbytes()
+        axis = None if output.is_sparse else self._axis(output)
+        axis = axis or (
+            None if output.is_sparse else self._axis_of_output(node, op, arguments, output)
+        )
+        if axis:
+            storage.spacing = storage.spacing or axis.spacing(output)
+            self._axes.setdefault(node, {})[output.shape] = axis
+        storage.maker = node
+        storage.unwritten = "empty" in node.type or (storage.unwritten and not whole)
+        found = numbers(output)
+        if found is None or "empty" in node.type or storage.exempt:
+            return
+        if self.follows is Follows.ROW_LOSSES:
+            if axis is None and not node.forward and read:
+                earlier = [own.shares if (own := self._storage(t)) else None for t in read]
+                first = self._axis(read[0])
+                storage.shares = row_losses.shares_of(
+                    node.type, op, arguments, first, earlier, found
+                )
+            return
+        values = DeviceValues(found, axis)
+        if math.isnan(node.low):
+            node.dtype = str(output.dtype).removeprefix("torch.")
+            node.low, node.high = values.low, values.high
+        if node.layer and not values.kinds:
+            peaks = self.trail.peaks
+            peaks[node.layer] = max(peaks.get(node.layer, 0.0), values.peak)
+        if values.kinds and not parents:  # Something unseen may have written to an operand.
+            parents = self._parents(read, (), every=True)
+        taint = taints.taint_of(node, values, parents, on_purpose=_on_purpose(node, arguments))
+        if taint and taint.event.node is node:
+            self.trail.births += [taint] if taint.harms else []
+            if looks.is_large(found) and values.kinds:
+                self.trail.spots.setdefault(node, looks.Spot(values.first_bad(), found.shape))
+        if whole or (taint and not (storage.taint and storage.taint.harms)):
+            storage.taint = taint
+
+    def _storage(self, tensor: torch.Tensor) -> _Storage | None:
+        """A sparse tensor is known by its values."""
+        if tensor.is_sparse:
+            tensor = private.unobserved(private.sparse_values, tensor)
+        if tensor.layout is not torch.strided or tensor.is_nested:
+            return None
+        key = private.storage_id(tensor)
+        if key not in self._storages:
+            self._storages[key] = _Storage(StorageWeakRef(tensor.untyped_storage()))
+        return self._storages[key]
+
+    def _axis(self, tensor: torch.Tensor) -> Axis | None:
+        storage = self._storage(tensor) if tensor.layout is torch.strided else None
+        return batch_rows.axis_of(tensor, storage.spacing) if storage else None
+
+    def _parent(self, tensor: torch.Tensor, every: bool) -> Parent | None:
+        """Unless `every`, what an op has made finite is taken to be so still."""
+        storage = self._storage(tensor)
+        if storage is None or storage.exempt:
+            return None
+        if storage.maker and not (storage.taint or storage.unwritten or every):
+            return None
+        if (found := numbers(tensor)) is None:
+            return None
+        values = DeviceValues(found, self._axis(tensor))
+        if values.kinds and not storage.taint:
+            storage.taint = (
+                self._written_unseen(storage, values)
+                if storage.maker
+                else self._arrival(storage, values)
+            )
+        if not storage.taint or not (
+            values.kinds or taints.is_huge(values.peak, str(found.dtype).removeprefix("torch."))
+        ):
+            return None
+        if storage.taint.harms:
+            self._latest = (storage.taint, self._count)
+        return Parent(values, storage.taint)
+
+    def _arrival(self, storage: _Storage, values: DeviceValues) -> Taint | None:
+        taint = taints.given(values, is_data=storage.is_data)
+        if taint and storage.name:
+            self.trail.weights[taint.event] = storage.name
+        return taint
+
+    def _written_unseen(self, storage: _Storage, values: DeviceValues) -> Taint | None:
+        """By a kernel that goes past the dispatcher, as Triton's do. It may only hand harm on."""
+        assert storage.maker
+        operands, self.kernel_operands = self.kernel_operands, None
+        if operands is not None:
+            others = [tensor for tensor in operands if self._storage(tensor) is not storage]
+            parents, self.kernel_operands = self._parents(others, (), every=False), operands
+        else:
+            live = [
+                s.taint for s in self._storages.values() if s.taint and not s.reference.expired()
+            ]
+            parents = [Parent(values, taint) for taint in live if taint.harms]
+        maker = storage.maker
+        line = maker.line if storage.unwritten or not self.line.file else nearest_line()
+        node = Node(
+            RAW_KERNEL, OpFacts(OpKind.OTHER), line if line.file else maker.line, maker.layer, False
+        )
+        node.dtype = str(values.numbers.dtype).removeprefix("torch.")
+        if maker.forward:
+            node.forward = dataclasses.replace(node, layer=maker.forward.layer)
+        elif operands is not None:
+            node.layer = self._layer()
+        return taints.taint_of(node, values, parents)
+
+    def _axis_of_output(
+        self, node: Node, op: private.Op, arguments: Kwargs, output: torch.Tensor
+    ) -> Axis | None:
+        if node.facts.kind is OpKind.ALIGNMENT and not node.forward:
+            return batch_rows.first_axis(len(output))
+        axes = self._axes.setdefault(node, {})
+        operands = [(key.split(":")[1], t, self._axis(t)) for key, t in nests.tensors(arguments)]
+        axes.update((tensor.shape, axis) for _, tensor, axis in reversed(operands) if axis)
+        # A gradient has the rows of the tensor that it is for.
+        of_forward = self._axes.get(node.forward, {}).get(output.shape) if node.forward else None
+        moved = (
+            batch_rows.moved_argument(node.type, arguments, operands[0][2]) if operands else None
+        )
+        if moved and any(axis for key, _, axis in operands if key == moved):
+            return of_forward or batch_rows.follow_moved(op, arguments, moved, self._axis, output)
+        for key, tensor, axis in operands:
+            if axis and (
+                found := batch_rows.follow(
+                    node.type, arguments, key, tensor, axis, output, node.pointwise
+                )
+            ):
+                return found
+        return of_forward
+
+
+private.pass_attention_to(Tracker)
+
+
+def _on_purpose(node: Node, arguments: Kwargs) -> bool:
+    if node.facts.kind is OpKind.DETERMINANT:
+        return False
+    constants = (value for value in arguments.values() if isinstance(value, float))
+    return node.type == "aten::lift_fresh" or not all(map(math.isfinite, constants))

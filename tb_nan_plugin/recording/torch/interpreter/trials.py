@@ -1,0 +1,202 @@
+"""Runs the failing batch again with one change, for the trials of the blame core."""
+
+import contextlib
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+
+from tb_nan_plugin.recording.adapter import NotReplayable, Replayed
+from tb_nan_plugin.recording.replay import precision
+from tb_nan_plugin.recording.replay.changes import (
+    Adjust,
+    Attempt,
+    Change,
+    How,
+    Outcome,
+    ReplaceRows,
+    Suspect,
+    Widen,
+)
+from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.torch.guard import float32
+from tb_nan_plugin.recording.torch.hooks import devices, nests
+from tb_nan_plugin.recording.torch.hooks.calls import changes_in_place, name_of
+from tb_nan_plugin.recording.torch.hooks.patches import Function
+from tb_nan_plugin.recording.torch.interpreter.inspection import Findings, within_memory
+from tb_nan_plugin.recording.torch.interpreter.player import Played, Player, TapedBatch, Unchanged
+from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Site
+from tb_nan_plugin.recording.torch.measure.models import Layer
+
+_PRODUCTS = ("matmul", "__matmul__", "mm", "bmm")
+
+
+def with_suspect(
+    found: Findings, taped: TapedBatch, as_before: Callable[[], AbstractContextManager[None]]
+) -> Replayed:
+    """`as_before` gives the model the state that the batch began with."""
+
+    @contextlib.contextmanager
+    def trying() -> Iterator[Attempt]:
+        with as_before():
+            yield functools.partial(attempt, taped, found.micro_batch)
+
+    names = found.module_names
+    suspect = Suspect(found.victim.event, trying, list(names), names.__getitem__)
+    return dataclasses.replace(found.replayed, suspect=suspect)
+
+
+def attempt(taped: TapedBatch, micro_batch: int, change: Change) -> Outcome | None:
+    with contextlib.suppress(NotReplayable):
+        return _attempt(taped, micro_batch, change)
+    return None
+
+
+@within_memory
+def _attempt(taped: TapedBatch, micro_batch: int, change: Change) -> Outcome | None:
+    applied = _applied(change)
+    player = Player(taped, measures=False, change=applied)
+    with player.playing():
+        played, trail = player.play(micro_batch, Follows.HARM), player.tracker.trail
+    if not applied.is_made:
+        return None
+    harm = [*played.in_losses, *played.in_gradients]
+    harm += [taint for taint in played.in_outputs if taint.harms and (taped.evaluates or not harm)]
+    overflow = precision.first_overflow([*(t for t in trail.births if t.event.hider), *harm])
+    finite = _is_finite(played, taped)
+    return Outcome(finite, played.loss, played.gradient_norm, overflow, trail.peaks)
+
+
+def _is_finite(played: Played, taped: TapedBatch) -> bool:
+    in_outputs = any(taint.harms for taint in played.in_outputs) and math.isnan(played.loss)
+    bad = played.error or played.in_losses or played.in_gradients or in_outputs
+    return not bad and not (taped.evaluates and any(taint.harms for taint in played.in_outputs))
+
+
+def _applied(change: Change) -> Unchanged:
+    if isinstance(change, Adjust):
+        return _Adjusted(change)
+    return _Widened(change) if isinstance(change, Widen) else _RowsReplaced(change)
+
+
+class _Adjusted(Unchanged):
+    def __init__(self, change: Adjust) -> None:
+        self._change, self._site = change, _site_of(change.node)
+
+    def function(self, site: Site, layer: str | None) -> Function | None:
+        wanted, change = self._site, self._change
+        if wanted is None or site[:2] != wanted[:2]:
+            return None
+        if change.operand is None:
+            return functools.partial(self._on_result, site.function)
+        place = wanted.places[change.operand] if change.operand < len(wanted.places) else None
+        if place is None or changes_in_place(site.function) and place == 0:
+            return None
+        if change.how is How.NORMALIZE and name_of(site.function) not in _PRODUCTS:
+            return None
+        return functools.partial(self._on_operand, site.function, place)
+
+    def _on_result(self, function: Function, *args: Any, **kwargs: Any) -> Any:
+        self.is_made = True
+        result = function(*args, **kwargs)
+        changed = _adjusted(result, self._change)
+        return result.copy_(changed) if changes_in_place(function) else changed
+
+    def _on_operand(self, function: Function, place: int, *args: Any, **kwargs: Any) -> Any:
+        self.is_made, given = True, list(args)
+        if self._change.how is How.NORMALIZE:
+            given[:2] = (
+                torch.nn.functional.normalize(one, dim=-1 - n) for n, one in enumerate(args[:2])
+            )
+        else:
+            given[place] = _adjusted(given[place], self._change)
+        return function(*given, **kwargs)
+
+
+def _site_of(node: Node) -> Site | None:
+    """Inside PyTorch's own composites, the user has no line to edit."""
+    site = node.site
+    return site if isinstance(site, Site) and not site.line.library else None
+
+
+def _adjusted(x: torch.Tensor, change: Adjust) -> torch.Tensor:
+    if change.how is How.BOUND:
+        low, high = (end if math.isfinite(end) else None for end in (change.low, change.high))
+        return x.clamp(low, high)
+    if change.how is How.SHIFT:
+        return x + change.low
+    if change.how is How.ZERO_TO_ONE:
+        return torch.where(x == 0, 1, x)
+    if change.how is How.ZERO_NON_FINITE:
+        return torch.nan_to_num(x, 0.0, 0.0, 0.0)
+    if change.how is How.PAD_DIAGONAL:
+        rows, columns = x.shape[-2:]
+        amounts = torch.linspace(change.low, change.high, columns, device=x.device)
+        return x + (torch.eye(rows, columns, device=x.device) * amounts).to(x.dtype)
+    return x.double()
+
+
+class _Widened(Unchanged):
+    def __init__(self, change: Widen) -> None:
+        self._change, self._dtype = change, getattr(torch, change.dtype)
+        self.is_made = True
+
+    @contextlib.contextmanager
+    def applied(self, layers: list[Layer]) -> Iterator[None]:
+        chosen = [layer for layer in layers if layer.title in self._change.layers]
+        models, modules = (
+            [one.module for one in own if not one.is_foreign] for own in (layers, chosen)
+        )
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(float32.widened(models, modules, self._dtype))
+            for layer in chosen:
+                if layer.is_foreign:
+                    stack.enter_context(layer.widened(self._dtype))
+            yield
+
+    def function(self, site: Site, layer: str | None) -> Function | None:
+        wanted = self._change.loss and layer is None and not changes_in_place(site.function)
+        return functools.partial(self._wide, site.function) if wanted else None
+
+    def _wide(self, function: Function, *args: Any, **kwargs: Any) -> Any:
+        def cast(tensor: torch.Tensor) -> torch.Tensor:
+            return tensor.to(self._dtype) if tensor.is_floating_point() else tensor
+
+        args, kwargs = nests.rebuilt((args, kwargs), torch.Tensor, cast)
+        kinds = {tensor.device for _, tensor in nests.tensors(args)}
+        with devices.under(tuple((kind, None) for kind, _ in devices.autocast(kinds))):
+            return function(*args, **kwargs)
+
+
+class _RowsReplaced(Unchanged):
+    def __init__(self, change: ReplaceRows) -> None:
+        self._rows, self._size = change.rows, 0
+
+    def data(self, tensor: torch.Tensor, size: int | None) -> torch.Tensor:
+        self._size = size or 0
+        if self._donor is not None and tensor.shape[:1] == (size,) and not tensor.is_sparse:
+            self.is_made = True
+            for row in self._rows:
+                tensor[row] = tensor[self._donor]
+        return tensor
+
+    def function(self, site: Site, layer: str | None) -> Function | None:
+        """A CTC loss may get its lengths as lists."""
+        is_ctc = name_of(site.function) == "ctc_loss" and self._donor is not None
+        return functools.partial(self._with_lists, site.function) if is_ctc else None
+
+    @property
+    def _donor(self) -> int | None:
+        return next((row for row in range(self._size) if row not in self._rows), None)
+
+    def _with_lists(self, function: Function, *args: Any, **kwargs: Any) -> Any:
+        def replaced(one: Any) -> Any:
+            if not isinstance(one, list | tuple) or len(one) != self._size:
+                return one
+            return [one[self._donor or 0] if row in self._rows else x for row, x in enumerate(one)]
+
+        return function(*map(replaced, args), **kwargs)

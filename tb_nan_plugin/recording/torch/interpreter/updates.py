@@ -1,0 +1,64 @@
+"""Runs an optimizer's update again for one parameter, to name the op at which it fails."""
+
+import functools
+
+import torch
+from torch.optim import Optimizer
+
+from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.recording.replay import births
+from tb_nan_plugin.recording.torch.hooks import devices, nests, private
+from tb_nan_plugin.recording.torch.interpreter import isolation, looks
+from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Tracker
+
+
+def birth_in_update(
+    optimizer: Optimizer,
+    parameter: torch.Tensor,
+    harmed: torch.Tensor,
+    layer: str | None,
+    deadline: float,
+) -> Birth | None:
+    """`harmed` marks the values that the update made non-finite. It must do just that again.
+
+    If the update was not undone, it runs on the state that it left, with 0 for what is non-finite.
+    """
+    run = functools.partial(_run, optimizer, parameter, harmed, layer, deadline)
+    tracker, same = run(Follows.HARM, (), None)
+    taint = next(iter(tracker.trail.births), None)
+    if not same or taint is None or taint.event.node not in tracker.trail.numbers:
+        return None
+    node = taint.event.node
+    number = tracker.trail.numbers[node]
+    seen = run(Follows.NOTHING, (number,), tracker.trail.spots.get(node))[0].trail.seen
+    look = looks.look_at(node, seen[number], None) if number in seen else None
+    return births.describe(taint.event, look) if look else None
+
+
+def _run(
+    optimizer: Optimizer,
+    parameter: torch.Tensor,
+    harmed: torch.Tensor,
+    layer: str | None,
+    deadline: float,
+    follows: Follows,
+    wanted: tuple[int, ...],
+    spot: looks.Spot | None,
+) -> tuple[Tracker, bool]:
+    accelerators = devices.accelerators([parameter.device])
+    with isolation.isolated([optimizer], accelerators, deadline) as isolated:
+        writes = isolated.writes
+        for group in optimizer.param_groups:
+            group["params"][:] = [one for one in group["params"] if one is parameter]
+        writes.before_rebinding(parameter)
+        state = (tensor for _, tensor in nests.tensors(optimizer.state.get(parameter)))
+        for tensor in (parameter, *filter(torch.is_floating_point, state)):
+            writes.before_write(tensor)
+            tensor.data.nan_to_num_(0, 0, 0)
+        tracker = Tracker(isolated, lambda: layer)
+        tracker.begin(follows, wanted, spot)
+        with tracker:
+            isolated.sandbox.run(lambda: private.unhooked_step(type(optimizer))(optimizer))
+        taint = tracker.taint(parameter)
+        tracker.trail.births = [taint] if taint else []
+        return tracker, torch.equal(~parameter.detach().isfinite(), harmed)
