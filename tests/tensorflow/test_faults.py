@@ -61,6 +61,16 @@ def test_fit_goes_on(tmp_path, monkeypatch, lenient, plain_weights, eager, owner
     assert reports and all("ZeroDivisionError" in text for text in reports)
 
 
+def test_a_held_update_is_made_though_its_copy_breaks(tmp_path, monkeypatch, lenient, large_model):
+    monkeypatch.setattr(
+        tracer.Tracer, "repetition", lambda *_: lambda: tf.debugging.assert_equal(0, 1)
+    )
+    model, (x, y) = regressor(), data(3, bad=(2, 1))
+    with pytest.warns(RuntimeWarning, match="draws or fetches its values twice"):
+        fit(model, x, y, tmp_path)
+    assert int(model.optimizer.iterations.numpy()) == 3
+
+
 def test_the_strict_switch_raises_it(tmp_path, monkeypatch):
     monkeypatch.setattr(layers.LayerHooks, "call", broken)
     with pytest.raises(ZeroDivisionError):

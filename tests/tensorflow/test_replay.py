@@ -152,7 +152,7 @@ def test_a_step_that_only_runs_eagerly_keeps_the_layer_level_answer(tmp_path):
     x = np.repeat([1.0, 1.0, 3.0], BATCH)[:, None] * np.ones(4)
     verdict = fit(model, x, x, tmp_path).verdict
     assert (verdict.failure.step, verdict.failure.layer, verdict.failure.op) == (2, "peek", None)
-    assert "would run Peeking again" in verdict.notes[0]
+    assert "runs only eagerly" in verdict.notes[0]
 
 
 def test_a_failure_late_in_a_run_is_replayed(tmp_path):

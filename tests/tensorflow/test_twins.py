@@ -127,7 +127,7 @@ def train(door, seed, log_dir=None):
 
     if door.endswith("fit"):
         callbacks = [NumericsCallback(log_dir, **options)] if log_dir else []
-        model.fit(stream(), verbose=0, shuffle=False, callbacks=callbacks)
+        model.fit(stream(), steps_per_epoch=STEPS, verbose=0, shuffle=False, callbacks=callbacks)
         return state(model), world.seen()
 
     def step(x, y):

@@ -1,7 +1,6 @@
 """Sees to it that the state before a traced step is still there when the step has failed."""
 
 import contextlib
-import functools
 import math
 from collections.abc import Callable
 
@@ -24,6 +23,7 @@ from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Outputs, R
 _WARY_STEPS = 256
 _HUGE_WEIGHT = 1e18
 _SLACK = 0.05  # Limits that serve only a replay may be off by this, to save setting them each step.
+_DRAWS_TWICE = "A step draws or fetches its values twice"
 _UNGUARDED = (
     "Undoing a step puts its variables back, and not what {} may change, such as a table, a queue "
     "or a Python object."
@@ -134,8 +134,8 @@ class Guard:
     def _let_through(self, arguments: Arguments, report: Report, before: Before) -> Report:
         """Takes the step again from its start, with the gate open."""
         recorder = self._recorder
-        again: Callable[[], Outputs] = functools.partial(self._tracer.call, arguments)
-        with recorder.faults.contained("A step draws or fetches its values twice"):
+        again: Callable[[], Outputs] | None = None
+        with recorder.faults.contained(_DRAWS_TWICE):
             again = self._tracer.repetition(arguments, report)
         if not self._writes.repeatable:
             recorder.problem(
@@ -147,7 +147,15 @@ class Guard:
             with contextlib.suppress(MemoryError):  # The update matters more than the replay.
                 before.keep(Cells.union(report.plan.updated), on_host=True)
         self._tracer.gate.set(None)
-        return self._tracer.read(again())
+        try:
+            return self._tracer.read(again() if again else self._tracer.call(arguments))
+        except Exception as error:
+            if again is None:
+                raise
+            before.put_back()
+            outputs = self._tracer.call(arguments)  # If the error is the step's own, this raises.
+            recorder.faults.report(error, _DRAWS_TWICE)
+        return self._tracer.read(outputs)
 
     def _be_wary(self) -> None:
         self._wary_until = self._recorder.next_step + _WARY_STEPS

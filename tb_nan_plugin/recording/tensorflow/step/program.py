@@ -64,11 +64,13 @@ class Program:
         given = [pair for pair in pairs if is_symbolic(pair[0])]
         given += tensorflow_private.captured_values(self.graph)
         given += zip(self.outside, outside, strict=True)
-        left_out = {op.name for op in self.stood_in_for}
+        # Older XLA refuses a placeholder even if nothing reads it.
+        left_out = {op.name for op in (*self.stood_in_for, *(inner.op for inner, _ in given))}
         for node in definition.node:
             if node.name in left_out:
                 node.CopyFrom(tf.compat.v1.NodeDef(name=node.name, op="NoOp"))
-        inputs = {inner.name: tf.convert_to_tensor(value) for inner, value in given}
+        read = {name if ":" in name else f"{name}:0" for n in definition.node for name in n.input}
+        inputs = {t.name: tf.convert_to_tensor(value) for t, value in given if t.name in read}
         tf.graph_util.import_graph_def(definition, inputs, name="again")
         return tf.nest.map_structure(
             lambda t: here.get_tensor_by_name(f"again/{t.name}") if is_symbolic(t) else t,

@@ -92,11 +92,14 @@ class Tracer:
         outputs: Outputs = self._dispatch(*arguments.args, **arguments.kwargs)
         return outputs
 
-    def repetition(self, arguments: Arguments, first: Report) -> Callable[[], Outputs]:
-        """A function that takes a step again, with what it drew and fetched the `first` time."""
+    def repetition(self, arguments: Arguments, first: Report) -> Callable[[], Outputs] | None:
+        """A function that takes a step again, with what it drew and fetched the `first` time.
+
+        None if it did neither, so that `call` will do.
+        """
         program = first.plan.program
         if not program or not program.stood_in_for:
-            return functools.partial(self.call, arguments)
+            return None
 
         @functools.wraps(self._step, updated=())
         def copy(*args: Any, **kwargs: Any) -> Any:
