@@ -24,7 +24,7 @@ from tb_nan_plugin.diagnosis.findings import (
 from tb_nan_plugin.diagnosis.outcome import Stretch, neighbours, outcome, skips, stretches
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.warnings import warnings_in
-from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -130,9 +130,9 @@ class Examination:
         if missing := coverage.incomplete(self.timeline, self.damage, self.following):
             warnings[missing.kind] = missing
         try:
-            course = Course(self.timeline, self._last_to_warn_of(), self.siblings)
-            spikes = Spikes(course)
-            for warning in warnings_in(course, spikes):
+            history = History(self.timeline, self._last_to_warn_of(), self.siblings)
+            spikes = Spikes(history)
+            for warning in warnings_in(history, spikes):
                 warnings.setdefault(warning.kind, warning)
             listed = spikes.listed()
             notes += remarks.of_spikes(listed, len(spikes.stretches), warnings.get("spike"))

@@ -9,7 +9,7 @@ from tb_nan_plugin.diagnosis.evidence.failing import Found, Judge
 from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import BadBatch, During, End, Evaluation, Sighting, Start
+from tb_nan_plugin.format.notes import BadBatch, During, End, Evaluation, ProvisionalFailure, Start
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Frame
 
@@ -64,11 +64,13 @@ def failing_evaluations(timeline: Timeline) -> list[FailingEvaluation]:
     return found
 
 
-def _last_word(timeline: Timeline) -> Sighting | None:
-    """A sighting whose batch the log says no more of. The training process knows better."""
-    notes = (n for n in reversed(timeline.notes) if isinstance(n, Sighting | Evaluation | End))
+def _last_word(timeline: Timeline) -> ProvisionalFailure | None:
+    """One whose batch the log says no more of. The training process knows better."""
+    notes = (
+        n for n in reversed(timeline.notes) if isinstance(n, ProvisionalFailure | Evaluation | End)
+    )
     last, span = next(notes, None), timeline.span
-    if not isinstance(last, Sighting) or not timeline.files:
+    if not isinstance(last, ProvisionalFailure) or not timeline.files:
         return None
     next_step = last.step if last.during == "training" else last.step + 1
     if span and span[1] == next_step and last.during == "training":

@@ -240,7 +240,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ProvisionalFailure:
     """A loss or an output was non-finite in a batch that was not over yet.
 
     It counts only if the log says no more of that batch, as after a kill.
@@ -263,7 +263,7 @@ Note = (
     | Place
     | Epoch
     | Evaluation
-    | Sighting
+    | ProvisionalFailure
 )
 NOTE_TYPES: dict[str, type[Note]] = {
     "start": Start,
@@ -277,5 +277,5 @@ NOTE_TYPES: dict[str, type[Note]] = {
     "place": Place,
     "epoch": Epoch,
     "evaluation": Evaluation,
-    "sighting": Sighting,
+    "sighting": ProvisionalFailure,
 }

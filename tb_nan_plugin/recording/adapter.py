@@ -52,15 +52,15 @@ class ReplayedSpike:
     rows: Rows | None = None
 
 
-class Ballot(NamedTuple):
-    """What one worker knows of a step. The agreed ballot has the highest of each field."""
+class Flags(NamedTuple):
+    """What one worker knows of a step. The workers all-reduce these, each to its maximum."""
 
     fails: bool = False
     spikes: bool = False
     stops: bool = False
     raises: bool = False  # in stopping
     risky: bool = False  # The update itself may fail.
-    cramped: bool = False  # No copy of the state would fit.
+    no_memory_for_snapshot: bool = False
     step: int = 0  # A worker that passed over a batch by itself is ahead in its count.
 
 
@@ -74,7 +74,7 @@ class Workers(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def agree(self, ballot: Ballot) -> Ballot:
+    def agree(self, flags: Flags) -> Flags:
         """If `Options.votes`, all ask at each step."""
 
 

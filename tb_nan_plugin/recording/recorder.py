@@ -15,7 +15,7 @@ from tb_nan_plugin.format.notes import (
     Epoch,
     Evaluation,
     Hazard,
-    Sighting,
+    ProvisionalFailure,
     Spike,
     Start,
     Unrecorded,
@@ -23,7 +23,7 @@ from tb_nan_plugin.format.notes import (
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
-from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows, Workers
+from tb_nan_plugin.recording.adapter import Flags, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
@@ -166,7 +166,7 @@ class Recorder:
         be made is examined here, while its weights are still there to replay it on.
         """
         if self._journal.is_inherited:
-            return Decision(Ballot())
+            return Decision(Flags())
         decision = decide(step, self.options, self.gate, self._workers, self._stopping.wish)
         if not decision.is_in_trouble:
             self._examiner.usual.add(step.ran.layout.sizes(step.ran.measured))
@@ -210,7 +210,9 @@ class Recorder:
             self._epoch_steps = steps
             self._journal.note(Epoch(self._step, epoch, steps))
 
-    def sighted(self, step: int, during: During, rows: Rows, position: Position) -> None:
+    def provisional_failure(
+        self, step: int, during: During, rows: Rows, position: Position
+    ) -> None:
         """A loss or an output is non-finite, and a kill may come before its batch is over.
 
         Any thread may call this.
@@ -218,7 +220,7 @@ class Recorder:
         if self.state is not State.FAILING and not self._evaluations.get(during):
             if self._privacy:
                 rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
-            self._journal.note(Sighting(step, during, unexamined(step, rows, position)))
+            self._journal.note(ProvisionalFailure(step, during, unexamined(step, rows, position)))
             self._journal.flush_soon()
 
     def evaluated(self, during: During, ran: RanBatch | None, position: Position) -> None:

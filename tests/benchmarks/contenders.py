@@ -52,10 +52,10 @@ def scalar_counts(model, folder):
         with tf.GradientTape() as tape:
             loss = model.compute_loss(*data, model(data[0], training=True))
         weights = model.trainable_weights
-        gradients, backflow = tape.gradient(loss, [weights, outputs])
+        gradients, grad_outputs = tape.gradient(loss, [weights, outputs])
         model.optimizer.apply(gradients, weights)
         with writer.as_default(tf.cast(model.optimizer.iterations, tf.int64)):
-            for number, tensor in enumerate([loss, *outputs, *backflow, *gradients, *weights]):
+            for number, tensor in enumerate([loss, *outputs, *grad_outputs, *gradients, *weights]):
                 tensor = tensor.values if isinstance(tensor, tf.IndexedSlices) else tensor
                 tf.summary.scalar(f"nan/{number}", tf.math.count_nonzero(tf.math.is_nan(tensor)))
                 tf.summary.scalar(f"inf/{number}", tf.math.count_nonzero(tf.math.is_inf(tensor)))

@@ -179,7 +179,7 @@ DIVERGING = {  # the curve, and the steps within which the rise must be placed
 
 
 @pytest.mark.parametrize("kind", DIVERGING)
-def test_a_diverging_loss_is_named_where_it_leaves_its_course(kind):
+def test_a_diverging_loss_is_named_where_it_leaves_its_history(kind):
     truth, first, last = DIVERGING[kind]
     found = for_seeds("train/loss", lambda random: jitter(random, truth, 0.05))
     placed = [[(kind, first <= step <= last) for kind, step in one] for one in found]

@@ -7,7 +7,7 @@ from tb_nan_plugin.diagnosis.warnings import find_warnings
 from tb_nan_plugin.format.notes import Rescue
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER
-from tests.diagnosis.courses import LOSS, TOTAL, changed, noisy, timeline_of, warning_of
+from tests.diagnosis.histories import LOSS, TOTAL, changed, noisy, timeline_of, warning_of
 
 STEPS, DEATH = 100, 40
 LIVE = noisy(1, STEPS)

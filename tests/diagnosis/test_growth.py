@@ -11,7 +11,7 @@ from tb_nan_plugin.format.notes import Spike, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.recording.log.recent import Recent
-from tests.diagnosis.courses import LOSS, changed, noisy, timeline_of, warning_of
+from tests.diagnosis.histories import LOSS, changed, noisy, timeline_of, warning_of
 
 LAYER = Tensor("mlp", "activation", layer="mlp")
 

@@ -13,7 +13,7 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.track import Frame
 from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.policy.spikes import SpikeGate, rows_that_carry
-from tests.diagnosis.courses import LOSS, TOTAL, changed, noisy, timeline_of, warning_of
+from tests.diagnosis.histories import LOSS, TOTAL, changed, noisy, timeline_of, warning_of
 
 X, Y = Tensor("x", "input"), Tensor("y", "input", "target")
 RATE, WEIGHTS = Tensor("rate", "weight", "learning_rate"), Tensor("weights", "weight", "total")

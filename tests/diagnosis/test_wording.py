@@ -18,5 +18,5 @@ def test_other_names_stand_as_they_are(name, layer):
 
 def test_titles_name_a_numbered_layer_too():
     assert title(Tensor("4", "activation", layer="4")) == "the output of layer 4"
-    backflow = Tensor("4", "gradient", "backflow", layer="4")
-    assert title(backflow) == "the gradient that reaches layer 4"
+    grad_outputs = Tensor("4", "gradient", "backflow", layer="4")
+    assert title(grad_outputs) == "the gradient that reaches layer 4"

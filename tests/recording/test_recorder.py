@@ -9,7 +9,7 @@ from tb_nan_plugin import NumericsError, load
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, Rescue, Start
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.adapter import Ballot, Replayed, ReplayedSpike
+from tb_nan_plugin.recording.adapter import Flags, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.policy.decision import Step
@@ -43,15 +43,15 @@ class Ran:
 
 
 class Workers:
-    """`other` is the ballot of a second one."""
+    """`other` are the flags of a second one."""
 
     worker = 0
 
     def __init__(self, other=None):
         self.other, self.workers = other, 2 if other else 1
 
-    def agree(self, ballot):
-        return Ballot(*map(max, ballot, self.other or ballot))
+    def agree(self, flags):
+        return Flags(*map(max, flags, self.other or flags))
 
 
 @pytest.fixture
@@ -133,7 +133,7 @@ def test_functions_share_a_step_until_one_runs_again(recorder):
 
 @pytest.mark.parametrize(("alone", "asked"), [(False, ["undo"]), (True, [])])
 def test_another_worker_s_failure_undoes_the_step_and_replays_nothing(recorder, alone, asked):
-    one = recorder(other=Ballot(fails=True), on_failure="skip")
+    one = recorder(other=Flags(fails=True), on_failure="skip")
     assert take(one, 1.0, alone=alone) == asked
 
 

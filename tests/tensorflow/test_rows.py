@@ -27,7 +27,7 @@ def test_a_step_is_recorded_in_execution_order_with_its_true_values(tmp_path, mo
         hidden = model.layers[0](x)
         output = model.layers[1](hidden)
         loss = tf.reduce_mean(tf.square(output - y))
-    gradients, backflow = tape.gradient(loss, [model.trainable_weights, [output, hidden]])
+    gradients, grad_outputs = tape.gradient(loss, [model.trainable_weights, [output, hidden]])
     run = fit(model, x, y, tmp_path)
     variables = ["hidden/kernel", "hidden/bias", "head/kernel", "head/bias"]
     expected = {
@@ -36,8 +36,8 @@ def test_a_step_is_recorded_in_execution_order_with_its_true_values(tmp_path, mo
         ("hidden", "activation"): [hidden],
         ("head", "activation"): [output],
         ("loss", "loss"): [loss],
-        ("head", "gradient"): backflow[:1],
-        ("hidden", "gradient"): backflow[1:],
+        ("head", "gradient"): grad_outputs[:1],
+        ("hidden", "gradient"): grad_outputs[1:],
         **{(f"gradients/{n}", "gradient"): [g] for n, g in zip(variables, gradients, strict=True)},
         ("gradients", "gradient"): gradients,
         ("gradients:learning_rate", "weight"): [0.1],

@@ -39,7 +39,7 @@ def test_every_row_holds_what_the_loop_computed(tmp_path):
     hidden = model.hidden(x)
     logits = model.head(hidden.tanh())
     loss = F.cross_entropy(logits, classes(y))
-    backflow, *gradients = torch.autograd.grad(loss, [hidden, *model.parameters()])
+    grad_outputs, *gradients = torch.autograd.grad(loss, [hidden, *model.parameters()])
 
     def clip(parameters):
         nn.utils.clip_grad_norm_(parameters, 0.01)
@@ -50,7 +50,7 @@ def test_every_row_holds_what_the_loop_computed(tmp_path):
     wanted = [
         ("x", "input", "min", x.min()),
         ("hidden", "activation", "max", hidden.max()),
-        ("hidden", "gradient", "norm", backflow.norm()),
+        ("hidden", "gradient", "norm", grad_outputs.norm()),
         ("head", "activation", "gap", (logits.amax(1) - logits.amin(1)).max()),
         ("loss", "loss", "max", loss),
         ("gradients/hidden/weight", "gradient", "norm", gradients[0].norm()),

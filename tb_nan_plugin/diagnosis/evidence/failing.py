@@ -37,7 +37,7 @@ class Judge:
     """The one definition of a failing step.
 
     It takes `values[field, column, step]` for its `columns` of `tensors`. Two things change in the
-    course of a log, and count where the methods are told their `steps`. `excused` gives, for some
+    history of a log, and count where the methods are told their `steps`. `excused` gives, for some
     ordinary tags, the step before which a non-finite value fails nothing. `absent` gives, for an
     update, the spans of steps whose optimizer did not have it, as after a recompile.
     """

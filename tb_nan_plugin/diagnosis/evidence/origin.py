@@ -111,24 +111,24 @@ def _gradient_origin(step: Step, harmed: list[Row]) -> Origin:
     """The layer is the one that is handed a finite gradient and hands on a non-finite one."""
     replica = harmed[0].tensor.replica
     harmed = [row for row in harmed if row.tensor.replica == replica]
-    backflow = [row for row in harmed if row.tensor.role == "backflow"]
+    grad_outputs = [row for row in harmed if row.tensor.role == "backflow"]
     variables = [row for row in harmed if row.tensor.role == "variable"]
-    first = (backflow or variables or harmed)[0]
+    first = (grad_outputs or variables or harmed)[0]
     flows = [row for row in step.find(role="backflow") if row.tensor.replica == replica]
     if not flows:
         layers = {row.tensor.layer for row in variables}
         suspects: list[str | None] = list(layers) if len(layers) == 1 else [None]
     else:
-        handed_harm = {r.tensor.layer for r in backflow if r.tensor.inputs is not None}
+        handed_harm = {r.tensor.layer for r in grad_outputs if r.tensor.inputs is not None}
         handed = {r.tensor.layer for r in flows if r.tensor.inputs is not None}
         makers = [row for row in variables if row.tensor.layer in handed - handed_harm]
-        first = (backflow or makers or [first])[0]
+        first = (grad_outputs or makers or [first])[0]
         suspects = [row.tensor.layer for row in makers]
         if not suspects:
-            suspects = _who_handed_on(step, first, flows) if backflow else [first.tensor.layer]
+            suspects = _who_handed_on(step, first, flows) if grad_outputs else [first.tensor.layer]
     if step.birth:
         # Code that works on the finished gradients is outside every layer too.
-        differentiated = bool(step.birth.backward or backflow)
+        differentiated = bool(step.birth.backward or grad_outputs)
         return Origin(first, step.birth.layer, in_loss=differentiated and not step.birth.layer)
     suspects = _innermost(suspects)
     if len(suspects) == 1:

@@ -7,7 +7,7 @@ from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, named
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, overflows
-from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.notes import Hazard
 from tb_nan_plugin.format.timeline import Timeline
@@ -38,17 +38,17 @@ def find_warnings(
 
     `siblings` are the curves of the same training's other folders.
     """
-    course = Course(timeline, last, siblings)
-    return warnings_in(course, Spikes(course))
+    history = History(timeline, last, siblings)
+    return warnings_in(history, Spikes(history))
 
 
-def warnings_in(course: Course, spikes: Spikes) -> list[RunWarning]:
-    timeline, last = course.timeline, course.last
+def warnings_in(history: History, spikes: Spikes) -> list[RunWarning]:
+    timeline, last = history.timeline, history.last
     hazards = [RunWarning(h.kind, h.step, h.tensor, h.message) for h in timeline.notes_of(Hazard)]
-    found = list(filter(None, [spikes.warning, *(rule(course) for rule in _RULES)]))
+    found = list(filter(None, [spikes.warning, *(rule(history) for rule in _RULES)]))
     found.sort(key=lambda warning: warning.step)  # Two rules may give the same kind.
     targets = target_warning(timeline, last)
-    if targets and targets.step not in course.undone:
+    if targets and targets.step not in history.undone:
         found = [targets, *(w for w in found if not _follows_from(targets, w))]
     epochs = {t.name for t in timeline.tensors if t.by_epoch and not named(t, _OTHER_UNITS)}
     return hazards + [replace(w, unit="epoch") if w.tensor in epochs else w for w in found]

@@ -9,7 +9,6 @@ from tb_nan_plugin.diagnosis.evidence.leaps import what_moved_first
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, from_trainer, is_reward, named
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.text.wording import capital, number, title
-from tb_nan_plugin.diagnosis.warnings.course import Course
 from tb_nan_plugin.diagnosis.warnings.falls import (
     STAY,
     Fall,
@@ -18,6 +17,7 @@ from tb_nan_plugin.diagnosis.warnings.falls import (
     noise,
     opening_level,
 )
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import rate_rose
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
@@ -59,11 +59,11 @@ class _Company(NamedTuple):
     rewards: list[Curve]
 
 
-def collapse(course: Course) -> RunWarning | None:
+def collapse(history: History) -> RunWarning | None:
     """An accuracy falls to chance and stays there, unless the other curves show no harm."""
-    company, found = _company(course, course.curves), []
-    for curve in course.curves:
-        if not _is_accuracy(curve) or (curve.tensor.by_epoch and course.last != FOREVER):
+    company, found = _company(history, history.curves), []
+    for curve in history.curves:
+        if not _is_accuracy(curve) or (curve.tensor.by_epoch and history.last != FOREVER):
             continue  # Epochs do not tell whether it fell before the failure or because of it.
         scale = _PERCENT if curve.values.max() > _ROUNDING else 1
         fall = lasting_fall(shares := curve.values / scale)
@@ -76,12 +76,12 @@ def collapse(course: Course) -> RunWarning | None:
     return RunWarning("collapse", *_earliest(found)) if found else None
 
 
-def loss_divergence(course: Course) -> RunWarning | None:
+def loss_divergence(history: History) -> RunWarning | None:
     """A loss runs away, has no floor or relapses, unless a reward or an accuracy gains by it."""
-    found = _diverged(course, course.curves)
+    found = _diverged(history, history.curves)
     # A long record is read whole only if a sample of it has diverged.
-    if not found and _diverged(course, course.recorded_curves(whole=False)):
-        found = _diverged(course, course.recorded_curves(whole=True))
+    if not found and _diverged(history, history.recorded_curves(whole=False)):
+        found = _diverged(history, history.recorded_curves(whole=True))
     return RunWarning("loss_divergence", *_earliest(found)) if found else None
 
 
@@ -90,10 +90,10 @@ def may_have_diverged(opening: float, best: float, level: float) -> bool:
     return level > max(_RELAPSE * abs(best), opening / 2) or level < -_NO_FLOOR
 
 
-def _diverged(course: Course, curves: list[Curve]) -> list[tuple[Curve, int, str]]:
-    company = _company(course, curves)
+def _diverged(history: History, curves: list[Curve]) -> list[tuple[Curve, int, str]]:
+    company = _company(history, curves)
     # A loss that bootstraps goes back to its start in a healthy run. One event needs one warning.
-    relapses_count = not company.rewards and not collapse(course)
+    relapses_count = not company.rewards and not collapse(history)
     # Recorded losses have no telling names, but those of several updates work against each other.
     rivals = len({curve.tensor.stage for curve in curves if curve.tensor.phase == "loss"}) > 1
     found = []
@@ -103,18 +103,18 @@ def _diverged(course: Course, curves: list[Curve]) -> list[tuple[Curve, int, str
             continue
         ends = f"to {number(values[-1])}, from {number(opening_level(values))} at the start"
         if (first := _runaway(values, opposed)) is not None:
-            change = f"rose {ends}. {_against_it(course, curve, first)}"
+            change = f"rose {ends}. {_against_it(history, curve, first)}"
         elif not opposed and (first := _without_floor(values)) is not None:
             change = (
                 f"fell {ends}, and so has no floor. Check its sign, and that the targets are in "
                 "the range that it expects."
             )
         elif relapses_count and not opposed and (relapse := _relapse(values)):
-            if course.live and not _has_lasted(course, curve, relapse[0]):
+            if history.live and not _has_lasted(history, curve, relapse[0]):
                 continue
             first, before, after = relapse
             change = f"jumped from {number(before)} to {number(after)} and did not come down again."
-            change += f" {_against_it(course, curve, first)}"
+            change += f" {_against_it(history, curve, first)}"
         else:
             continue
         goals = company.rewards + company.accuracies
@@ -123,33 +123,33 @@ def _diverged(course: Course, curves: list[Curve]) -> list[tuple[Curve, int, str
     return found
 
 
-def _has_lasted(course: Course, curve: Curve, first: int) -> bool:
+def _has_lasted(history: History, curve: Curve, first: int) -> bool:
     """The training process gives a new task time to be learnt, and cannot judge thinned steps."""
-    return len(curve.steps) - first > LOOK_BACK // 2 and not course.has_holes(
+    return len(curve.steps) - first > LOOK_BACK // 2 and not history.has_holes(
         curve.steps[first - 1 :]
     )
 
 
-def _against_it(course: Course, curve: Curve, first: int) -> str:
+def _against_it(history: History, curve: Curve, first: int) -> str:
     """The advice, after what a recorded run shows to have moved first."""
-    clips = any(tensor.phase == "clip" and not tensor.plain for tensor in course.tensors)
+    clips = any(tensor.phase == "clip" and not tensor.plain for tensor in history.tensors)
     advice = f"Lower the learning rate{'' if clips else ', or clip the gradients'}."
     if curve.tensor.plain:
         return advice
     step = int(curve.steps[first])
-    if rate := rate_rose(course, step):
+    if rate := rate_rose(history, step):
         return f"{rate.sentence} {rate.advice}"
-    leap = next(iter(what_moved_first(course.timeline, step)), None)
+    leap = next(iter(what_moved_first(history.timeline, step)), None)
     if leap is None or leap.tensor.phase == "loss":
         return advice
     advice = "Repair or scale the data." if leap.tensor.phase == "input" else advice
     return f"What moved first: {leap}. {advice}"
 
 
-def hidden_nan(course: Course) -> RunWarning | None:
+def hidden_nan(history: History) -> RunWarning | None:
     """The Hugging Face Trainer's loss drops to exactly 0 at a stroke, and stays there."""
     found = []
-    for curve in course.curves if from_trainer(course.timeline) else []:
+    for curve in history.curves if from_trainer(history.timeline) else []:
         first = int(np.flatnonzero(curve.values).max(initial=-1)) + 1
         at_a_stroke = (curve.values[:first][-STAY:] > _NOT_ROUNDED).all()
         if curve.tensor.name == "train/loss" and at_a_stroke and len(curve.values) - first >= STAY:
@@ -229,9 +229,9 @@ def _relapse(values: Floats) -> tuple[int, float, float] | None:
     return (fall.first, before, after) if lost and before <= _PROGRESS * opening else None
 
 
-def _company(course: Course, own: list[Curve]) -> _Company:
+def _company(history: History, own: list[Curve]) -> _Company:
     """Of a tag for each class or task, a few will do. The main tags have the shortest names."""
-    every = dict.fromkeys((*own, *course.curves, *course.siblings))
+    every = dict.fromkeys((*own, *history.curves, *history.siblings))
     curves = [curve for curve in every if len(curve.steps) > 1]
     curves.sort(key=lambda curve: len(curve.tensor.name))
     return _Company(

@@ -14,8 +14,8 @@ from tb_nan_plugin.diagnosis.evidence.noise import OPENING_VALUES
 from tb_nan_plugin.diagnosis.evidence.ordinary import is_held_out
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.text.wording import called, capital, listing, number, title
-from tb_nan_plugin.diagnosis.warnings.course import Course, finite_values, norm_above
 from tb_nan_plugin.diagnosis.warnings.gradients import NO_PROGRESS
+from tb_nan_plugin.diagnosis.warnings.history import History, finite_values, norm_above
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
@@ -60,7 +60,7 @@ class _Output:
     reached: Floats  # [step]: the norm of the gradient that reaches it, or NaN if none is recorded
 
     @property
-    def backflow(self) -> float:
+    def grad_outputs(self) -> float:
         return float(np.median(self.reached))
 
     @property
@@ -87,7 +87,7 @@ class _Output:
         # A weight penalty gives some of a layer's weights a gradient of their own.
         least = float(np.min(passed))
         # A log in the loss makes the gradient of a tiny probability huge, for the layer to undo.
-        offered = np.minimum(self.backflow, max(abs(loss.level), 1))
+        offered = np.minimum(self.grad_outputs, max(abs(loss.level), 1))
         if self.constant:
             return bool(least <= _BLOCKED * offered)
         if np.abs(np.abs(self.ends) - 1).max() <= _CREEPING and np.ptp(self.ends) <= _CREEPING:
@@ -96,35 +96,35 @@ class _Output:
         return self.saturated and loss.kept(_LITTLE_PROGRESS) and bool(least < _BLOCKED * offered)
 
 
-def dead_run(course: Course) -> RunWarning | None:
+def dead_run(history: History) -> RunWarning | None:
     """The task is unsolved, and a stuck layer cuts off an output or no gradient is left at all."""
-    replica = min((tensor.replica for tensor in course.tensors), default=0)
-    stages = {t.stage for t in course.tensors if t.phase == "gradient" and t.replica == replica}
+    replica = min((tensor.replica for tensor in history.tensors), default=0)
+    stages = {t.stage for t in history.tensors if t.phase == "gradient" and t.replica == replica}
     for stage in sorted(stages):
-        columns = course.select(lambda t: (t.stage, t.replica) == (stage, replica))  # noqa: B023
-        loss = _loss(course, columns)
+        columns = history.select(lambda t: (t.stage, t.replica) == (stage, replica))  # noqa: B023
+        loss = _loss(history, columns)
         if loss is None or loss.solved:
             continue
-        if found := _cut_off(course, columns, loss) or _no_gradient(course, columns, loss):
+        if found := _cut_off(history, columns, loss) or _no_gradient(history, columns, loss):
             return found
     return None
 
 
-def _loss(course: Course, columns: list[int]) -> _LossLevels | None:
+def _loss(history: History, columns: list[int]) -> _LossLevels | None:
     """The training loss, if enough steps have run."""
-    losses = [c for c in columns if course.tensors[c].phase == "loss"]
-    tensors = course.tensors
+    losses = [c for c in columns if history.tensors[c].phase == "loss"]
+    tensors = history.tensors
     for column in sorted(losses, key=lambda c: (tensors[c].plain, is_held_out(tensors[c]))):
-        latest = finite_values(course.tail([column], DEAD_STEPS), stats.MAX)
-        opening = finite_values(course.head([column], OPENING_VALUES), stats.MAX)
+        latest = finite_values(history.tail([column], DEAD_STEPS), stats.MAX)
+        opening = finite_values(history.head([column], OPENING_VALUES), stats.MAX)
         if len(latest) == DEAD_STEPS and len(opening):
             return _LossLevels(float(np.median(opening)), latest)
     return None
 
 
-def _cut_off(course: Course, columns: list[int], loss: _LossLevels) -> RunWarning | None:
+def _cut_off(history: History, columns: list[int], loss: _LossLevels) -> RunWarning | None:
     """A layer is stuck and passes on none of its gradient, and no path leads around it."""
-    outputs = _latest(course, columns)
+    outputs = _latest(history, columns)
     by_name = {output.tensor.name: output for output in outputs}
     # For each tensor that is cut off from the inputs, the layers that do it.
     blockers: dict[str, list[_Output]] = {}
@@ -141,19 +141,19 @@ def _cut_off(course: Course, columns: list[int], loss: _LossLevels) -> RunWarnin
             found = [*found, output]
         if found:
             blockers[output.tensor.name] = by_norms[norms] = found
-            if output.tensor.has("output") and output.backflow > 0:
-                return _blocked(course, found, loss)
+            if output.tensor.has("output") and output.grad_outputs > 0:
+                return _blocked(history, found, loss)
     return None
 
 
-def _latest(course: Course, columns: list[int]) -> list[_Output]:
+def _latest(history: History, columns: list[int]) -> list[_Output]:
     """The layers' outputs, in execution order."""
-    tensors = course.tensors
+    tensors = history.tensors
     wanted = [c for c in columns if tensors[c].phase in ("activation", "gradient")]
     wanted = [c for c in wanted if not tensors[c].plain and tensors[c].role != "attention"]
     # The losses say where the latest steps begin, so that no more of a wide model is read.
-    steps = course.tail([c for c in columns if tensors[c].phase == "loss"], LOOK_BACK).steps
-    frame = course.window(wanted, int(steps[0]), course.last).take(slice(-LOOK_BACK, None))
+    steps = history.tail([c for c in columns if tensors[c].phase == "loss"], LOOK_BACK).steps
+    frame = history.window(wanted, int(steps[0]), history.last).take(slice(-LOOK_BACK, None))
     # Where layers are sampled, the logits are taken from the same steps, to be compared with them.
     forward = np.array([tensors[column].phase == "activation" for column in wanted], bool)
     counts = stats.recorded(frame.values[:, forward]).sum(axis=0)
@@ -186,10 +186,10 @@ def _lately(values: Floats) -> Floats | None:
     return values[:, positions[positions >= early[-1]]] if len(early) else None
 
 
-def _blocked(course: Course, blockers: list[_Output], loss: _LossLevels) -> RunWarning:
+def _blocked(history: History, blockers: list[_Output], loss: _LossLevels) -> RunWarning:
     """The layer that got stuck first is to blame. Others may have followed it."""
-    dated = ((_stuck_since(course, blocker), blocker) for blocker in blockers)
-    since, blocker = min(dated, key=lambda pair: (pair[0], pair[1].backflow == 0))
+    dated = ((_stuck_since(history, blocker), blocker) for blocker in blockers)
+    since, blocker = min(dated, key=lambda pair: (pair[0], pair[1].grad_outputs == 0))
     tensor = blocker.tensor
     others = listing(called(one.tensor) for one in blockers if one is not blocker)
     at_the_end = tensor.has("output")
@@ -206,21 +206,21 @@ def _blocked(course: Course, blockers: list[_Output], loss: _LossLevels) -> RunW
     where = f", after {blocker.follows}," if blocker.follows and not blocker.weights else ""
     message = (
         f"{capital(title(tensor))}{where} {state} and passes no gradient any more, while the "
-        f"loss stays at {number(loss.level)}. {cure} {_prevention(course, since)}"
+        f"loss stays at {number(loss.level)}. {cure} {_prevention(history, since)}"
     )
     if others:
         message += f" Stuck too: {others}."
     return RunWarning("dead_run", since, tensor.name, message)
 
 
-def _prevention(course: Course, since: int) -> str:
+def _prevention(history: History, since: int) -> str:
     """An update cannot be to blame for what was dead before the first one."""
-    if course.timeline.span and since == course.timeline.span[0]:
+    if history.timeline.span and since == history.timeline.span[0]:
         return "It began so: scale the inputs to about 1, and check the initial weights."
     return "Then start again, with inputs scaled to about 1 and a lower learning rate."
 
 
-def _stuck_since(course: Course, blocker: _Output) -> int:
+def _stuck_since(history: History, blocker: _Output) -> int:
     """The step after the last in which the layer was not as it is now."""
     low, high = (pick(blocker.ends, axis=1)[:, None, None] for pick in (np.min, np.max))
 
@@ -228,54 +228,56 @@ def _stuck_since(course: Course, blocker: _Output) -> int:
         ends = values[[stats.MIN, stats.MAX]]
         return np.asarray(((ends < low - _CREEPING) | (ends > high + _CREEPING)).any(axis=0))
 
-    since = course.after_the_last(blocker.column, moves)
-    moved = course.tail([blocker.column], 1, since - 1).steps
+    since = history.after_the_last(blocker.column, moves)
+    moved = history.tail([blocker.column], 1, since - 1).steps
     layer = blocker.tensor.layer if blocker.weights else blocker.follows
-    weights = course.select(lambda t: (t.phase, t.role, t.layer) == ("gradient", "variable", layer))
+    weights = history.select(
+        lambda t: (t.phase, t.role, t.layer) == ("gradient", "variable", layer)
+    )
     if not len(moved) or not weights:
         return since
     # Between two sampled steps, the gradient of its weights shows when it stopped passing any.
-    frame = course.window(weights, int(moved[0]), since)
+    frame = history.window(weights, int(moved[0]), since)
     norms = np.fmax.reduce(frame.values[stats.NORM], axis=0)
     after = frame.steps[1:][norms[:-1] > _BLOCKED * norms[:1]]
     return int(after[-1]) if len(after) else since
 
 
-def _no_gradient(course: Course, columns: list[int], loss: _LossLevels) -> RunWarning | None:
+def _no_gradient(history: History, columns: list[int], loss: _LossLevels) -> RunWarning | None:
     """Every gradient is gone, though the loss differs between batches or has not fallen."""
-    tensors = course.tensors
+    tensors = history.tensors
     totals = [c for c in columns if tensors[c].phase == "gradient" and tensors[c].role == "total"]
     depends_on_batch = loss.level > 0 and np.ptp(loss.latest) > _VARIES * loss.level
     if not totals or not (depends_on_batch or loss.kept(NO_PROGRESS)):
         return None
     since = []
     for column in totals:
-        opening = finite_values(course.head([column], DEAD_STEPS), stats.NORM).max(initial=0)
-        latest = finite_values(course.tail([column], DEAD_STEPS), stats.NORM)
+        opening = finite_values(history.head([column], DEAD_STEPS), stats.NORM).max(initial=0)
+        latest = finite_values(history.tail([column], DEAD_STEPS), stats.NORM)
         # Some trainers log a norm of 0 where they compute none.
         placeholder = tensors[column].plain and not opening
         if placeholder or len(latest) < DEAD_STEPS or latest.max() > _GONE * opening:
             return None
-        since.append(course.after_the_last(column, norm_above(_GONE * opening)))
+        since.append(history.after_the_last(column, norm_above(_GONE * opening)))
     message = (
         f"No gradient reaches any weight, while the loss stays at {number(loss.level)}. "
-        f"{_suspect(course, columns)} {_prevention(course, max(since))}"
+        f"{_suspect(history, columns)} {_prevention(history, max(since))}"
     )
     return RunWarning("dead_run", max(since), tensors[totals[0]].name, message)
 
 
-def _suspect(course: Course, columns: list[int]) -> str:
+def _suspect(history: History, columns: list[int]) -> str:
     """Where the gradient ends, as far as the rows show it."""
-    outputs = _latest(course, columns)
+    outputs = _latest(history, columns)
     for output in outputs:
-        if output.tensor.has("output") and output.backflow == 0:
+        if output.tensor.has("output") and output.grad_outputs == 0:
             low, high = output.ends.min(), output.ends.max()
             return (
                 f"The loss passes none to {called(output.tensor)}, which lies from {number(low)} "
                 f"to {number(high)}. If it clips them, take it before the clip, or on logits."
             )
     for output in reversed(outputs):
-        if output.backflow > 0 and (output.constant or output.saturated):
+        if output.grad_outputs > 0 and (output.constant or output.saturated):
             return (
                 f"It ends at {called(output.tensor)}, which is saturated: leave out its squashing."
             )

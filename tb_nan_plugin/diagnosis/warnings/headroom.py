@@ -10,7 +10,7 @@ from tb_nan_plugin.diagnosis.evidence.leaps import Leap, growths_in, lead_up
 from tb_nan_plugin.diagnosis.evidence.limits import limits, saturation
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.text.wording import called, capital, number
-from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
@@ -23,15 +23,15 @@ _LARGE = 1000.0  # healthy attention logits stay in the tens, and so do most lay
 _MOST_LOOKS = 50  # for growth, since each reads the steps before it
 
 
-def softmax_headroom(course: Course) -> RunWarning | None:
+def softmax_headroom(history: History) -> RunWarning | None:
     """Logits near the point where a probability rounds off, under a loss that may take its log."""
     found = []
-    for column in course.select(lambda t: t.role == "logits" and not t.has("stable")):
-        tensor = course.tensors[column]
+    for column in history.select(lambda t: t.role == "logits" and not t.has("stable")):
+        tensor = history.tensors[column]
         limit, sigmoid = limits(tensor.dtype), tensor.has("sigmoid")
         near = _NEAR_UNDERFLOW * (1 if sigmoid else limit.slope_gap / limit.underflow_gap)
-        hit = course.first_where([column], _saturated(tensor, near))
-        if not hit or (not tensor.has("exposed") and _survived(course, column)):
+        hit = history.first_where([column], _saturated(tensor, near))
+        if not hit or (not tensor.has("exposed") and _survived(history, column)):
             continue
         step, _, values = hit
         if sigmoid:
@@ -54,42 +54,42 @@ def _saturated(tensor: Tensor, share: float) -> Test:
     return lambda values, _: saturation(tensor, values) >= share
 
 
-def _survived(course: Course, column: int) -> bool:
+def _survived(history: History, column: int) -> bool:
     """A step that was well past the limit and did not fail shows the loss to be stable."""
-    tensor = course.tensors[column]
-    if not course.select(lambda t: t.phase in ("loss", "gradient", "weight")):
+    tensor = history.tensors[column]
+    if not history.select(lambda t: t.phase in ("loss", "gradient", "weight")):
         # Nothing would show a failure. Only a gap that was there from the start, a mask, is safe.
-        return bool(saturation(tensor, course.head([column], 1).values) >= _WELL_PAST)
-    return course.first_where([column], _saturated(tensor, _WELL_PAST)) is not None
+        return bool(saturation(tensor, history.head([column], 1).values) >= _WELL_PAST)
+    return history.first_where([column], _saturated(tensor, _WELL_PAST)) is not None
 
 
-def float16_headroom(course: Course) -> RunWarning | None:
+def float16_headroom(history: History) -> RunWarning | None:
     """A float16 value drifts to half of what the type can hold."""
-    columns = course.select(lambda t: t.dtype == "float16" and t.phase in ("activation", "loss"))
+    columns = history.select(lambda t: t.dtype == "float16" and t.phase in ("activation", "loss"))
     found = []
-    for column in np.array(columns)[stats.magnitude(course.outline(columns)) >= _NEAR_FLOAT16]:
-        hit = course.first_where([column], lambda v, _: v[stats.MAX] >= _NEAR_FLOAT16)
-        low = course.first_where([column], lambda v, _: v[stats.MIN] <= -_NEAR_FLOAT16)
+    for column in np.array(columns)[stats.magnitude(history.outline(columns)) >= _NEAR_FLOAT16]:
+        hit = history.first_where([column], lambda v, _: v[stats.MAX] >= _NEAR_FLOAT16)
+        low = history.first_where([column], lambda v, _: v[stats.MIN] <= -_NEAR_FLOAT16)
         if low and (not hit or low[0] < hit[0]):
             # A mask is a large negative number too, but it does not drift there.
-            before = course.tail([column], 1, low[0] - 1).values[stats.MIN]
+            before = history.tail([column], 1, low[0] - 1).values[stats.MIN]
             hit = low if (before <= -_NEAR_FLOAT16 / 4).any() else hit
         if hit:
-            tensor = course.tensors[column]
+            tensor = history.tensors[column]
             message = (
                 f"{called(tensor)} reaches {number(float(stats.magnitude(hit[2])))}, and "
-                f"float16 ends at 65504. {course.advice.float16_forward}"
+                f"float16 ends at 65504. {history.advice.float16_forward}"
             )
             found.append(RunWarning("float16_headroom", hit[0], tensor.name, message))
     return min(found, key=lambda warning: warning.step, default=None)
 
 
-def growing_layer(course: Course) -> RunWarning | None:
+def growing_layer(history: History) -> RunWarning | None:
     """A layer's output grows at a steady rate, and is large already. Its type's end is next."""
-    columns = course.select(
+    columns = history.select(
         lambda t: t.phase == "activation" and t.role != "attention" and not t.plain
     )
-    outline = course.outline(columns)
+    outline = history.outline(columns)
     grew = (stats.magnitude(outline) >= _LARGE) & (
         outline[stats.NORM] / GROWN >= outline[stats.NORM_LOW]
     )
@@ -97,15 +97,15 @@ def growing_layer(course: Course) -> RunWarning | None:
     bars, step = np.full(len(columns), _LARGE), -FOREVER
     # Each is looked at when it gets large, and again whenever it has doubled.
     for _ in range(_MOST_LOOKS):
-        hit = course.first_where(columns, _reaches(bars), step)
+        hit = history.first_where(columns, _reaches(bars), step)
         if not hit:
             break
         step = hit[0]
-        sizes = stats.magnitude(course.timeline.window(columns, step, step).values)[:, 0]
+        sizes = stats.magnitude(history.timeline.window(columns, step, step).values)[:, 0]
         large = np.array(columns)[sizes >= bars].tolist()
-        lead = lead_up(course.timeline, step, judge_of(course.timeline), large)
+        lead = lead_up(history.timeline, step, judge_of(history.timeline), large)
         if growth := min(growths_in(lead), key=lambda leap: leap.step, default=None):
-            return _grows(course, step, growth)
+            return _grows(history, step, growth)
         bars = np.fmax(bars, 2 * sizes)
     return None
 
@@ -114,7 +114,7 @@ def _reaches(bars: Floats) -> Test:
     return lambda values, places: stats.magnitude(values) >= bars[places, None]
 
 
-def _grows(course: Course, step: int, growth: Leap) -> RunWarning:
+def _grows(history: History, step: int, growth: Leap) -> RunWarning:
     tensor, largest = growth.tensor, limits(growth.tensor.dtype).largest
     left = (step - growth.step + 1) * math.log(largest / growth.after) / math.log(growth.factor)
     message = (
@@ -127,14 +127,14 @@ def _grows(course: Course, step: int, growth: Leap) -> RunWarning:
     return RunWarning("gradient_explosion", step, tensor.name, message)
 
 
-def attention_logits(course: Course) -> RunWarning | None:
+def attention_logits(history: History) -> RunWarning | None:
     """Attention logits grow until their softmax is a hard choice."""
-    columns = course.select(lambda tensor: tensor.role == "attention")
-    hit = course.first_where(columns, lambda v, _: stats.magnitude(v) >= _LARGE)
+    columns = history.select(lambda tensor: tensor.role == "attention")
+    hit = history.first_where(columns, lambda v, _: stats.magnitude(v) >= _LARGE)
     if not hit:
         return None
     step, column, values = hit
-    tensor = course.tensors[column]
+    tensor = history.tensors[column]
     message = (
         f"The attention logits in {called(tensor)} reach {number(float(stats.magnitude(values)))}, "
         "so each query sees one key and passes no gradient. Normalise queries and keys, or lower "

@@ -11,7 +11,7 @@ from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.frameworks.base import Framework
 from tb_nan_plugin.diagnosis.text.wording import called, capital, number
-from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay
 from tb_nan_plugin.format.schema import Tensor
@@ -20,17 +20,17 @@ from tb_nan_plugin.format.stats import Floats
 _LISTED = 3
 
 
-def hidden_overflow(course: Course) -> RunWarning | None:
+def hidden_overflow(history: History) -> RunWarning | None:
     """A layer gives +Inf beside huge values, where a mask would stand beside ordinary ones."""
-    columns = course.select(lambda t: t.dtype == "float16" and t.phase == "activation")
+    columns = history.select(lambda t: t.dtype == "float16" and t.phase == "activation")
     huge = limits("float16").largest / 4
-    hit = course.first_where(columns, lambda v, _: (v[stats.POSINF] > 0) & (v[stats.MAX] > huge))
-    if not hit or not course.select(lambda tensor: tensor.phase == "loss"):
+    hit = history.first_where(columns, lambda v, _: (v[stats.POSINF] > 0) & (v[stats.MAX] > huge))
+    if not hit or not history.select(lambda tensor: tensor.phase == "loss"):
         return None
-    tensor = course.tensors[hit[1]]
+    tensor = history.tensors[hit[1]]
     message = (
         f"{capital(called(tensor))} overflows float16, and a clamp or the like makes it finite "
-        f"again, so the loss is finite but may be far off. {course.advice.float16_forward}"
+        f"again, so the loss is finite but may be far off. {history.advice.float16_forward}"
     )
     return RunWarning("hidden_overflow", hit[0], tensor.name, message)
 

@@ -22,7 +22,7 @@ from tb_nan_plugin.diagnosis.evidence.noise import (
 )
 from tb_nan_plugin.diagnosis.evidence.ordinary import is_reward
 from tb_nan_plugin.diagnosis.text.wording import number
-from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, sizes_of
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
@@ -120,10 +120,10 @@ class Scene:
     `frame` has the `columns` that `wanted` picks, and none of the earlier spikes.
     """
 
-    def __init__(self, course: Course, steps: range, columns: list[int], frame: Frame) -> None:
-        self._course = course
+    def __init__(self, history: History, steps: range, columns: list[int], frame: Frame) -> None:
+        self._history = history
         self.step = step = steps.start
-        tensors = [course.tensors[column] for column in columns]
+        tensors = [history.tensors[column] for column in columns]
         sizes = sizes_of(tensors, frame.values)
         inputs = [tensor.phase == "input" for tensor in tensors]
         sizes[inputs] = stats.magnitude(frame.values[:, inputs])
@@ -180,14 +180,14 @@ class Scene:
         if self._leapt_inputs:
             moved = _moved(self._leapt_inputs[0], self.step)
             return Reason("batch", moved, REPAIR, names_first=True, is_about_examples=True)
-        if planned := planned_batch(self._course, self.step):
+        if planned := planned_batch(self._history, self.step):
             return planned.reason("Its batch has")
         back = self.leaping is not None and self.leaping.falls_back(1)
-        rate = rate_rose(self._course, self.step)
+        rate = rate_rose(self._history, self.step)
         if rate and not back:
             return rate
         if self._built_up():
-            if planned := planned_batch(self._course, self.step, LEVEL_STEPS):
+            if planned := planned_batch(self._history, self.step, LEVEL_STEPS):
                 return planned.reason("It follows a batch that has")
             return Reason("weights", "It built up over several steps.", _LOWER)
         if back:
@@ -207,7 +207,7 @@ class Scene:
         reason = self.reason
         if reason.blames == "planned" or reason.names_first:
             return reason
-        first = next(iter(what_moved_first(self._course.timeline, self.step)), None)
+        first = next(iter(what_moved_first(self._history.timeline, self.step)), None)
         if first is None or first.tensor.phase not in ("activation", "weight"):
             return reason
         moved = f"What moved first: {first}."
@@ -229,7 +229,7 @@ class Scene:
         return [series for series in self._series if series.tensor.phase == phase]
 
     def _opening(self, series: Series) -> float:
-        return self._course.opening(series.column)
+        return self._history.opening(series.column)
 
     def _height(self, series: Series) -> float:
         return series.rise(series.value, unit_of(self._opening(series)))
@@ -278,10 +278,10 @@ class Scene:
 
     def _trained_weights_moved(self, least: float, *, otherwise: bool) -> bool:
         """The total holds a target network too. `otherwise` is for a log without single weights."""
-        columns = self._course.select(
+        columns = self._history.select(
             lambda t: (t.phase, t.role) == ("weight", "variable") and not t.has("untrained")
         )
-        frame = self._course.window(columns, self.step - 2, self.step)
+        frame = self._history.window(columns, self.step - 2, self.step)
         if len(frame.steps) < 3:
             return otherwise
         norms = np.hypot.reduce(np.nan_to_num(frame.values[stats.NORM]), axis=0)
@@ -293,12 +293,12 @@ class Scene:
         return max(rates, default=0.0) * max((s.value for s in self._of("gradient")), default=0.0)
 
 
-def planned_batch(course: Course, step: int, steps: int = 1) -> Planned | None:
+def planned_batch(history: History, step: int, steps: int = 1) -> Planned | None:
     """What sets apart, by design, the batch of `step` or one of so many up to it."""
-    columns = course.select(lambda tensor: tensor.phase == "input" and not tensor.plain)
-    frame = course.tail(columns, HISTORY, step)
+    columns = history.select(lambda tensor: tensor.phase == "input" and not tensor.plain)
+    frame = history.tail(columns, HISTORY, step)
     for column, values in zip(columns, frame.values.swapaxes(0, 1), strict=True):
-        tensor, values = course.tensors[column], values[:, stats.recorded(values)]
+        tensor, values = history.tensors[column], values[:, stats.recorded(values)]
         before, lately = values[stats.MAX, :-steps], values[stats.MAX, -steps:]
         if not len(before):
             continue
@@ -312,10 +312,10 @@ def planned_batch(course: Course, step: int, steps: int = 1) -> Planned | None:
     return None
 
 
-def rate_rose(course: Course, step: int) -> Reason | None:
+def rate_rose(history: History, step: int) -> Reason | None:
     """Whether the learning rate was rising just before a step, to over twice what it had been."""
-    for column in course.select(lambda t: t.role == "learning_rate" and not t.plain):
-        frame = course.tail([column], HISTORY, step - 1)
+    for column in history.select(lambda t: t.role == "learning_rate" and not t.plain):
+        frame = history.tail([column], HISTORY, step - 1)
         frame = frame.take(np.isfinite(frame.values[stats.MAX, 0]))
         steps, rates = frame.steps, frame.values[stats.MAX, 0]
         if not len(rates):
@@ -325,7 +325,7 @@ def rate_rose(course: Course, step: int) -> Reason | None:
         if rates[peak] <= 2 * rates[low] or rates[peak] <= rates[peak - 1]:
             continue
         sizes = f"from {number(rates[low])} at step {steps[low]} to {number(rates[peak])}"
-        if rates[peak] <= course.timeline.outline([column], int(steps[low]))[stats.MAX, 0]:
+        if rates[peak] <= history.timeline.outline([column], int(steps[low]))[stats.MAX, 0]:
             return Reason("planned", f"The learning rate went back {sizes}.", _SCHEDULE)
         sentence = f"What moved first: the learning rate went {sizes} at step {steps[peak]}."
         return Reason("weights", sentence, _SCHEDULE, names_first=True)

@@ -17,7 +17,7 @@ from tb_nan_plugin.diagnosis.evidence.noise import (
     rises,
     unit_of,
 )
-from tb_nan_plugin.diagnosis.warnings.course import Course
+from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
 from tb_nan_plugin.format.schema import Tensor
@@ -38,26 +38,26 @@ def sizes_of(tensors: list[Tensor], values: Floats) -> Floats:
     return np.where(stats.non_finite(values), np.nan, sizes)
 
 
-def spiking_steps(course: Course) -> set[int]:
+def spiking_steps(history: History) -> set[int]:
     """Each stage of a step, such as a GAN's two, is watched by itself."""
-    watched, tensors = course.select(is_watched), course.tensors
+    watched, tensors = history.select(is_watched), history.tensors
     return {
         step
         for stage in {tensors[column].stage for column in watched}
-        for step in _Search(course, [c for c in watched if tensors[c].stage == stage]).steps()
+        for step in _Search(history, [c for c in watched if tensors[c].stage == stage]).steps()
     }
 
 
 class _Search:
-    def __init__(self, course: Course, columns: list[int]) -> None:
-        self._course, self._columns = course, columns
-        self._tensors = [course.tensors[column] for column in columns]
-        head = course.head(columns, HISTORY)
+    def __init__(self, history: History, columns: list[int]) -> None:
+        self._history, self._columns = history, columns
+        self._tensors = [history.tensors[column] for column in columns]
+        head = history.head(columns, HISTORY)
         self._spacing = int(np.diff(head.steps).max(initial=1))
 
     def steps(self) -> Iterator[int]:
         done = None
-        for page in self._course.frames(self._columns, where=self._stands_out):
+        for page in self._history.frames(self._columns, where=self._stands_out):
             first, last = int(page.steps[0]), int(page.steps[-1])
             if done is not None and last <= done:
                 continue
@@ -91,7 +91,7 @@ class _Search:
         for earlier, own, column in zip(
             self._sizes(before), self._sizes(page), self._columns, strict=True
         ):
-            unit = unit_of(self._course.opening(column))
+            unit = unit_of(self._history.opening(column))
             earlier, own = earlier[np.isfinite(earlier)], own[np.isfinite(own)]
             if not len(own):
                 continue
@@ -103,7 +103,7 @@ class _Search:
 
     def _fresh_watch(self) -> Watch:
         margins = (1 if tensor.phase == "loss" else GRADIENT_MARGIN for tensor in self._tensors)
-        return Watch(list(map(Noise, margins, map(self._course.opening, self._columns))))
+        return Watch(list(map(Noise, margins, map(self._history.opening, self._columns))))
 
     def _run(self, watch: Watch, frame: Frame) -> list[int]:
         found = []
@@ -114,7 +114,7 @@ class _Search:
         return found
 
     def _between(self, first: int, last: int) -> Frame:
-        return self._course.window(self._columns, first, last)
+        return self._history.window(self._columns, first, last)
 
     def _sizes(self, frame: Frame) -> Floats:
         return sizes_of(self._tensors, frame.values)

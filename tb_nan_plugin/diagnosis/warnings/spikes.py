@@ -8,7 +8,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.evidence.noise import HISTORY
 from tb_nan_plugin.diagnosis.findings import MOST_SPIKES, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.text.wording import capital, listing, number, title
-from tb_nan_plugin.diagnosis.warnings.course import Course, joined
+from tb_nan_plugin.diagnosis.warnings.history import History, joined
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import AFTERMATH, REPAIR, Reason, Scene
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, spiking_steps
 from tb_nan_plugin.format import stats
@@ -29,14 +29,14 @@ class _Stretch:
 class Spikes:
     """Those that the training process noted or, where it noted none, that the numbers show."""
 
-    def __init__(self, course: Course) -> None:
+    def __init__(self, history: History) -> None:
         # A skipped step's numbers are as real as any, though they did not reach the weights.
-        self._course = course = Course(course.timeline, course.last, with_skipped=True)
-        timeline = course.timeline
+        self._history = history = History(history.timeline, history.last, with_skipped=True)
+        timeline = history.timeline
         notes = sorted(timeline.notes_of(Spike), key=lambda note: (note.own, bool(note.rows)))
-        self._notes = {note.step: note for note in notes if note.step <= course.last}
+        self._notes = {note.step: note for note in notes if note.step <= history.last}
         skipped = {note.step for note in notes if note.skipped}
-        steps = sorted(self._notes if notes or course.live else spiking_steps(course))
+        steps = sorted(self._notes if notes or history.live else spiking_steps(history))
         self._steps = np.array(steps, np.int64)
         self.stretches: list[_Stretch] = []
         for step in steps:
@@ -45,7 +45,7 @@ class Spikes:
                 last.last_step = step
             else:
                 self.stretches.append(_Stretch(step, step, step in skipped))
-        self._columns = course.select(Scene.wanted)
+        self._columns = history.select(Scene.wanted)
         self._spans = {one.step: range(one.step, one.last_step + 1) for one in self.stretches}
         self._scenes: dict[int, Scene | None] = {}
 
@@ -87,8 +87,8 @@ class Spikes:
         steps = np.array([stretch.step for stretch in self.stretches], np.int64)
         listed, rest = steps[:MOST_SPIKES], steps[MOST_SPIKES:]
         if len(rest) > MOST_SPIKES:
-            columns = self._course.select(is_watched)
-            frames = self._course.frames(columns, int(rest[0]), int(rest[-1]))
+            columns = self._history.select(is_watched)
+            frames = self._history.frames(columns, int(rest[0]), int(rest[-1]))
             frame = joined([one.take(np.isin(one.steps, rest)) for one in frames], len(columns))
             heights = np.nan_to_num(frame.values[stats.NORM]).max(axis=0)
             rest = np.sort(frame.steps[np.argsort(heights)[-MOST_SPIKES:]])
@@ -97,13 +97,15 @@ class Spikes:
     def _scene(self, step: int) -> Scene | None:
         """None in the training process, once that has let go of some of the steps around it."""
         if step not in self._scenes:
-            course, columns = self._course, self._columns
-            before = course.tail(columns, HISTORY + 1, step)
-            after = course.head(columns, AFTERMATH, step + 1)
+            history, columns = self._history, self._columns
+            before = history.tail(columns, HISTORY + 1, step)
+            after = history.head(columns, AFTERMATH, step + 1)
             frame = joined([before, after], len(columns))
-            whole = step in frame.steps and not (course.live and course.has_holes(frame.steps))
+            whole = step in frame.steps and not (history.live and history.has_holes(frame.steps))
             frame = frame.take((frame.steps >= step) | ~np.isin(frame.steps, self._steps))
-            self._scenes[step] = Scene(course, self._spans[step], columns, frame) if whole else None
+            self._scenes[step] = (
+                Scene(history, self._spans[step], columns, frame) if whole else None
+            )
         return self._scenes[step]
 
     def _rows(self, step: int) -> tuple[list[int] | None, list[int] | None, list[str]]:
@@ -135,16 +137,16 @@ class Spikes:
     @cached_property
     def _places(self) -> dict[int, list[Place]]:
         places: dict[int, list[Place]] = {}
-        for place in self._course.timeline.notes_of(Place):
+        for place in self._history.timeline.notes_of(Place):
             places.setdefault(place.step, []).append(place)
         return places
 
     def _advice(self, reason: Reason, has_rows: bool) -> str:
         if has_rows and reason.is_about_examples:
             return REPAIR
-        if any(tensor.phase == "clip" for tensor in self._course.tensors):
+        if any(tensor.phase == "clip" for tensor in self._history.tensors):
             return reason.advice
-        return f"{reason.advice} Clipping limits the harm: {self._course.advice.clip_by_norm}."
+        return f"{reason.advice} Clipping limits the harm: {self._history.advice.clip_by_norm}."
 
 
 def _leapt(scene: Scene) -> list[str]:

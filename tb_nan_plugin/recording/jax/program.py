@@ -83,7 +83,7 @@ class Program:
         self._first: tuple[Plan, list[weakref.ref[Any]]] | None = None  # call's, until the second
         self._has_run = False
         self._arrays: Sequence[Any] = ()  # of the call that is being traced
-        self._cramped: bool | None = None
+        self._no_memory_for_state: bool | None = None
 
     def __call__(self, arrays: list[Any]) -> Results:
         session = self._session
@@ -134,7 +134,7 @@ class Program:
     def _make_ready(self, arrays: Sequence[Any]) -> bool:
         """Reads the calls before this one. Returns whether it is given gradients that failed."""
         session, handoffs, self._arrays = self._session, self._session.handoffs, arrays
-        if self._cramped is None:
+        if self._no_memory_for_state is None:
             self._first_call(arrays)
         if self._first:
             (plan, results), self._first = self._first, None
@@ -152,12 +152,14 @@ class Program:
         options, mesh = self._session.options, jax.sharding.get_mesh()
         self._mesh = None if mesh.empty else mesh
         is_large = _is_large([arrays[place] for place in self._donated])
-        self._cramped = options.needs_state and not options.rescue and is_large
+        self._no_memory_for_state = options.needs_state and not options.rescue and is_large
 
     def _settings_of_call(self, *, holds: bool = True, always: bool = False) -> tuple[Variant, Any]:
         session, name, limits = self._session, self._settings.name, None
-        if session.options.guards or self._cramped:
-            limits = session.limits(name, failures=bool(self._cramped) and holds, always=always)
+        if session.options.guards or self._no_memory_for_state:
+            limits = session.limits(
+                name, failures=bool(self._no_memory_for_state) and holds, always=always
+            )
             if jax.config.jax_transfer_guard or jax.config.jax_transfer_guard_host_to_device:
                 limits = jax.device_put(limits)
         return Variant(session.depth(name), self._pairs), limits
@@ -171,7 +173,8 @@ class Program:
         is_awaited = session.raises and not self._donated
         try:
             before = self._put_off(arrays, outputs, is_awaited, is_rejected)
-            if self._cramped and session.settle():  # Under "warn" a failing update stands.
+            # Under "warn" a failing update stands.
+            if self._no_memory_for_state and session.settle():
                 own = self._dispatch(before[: len(arrays)], holds=False)[1]
             elif is_awaited:
                 session.settle()
@@ -271,14 +274,18 @@ class Program:
         given = [*arrays, *pure.closed_over]
         operands = [value_of(array) for array in given]
         # Where there is no room for the old state, a failing step is held and then run again.
-        runs_twice = bool(self._cramped) and not _has_effects(plan, operands)
+        runs_twice = bool(self._no_memory_for_state) and not _has_effects(plan, operands)
         guard = Limits(*limits) if limits is not None and plan.trains else None
-        if guard and self._cramped and not runs_twice:
+        if guard and self._no_memory_for_state and not runs_twice:
             guard = guard._replace(failures=0.0)
         ran = step.run(plan, variant.depth, operands, guard)
         for place, value in zip(pure.written, ran.results[tree.num_leaves :], strict=True):
             given[place][...] = value
-        holds = guard is not None and plan.loop is None and (options.rescue or bool(self._cramped))
+        holds = (
+            guard is not None
+            and plan.loop is None
+            and (options.rescue or bool(self._no_memory_for_state))
+        )
         kept, lent, intact = self._for_replay(planned, holds=holds)
         compiled = Static(_Compiled(planned, ran.table, kept, lent, intact))
         own = tree.unflatten(ran.results[: tree.num_leaves])

@@ -101,7 +101,7 @@ class Dispatched:
     handed: Handed | None = None  # if it returns gradients
     is_awaited: bool = False  # It is read before its caller gets the results.
     is_rejected: bool = False  # It is held, for the gradients that it was given.
-    is_sighted: bool = False  # Its failure is in the log already.
+    is_logged: bool = False  # Its failure is in the log already.
     progress: tuple[int, list[Any]] | None = None
 
     def has_ended(self) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During, Start
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Ballot, RanBatch, RanStep, Rows
+from tb_nan_plugin.recording.adapter import Flags, RanBatch, RanStep, Rows
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.jax import initial_state, summaries
 from tb_nan_plugin.recording.jax.guard.handoff import Handed, Handoffs
@@ -38,8 +38,8 @@ class _Processes:
     def __init__(self) -> None:
         self.worker, self.workers = jax.process_index(), jax.process_count()
 
-    def agree(self, ballot: Ballot) -> Ballot:
-        return ballot
+    def agree(self, flags: Flags) -> Flags:
+        return flags
 
 
 @dataclasses.dataclass
@@ -267,7 +267,7 @@ class Session:
 
     def _look(self, call: Dispatched) -> None:
         """On the watching thread: logs a failure, or lets go of a healthy step's arrays."""
-        if (vectors := call.vectors()) is None or self._sight(call, vectors):
+        if (vectors := call.vectors()) is None or self._log_provisionally(call, vectors):
             return
         layout, values, held, rough = call.table.read(vectors[0])
         # The limits of a spike move with each step, so those of a loop are not known yet.
@@ -278,20 +278,20 @@ class Session:
         ):
             call.before = None
 
-    def _sight(self, call: Dispatched, vectors: np.ndarray) -> bool:
+    def _log_provisionally(self, call: Dispatched, vectors: np.ndarray) -> bool:
         """Writes the first failing step as far as it is known. Returns whether there is one."""
         plan = call.reruns.plan
-        for turn, vector in enumerate(() if call.is_rejected or call.is_sighted else vectors):
+        for turn, vector in enumerate(() if call.is_rejected or call.is_logged else vectors):
             layout, values, *_ = call.table.read(vector)
             if layout.fails(values):
-                call.is_sighted, step = True, self._next_step_of(call.name) + turn
+                call.is_logged, step = True, self._next_step_of(call.name) + turn
                 if not plan.trains:
                     self._begin_evaluating()
                     step = max(self.recorder.next_step - 1, 0)
                 rows = Rows(layout.tensors, layout.rows(values))
-                self.recorder.sighted(step, plan.during, rows, call.position)
+                self.recorder.provisional_failure(step, plan.during, rows, call.position)
                 break
-        return call.is_sighted
+        return call.is_logged
 
     def _read(self, call: Dispatched, vectors: np.ndarray | None) -> bool:
         recorder, plan = self.recorder, call.reruns.plan
@@ -299,7 +299,8 @@ class Session:
             recorder.remark(f"A call of {call.name} raised an error, and is not recorded.")
             return False
         if not call.reruns.has_counted and not np.isfinite(vectors).all():
-            self._sight(call, vectors)  # To count may take as long as to compile the step.
+            # To count may take as long as to compile the step.
+            self._log_provisionally(call, vectors)
         if not plan.trains:
             ran = Ran(call, vectors, 0)
             ran.count()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tb_nan_plugin.format.notes import Spike
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.recording.adapter import Ballot, RanStep, Workers
+from tb_nan_plugin.recording.adapter import Flags, RanStep, Workers
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.spikes import SpikeGate
@@ -27,7 +27,7 @@ class Examined:
 class Decision(NamedTuple):
     """What `Recorder.before_update` returns, and `Recorder.after_update` takes."""
 
-    agreed: Ballot  # by all workers
+    agreed: Flags  # by all workers
     spike: Spike | None = None  # with `skipped` for what is to happen, and a step yet to be set
     sample_layers: bool = False  # in the next steps
     check_warnings: bool = False  # A `spike` or a `loss_divergence` warning may have appeared.
@@ -53,7 +53,7 @@ class Step:
             one of them runs again.
         name: What the user calls that function, if there are several.
         together: The functions whose updates are undone along with this one.
-        ballot: What the framework knows beyond the rows.
+        flags: What the framework knows beyond the rows.
         alone: Whether the other workers know nothing of this step, and so cannot be asked.
         held_spike: Whether a compiled guard has held it as a spike. None if there is no such guard.
         prepare: Given if the update is yet to be made. It is called for a step that fails or
@@ -66,7 +66,7 @@ class Step:
     function: object = None
     name: str = ""
     together: Collection[object] = ()
-    ballot: Ballot = Ballot()  # noqa: RUF009
+    flags: Flags = Flags()  # noqa: RUF009
     alone: bool = False
     held_spike: bool | None = None
     prepare: Callable[[Decision], AbstractSet[Key]] | None = None
@@ -78,19 +78,19 @@ def decide(
     """Judges the step's rows, and votes with the other workers. `wish` is this one's to stop."""
     layout, measured, name = step.ran.layout, step.ran.measured, step.name
     sizes = layout.sizes(measured)
-    fails = step.ballot.fails or layout.fails(measured)
+    fails = step.flags.fails or layout.fails(measured)
     spikes = not fails and bool(step.held_spike or gate.spikes(name, sizes))
-    ballot = step.ballot._replace(fails=fails, spikes=spikes)
+    flags = step.flags._replace(fails=fails, spikes=spikes)
     if wish:
-        ballot = ballot._replace(stops=True, raises=wish.raises)
+        flags = flags._replace(stops=True, raises=wish.raises)
     if options.votes and not step.alone:
-        ballot = workers.agree(ballot)
-        ballot = ballot if options.rescue else ballot._replace(fails=fails)
-    if ballot.fails:
-        return Decision(ballot)
+        flags = workers.agree(flags)
+        flags = flags if options.rescue else flags._replace(fails=fails)
+    if flags.fails:
+        return Decision(flags)
     spike = None
-    if ballot.spikes:
+    if flags.spikes:
         skipped = gate.may_skip(name) if step.held_spike is None else step.held_spike
         known = (x if math.isfinite(x) else None for x in (*sizes, *gate.usual(name)))
         spike = Spike(0, skipped, *known, own=spikes)  # type: ignore[misc,arg-type]
-    return Decision(ballot, spike, *gate.add(name, sizes, spiked=ballot.spikes))
+    return Decision(flags, spike, *gate.add(name, sizes, spiked=flags.spikes))

@@ -164,7 +164,9 @@ class StepFunction:
                 session.prepare(tracer.plans[-1])
         try:
             if self._guard:
-                return self._guard.before_step(arguments, wary=session.bad_optimizer_state)
+                return self._guard.before_step(
+                    arguments, force_snapshot=session.bad_optimizer_state
+                )
         except Exception as error:
             faults.report(error, "A step cannot be undone or replayed")
         tracer.gate.set(None)

@@ -20,7 +20,7 @@ from tb_nan_plugin.recording.jax.interpreter import batch_rows, shards, units
 from tb_nan_plugin.recording.jax.interpreter.tape import Entry, Tape, pulled_back
 from tb_nan_plugin.recording.jax.interpreter.units import Unit
 from tb_nan_plugin.recording.jax.interpreter.values import Value
-from tb_nan_plugin.recording.jax.measure import backflow
+from tb_nan_plugin.recording.jax.measure import grad_outputs
 from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.jax.tracing import effects, ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
@@ -38,7 +38,7 @@ _WIDEST = 16  # operands or results of an op of our own. Each costs a megabyte t
 
 
 @dataclasses.dataclass
-class Sighted:
+class SeenRow:
     """All the values of one row."""
 
     row: Tensor
@@ -69,7 +69,7 @@ class Player:
         self, script: Script, apply: Apply = Tape.apply, *, until_harm: bool = False
     ) -> None:
         self._until_harm = until_harm
-        self.tape, self.rows = Tape(), dict[RowName, Sighted]()
+        self.tape, self.rows = Tape(), dict[RowName, SeenRow]()
         self.harmless: set[RowName] = set()
         self.row_losses: dict[int, float] = defaultdict(float)
         self._script, self._plan, self._apply = script, script.plan, apply
@@ -132,19 +132,17 @@ class Player:
             return
         row = self._plan.placed(probe.tensor)
         name, values = RowName(row.name, row.phase, row.replica), value.values()
-        sighted = self.rows.setdefault(name, Sighted(row))
+        seen = self.rows.setdefault(name, SeenRow(row))
         with np.errstate(all="ignore"):
             norm = math.nan if values.kinds else host.row(values.array, "norm", -1)[stats.NORM]
-        sighted.squares += (
-            math.inf if values.kinds and Kinds.NAN not in values.kinds else norm * norm
-        )
-        sighted.high = max(sighted.high, values.extremes[1])
+        seen.squares += math.inf if values.kinds and Kinds.NAN not in values.kinds else norm * norm
+        seen.high = max(seen.high, values.extremes[1])
         if value.taint and values.kinds:
             is_later = self._is_harmed_later(row, value.taint.event)
-            sighted.taints.append(value.taint if is_later else value.taint.through(name))
+            seen.taints.append(value.taint if is_later else value.taint.through(name))
             # A NaN that healthy steps had too may yet get to where they never had one.
             if value.taint.nature is not Nature.MASK or Kinds.NAN in values.kinds:
-                value.taint = sighted.taints[-1]
+                value.taint = seen.taints[-1]
             if not value.taint.harms:
                 self.harmless.add(name)
 
@@ -184,7 +182,7 @@ class Player:
         def backward(incoming: Sequence[Value | None]) -> Sequence[Value | None]:
             for probe in op.probes:
                 if probe.flows_back and incoming[0]:
-                    self._see(Probe(backflow.row_of(probe.tensor)), incoming[0])
+                    self._see(Probe(grad_outputs.row_of(probe.tensor)), incoming[0])
             return incoming
 
         result = dataclasses.replace(value)

@@ -11,7 +11,7 @@ from jax import lax
 from jax.sharding import NamedSharding, PartitionSpec
 
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.jax.measure import backflow, kernel
+from tb_nan_plugin.recording.jax.measure import grad_outputs, kernel
 from tb_nan_plugin.recording.jax.measure.kernel import Fields
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
@@ -69,10 +69,10 @@ class Rewriter:
             if probe.of_result:
                 self.measure(probe, results[probe.place])
             if probe.flows_back and (sink := self._sinks.get(probe.tensor.name)) is not None:
-                row = backflow.row_of(probe.tensor)
+                row = grad_outputs.row_of(probe.tensor)
                 self._sizes[row.name] = results[0].size
                 counted = self._depth.counts(row)
-                results = [backflow.tap_p.bind(results[0], sink, row=row, counted=counted)]
+                results = [grad_outputs.tap_p.bind(results[0], sink, row=row, counted=counted)]
         return results
 
     def _wants(self, probe: Probe) -> bool:
@@ -128,7 +128,7 @@ class Rewriter:
         return body
 
     def _packed(self, readings: Sequence[Reading]) -> Any:
-        return backflow.varying(vector_of(readings), self._varying)
+        return grad_outputs.varying(vector_of(readings), self._varying)
 
     def _take(self, found: Sequence[Reading], fields: Any, turns: int = 1) -> None:
         """`fields` is `[field]`, or `[turn, field]`."""
@@ -155,9 +155,11 @@ class Rewriter:
     def _grad(self, op: Op, given: list[Any]) -> list[Any]:
         first, found = len(given) - len(op.eqn.params["paths"]), list[Reading]()
         probes = [p for inner in op.inside() for p in inner.probes if p.flows_back]
-        rows = {p.tensor.name: backflow.row_of(p.tensor) for p in probes if self._depth.layers}
-        names = {name: backflow.names(row, self._depth.counts(row)) for name, row in rows.items()}
-        sinks = {n: backflow.varying(jnp.zeros(len(names[n])), self._varying) for n in rows}
+        rows = {p.tensor.name: grad_outputs.row_of(p.tensor) for p in probes if self._depth.layers}
+        names = {
+            name: grad_outputs.names(row, self._depth.counts(row)) for name, row in rows.items()
+        }
+        sinks = {n: grad_outputs.varying(jnp.zeros(len(names[n])), self._varying) for n in rows}
 
         def loss(primals: list[Any], sinks: dict[str, Any]) -> tuple[Any, Any]:
             self._sinks = sinks

@@ -172,16 +172,16 @@ class Probes:
 
     def _sites(self, origin: Site) -> Iterator[tuple[Phase, Site]]:
         """The gradients of micro-batches, shards or examples are measured once they are joined."""
-        course, grad = self._flow.gradients.get(origin), origin.op
-        joined = course and (course.unclipped or course.applied)
+        history, grad = self._flow.gradients.get(origin), origin.op
+        joined = history and (history.unclipped or history.applied)
         if joined and self.scale is None:
             around = {op.name for op in joined.op.enclosing if op not in grad.enclosing}
             in_parts = any(op.name in ("scan", "shard_map") for op in grad.enclosing)
             moves = (in_parts or grad.eqn.params["batched"]) and around <= set(ops.CALLS)
             origin = joined if moves else origin
         yield "gradient", origin
-        if course and course.clipped:
-            yield "clip", course.applied or course.clipped
+        if history and history.clipped:
+            yield "clip", history.applied or history.clipped
 
     # The optimizer
 

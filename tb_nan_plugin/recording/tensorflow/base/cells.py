@@ -1,4 +1,4 @@
-"""Variables by their handles, so that mirrored copies and captured strangers are all alike."""
+"""Variables by their handles, so that mirrored copies and captured ones are all alike."""
 
 from collections import defaultdict
 from collections.abc import Iterable

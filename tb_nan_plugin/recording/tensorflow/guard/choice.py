@@ -23,17 +23,19 @@ class Choice(NamedTuple):
     snapshots: bool  # The last resort, which may cost healthy steps.
 
 
-def choose(writes: Writes, options: Options, *, wary: bool = False, workers: int = 1) -> Choice:
-    """`wary` says that the next update may fail in a way that cannot be foreseen."""
+def choose(
+    writes: Writes, options: Options, *, force_snapshot: bool = False, workers: int = 1
+) -> Choice:
+    """`force_snapshot` says that the next update may fail in a way that cannot be foreseen."""
     fits = writes.size <= MOST_COPIED_BYTES
     # An update that is held back for nothing, or under "warn", has to be made after all.
     may_hold = writes.repeatable or (options.rescue and not fits)
     can_hold = writes.unheld_size <= MOST_COPIED_BYTES and may_hold
-    sure = can_hold and writes.foreseeable and not wary
+    sure = can_hold and writes.foreseeable and not force_snapshot
     # So little is copied anyway, against a NaN that someone has put into the optimizer.
     little = options.rescue and writes.size <= _LITTLE_BYTES
     return Choice(
-        # Workers must all take the same branch, whatever each has reason to be wary of.
+        # Workers must all take the same branch, whichever of them forces a snapshot.
         holds=can_hold and (sure or not fits or workers > 1),
         copies=fits and (little or not sure),
         snapshots=options.rescue and not (sure or fits),

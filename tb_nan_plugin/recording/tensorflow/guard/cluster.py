@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 
@@ -35,9 +35,9 @@ class Cluster:
         """By `time.monotonic`, when a replay that begins now has to end, as the others wait."""
         return math.inf if self.workers == 1 else time.monotonic() + _REPLAY_SHARE * self._timeout
 
-    def agree(self, ballot: Ballot) -> Ballot:
+    def agree(self, flags: Flags) -> Flags:
         """Every worker must ask at every step: one that stopped alone would hang the rest."""
         if self.workers == 1:
-            return ballot
-        flags = tf.constant([ballot.fails, ballot.spikes, ballot.stops, ballot.raises], tf.float32)
-        return Ballot(*(self._count(flags).numpy() > 0).tolist())
+            return flags
+        own = tf.constant([flags.fails, flags.spikes, flags.stops, flags.raises], tf.float32)
+        return Flags(*(self._count(own).numpy() > 0).tolist())

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS
 from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.policy.spikes import NO_LIMITS
@@ -20,7 +20,7 @@ from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Outputs, Report, Tracer
 
 # After a false alarm, or a sign that the next update may overflow, so many steps copy everything.
-_WARY_STEPS = 256
+_FORCED_STEPS = 256
 _HUGE_WEIGHT = 1e18
 _SLACK = 0.05  # Limits that serve only a replay may be off by this, to save setting them each step.
 _DRAWS_TWICE = "A step draws or fetches its values twice"
@@ -39,10 +39,10 @@ class Guard:
         self._tracer, self._name, self._recorder = tracer, name, recorder
         self._cluster, self._snapshot = cluster, snapshot
         self._spikes_held = 0
-        self._wary_until = -1
+        self._snapshots_until = -1
         self._learn()
 
-    def before_step(self, arguments: Arguments, *, wary: bool) -> Before | None:
+    def before_step(self, arguments: Arguments, *, force_snapshot: bool) -> Before | None:
         """None if the state is not needed."""
         recorder, gate = self._recorder, self._tracer.gate
         if not recorder.needs_state:
@@ -50,8 +50,13 @@ class Guard:
             return None
         if self._known < len(self._tracer.plans):
             self._learn()
-        wary = wary or recorder.next_step <= self._wary_until
-        choice = choose(self._writes, recorder.options, wary=wary, workers=self._cluster.workers)
+        force_snapshot = force_snapshot or recorder.next_step <= self._snapshots_until
+        choice = choose(
+            self._writes,
+            recorder.options,
+            force_snapshot=force_snapshot,
+            workers=self._cluster.workers,
+        )
         gate.set(self._limits(choice) if choice.holds else None)
         if recorder.options.on_spike == "skip" and not (choice.holds or choice.copies):
             recorder.problem(
@@ -100,20 +105,20 @@ class Guard:
         made = plan.updated[: len(plan.updated) - report.held]
         before.changed = [plan.loose, *made] if plan.program else None
         if np.fmax.reduce(report.measured[plan.weight_slots, stats.NORM], initial=0) > _HUGE_WEIGHT:
-            self._be_wary()
+            self._force_snapshots()
         return report
 
     def _stays_held(self, report: Report) -> bool:
         recorder, layout, name = self._recorder, report.layout, self._name
         fails = layout.fails(report.measured)
         spikes = not fails and recorder.gate.spikes(name, layout.sizes(report.measured))
-        agreed = self._cluster.agree(Ballot(fails, spikes))
+        agreed = self._cluster.agree(Flags(fails, spikes))
         if agreed.fails:
             return recorder.options.rescue
         if agreed.spikes:
             self._spikes_held += 1
             return recorder.gate.may_skip(name)
-        self._be_wary()
+        self._force_snapshots()
         return False
 
     def _limits(self, choice: Choice) -> Sizes:
@@ -157,8 +162,8 @@ class Guard:
             recorder.faults.report(error, _DRAWS_TWICE)
         return self._tracer.read(outputs)
 
-    def _be_wary(self) -> None:
-        self._wary_until = self._recorder.next_step + _WARY_STEPS
+    def _force_snapshots(self) -> None:
+        self._snapshots_until = self._recorder.next_step + _FORCED_STEPS
 
     def _learn(self) -> None:
         """Which trace a call will take is not known beforehand, so all of them count."""

@@ -89,7 +89,7 @@ class TapeHooks:
         try:
             # The backward pass computes these anyway. As extra sources, they change nothing in it.
             extended = [sources, [probe.value for probe in forward]]
-            gradients, backflow = original(tape, target, extended, *args, **kwargs)
+            gradients, grad_outputs = original(tape, target, extended, *args, **kwargs)
         finally:
             self._layers.in_backward_pass.discard(thread)
         with self._trace.guard("the gradients of the layers' outputs"):
@@ -102,7 +102,7 @@ class TapeHooks:
                         scale=scale,
                         shown=p.shown,
                     )
-                    for p, g in zip(forward, backflow, strict=True)
+                    for p, g in zip(forward, grad_outputs, strict=True)
                     if g is not None
                 ]
             )

@@ -44,7 +44,7 @@ class _Outermost:
     layer: Layer | None
     passes: Passes | None = None
     evaluation: EvaluationBatch | None = None
-    is_stranger: bool = False
+    is_unmonitored: bool = False
 
     @property
     def rows(self) -> ForwardRows | None:
@@ -82,10 +82,10 @@ class Calls:
             if not may_take_over or private.in_backward():
                 return call(module, *args, **kwargs)
             machine.thread = threading.get_ident()
-        if inside and not (inside.is_stranger and layer):
+        if inside and not (inside.is_unmonitored and layer):
             return self._within(inside, layer, call, module, args, kwargs)
         if inside and isinstance(inside.entry.function, nn.Module):
-            # The stranger calls a watched model that is not among its children.
+            # An unmonitored module calls a watched model that is not among its children.
             self._job.pattern.learn_wrapping(inside.entry.function, True)
             self.inside = None
             machine.hooks.hear_only(None)
@@ -232,7 +232,7 @@ class Calls:
     ) -> _Outermost | None:
         machine, job = self._machine, self._job
         if layer is None:
-            return self._begin_stranger(module, args, kwargs)
+            return self._begin_unmonitored(module, args, kwargs)
         training, modes = layer.module.training, job.pattern.modes.get(layer.key)
         in_step = (
             machine.state is State.FORWARD
@@ -281,7 +281,9 @@ class Calls:
         evaluation.trainable = layer.key if torch.is_grad_enabled() else None
         return evaluation
 
-    def _begin_stranger(self, module: nn.Module, args: Args, kwargs: Kwargs) -> _Outermost | None:
+    def _begin_unmonitored(
+        self, module: nn.Module, args: Args, kwargs: Kwargs
+    ) -> _Outermost | None:
         """It may be a teacher, or a critic. Then a replay has to run it."""
         machine, job = self._machine, self._job
         if id(module) not in job.pattern.wraps:
@@ -297,7 +299,7 @@ class Calls:
         begun = self._taped(
             tape, None, module, args, kwargs, line, machine.passes if trains else None, None
         )
-        begun.is_stranger = True
+        begun.is_unmonitored = True
         if not trains and begun.entry.call:
             machine.side_calls.add(site, begun.entry.call.bit, None)
         return begun
@@ -348,12 +350,12 @@ class Calls:
         hooks, rows = self._machine.hooks, begun.rows
         if begun.layer and rows:
             return rows.call_layer(begun.layer, call, module, args, kwargs)
-        # A stranger that takes a model's output may be a loss with weights, and has logits.
+        # An unmonitored module on a model's output may be a loss with weights, and has logits.
         hears = (
             rows is not None and not private.is_compiled(module) and not isinstance(module, FUSING)
         )
         heard = hooks.hear_only(
-            None if hears else self._job.models.layers if begun.is_stranger else ()
+            None if hears else self._job.models.layers if begun.is_unmonitored else ()
         )
         hooks.listen(hears)
         try:
@@ -444,7 +446,7 @@ class Calls:
             return
         for place, (number, (path, tensor)) in enumerate(zip(entry.outputs, outputs, strict=False)):
             if passes and entry.call:
-                passes.rows.backflow.keep(tensor, number)
+                passes.rows.grad_outputs.keep(tensor, number)
             if not tensor.ndim:
                 stock = "loss" in path if entry.call else entry.function in STOCK_LOSSES
                 self._consider_as_loss(begun, place, tensor, stock=stock)
@@ -479,9 +481,9 @@ class Calls:
         handover, meter = self._machine.handover, evaluation.rows.meter
         moment, entries = handover.moment(evaluation.during), evaluation.rows.table.entries
         if parts := meter.latest_parts():  # The last of them is the highest value, or the loss.
-            handover.lookout.watch(parts[-1], entries[-1].probe, moment, None)
+            handover.watchdog.watch(parts[-1], entries[-1].probe, moment, None)
         elif evaluation.shows_failure(meter.known()):
-            handover.lookout.sighted(evaluation.rows.table, moment)
+            handover.watchdog.provisional_failure(evaluation.rows.table, moment)
 
     def _raised(self, begun: _Outermost, error: BaseException) -> None:
         begun.tape.end(begun.entry, [], keep=True)

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 
 from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.diagnosis.verdict import NumericsError
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.policy import sampling
 from tb_nan_plugin.recording.policy.stopping import ScriptStopped
@@ -74,7 +74,7 @@ class Machine:
         self._tape_position = 0  # where the next passes begin on it
         self._updating, self.stale = Updating(job, self.handover), StaleGradients()
         self._now: InProgress | None = None
-        self._blind: tuple[Ballot, Withheld | None] | None = None  # an update after a fault of ours
+        self._blind: tuple[Flags, Withheld | None] | None = None  # an update after a fault of ours
         self.scaled_loss: tuple[int, torch.Tensor | None, Scaler] | None = None
         self._witness: tuple[torch.Tensor, int, int] | None = None  # see `_versions`
         self._passes_made = 0
@@ -193,7 +193,7 @@ class Machine:
         return self._tape
 
     def rows(self, depth: Depth) -> ForwardRows:
-        return ForwardRows(depth, self.job.sites, self.job.backflow, self.hooks, self.safely)
+        return ForwardRows(depth, self.job.sites, self.job.grad_outputs, self.hooks, self.safely)
 
     def retire_applied(self) -> None:
         """A model is about to run, so no further optimizer will apply the last gradients."""
@@ -289,7 +289,7 @@ class Machine:
     def watch_loss(self, passes: Passes, loss: torch.Tensor) -> None:
         if not loss.ndim:
             probe = Probe("loss", "loss", dtype=loss.dtype)
-            self.handover.lookout.watch(
+            self.handover.watchdog.watch(
                 loss, probe, self.handover.moment("training"), passes.rows.table
             )
 
@@ -326,7 +326,7 @@ class Machine:
             self._finish_update()
             raise
         if self._is_broken and self.job.options.votes and cluster.votes == votes:
-            agreed = cluster.agree(Ballot())
+            agreed = cluster.agree(Flags())
             holds = agreed.fails and self.job.options.rescue
             self._blind = (
                 agreed,
@@ -362,7 +362,7 @@ class Machine:
         if blind and blind[1]:
             blind[1].release()
         if blind and blind[0].risky and not blind[0].fails:
-            self.job.cluster.agree(Ballot(cramped=True))
+            self.job.cluster.agree(Flags(no_memory_for_snapshot=True))
         self._finish_update()
         try:
             if now:

@@ -7,7 +7,7 @@ import time
 import torch
 from torch import distributed
 
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.torch.hooks import private
@@ -43,17 +43,17 @@ class Cluster:
             private.store().set(f"{self._folder}/{self.worker}", self._settings)
             private.store().add(f"{self._folder}/{self._settings}", 1)
 
-    def agree(self, ballot: Ballot) -> Ballot:
+    def agree(self, flags: Flags) -> Flags:
         self.votes += 1
         if self.workers == 1 or self.uneven:
-            return ballot
+            return flags
         if self._folder:
             self._meet(self._folder)
             self._folder = None
-        votes = torch.tensor(ballot, dtype=torch.int64, device=self._device())
+        votes = torch.tensor(flags, dtype=torch.int64, device=self._device())
         distributed.all_reduce(votes, distributed.ReduceOp.MAX)
-        *flags, step = votes.tolist()
-        return Ballot(*map(bool, flags), step)  # type: ignore[call-arg]
+        *raised, step = votes.tolist()
+        return Flags(*map(bool, raised), step)  # type: ignore[call-arg]
 
     def deadline(self) -> float:
         """By `time.monotonic`, when a replay that begins now has to end, as the others wait."""

@@ -35,7 +35,7 @@ from tb_nan_plugin.recording.torch.interpreter.tape import (
 from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Site, Tracker
 from tb_nan_plugin.recording.torch.measure import weights as finding
 from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
-from tb_nan_plugin.recording.torch.measure.layers import Backflow, named_arguments
+from tb_nan_plugin.recording.torch.measure.layers import GradOutputs, named_arguments
 from tb_nan_plugin.recording.torch.measure.losses import STOCK_LOSSES, LossSites
 from tb_nan_plugin.recording.torch.measure.models import Layer, Models, unwrapped
 from tb_nan_plugin.recording.torch.measure.summaries import add_rows
@@ -114,7 +114,7 @@ class Player:
         for model in called:
             if id(unwrapped(model)) not in self._layers:
                 taken = (layer.path for layer in self._layers.values())
-                self._layers = taped.models.layers_of_stranger(model, taken) | self._layers
+                self._layers = taped.models.layers_of_unmonitored(model, taken) | self._layers
         self.found = finding.find(self._layers.values(), taped.models.loose.values())
         self._values: dict[int, torch.Tensor] = {}
         self._given: dict[int, torch.Tensor] = {}
@@ -134,7 +134,7 @@ class Player:
             stack.callback(summaries.listeners.remove, self)
             depth = Depth.FULL if self._measures else Depth.LIGHT
             sites = taped.rows.sites.copy() if self._measures else LossSites()
-            self.rows = ForwardRows(depth, sites, Backflow(), self._hooks, self._own)
+            self.rows = ForwardRows(depth, sites, GradOutputs(), self._hooks, self._own)
             self.rows.explores, self.rows.meter.counts_at_once = True, True
             self.rows.table.observer = lambda probe, tensor: self.tracker.recorded(
                 taped.owner.row_name(probe.name, probe.phase), tensor
@@ -433,8 +433,8 @@ class Player:
         scale = None if taped.scale is None else self.rows.meter.number(taped.scale)
         squares: list[float] = []
         with contextlib.ExitStack() as stack:
-            self.rows.backflow.open(self.rows.table, scale, None)
-            stack.callback(self.rows.backflow.close)
+            self.rows.grad_outputs.open(self.rows.table, scale, None)
+            stack.callback(self.rows.grad_outputs.close)
             for parameter in parameters:
                 stack.callback(
                     parameter.register_hook(self._taking(parameter, played, squares)).remove

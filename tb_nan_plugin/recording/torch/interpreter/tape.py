@@ -95,7 +95,7 @@ class MicroBatch:
     calls: int
     losses: list[Ref | None] = field(default_factory=list)  # None for one that it did not see made
     gradients: Sequence[torch.Tensor | None] | None = None  # None if there was no `backward`
-    kept: dict[int, torch.Tensor] = field(default_factory=dict)  # see `Backflow.keep`
+    kept: dict[int, torch.Tensor] = field(default_factory=dict)  # see `GradOutputs.keep`
     reentrant: bool = False
     raised: bool = False  # An exception ended it.
 

@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, CallHooks, Kwargs
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
-from tb_nan_plugin.recording.torch.measure.layers import Backflow, LayerRows
+from tb_nan_plugin.recording.torch.measure.layers import GradOutputs, LayerRows
 from tb_nan_plugin.recording.torch.measure.losses import (
     FUSED_ATTENTION,
     NOTICED,
@@ -44,14 +44,19 @@ class ForwardRows:
     """The rows of the passes that lead to one update, or of one batch of an evaluation."""
 
     def __init__(
-        self, depth: Depth, sites: LossSites, backflow: Backflow, hooks: CallHooks, safely: Safely
+        self,
+        depth: Depth,
+        sites: LossSites,
+        grad_outputs: GradOutputs,
+        hooks: CallHooks,
+        safely: Safely,
     ) -> None:
-        self.depth, self.sites, self.backflow = depth, sites, backflow
+        self.depth, self.sites, self.grad_outputs = depth, sites, grad_outputs
         self.meter = Meter()
         self.table = RowTable(self.meter)
         full, with_inputs = depth is Depth.FULL, depth in (Depth.BATCH, Depth.FULL)
         self.layers = LayerRows(
-            self.table, backflow, sites.masked, full=full, with_inputs=with_inputs
+            self.table, grad_outputs, sites.masked, full=full, with_inputs=with_inputs
         )
         self.losses = LossRows(self.table, self.layers, sites)
         self.explores = False  # Every function of the running call is heard, and every layer named.
@@ -61,7 +66,7 @@ class ForwardRows:
     @classmethod
     def unheard(cls, depth: Depth) -> "ForwardRows":
         """For a batch that runs only in replays. No call may go through it."""
-        return cls(depth, LossSites(), Backflow(), cast(CallHooks, None), cast(Safely, None))
+        return cls(depth, LossSites(), GradOutputs(), cast(CallHooks, None), cast(Safely, None))
 
     def call_layer(
         self, layer: Layer, call: Function, module: nn.Module, args: Args, kwargs: Kwargs

@@ -40,7 +40,7 @@ class Known:
     place: int | None = None  # of the first probe's entry
 
 
-class Backflow:
+class GradOutputs:
     """Takes the gradients that reach forward tensors, between `open` and `close`."""
 
     def __init__(self) -> None:
@@ -108,7 +108,7 @@ class LayerRows:
     def __init__(
         self,
         table: RowTable,
-        backflow: Backflow,
+        grad_outputs: GradOutputs,
         masked: set[str],
         *,
         full: bool,
@@ -118,7 +118,7 @@ class LayerRows:
         self.stack: list[Layer] = []
         self.batches: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)  # by micro-batch
         self.named: dict[str, torch.Tensor] = {}  # the batch, if a trainer has named it
-        self._table, self._backflow, self._masked = table, backflow, masked
+        self._table, self._grad_outputs, self._masked = table, grad_outputs, masked
         self._known: dict[int, Known] = {}
         self._given_names: dict[int, tuple[weakref.ref[torch.Tensor], str]] = {}
 
@@ -225,7 +225,7 @@ class LayerRows:
         if self.full and layer.shown and isinstance(output, torch.Tensor):
             group = layer.path.rpartition("/")[0] or None
             probe = Probe(layer.title, "activation", layer=layer.title, group=group, inputs=())
-            self._backflow.watch(output, [probe])
+            self._grad_outputs.watch(output, [probe])
 
     def relabel(self, known: Known, role: Role, traits: tuple[Trait, ...]) -> Probe:
         probe = known.probes[0]
@@ -249,7 +249,7 @@ class LayerRows:
             if known.slot is None:
                 counting = Counting.ON_REQUEST if probe.phase == "input" else Counting.NEVER
                 known.slot = self.measure(probe.name, tensor, None, counting)
-                self._backflow.watch(tensor, known.probes)
+                self._grad_outputs.watch(tensor, known.probes)
             place = self._table.add(probe, known.slot, tensor)
             if len(known.probes) == 1:
                 known.place = place

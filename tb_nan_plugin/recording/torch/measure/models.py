@@ -143,7 +143,7 @@ class Models:
         if layers != before:
             self.layers = layers
 
-    def layers_of_stranger(self, model: nn.Module, taken: Iterable[str]) -> dict[int, Layer]:
+    def layers_of_unmonitored(self, model: nn.Module, taken: Iterable[str]) -> dict[int, Layer]:
         """For a replay, which names the layers of a teacher though it is not watched."""
         name = unused(type(unwrapped(model)).__name__, {*taken, *self._roots}.__contains__)
         found = self._walk(model, name, set(self.layers))

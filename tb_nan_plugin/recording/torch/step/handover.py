@@ -9,7 +9,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.policy.decision import Decision, Step
 from tb_nan_plugin.recording.recorder import Recorder, State
@@ -18,8 +18,8 @@ from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable
 from tb_nan_plugin.recording.torch.step.evaluation import EvaluationBatch
 from tb_nan_plugin.recording.torch.step.job import Job, prefix_of
-from tb_nan_plugin.recording.torch.step.lookout import Lookout, Moment
 from tb_nan_plugin.recording.torch.step.update import Update
+from tb_nan_plugin.recording.torch.step.watchdog import Moment, Watchdog
 
 _PATIENCE = 8  # steps, for which the tape is kept for an optimizer that takes no turn
 _ROUGH = (
@@ -32,7 +32,7 @@ class Handover:
     """On an accelerator a healthy update is recorded one step late, when its weights are read."""
 
     def __init__(self, job: Job) -> None:
-        self.lookout = Lookout(job, self.begin)
+        self.watchdog = Watchdog(job, self.begin)
         self.began_broken = False  # whether an optimizer's state was non-finite at the start
         self._job = job
         self._initial: InitialState | None = None
@@ -134,7 +134,7 @@ class Handover:
     def before_update(
         self,
         update: Update,
-        ballot: Ballot,
+        flags: Flags,
         hold: Callable[[Decision], object] = lambda decision: None,
     ) -> Decision:
         """`hold` is called if the step fails or spikes, before it is examined."""
@@ -147,8 +147,8 @@ class Handover:
             self._report_findings()
             return update.provisional_rows()
 
-        self.lookout.clear()
-        step = self._as_step(update, ballot=ballot._replace(step=self._step), prepare=prepare)
+        self.watchdog.clear()
+        step = self._as_step(update, flags=flags._replace(step=self._step), prepare=prepare)
         decision = self._recorder.before_update(step)
         self._step = decision.agreed.step
         return decision
@@ -163,7 +163,7 @@ class Handover:
         update.passes = None  # Its batch can go.
         moment = Moment(self._step, "training", self._job.position, update.owner)
         for norms in update.meter.latest_parts():
-            self.lookout.watch(norms, Probe("weights", "weight", "total"), moment, None)
+            self.watchdog.watch(norms, Probe("weights", "weight", "total"), moment, None)
 
     def add_afterwards(self, add_rows: Callable[[RowTable], None]) -> None:
         """To the latest step, whose update is over."""
@@ -205,7 +205,7 @@ class Handover:
         """Returns whether it failed."""
         self.begin()
         self.read(batch.rows.meter)
-        self.lookout.clear()
+        self.watchdog.clear()
         self.flush()
         fails = batch.fails()
         position = self._job.deliveries.at(batch.position, trains=False)
@@ -214,7 +214,7 @@ class Handover:
 
     def close(self, error: BaseException | None, *, broken: bool, quietly: bool) -> None:
         poisoned, self._late = None, None
-        self.lookout.close()
+        self.watchdog.close()
         if self._initial is None and error is None and not broken and not quietly:
             complain("The Monitor closed without having seen a step. Open it around the loop.")
         elif self._initial and self._recorder.begun and not broken:

@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
 from tb_nan_plugin.recording.torch.guard.forward_state import ForwardState
 from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
-from tb_nan_plugin.recording.torch.measure.layers import Backflow
+from tb_nan_plugin.recording.torch.measure.layers import GradOutputs
 from tb_nan_plugin.recording.torch.measure.losses import LossSites
 from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.measure.table import Layouts
@@ -79,7 +79,7 @@ class Job:
         self.models = models
         self.weights = Weights(models)
         self.optimizers = Optimizers(self.weights, optimizers)
-        self.backflow = Backflow()
+        self.grad_outputs = GradOutputs()
         self.forward_state = ForwardState(models)
         self.deliveries = Deliveries()
         self.position = Position()

@@ -109,12 +109,12 @@ class Passes:
         batch = self._cut(self.tape.calls_behind(losses), refs)
         batch.gradients = gradients
         self.gradients, self._buffers, self._by_memory = Gradients(self.meter), None, None
-        rows.backflow.open(rows.table, self.scale, batch.kept if batch.calls & UNSEEN else None)
+        rows.grad_outputs.open(rows.table, self.scale, batch.kept if batch.calls & UNSEEN else None)
 
     def end_backward(self) -> None:
         self.rows.sites.explored.update(self.called)
         self.called, self.waiting_loss = {}, None
-        self.rows.backflow.close()
+        self.rows.grad_outputs.close()
         self.rows.table.next_batch()
 
     def make_room(self) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch.optim import Optimizer
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.adapter import Ballot
+from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.policy import updates as safety
 from tb_nan_plugin.recording.policy.decision import Decision
 from tb_nan_plugin.recording.recorder import State
@@ -76,8 +76,8 @@ class Updating:
                 self._job.forward_state.restore()  # An interrupt finds nothing half done.
 
         if update:
-            ballot = Ballot(risky=self._job.options.rescue and bool(now.risk))
-            decision = now.decision = self._handover.before_update(update, ballot, hold)
+            flags = Flags(risky=self._job.options.rescue and bool(now.risk))
+            decision = now.decision = self._handover.before_update(update, flags, hold)
             update.meter.release()
             if passes.fate is not Fate.HELD and decision.agreed.risky and not passes.snapshot:
                 passes.snapshot = self._snapshot([now.optimizer, *update.partners], now.risk)
@@ -105,11 +105,13 @@ class Updating:
                 passes.fate, update.is_made = Fate.APPLIED, True
             update.add_weights(self._weights_of(update))
             agreed = decision.agreed
-            wary = agreed.risky or now.risk is Risk.ACUTE or (now.risk and self._job.options.replay)
-            if wary and not agreed.fails:
+            checks_now = (
+                agreed.risky or now.risk is Risk.ACUTE or (now.risk and self._job.options.replay)
+            )
+            if checks_now and not agreed.fails:
                 decision = self._check(now, update, decision)
             in_trouble = decision.is_in_trouble or agreed.stops or decision.check_warnings
-            self._handover.after_update(update, decision, urgent=bool(wary or in_trouble))
+            self._handover.after_update(update, decision, urgent=bool(checks_now or in_trouble))
             if not update.partners:
                 passes.snapshot = None
         if passes.fate is Fate.HELD and passes.scaler:
@@ -143,7 +145,7 @@ class Updating:
         if not by_hand:
             passes.fate = Fate.HELD
         update.is_made = by_hand and passes.weights_before is None
-        decision = handover.before_update(update, Ballot())
+        decision = handover.before_update(update, Flags())
         update.add_weights(passes.inventory.parameters)
         handover.after_update(update, decision, urgent=True)
 
@@ -246,9 +248,9 @@ class Updating:
         if not decision.agreed.risky:
             return decision
         agreed = self._job.cluster.agree(
-            Ballot(update.fails_within, cramped=passes.snapshot is None)
+            Flags(update.fails_within, no_memory_for_snapshot=passes.snapshot is None)
         )
-        if agreed.cramped:
+        if agreed.no_memory_for_snapshot:
             passes.snapshot = None
         return decision._replace(agreed=decision.agreed._replace(fails=agreed.fails))
 

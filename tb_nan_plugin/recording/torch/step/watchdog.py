@@ -33,7 +33,7 @@ class _Watched(NamedTuple):
     moment: Moment
 
 
-class Lookout:
+class Watchdog:
     """On the host it looks at once. From a device, a thread looks at what has arrived."""
 
     def __init__(self, job: Job, begin: Callable[[], None]) -> None:
@@ -50,7 +50,7 @@ class Lookout:
         """`table` has the rows that led up to the values."""
         private.unobserved(self._watch, private.local(values), probe, moment, table)
 
-    def sighted(self, table: RowTable, moment: Moment) -> None:
+    def provisional_failure(self, table: RowTable, moment: Moment) -> None:
         if self._seen != moment:
             self._begin()
             with self._lock:
@@ -70,7 +70,7 @@ class Lookout:
     ) -> None:
         if values.is_cpu:
             if not math.isfinite(value := values.detach().sum().item()):
-                self.sighted(_table_with(probe, value, table), moment)
+                self.provisional_failure(_table_with(probe, value, table), moment)
             return
         if not devices.is_eager(values.device):
             return
@@ -96,7 +96,7 @@ class Lookout:
     def _report(self, layouts: Layouts, table: RowTable, moment: Moment) -> None:
         self._seen, layout = moment, layouts.of(table, moment.owner)
         rows = Rows(layout.tensors, layout.rows(table.meter.known()))
-        self._job.recorder.sighted(moment.step, moment.during, rows, moment.position)
+        self._job.recorder.provisional_failure(moment.step, moment.during, rows, moment.position)
 
 
 def _table_with(probe: Probe, value: float, table: RowTable | None) -> RowTable:

@@ -17,7 +17,7 @@ from tb_nan_plugin.format.timeline import FOREVER, Columns, Test, Timeline
 from tb_nan_plugin.format.track import Frame
 
 
-class Course:
+class History:
     """A timeline's steps up to `last`, less those that were undone or skipped.
 
     Its look-ups are those of a `Timeline`. `siblings` are the curves of the same training's other
