@@ -101,6 +101,23 @@ def test_a_spike_in_one_micro_batch_holds_the_update_in_another_function(tmp_pat
     assert claims(run_in(tmp_path))
 
 
+def test_nnx_s_micro_batches_are_held_with_no_false_warning(tmp_path):
+    def trained(jit, data):
+        model = nnx.Linear(data[0][0].shape[1], 1, rngs=nnx.Rngs(0))
+        optimizer = nnx.Optimizer(model, optax.sgd(0.1, 0.5), wrt=nnx.Param)
+        gradient = jit(nnx.grad(lambda model, x: jnp.mean(model(x) ** 2)))
+        apply = jit(lambda model, optimizer, gradients: optimizer.update(model, gradients))
+        for x, _ in data:
+            halves = gradient(model, x[::2]), gradient(model, x[1::2])
+            apply(model, optimizer, jax.tree.map(jnp.add, *halves))
+        return model.kernel[...]
+
+    data = batches(np.nan)
+    with Monitor(tmp_path, on_failure="skip", replay=False) as monitor:
+        kernel = trained(monitor.jit, data)
+    assert_close(kernel, trained(nnx.jit, without_step(data)))
+
+
 def test_a_loop_that_leaves_a_bad_update_out_by_itself_loses_no_other(tmp_path):
     data = batches(np.nan)
     with Monitor(tmp_path, on_failure="skip", replay=False) as monitor:

@@ -26,6 +26,7 @@ class Handed:
     shapes: Counter[tuple[int, ...]]  # of the weights
     weights: list[weakref.ref[Any]]
     gradients: list[weakref.ref[Any]]
+    returned: list[weakref.ref[Any]]  # the weights as it gave them back, which NNX goes on with
     held_by: set[str] = field(default_factory=set)
 
 
@@ -66,7 +67,7 @@ class Handoffs:
     def has_new_weights(self, handed: Handed) -> bool:
         """Whether an update has come between that call and the one before it."""
         source = self._sources.get(handed.name)
-        before = _ids(source.latest.weights) if source else set()
+        before = _ids([*source.latest.weights, *source.latest.returned]) if source else set()
         return bool(source and handed.weights) and before.isdisjoint(_ids(handed.weights))
 
     def add(self, handed: Handed) -> None:
@@ -142,11 +143,13 @@ class Handoffs:
 def handed_by(name: str, plan: Plan, arrays: Sequence[Any], results: Sequence[Any]) -> Handed:
     """`results` are the call's, flattened."""
     weights = (arrays[place] for place in plan.outlet.weights)
+    returned = (plan.arguments[place].result for place in plan.outlet.weights)
     return Handed(
         name,
         Counter(plan.outlet.shapes),
         [weakref.ref(x) for x in weights if isinstance(x, jax.Array | jax.Ref)],
         [weakref.ref(results[place]) for place in plan.outlet.results if place < len(results)],
+        [weakref.ref(results[n]) for n in returned if n is not None and n < len(results)],
     )
 
 
