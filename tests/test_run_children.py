@@ -13,7 +13,7 @@ import pytest
 
 from tb_nan_plugin import load
 
-PATIENCE = 600  # seconds, which only a test that fails has to wait
+PATIENCE = 240  # seconds, which only a test that fails has to wait
 TRAINING = """
 import concurrent.futures, json, multiprocessing as mp, multiprocessing.pool, os, signal, sys
 import torch, torch._dynamo

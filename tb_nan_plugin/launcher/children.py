@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 from tb_nan_plugin.launcher.containment import Contained
 from tb_nan_plugin.launcher.imports import Actions
+from tb_nan_plugin.recording.policy.launched import ScriptStopped
 
 _UNCLOSED = "A child process's last steps may not be recorded"
 _RECORDING = "tb_nan_plugin.recording."
@@ -63,7 +64,7 @@ class Children:
 
     def _finish(self, error: BaseException | None) -> None:
         with self._contained(_UNCLOSED):
-            is_exit = isinstance(error, SystemExit) and not _is_our_stop(error)
+            is_exit = isinstance(error, SystemExit) and not isinstance(error, ScriptStopped)
             self._finished(None if is_exit else error)
 
     def _work(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -128,9 +129,7 @@ class Children:
             if _is_main_thread():
                 return self._work(function, *args, **kwargs)
             return function(*args, **kwargs)  # A ThreadPool's tasks share one recording.
-        except SystemExit as stop:
-            if not _is_our_stop(stop):
-                raise
+        except ScriptStopped:
             message = "tb-numerics run stopped this training. The verdict above says why."
             raise FloatingPointError(message) from None
 
@@ -150,11 +149,6 @@ class _Tasks:
 
 def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
-
-
-def _is_our_stop(error: BaseException) -> bool:
-    stopping = sys.modules.get(f"{_RECORDING}stopping")  # It is there if anything has recorded.
-    return stopping is not None and isinstance(error, stopping.ScriptStopped)
 
 
 def _is_recording(frame: FrameType | None) -> bool:

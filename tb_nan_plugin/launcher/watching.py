@@ -13,7 +13,7 @@ from tb_nan_plugin.launcher.containment import contained
 from tb_nan_plugin.launcher.imports import after_import
 from tb_nan_plugin.launcher.launch import Orders
 from tb_nan_plugin.launcher.tripwire import Tripwire
-from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Options, check_options
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class _Watching:
         self._tripwire: Tripwire | None = None  # once PyTorch is imported
         self._watch: Watch | None = None
         self._children = Children(self._on_finished, self._on_data_worker, self._contained)
-        takeover.listeners.append(self._on_monitor)
+        launched.listeners.append(self._on_monitor)
         keras = self._patch_keras
         frameworks = {"torch": self._wait_for_torch, "keras": keras, "tf_keras": keras}
         after_import({**frameworks, **self._children.actions}, self._contained)

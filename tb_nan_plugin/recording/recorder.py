@@ -30,10 +30,11 @@ from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
+from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.sampling import Sampler
 from tb_nan_plugin.recording.policy.spikes import SpikeGate
-from tb_nan_plugin.recording.policy.stopping import ScriptStopped, Stopping, Wish
+from tb_nan_plugin.recording.policy.stopping import Stopping, Wish
 from tb_nan_plugin.recording.reporter import Reporter
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")

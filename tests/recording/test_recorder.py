@@ -13,8 +13,8 @@ from tb_nan_plugin.recording.adapter import Flags, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.policy.decision import Step
+from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import check_options
-from tb_nan_plugin.recording.policy.stopping import ScriptStopped
 from tb_nan_plugin.recording.recorder import Recorder
 
 CALM = [1 + step % 5 / 100 for step in range(80)]

@@ -90,6 +90,14 @@ def test_the_replay_of_an_eager_step_leaves_its_python_and_its_seeds_as_they_wer
         assert run.verdict.failure.op.type == "Square"
 
 
+def test_an_eager_validation_is_replayed(tmp_path):
+    held_out = data(1)
+    held_out[1][3] = 1e30
+    model, options = regressor(run_eagerly=True), {"validation_data": held_out}
+    failure = fit(model, *data(1), tmp_path, fit_options=options).verdict.failure
+    assert (failure.during, failure.op.type, failure.rows) == ("validation", "Square", [3])
+
+
 @pytest.mark.parametrize("setup", ["scaled", "tf_keras", "legacy"])
 def test_a_schedule_of_the_user_s_is_asked_as_often_as_without_us(tmp_path, setup):
     package = keras if setup == "scaled" else tf_keras

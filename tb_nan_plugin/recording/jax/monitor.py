@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Monitor:
         **options: "Unpack[Keywords]",
     ) -> None:
         checked = check_options(log_dir, options)
-        takeover.announce(checked)
+        launched.announce(checked)
         self._session = Session(checked)
 
     @property

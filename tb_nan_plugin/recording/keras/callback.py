@@ -18,7 +18,7 @@ from tb_nan_plugin.recording.keras.steps import Steps
 from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import (
     Keywords,
     Options,
@@ -63,7 +63,7 @@ class NumericsCallback(Callback):
 
     def _checked(self, log_dir: Path, given: Keywords) -> Options:
         options = check_options(log_dir, given, "trainer")
-        takeover.announce(options)
+        launched.announce(options)
         return options
 
     def on_train_begin(self, logs: Logs = None) -> None:

@@ -3,13 +3,10 @@
 from typing import NamedTuple
 
 from tb_nan_plugin.recording.messages import say
+from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import StoppedBy
 
 _FIRST_REMINDER, _REMINDER_GROWTH = 3, 10  # steps past the stop, and the factor to the next
-
-
-class ScriptStopped(SystemExit):
-    """Ends a script that knows nothing of `should_stop`. Its `finally` blocks still run."""
 
 
 class Wish(NamedTuple):

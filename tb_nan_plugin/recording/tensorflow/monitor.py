@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
@@ -48,7 +48,7 @@ class Monitor:
     ) -> None:
         keras_private.require_tensorflow_backend()
         checked = check_options(log_dir, options)
-        takeover.announce(checked)
+        launched.announce(checked)
         models = _listed("model", model, _is_model, "a Keras model, a tf.Module or variables")
         optimizers = _listed(
             "optimizer", optimizer, keras_private.is_optimizer, "a Keras optimizer"

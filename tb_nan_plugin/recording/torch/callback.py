@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from torch import nn
 
 from tb_nan_plugin.recording.faults import Faults
-from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.torch.monitor import Watch
 
@@ -25,7 +25,7 @@ class TrainerCallback:
         **options: "Unpack[Keywords]",
     ) -> None:
         self._options = check_options(log_dir, options, "trainer")
-        takeover.announce(self._options)
+        launched.announce(self._options)
         self._watch: Watch | None = None
         self._faults = Faults(self._options.folder)
 

@@ -14,7 +14,7 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim import Optimizer
 
 import tb_nan_plugin.recording.torch.summaries  # noqa: F401  It must be there before a compiler is.
-from tb_nan_plugin.recording.policy import takeover
+from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import (
     Keywords,
     Options,
@@ -66,7 +66,7 @@ class Monitor:
         **options: "Unpack[Keywords]",
     ) -> None:
         checked = check_options(log_dir, options)
-        takeover.announce(checked)
+        launched.announce(checked)
         self._watch = Watch(checked, model, optimizer)
 
     @property

@@ -28,6 +28,7 @@ _OUTSIDE = """
 """
 # A model's attributes that serve the loop around a step.
 _AROUND_STEPS = {"train_function", "test_function", "predict_function", "history"}
+_AROUND_STEPS |= {"_eval_epoch_iterator"}
 
 
 def traced_again(trace: Callable[[], T], objects: Iterable[object]) -> T:

@@ -10,7 +10,6 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.replay.changes import Change, Outcome, Suspect
-from tb_nan_plugin.recording.replay.sandbox.tracing import traced_again
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
@@ -27,7 +26,7 @@ from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import (
 from tb_nan_plugin.recording.tensorflow.interpreter.row_losses import RowLosses
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.program import Program
-from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Progress, Report, Tracer
+from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
 
 # One healthy batch is kept, to tell the masks and missing values of any step from the harm.
 _MOST_SAMPLE_BYTES = 8 << 20
@@ -136,12 +135,11 @@ class Replayer:
 
     def _traced(self, arguments: Arguments) -> tuple[Plan, Program]:
         """A step that ran eagerly is traced for it."""
-        tracer = self._tracer
         try:
-            graph = traced_again(lambda: tracer.trace_for(arguments), tracer.given(arguments))
-        finally:
-            tracer.progress = Progress.RUNNING
-        for plan in tracer.plans:
+            graph = self._tracer.trace_for_replay(arguments)
+        except (TypeError, ValueError) as error:  # tf.function refuses its arguments or results.
+            raise NotReplayable(f"the step cannot be traced ({type(error).__name__})") from error
+        for plan in self._tracer.plans:
             if plan.program and plan.program.graph is graph:
                 return plan, plan.program
         raise NotReplayable("the step could not be analysed")

@@ -10,6 +10,7 @@ from typing import Any
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.replay.sandbox.tracing import traced_again
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.keras_private import KerasStep
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, unconverted, view
@@ -68,11 +69,14 @@ class Tracer:
         self.gate = Gate()
         self._step, self._signature = step, inspect.signature(step)
         self._options = options
+        self._is_for_replay = False
 
         @functools.wraps(step, updated=())
         def recorded(*args: Any, **kwargs: Any) -> Outputs:
             self.progress = Progress.TRACING
-            outputs = self._trace(Arguments(args, kwargs))
+            trace = functools.partial(self._trace, Arguments(args, kwargs))
+            given = [step, *(self.scope.models if self.scope else ()), args, kwargs]
+            outputs = traced_again(trace, given) if self._is_for_replay else trace()
             self.progress = Progress.COMPILING
             return outputs
 
@@ -83,10 +87,13 @@ class Tracer:
         with tensorflow_private.xla_context(self.compiles):
             return self.function.get_concrete_function(*arguments.args, **arguments.kwargs).graph
 
-    def given(self, arguments: Arguments) -> list[object]:
-        """The step, and the objects that it works on."""
-        assert self.scope is not None
-        return [self._step, *self.scope.models, *arguments.args, *arguments.kwargs.values()]
+    def trace_for_replay(self, arguments: Arguments) -> tf.Graph:
+        """If there is none yet, the step's Python runs in the sandbox, or it is `NotReplayable`."""
+        self._is_for_replay = True
+        try:
+            return self.trace_for(arguments)
+        finally:
+            self._is_for_replay, self.progress = False, Progress.RUNNING
 
     def call(self, arguments: Arguments) -> Outputs:
         outputs: Outputs = self._dispatch(*arguments.args, **arguments.kwargs)

@@ -14,7 +14,7 @@ from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.policy import sampling
-from tb_nan_plugin.recording.policy.stopping import ScriptStopped
+from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.torch.detect.finder import Finder
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices, private
