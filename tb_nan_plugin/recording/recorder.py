@@ -168,9 +168,10 @@ class Recorder:
         """
         if self._journal.is_inherited:
             return Decision(Flags())
-        decision = decide(step, self.options, self.gate, self._workers, self._stopping.wish)
+        sizes = step.ran.layout.sizes(step.ran.measured)
+        decision = decide(step, sizes, self.options, self.gate, self._workers, self._stopping.wish)
         if not decision.is_in_trouble:
-            self._examiner.usual.add(step.ran.layout.sizes(step.ran.measured))
+            self._examiner.usual.add(sizes)
         elif step.prepare:
             provisional = step.prepare(decision)
             decision = decision._replace(examined=self._examine_early(step, decision, provisional))

@@ -4,7 +4,6 @@ Every variant of a step that is compiled, recorded or not, is made from that one
 """
 
 import contextlib
-import dis
 import functools
 import re
 from collections.abc import Callable, Sequence
@@ -19,6 +18,7 @@ from tb_nan_plugin.recording.jax.tracing.libraries import Library
 from tb_nan_plugin.recording.jax.tracing.state import Path
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.replay.sandbox.tracing import traced_again
+from tb_nan_plugin.recording.replay.source_lines import file_that_raised
 
 _NOT_THE_USERS = re.compile(r"[/\\]((site|dist)-packages|tb_nan_plugin)[/\\]")
 
@@ -88,9 +88,5 @@ def result_paths(traced: Any) -> list[Path]:
 
 def is_raised_by_user(error: Exception) -> bool:
     """Whether a `raise` statement outside any library began it."""
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last is None or _NOT_THE_USERS.search(last.tb_frame.f_code.co_filename):
-        return False
-    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    file = file_that_raised(error)
+    return file is not None and not _NOT_THE_USERS.search(file)

@@ -10,6 +10,7 @@ from tb_nan_plugin.format.notes import Spike
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.recording.adapter import Flags, RanStep, Workers
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.spikes import SpikeGate
 from tb_nan_plugin.recording.policy.stopping import Wish
@@ -73,11 +74,10 @@ class Step:
 
 
 def decide(
-    step: Step, options: Options, gate: SpikeGate, workers: Workers, wish: Wish | None
+    step: Step, sizes: Sizes, options: Options, gate: SpikeGate, workers: Workers, wish: Wish | None
 ) -> Decision:
     """Judges the step's rows, and votes with the other workers. `wish` is this one's to stop."""
     layout, measured, name = step.ran.layout, step.ran.measured, step.name
-    sizes = layout.sizes(measured)
     fails = step.flags.fails or layout.fails(measured)
     spikes = not fails and bool(step.held_spike or gate.spikes(name, sizes))
     flags = step.flags._replace(fails=fails, spikes=spikes)

@@ -37,6 +37,11 @@ class Options:
             return self
         return replace(self, detail="sampled" if accelerator else "full")
 
+    def shows(self, layer: str) -> bool:
+        """Whether `include` and `exclude` leave that layer rows of its own."""
+        included = not self.include or any(pattern.search(layer) for pattern in self.include)
+        return included and not any(pattern.search(layer) for pattern in self.exclude)
+
     @property
     def rescue(self) -> bool:
         """Whether a failing step is undone."""

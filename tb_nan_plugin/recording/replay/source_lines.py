@@ -1,5 +1,6 @@
 """The line of the user's code behind an op."""
 
+import dis
 import functools
 import linecache
 import os
@@ -18,6 +19,17 @@ _KERAS_LOOPS = ("fit", "evaluate", "predict", "train_on_batch", "test_on_batch",
 # These hold thin wrappers around single ops, which are the user's own ops by another name.
 _KERAS_WRAPPERS = re.compile(r"[/\\](ops|backend)[/\\]|traceback_utils")
 _KERAS_COMPOSITES = re.compile(r"crossentropy|normaliz|attention|ctc|moments")
+
+
+def file_that_raised(error: BaseException) -> str | None:
+    """The file of the `raise` statement that began it. None if a call into C or an op did."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None:
+        return None
+    code = last.tb_frame.f_code
+    return code.co_filename if dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS" else None
 
 
 class SourceLine(NamedTuple):

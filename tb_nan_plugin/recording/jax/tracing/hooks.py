@@ -75,10 +75,10 @@ def names_in(path: Sequence[Any]) -> tuple[str, ...]:
 
 
 def shows(options: Options, layer: str | None) -> bool:
-    """Whether `include` and `exclude` leave that layer rows of its own."""
-    include, exclude = options.include, options.exclude
-    included = not include or any(pattern.search(layer or "") for pattern in include)
-    return included and not (layer and any(pattern.search(layer) for pattern in exclude))
+    """Whether that layer has rows of its own. `exclude` does not apply outside any layer."""
+    if layer:
+        return options.shows(layer)
+    return not options.include or any(pattern.search("") for pattern in options.include)
 
 
 def marked(value: Any, mark: Mark) -> Any:

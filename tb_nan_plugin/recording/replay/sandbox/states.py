@@ -157,6 +157,10 @@ def read_attributes(thing: object) -> dict[str, Any]:
     return found
 
 
+def same_attributes(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return one.keys() == other.keys() and all(one[name] is other[name] for name in one)
+
+
 def write_attribute(thing: Any, name: str, value: object) -> None:
     """`ABSENT` deletes it."""
     if issubclass(type(thing), type):

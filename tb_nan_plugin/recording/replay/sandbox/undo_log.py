@@ -55,7 +55,9 @@ class UndoLog:
         self._undoings: list[Callable[[], object]] = []
         self._wanted: dict[int, Any] = {}  # by the id of a generator, the state to begin in
         self._array_bytes = 0
-        self._attributes = Access(states.read_attributes, self._write_attributes, _same_attributes)
+        self._attributes = Access(
+            states.read_attributes, self._write_attributes, states.same_attributes
+        )
 
     def add(self, undo: Callable[[], object]) -> None:
         self._undoings.append(undo)
@@ -189,10 +191,6 @@ class UndoLog:
             by_others = is_library or name in self._others.written
             if old is not new and (name in self.written or not by_others):
                 states.write_attribute(thing, name, old)
-
-
-def _same_attributes(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    return one.keys() == other.keys() and all(one[name] is other[name] for name in one)
 
 
 def _access_in(table: Mapping[type, Access], kind: type) -> Access | None:

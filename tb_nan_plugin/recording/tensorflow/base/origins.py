@@ -1,14 +1,13 @@
 """Which line, which layer, which forward op or which code of ours made each op of a traced step."""
 
 import contextlib
-import dis
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from tb_nan_plugin.recording.replay.source_lines import LineFinder, SourceLine
+from tb_nan_plugin.recording.replay.source_lines import LineFinder, SourceLine, file_that_raised
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import ancestors, is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     current_graph,
@@ -27,15 +26,9 @@ def is_raised_by_user(error: BaseException) -> bool:
     """Whether a `raise` in the user's own code began it. AutoGraph and Keras raise it anew."""
     while error.__context__ and type(error.__context__) is type(error):
         error = error.__context__
-    last = error.__traceback__
-    while last and last.tb_next:
-        last = last.tb_next
-    if last is None:
+    if (file := file_that_raised(error)) is None:
         return False
-    code = last.tb_frame.f_code
-    converted = "__autograph_generated" in code.co_filename
-    own = converted or _finder.nearest([(code.co_filename, 0, code.co_name, 0)]).file
-    return bool(own) and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    return "__autograph_generated" in file or bool(_finder.nearest([(file, 0, "", 0)]).file)
 
 
 @dataclass(frozen=True)

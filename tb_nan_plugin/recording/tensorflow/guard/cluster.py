@@ -1,15 +1,12 @@
 """This process's place among the workers."""
 
 import math
-import time
 from collections.abc import Iterable
 
 from tb_nan_plugin.recording.adapter import Flags
+from tb_nan_plugin.recording.replay.deadline import replay_deadline
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-
-_REPLAY_SHARE = 0.25  # of the time for which a worker waits
-_USUAL_TIMEOUT = 600.0  # in seconds. TensorFlow has none by default, but a job's watchdog may.
 
 
 class Cluster:
@@ -24,7 +21,7 @@ class Cluster:
             raise NotImplementedError("statistics cannot leave a step that runs under TPUStrategy")
         self.worker, self.workers = tensorflow_private.worker_of(strategy)
         self.first_replica = self.worker * (strategy.num_replicas_in_sync // self.workers)
-        self._timeout = tensorflow_private.collective_timeout(strategy) or _USUAL_TIMEOUT
+        self._timeout = tensorflow_private.collective_timeout(strategy)
 
         def count(flag: tf.Tensor) -> tf.Tensor:
             return strategy.reduce("SUM", strategy.run(tf.identity, (flag,)), axis=None)
@@ -33,7 +30,7 @@ class Cluster:
 
     def deadline(self) -> float:
         """By `time.monotonic`, when a replay that begins now has to end, as the others wait."""
-        return math.inf if self.workers == 1 else time.monotonic() + _REPLAY_SHARE * self._timeout
+        return math.inf if self.workers == 1 else replay_deadline(self._timeout)
 
     def agree(self, flags: Flags) -> Flags:
         """Every worker must ask at every step: one that stopped alone would hang the rest."""

@@ -54,11 +54,7 @@ class Scope:
         return self.options.detail == "light"
 
     def shows(self, layer: str | None) -> bool:
-        if layer is None:
-            return True
-        include, exclude = self.options.include, self.options.exclude
-        included = not include or any(pattern.search(layer) for pattern in include)
-        return included and not any(pattern.search(layer) for pattern in exclude)
+        return layer is None or self.options.shows(layer)
 
 
 @dataclass

@@ -32,11 +32,7 @@ def _write_object(thing: object, before: dict[str, Any]) -> None:
         states.write_attribute(thing, name, before.get(name, states.ABSENT))
 
 
-def _same_object(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    return one.keys() == other.keys() and all(one[name] is other[name] for name in one)
-
-
-_OBJECT = states.Access(states.read_attributes, _write_object, _same_object)
+_OBJECT = states.Access(states.read_attributes, _write_object, states.same_attributes)
 
 
 class Attribute:

@@ -10,13 +10,12 @@ from torch import distributed
 from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.replay.deadline import replay_deadline
 from tb_nan_plugin.recording.torch.hooks import private
 
 # After a backward pass that exchanged gradients, every rank is known to have made its Monitor.
 _SECONDS_IN_STEP, _SECONDS_APART = 10, 300
 _POLL_SECONDS = 0.05
-_REPLAY_SHARE = 0.25  # of the timeout of a collective, for a replay with all its trials
-_NCCL_SECONDS = 600  # its default timeout, which is the shortest
 
 _monitors = itertools.count()  # of this process, that vote
 
@@ -59,7 +58,7 @@ class Cluster:
         """By `time.monotonic`, when a replay that begins now has to end, as the others wait."""
         if self.workers == 1 or not distributed.is_initialized():
             return math.inf
-        return time.monotonic() + _REPLAY_SHARE * (private.collective_timeout() or _NCCL_SECONDS)
+        return replay_deadline(private.collective_timeout())
 
     def _device(self) -> torch.device:
         """Parameters may be offloaded to where the backend cannot reach."""

@@ -156,9 +156,7 @@ class Models:
         return layer
 
     def _shows(self, path: str) -> bool:
-        include, exclude = self._options.include, self._options.exclude
-        wanted = not include or any(pattern.search(path) for pattern in include)
-        return not path or (wanted and not any(pattern.search(path) for pattern in exclude))
+        return not path or self._options.shows(path)
 
     def _walk(self, module: nn.Module, path: str, seen: set[int]) -> list[tuple[nn.Module, str]]:
         module = unwrapped(module)

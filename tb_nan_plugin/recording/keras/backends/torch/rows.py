@@ -149,12 +149,9 @@ class WeightRows:
         return list(measured[stats.non_finite(measured.T)])
 
     def _is_shown(self, tensor: Tensor) -> bool:
-        options, layer = self._options, tensor.layer or ""
         if tensor.has("mask"):  # It is in no total.
             return True
-        included = not options.include or any(one.search(layer) for one in options.include)
-        excluded = any(one.search(layer) for one in options.exclude)
-        return included and not excluded and options.detail != "light"
+        return self._options.shows(tensor.layer or "") and self._options.detail != "light"
 
     def _find_new(self) -> None:
         """The first step may build layers."""
