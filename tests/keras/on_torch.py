@@ -121,6 +121,16 @@ def test_a_fault_of_ours_is_reported_and_changes_no_weight(
     assert_same_state(model, twin)
 
 
+def test_a_compiled_last_batch_of_one_is_kept_out_of_the_log(tmp_path, graphs):
+    x = np.random.default_rng(0).normal(size=(BATCH + 1, 4)).astype("float32")
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4)])
+    model.compile("sgd", "mse", jit_compile=True)
+    with pytest.warns(RuntimeWarning, match="nothing inside a step can be seen"):
+        fit(model, x, x, tmp_path)
+    for name in ("x", "y"):
+        np.testing.assert_equal(only_run(tmp_path).series(name).max, [x[:BATCH].max(), np.nan])
+
+
 def test_a_fault_around_a_compiled_step_is_reported(tmp_path, monkeypatch, lenient):
     monkeypatch.setattr(torch, "compile", lambda step: step)
     monkeypatch.setattr(compiled.StepRows, "read", lambda _: 1 / 0)

@@ -78,10 +78,11 @@ def test_a_skipped_batch_is_named_and_leaves_no_trace(tmp_path, setup):
     assert (failure.batch, failure.rows, failure.examples) == (2, [5], [21])
 
 
-def test_a_last_batch_of_one_is_kept_out_of_the_log(tmp_path):
+@pytest.mark.parametrize("jit_compile", ["auto", False])
+def test_a_last_batch_of_one_is_kept_out_of_the_log(jit_compile, tmp_path):
     x = np.random.default_rng(0).normal(size=(9, 4)).astype("float32")
     model = keras.Sequential([keras.Input((4,)), layers.Dense(4)])
-    model.compile("sgd", "mse")
+    model.compile("sgd", "mse", jit_compile=jit_compile)
     model.fit(x, x, 8, verbose=0, shuffle=False, callbacks=[NumericsCallback(tmp_path)])
     for name in ("x", "y"):
         np.testing.assert_equal(only_run(tmp_path).series(name).max, [x[:8].max(), np.nan])

@@ -35,6 +35,7 @@ from tb_nan_plugin.recording.keras.driver import Function
 from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import Model, Optimizer
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.log.privacy import traits_of_input
 from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 
 _LOST = "A step was not recorded"
@@ -114,7 +115,8 @@ class Uncompiled:
         layers = options.detail != "light" and recorder.wants_layers(recorder.next_step)
         watch = Watch(options, session.faults, trained, layers=layers)
         for name, array in self.batch_of(arguments).items() if options.detail != "light" else ():
-            watch.add(Tensor(name, "input", input_role(name)), array)
+            traits = traits_of_input(array.shape)
+            watch.add(Tensor(name, "input", input_role(name), traits=traits), array)
         if self.trains and (scale := self._loss_scale(arguments[0][2])) is not None:
             watch.is_scaled = True
             watch.add(Tensor("loss_scale", "gradient", "loss_scale", group=GROUP), scale)

@@ -16,6 +16,7 @@ from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import Layer, Model, Optimizer, storage
 from tb_nan_plugin.recording.keras_objects.schedules import has_users_schedule
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.log.privacy import traits_of_input
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
@@ -37,7 +38,7 @@ class StepRows:
         self._rows: dict[Key, tuple[Tensor, list[int]]] = {}
         for name, value in batch.items():
             role: Role = "target" if name.partition("/")[0] == "y" else "value"
-            self._measure(Tensor(name, "input", role), value)
+            self._measure(Tensor(name, "input", role, traits=traits_of_input(value.shape)), value)
 
     def add(self, tensor: Tensor, slots: Iterable[int]) -> None:
         self._rows.setdefault(tensor.key, (tensor, []))[1].extend(slots)
