@@ -115,7 +115,8 @@ def test_static_arguments_keywords_and_numbers_are_traced_as_jit_traces_them(tmp
     assert (names(run, "input"), run.verdict.last_step) == (["x"], 51)
 
 
-def test_logits_attention_and_masks(tmp_path):
+@pytest.mark.parametrize("custom_jvp", [False, True])
+def test_logits_attention_and_masks(tmp_path, custom_jvp):
     class Attending(nn.Module):
         @nn.compact
         def __call__(self, x):
@@ -132,7 +133,8 @@ def test_logits_attention_and_masks(tmp_path):
         return state.apply_gradients(grads=jax.grad(loss)(state.params)), None
 
     state, data = state_of(Attending()), [(x, np.arange(8) % 2) for x, _ in batches()]
-    run, _ = recorded(tmp_path, state, data, step)
+    with jax.softmax_custom_jvp(custom_jvp):
+        run, _ = recorded(tmp_path, state, data, step)
     logits = np.asarray(state.apply_fn({"params": state.params}, data[0][0]))[:, :2]
     assert run.series("logits").gap[0] == pytest.approx(np.ptp(logits, axis=1).max(), rel=1e-4)
     assert run.series("logits").neginf.tolist() == [8] * len(data)

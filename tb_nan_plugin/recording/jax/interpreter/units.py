@@ -109,7 +109,7 @@ def unit_of(op: Op) -> Unit | None:
 
 
 def _is_jaxs_own(op: Op) -> bool:
-    if op.name == "closed_call":
+    if op.name == ops.CLOSED_CALL:
         return "name" in op.eqn.params
     source = op.blocks[0].jaxpr.debug_info.func_filename or ""
     return source.startswith(jax.__path__[0])
@@ -121,7 +121,7 @@ def evaluate(op: Op, given: Sequence[Any]) -> list[Any]:
     wider = [
         x.dtype for x, own in zip(given, declared, strict=True) if is_float(x) and x.dtype != own
     ]
-    if op.name in ops.CALLS and (wider or op.name == "closed_call"):
+    if op.name == ops.CLOSED_CALL or wider and (op.name in ops.CALLS or ops.is_custom_softmax(op)):
         return op.blocks[0].run(given, evaluate)
     if not wider or op.name in batch_rows.MOVES and len(wider) == sum(map(is_float, given)):
         return private.bind(op.eqn, given)

@@ -85,6 +85,8 @@ class Rewriter:
         if enter and (op.name == ops.GRAD or any(map(self._matters, op.inside()))):
             with op.eqn.ctx.manager:
                 return enter(self, op, given)
+        if ops.is_custom_softmax(op):  # Its ops run only to be measured. XLA drops the rest.
+            self.run(op.blocks[0], lax.stop_gradient(given))
         results = private.bind(op.eqn, given)
         if self._squares and (squares := self._scaled_squares(op, given)) is not None:
             self._squares[id(results[0])] = (results[0], squares)

@@ -57,7 +57,7 @@ def _has_own_effect(eqn: Any) -> bool:
 
 def _without(part: Any) -> Any:
     """Of a jaxpr, or of any parameter of an equation."""
-    if isinstance(part, core.ClosedJaxpr):
+    if isinstance(part, core.ClosedJaxpr) and part.jaxpr is not part:  # One class, from JAX 0.11.
         jaxpr = _without(part.jaxpr)
         return part if jaxpr is part.jaxpr else core.ClosedJaxpr(jaxpr, part.consts)
     if isinstance(part, tuple) and any(isinstance(one, core.ClosedJaxpr) for one in part):

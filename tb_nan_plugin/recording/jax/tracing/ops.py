@@ -18,12 +18,13 @@ from tb_nan_plugin.recording.replay.source_lines import Frame, LineFinder, Sourc
 T = TypeVar("T")
 
 GRAD, MARK = grad_p.name, mark_p.name
-CALLS = ("jit", "pjit", "closed_call")
+CLOSED_CALL = core.primitives.closed_call_p.name  # which differs between versions of JAX
+CALLS = ("jit", "pjit", CLOSED_CALL)
 CUSTOM = ("custom_jvp_call", "custom_vjp_call")
 REMAT = "remat2"
 _BODIES = {
     **dict.fromkeys(("jit", "pjit", REMAT, "scan", "shard_map", GRAD), ("jaxpr",)),
-    **dict.fromkeys(("closed_call", *CUSTOM), ("call_jaxpr",)),
+    **dict.fromkeys((CLOSED_CALL, *CUSTOM), ("call_jaxpr",)),
     "while": ("cond_jaxpr", "body_jaxpr"),
 }
 _LIBRARIES = ("flax", "optax", "equinox", "chex", "jaxtyping")
@@ -174,6 +175,11 @@ def softmax_call(op: Op) -> int | None:
     """If it is a part of JAX's softmax, log_softmax or logsumexp: that call's place in `calls`."""
     places = (place for place, (code, _) in enumerate(op.calls) if _is_softmax(code))
     return max(places, default=None)
+
+
+def is_custom_softmax(op: Op) -> bool:
+    """Whether it is a softmax with a derivative of its own, as it is by default from JAX 0.12."""
+    return op.name in CUSTOM and softmax_call(op) is not None
 
 
 @functools.lru_cache(4096)

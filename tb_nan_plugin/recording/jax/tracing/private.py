@@ -110,32 +110,35 @@ class _Backward:
 
     def __init__(self, function: Any) -> None:
         self._function = function
-        self._traces: dict[object, tuple[Any, list[Any]]] = {}
+        self._traces: dict[object, tuple[Any, Any]] = {}
 
-    def __call__(self, *given: Any) -> list[Any]:
+    def __call__(self, *given: Any) -> Any:
         key = tuple(jax.typeof(x) if _is_array(x) else type(x) for x in given)
         if key not in self._traces:
             self._traces[key] = self._trace(given)
-        closed, others = self._traces[key]
+        closed, form = self._traces[key]
         results = iter(core.jaxpr_as_fun(closed)(*filter(_is_array, given)))
-        return [next(results) if x is _ARRAY else x for x in others]
+        return jax.tree.map(lambda x: next(results) if x is _ARRAY else x, form)
 
-    def _trace(self, given: Sequence[Any]) -> tuple[Any, list[Any]]:
-        """What is no array, such as a symbolic zero, stays outside the trace."""
-        others, state = list[Any](), sys.modules[_SOURCES]._source_info_context
+    def _trace(self, given: Sequence[Any]) -> tuple[Any, Any]:
+        """Returns the jaxpr, and the function's result with `_ARRAY` for each array in it.
+
+        What is no array, such as a symbolic zero, stays outside the trace.
+        """
+        forms, state = [], sys.modules[_SOURCES]._source_info_context
 
         def flat(*arrays: Any) -> list[Any]:
             rest = iter(arrays)
             found = self._function.call_wrapped(*(next(rest) if _is_array(x) else x for x in given))
-            others[:] = [_ARRAY if _is_array(x) else x for x in found]
-            return list(filter(_is_array, found))
+            forms.append(jax.tree.map(lambda x: _ARRAY if _is_array(x) else x, found))
+            return list(filter(_is_array, jax.tree.leaves(found)))
 
         outer, state.context = state.context, source_info_util.new_source_info()
         try:
             closed = jax.make_jaxpr(flat)(*filter(_is_array, given))
         finally:
             state.context = outer
-        return closed, others
+        return closed, forms[0]
 
 
 def freeze_backward(eqn: Any) -> None:
