@@ -1,24 +1,35 @@
 """Runs scenarios.py on each backend, in a process that cannot import the other two."""
 
+import functools
+from pathlib import Path
+
 import pytest
 
-from tests.torch.test_alone import python
+from tests import apart
 
-BACKENDS = ("tensorflow", "jax", "torch")
-PROGRAM = """
-import pytest
-sys.exit(pytest.main(["-q", "--tb=short", "--basetemp", *sys.argv[1:]]))
-"""
+SCENARIOS, ON_TORCH = (Path(__file__).with_name(name) for name in ("scenarios.py", "on_torch.py"))
+FILES = {"tensorflow": [SCENARIOS], "jax": [SCENARIOS], "torch": [SCENARIOS, ON_TORCH]}
+# These halve JAX's time, which all goes into compiling.
+XLA_FLAGS = "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0"
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_the_callback_needs_only_the_backend_in_use(backend, tmp_path, monkeypatch):
-    monkeypatch.setenv("KERAS_BACKEND", backend)
-    if backend == "jax":  # These halve the time, which all goes into compiling.
-        flags = "--xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0"
-        monkeypatch.setenv("XLA_FLAGS", flags)
-    others = tuple(set(BACKENDS) - {backend})
-    files = ["tests/keras/scenarios.py"]
-    if backend == "torch":
-        files.append("tests/keras/on_torch.py")
-    assert " passed" in python(others, PROGRAM, tmp_path / "scenarios", *files)
+@pytest.fixture(scope="module")
+def results_on(tmp_path_factory):
+    @functools.cache
+    def results_on(backend):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("KERAS_BACKEND", backend)
+            if backend == "jax":
+                patch.setenv("XLA_FLAGS", XLA_FLAGS)
+            others = tuple(FILES.keys() - {backend})
+            return apart.Results(FILES[backend], tmp_path_factory.mktemp(backend), others)
+
+    return results_on
+
+
+@pytest.mark.parametrize(
+    ("backend", "name"),
+    [(backend, name) for backend, files in FILES.items() for name in apart.names_in(files)],
+)
+def test_with_only_the_backend_in_use(results_on, backend, name):
+    results_on(backend).check(name)
