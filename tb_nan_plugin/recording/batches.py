@@ -1,6 +1,5 @@
 """Finds the odd values in a batch, and the user's own examples behind its rows."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.causes.operations import IGNORED_LABEL
 from tb_nan_plugin.format.notes import OddValues, Place
 from tb_nan_plugin.recording.adapter import Arrays
+from tb_nan_plugin.recording.replay.batch_rows import batch_size
 
 # A row is extreme if its largest value is this many times that of the batch's typical row.
 _EXTREME = 10
@@ -97,12 +97,9 @@ def unlabelled_rows(inputs: Arrays) -> tuple[int, ...] | None:
 def odd_values(inputs: Arrays) -> tuple[OddValues, ...]:
     """For each input that has the batch's rows, those that are non-finite or extreme."""
     numbers = {n: a for n, a in inputs.items() if a.dtype.kind in "fiu" and a.ndim and a.size}
-    sizes = Counter(len(array) for array in numbers.values())
+    size = batch_size(array.shape for array in numbers.values())
     return tuple(
-        odd
-        for name, array in numbers.items()
-        if len(array) == sizes.most_common(1)[0][0]
-        for odd in _odd_in(name, array)
+        odd for name, array in numbers.items() if len(array) == size for odd in _odd_in(name, array)
     )
 
 

@@ -24,7 +24,7 @@ from tb_nan_plugin.recording.log.journal import Journal
 from tb_nan_plugin.recording.messages import say
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.spikes import rows_that_carry
-from tb_nan_plugin.recording.replay.trials import UsualSizes, try_fixes
+from tb_nan_plugin.recording.replay.fixes.trials import UsualSizes, try_fixes
 
 # A replay takes as long as some hundred steps, and a capture is as large as a checkpoint.
 MOST_REPLAYS = 20

@@ -1,8 +1,39 @@
-"""Tells from the weights' norm whether a training goes on from an earlier one of this process."""
+"""What the weights show before the first step: which are masks, and whether training goes on."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Trait
+from tb_nan_plugin.format.stats import Floats
+
+# As the frameworks' own normalisation layers name their state.
+_MOMENT = re.compile(r"(^|[/_])(mean|var|variance)$")
+_RUNNING = re.compile(r"(^|/)(running|moving)_[^/]*$")
+
+
+def is_mask(*, trained: bool, neginf: object, posinf: object) -> bool:
+    """Whether a weight that starts with those infinities holds them on purpose.
+
+    A trained bias of -Inf rules a class out. An untrained one may also be a running minimum.
+    """
+    return bool(neginf or (posinf and not trained))
+
+
+def weight_traits(name: str, *, trained: bool, mask: bool) -> tuple[Trait, ...]:
+    if trained:
+        return ("mask",) if mask else ()
+    if _MOMENT.search(name) or (_RUNNING.search(name) and not mask):
+        return ("untrained", "statistic")
+    return ("untrained", "mask") if mask else ("untrained",)
+
+
+def traits_from(name: str, first: Floats, *, trained: bool) -> tuple[Trait, ...]:
+    """Of a weight whose statistics before the first step are `first`."""
+    mask = is_mask(trained=trained, neginf=first[stats.NEGINF], posinf=first[stats.POSINF])
+    return weight_traits(name, trained=trained, mask=mask)
 
 
 class WeightNorms(NamedTuple):

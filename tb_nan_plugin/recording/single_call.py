@@ -11,7 +11,7 @@ from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.recording.adapter import Arrays, Replayed, Rows
 from tb_nan_plugin.recording.batches import Position, odd_values
 from tb_nan_plugin.recording.examiner import bad_batch
-from tb_nan_plugin.recording.replay import trials
+from tb_nan_plugin.recording.replay.fixes import trials
 from tb_nan_plugin.recording.replay.nodes import Node
 
 _MOST_WIDENINGS = 12  # runs: no training is waiting for them

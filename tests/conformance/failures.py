@@ -187,6 +187,13 @@ def a_mask_that_does_not_fit_float16(ops, h, fixed):
 
 
 @loss("log_of_zero", "loss", x=0, line="ops.log(", cure="Keep the input")
+def rows_that_are_regrouped_and_on_the_right_of_a_product(ops, output, y, fixed):
+    columns = ops.array(np.ones((3, 4), "float32")) @ ops.transpose(output)
+    groups = ops.reshape(columns, (3, 2, -1)) + 0.0
+    return ops.mean(ops.log(ops.clip(groups, 1e-7, math.inf) if fixed else groups))
+
+
+@loss("log_of_zero", "loss", x=0, line="ops.log(", cure="Keep the input")
 def a_row_that_is_gathered(ops, output, y, fixed):
     picked = ops.take(output, ops.array([BATCH - 1, ROW, 0]))
     return ops.mean(ops.log(ops.clip(picked, 1e-7, math.inf) if fixed else picked))

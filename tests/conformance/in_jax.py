@@ -16,7 +16,7 @@ class OPS:
     float16, float32 = jnp.float16, jnp.float32
     sigmoid, log_sigmoid = jax.nn.sigmoid, jax.nn.log_sigmoid
     softmax, log_softmax = jax.nn.softmax, jax.nn.log_softmax
-    take = operator.getitem
+    take, reshape = operator.getitem, jnp.reshape
 
 
 class Middle(nn.Module):

@@ -19,6 +19,7 @@ OPS = SimpleNamespace(
     log_sigmoid=tf.math.log_sigmoid,
     transpose=tf.transpose,
     take=tf.gather,
+    reshape=tf.reshape,
     array=tf.constant,
     float16=functools.partial(tf.cast, dtype=tf.float16),
     float32=functools.partial(tf.cast, dtype=tf.float32),

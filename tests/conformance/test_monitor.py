@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tb_nan_plugin import NumericsError, load
-from tests.conformance.training import ROW, STEP, Setup, batches, recorded
+from tests.conformance.training import ROW, STEP, Setup, batches, recorded, squared_error
 
 _rng = np.random.default_rng(0)
 HIDDEN, HEAD = (_rng.normal(size=shape).astype("float32") for shape in ((4, 6), (6, 4)))
@@ -86,6 +86,21 @@ def test_an_evaluation_is_reported_and_is_no_step(training, tmp_path):
     assert (found.during, found.step, found.cause) == ("validation", STEP, "bad_target")
     assert (found.rows, found.index) == ([ROW], [ROW, 0])
     assert verdict.last_step == 5
+
+
+LOSSES = {
+    "a mean": squared_error,
+    "a weighted sum": lambda ops, z, y: 0.5 * squared_error(ops, z, y) + ops.sum(z * z) / 100 + 1,
+    "a root": lambda ops, z, y: ops.sqrt(ops.mean(ops.sum(ops.transpose(z - y) ** 2, axis=0))),
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_row_that_carries_a_spike_is_named(adapter, loss, tmp_path):
+    data = batches(steps=60)
+    data[55][1][ROW] = 1e3
+    verdict = recorded(adapter.Training(Setup(loss=LOSSES[loss])), tmp_path, data).verdict
+    assert [(one.kind, one.step, one.rows) for one in verdict.warnings] == [("spike", 55, [ROW])]
 
 
 def test_a_wrong_option_is_refused_alike(training, tmp_path):

@@ -8,14 +8,15 @@ from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.recording.replay import taints
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
-from tb_nan_plugin.recording.replay.taints import ArrayValues, Parent
+from tb_nan_plugin.recording.replay.taints import Parent
+from tb_nan_plugin.recording.replay.values import ArrayValues
 
 NAN, INF = np.nan, np.inf
 
 
 def values(*numbers):
     """Each number is a batch row."""
-    return ArrayValues(np.float32(numbers), lambda marked: frozenset(np.flatnonzero(marked)))
+    return ArrayValues(np.float32(numbers), np.arange(len(numbers)))
 
 
 def given(*numbers, is_data=True):

@@ -84,7 +84,7 @@ def spread_of_a_last_batch_of_one():
 
     data = batches()
     data[STEP] = (data[STEP][0][:1], data[STEP][1][:1])
-    return Failing("division_by_zero", "loss", "std", ".std()", rows=None, loss=loss, data=data)
+    return Failing("division_by_zero", "loss", "std", ".std()", rows=[0], loss=loss, data=data)
 
 
 @failure

@@ -56,6 +56,14 @@ class OpFacts:
     argument: int = 0  # the position of the operand that `domain` is about, or of the divisor
     singular: bool = False  # Of a decomposition: it is into singular values.
     of_labels: bool = False  # Of a mean: it is over the labels that are not ignored.
+    of_losses: bool = False  # It is a stock loss, which can also give its terms unreduced.
+    # Of an op whose result sums to the sums of its operands: their signs. The last one repeats.
+    signs: tuple[int, ...] = ()
+
+
+ADDITION = OpFacts(OpKind.ARITHMETIC, signs=(1,))
+SUBTRACTION = OpFacts(OpKind.ARITHMETIC, signs=(1, -1))
+JOINING = OpFacts(OpKind.MOVE, signs=(1,))
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,27 @@
 """JAX's primitives, the functions that a replay takes as one op, and advice in JAX's words."""
 
-from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
+from tb_nan_plugin.diagnosis.frameworks.base import (
+    ADDITION,
+    JOINING,
+    SUBTRACTION,
+    Advice,
+    Domain,
+    Framework,
+    OpFacts,
+    OpKind,
+    each,
+)
 
 _OPS = {
     **each("dot_general ragged_dot* conv_general_dilated", OpFacts(OpKind.PRODUCT)),
-    **each("add add_any sub mul neg abs square integer_pow", OpFacts(OpKind.ARITHMETIC)),
+    **each("add add_any", ADDITION),
+    "sub": SUBTRACTION,
+    **each("concatenate stack", JOINING),
+    **each("mul neg abs square integer_pow", OpFacts(OpKind.ARITHMETIC)),
     **each("reduce_sum reduce_prod reduce_window_sum cumsum cumprod", OpFacts(OpKind.SUM)),
     **each("scatter-add scatter-mul psum* fft", OpFacts(OpKind.SUM)),
     **each("broadcast_in_dim reshape transpose squeeze rev pad copy", OpFacts(OpKind.MOVE)),
-    **each("slice dynamic_slice concatenate split stack unstack gather", OpFacts(OpKind.MOVE)),
+    **each("slice dynamic_slice split unstack gather", OpFacts(OpKind.MOVE)),
     **each("shard_map pvary all_gather* sharding_constraint reshard", OpFacts(OpKind.MOVE)),
     **each("convert_element_type reduce_precision", OpFacts(OpKind.CAST)),
     **each("div rem", OpFacts(OpKind.DIVISION, argument=1)),

@@ -1,15 +1,28 @@
 """PyTorch's ops, and advice in its words."""
 
-from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
+from tb_nan_plugin.diagnosis.frameworks.base import (
+    ADDITION,
+    JOINING,
+    SUBTRACTION,
+    Advice,
+    Domain,
+    Framework,
+    OpFacts,
+    OpKind,
+    each,
+)
 
 _OPS = {
     **each("mm bmm addmm baddbmm mv addmv dot convolution", OpFacts(OpKind.PRODUCT)),
-    **each("add sub rsub mul neg abs addcmul lerp", OpFacts(OpKind.ARITHMETIC)),
+    "add": ADDITION,
+    "sub": SUBTRACTION,
+    **each("cat stack", JOINING),
+    **each("rsub mul neg abs addcmul lerp", OpFacts(OpKind.ARITHMETIC)),
     **each("sum prod cumsum cumprod index_add scatter_add", OpFacts(OpKind.SUM)),
     **each("_embedding_bag mkldnn_rnn_layer _cudnn_rnn", OpFacts(OpKind.PRODUCT)),
     **each("_scaled_dot_product_* flex_attention _cdist_forward", OpFacts(OpKind.PRODUCT)),
     **each("linalg_vector_norm _fft_* trace", OpFacts(OpKind.SUM)),
-    **each("index index_select gather clone cat stack masked_select", OpFacts(OpKind.MOVE)),
+    **each("index index_select gather clone masked_select", OpFacts(OpKind.MOVE)),
     **each("_to_copy copy", OpFacts(OpKind.CAST)),
     **each("div floor_divide remainder fmod", OpFacts(OpKind.DIVISION, argument=1)),
     "addcdiv": OpFacts(OpKind.DIVISION, argument=2),
@@ -30,10 +43,13 @@ _OPS = {
     **each("logit special_ndtri", OpFacts(OpKind.OTHER, Domain.PROBABILITY)),
     **each("acosh special_zeta", OpFacts(OpKind.OTHER, Domain.ABOVE_ONE)),
     **each("atan2 angle hypot polar", OpFacts(OpKind.NORM)),
-    # The stock losses take their mean within one op.
     **each("mean nanmean", OpFacts(OpKind.MEAN)),
-    **each("nll_loss_forward nll_loss2d_forward", OpFacts(OpKind.MEAN, of_labels=True)),
-    **each("mse_loss smooth_l1_loss huber_loss binary_cross_entropy*", OpFacts(OpKind.MEAN)),
+    # The stock losses take their mean within one op.
+    **each(
+        "nll_loss_forward nll_loss2d_forward", OpFacts(OpKind.MEAN, of_labels=True, of_losses=True)
+    ),
+    **each("mse_loss smooth_l1_loss huber_loss", OpFacts(OpKind.MEAN, of_losses=True)),
+    **each("binary_cross_entropy* *margin_loss*", OpFacts(OpKind.MEAN, of_losses=True)),
     "nll_loss": OpFacts(OpKind.CLASS_LOSS),
     **each("std var std_mean var_mean", OpFacts(OpKind.SPREAD)),
     **each("max min amax amin *median logsumexp logcumsumexp logaddexp*", OpFacts(OpKind.EXTREME)),

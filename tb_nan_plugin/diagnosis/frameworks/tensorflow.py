@@ -1,9 +1,21 @@
 """TensorFlow's ops, and advice in the words of TensorFlow and Keras."""
 
-from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, Framework, OpFacts, OpKind, each
+from tb_nan_plugin.diagnosis.frameworks.base import (
+    ADDITION,
+    JOINING,
+    SUBTRACTION,
+    Advice,
+    Domain,
+    Framework,
+    OpFacts,
+    OpKind,
+    each,
+)
 
 _POINTWISE = {
-    **each("Add AddV2 AddN Sub Mul MulNoNan Neg Abs Sign", OpFacts(OpKind.ARITHMETIC)),
+    **each("Add AddV2 AddN", ADDITION),
+    "Sub": SUBTRACTION,
+    **each("Mul MulNoNan Neg Abs Sign", OpFacts(OpKind.ARITHMETIC)),
     **each("Square SquaredDifference Complex Real Imag Conj", OpFacts(OpKind.ARITHMETIC)),
     **each("SigmoidGrad TanhGrad SqrtGrad RsqrtGrad ReciprocalGrad", OpFacts(OpKind.ARITHMETIC)),
     "Cast": OpFacts(OpKind.CAST),
@@ -40,8 +52,9 @@ _OPS = {
     **each("Sum Prod Cumsum Cumprod L2Loss *FFT* *SegmentSum *SegmentProd", OpFacts(OpKind.SUM)),
     **each("ScatterNd TensorScatterAdd", OpFacts(OpKind.SUM)),
     **each("Reshape Squeeze ExpandDims EnsureShape Transpose BroadcastTo", OpFacts(OpKind.MOVE)),
-    **each("Slice StridedSlice StridedSliceGrad Split SplitV Unpack Pack", OpFacts(OpKind.MOVE)),
-    **each("ConcatV2 Tile Fill ReverseV2 ReverseSequence Roll Pad PadV2", OpFacts(OpKind.MOVE)),
+    **each("Slice StridedSlice StridedSliceGrad Split SplitV Unpack", OpFacts(OpKind.MOVE)),
+    **each("Pack ConcatV2", JOINING),
+    **each("Tile Fill ReverseV2 ReverseSequence Roll Pad PadV2", OpFacts(OpKind.MOVE)),
     **each("Gather GatherV2 GatherNd TensorScatterUpdate MirrorPad", OpFacts(OpKind.MOVE)),
     **each("DynamicPartition *DynamicStitch MatrixDiag* MatrixSetDiag*", OpFacts(OpKind.MOVE)),
     "EuclideanNorm": OpFacts(OpKind.NORM),

@@ -9,6 +9,7 @@ import jax
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Start
+from tb_nan_plugin.recording.initial_state import is_mask
 from tb_nan_plugin.recording.jax.measure.arrays import on_host, statistics
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind
 from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
@@ -35,8 +36,10 @@ def look(inputs: Sequence[Input], arrays: Sequence[Any]) -> Found:
         if one.kind is Kind.SLOT:
             bad_slots += [one.name] * is_bad
             continue
-        is_mask = row[stats.NEGINF] or (row[stats.POSINF] and one.kind is Kind.UNTRAINED)
-        masks |= {one.name} if is_mask else set()
+        if is_mask(
+            trained=one.kind is Kind.TRAINED, neginf=row[stats.NEGINF], posinf=row[stats.POSINF]
+        ):
+            masks.add(one.name)
         huge |= {(one.name, "weight")} if row[stats.NORM] > SAFE_GRADIENT else set()
         if is_bad and (one.kind is Kind.TRAINED or row[stats.NAN]):
             bad.append(one.name)

@@ -1,14 +1,12 @@
-"""Whether a replay ran as the step did, and what it then has to say."""
+"""Whether a replay ran as the step did."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import TypeVar
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, Replay, RowName
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable
-from tb_nan_plugin.recording.replay.taints import Taint
 
 K = TypeVar("K", bound=Hashable)
 
@@ -28,20 +26,3 @@ def agrees(recorded: Mapping[K, Floats], replayed: Mapping[K, Floats]) -> bool:
         for then, now in pairs
         if all(stats.recorded(row) and not stats.non_finite(row) for row in (then, now))
     )
-
-
-def replay_of(step: int, victim: Taint, birth: Birth | None, harmless: Iterable[RowName]) -> Replay:
-    """`victim` is the taint of what made the step fail."""
-    # What an op has spoiled is no bad data, even if it then serves as an input or a target.
-    carriers = (name for name in victim.carriers if not birth or name.phase != "input")
-    return Replay(
-        step,
-        birth=birth,
-        rows=tuple(sorted(victim.rows)) if victim.rows else None,
-        carriers=_in_order(carriers),
-        harmless=_in_order(harmless),
-    )
-
-
-def _in_order(names: Iterable[RowName]) -> tuple[RowName, ...]:
-    return tuple(sorted(set(names), key=lambda name: (name.name, name.phase or "", name.replica)))

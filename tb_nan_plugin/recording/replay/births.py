@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from tb_nan_plugin.format.notes import Birth
-from tb_nan_plugin.recording.replay.taints import Event, Kinds
+from tb_nan_plugin.recording.replay.taints import Event
+from tb_nan_plugin.recording.replay.values import Kinds
 
 Position = tuple[int, ...]
 

@@ -2,10 +2,12 @@
 
 import enum
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.taints import Event
@@ -36,6 +38,23 @@ class Adjust:
     low: float = -math.inf
     high: float = math.inf
 
+    def applied(self, x: Any, where: Callable[..., Any], like: Callable[[np.ndarray], Any]) -> Any:
+        """For all but NORMALIZE and FLOAT64, which depend on the op.
+
+        `where` is the framework's, and `like` makes a tensor of the type of `x`.
+        """
+        if self.how is How.BOUND:
+            x = where(x < self.low, self.low, x) if math.isfinite(self.low) else x
+            return where(x > self.high, self.high, x) if math.isfinite(self.high) else x
+        if self.how is How.SHIFT:
+            return x + self.low
+        if self.how is How.ZERO_TO_ONE:
+            return where(x == 0, 1.0, x)
+        if self.how is How.ZERO_NON_FINITE:
+            return where(abs(x) < math.inf, x, 0.0)
+        rows, columns = x.shape[-2:]
+        return x + like(np.eye(rows, columns) * np.linspace(self.low, self.high, columns))
+
 
 @dataclass(frozen=True)
 class Widen:
@@ -44,6 +63,14 @@ class Widen:
     layers: tuple[str, ...]
     dtype: str = "float32"
     loss: bool = False
+
+    def covers(self, layer: str | None) -> bool:
+        return is_within(layer, self.layers) if layer else self.loss
+
+
+def is_within(layer: str | None, outer: Iterable[str]) -> bool:
+    """Whether it is one of those layers, or inside one."""
+    return any(f"{layer}/".startswith(f"{one}/") for one in outer)
 
 
 @dataclass(frozen=True)

@@ -2,102 +2,25 @@
 
 import enum
 import itertools
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Protocol, TypeVar
-
-import numpy as np
 
 from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.format.notes import RowName
+from tb_nan_plugin.recording.replay.batch_rows import BatchRows
 from tb_nan_plugin.recording.replay.nodes import Node
-
-BatchRows = frozenset[int] | None  # None where the batch's rows cannot be told apart
-V = TypeVar("V", bound="Values")
+from tb_nan_plugin.recording.replay.values import Kinds, Values, peak_of
 
 _HUGE = 1e18  # Its square all but overflows float32.
 _NEAR = 16  # A clamp to more than this part of the limit is there to hide an overflow.
 _order = itertools.count()
 
 
-class Kinds(enum.Flag):
-    NONE = 0
-    NAN = enum.auto()
-    POSINF = enum.auto()
-    NEGINF = enum.auto()
-    ALL = NAN | POSINF | NEGINF
-
-
 class Nature(enum.Enum):
     HARM = enum.auto()
     MASK = enum.auto()  # put there on purpose, or there in healthy steps too
     PICKED_MASK = enum.auto()  # one that a reduction has handed on, for want of anything else
-
-
-class Values(Protocol):
-    """A tensor in a replay. A framework that computes on the host can use `ArrayValues`."""
-
-    @property
-    def kinds(self) -> Kinds:
-        """Beside NaN, the infinities may be left out."""
-
-    @property
-    def size(self) -> int: ...
-
-    @property
-    def peak(self) -> float:
-        """The largest absolute value, if all are finite."""
-
-    def rows(self, kinds: Kinds) -> BatchRows:
-        """The batch rows that hold NaN if `kinds` is only that, and else any non-finite value."""
-
-    def overlaps(self: V, operand: V) -> bool:
-        """Whether it is non-finite in a place where that operand of a pointwise op is."""
-
-    def is_fresh(self: V, operands: Sequence[V]) -> bool:
-        """Whether its gravest kind stands in a place where those operands are all finite."""
-
-
-class ArrayValues:
-    """`rows_of` takes an array that marks some elements."""
-
-    def __init__(
-        self, array: np.ndarray, rows_of: Callable[[np.ndarray], BatchRows] = lambda _: None
-    ) -> None:
-        self.array, self._rows_of, self.size = array, rows_of, array.size
-
-    @cached_property
-    def kinds(self) -> Kinds:
-        kinds = kinds_between(*self.extremes)
-        if kinds == Kinds.NAN:  # A routine NaN is no excuse for an Inf beside it.
-            others = (float(end.reduce(self.array, None)) for end in (np.fmin, np.fmax))
-            kinds |= kinds_between(*others)
-        return kinds
-
-    @cached_property
-    def extremes(self) -> tuple[float, float]:
-        with np.errstate(invalid="ignore"):
-            return (float(self.array.min()), float(self.array.max())) if self.size else (0.0, 0.0)
-
-    @property
-    def peak(self) -> float:
-        return max(map(abs, self.extremes))
-
-    def rows(self, kinds: Kinds) -> BatchRows:
-        array = self.array
-        return self._rows_of(np.isnan(array) if kinds == Kinds.NAN else ~np.isfinite(array))
-
-    def overlaps(self, operand: "ArrayValues") -> bool:
-        return bool((~np.isfinite(self.array) & ~np.isfinite(operand.array)).any())
-
-    def is_fresh(self, operands: Sequence["ArrayValues"]) -> bool:
-        fresh = np.isnan(self.array) if Kinds.NAN in self.kinds else np.isinf(self.array)
-        for operand in operands:
-            fresh = fresh & np.isfinite(operand.array)
-        return bool(fresh.any())
 
 
 @dataclass(eq=False)
@@ -158,14 +81,6 @@ class Parent:
     values: Values
     taint: Taint
     overwritten: bool = False  # The op works in place, so only its `kinds` and `size` still hold.
-
-
-def kinds_between(low: float, high: float) -> Kinds:
-    """From extremes that hand NaN on."""
-    if math.isnan(low) or math.isnan(high):
-        return Kinds.NAN
-    kinds = Kinds.POSINF if high == math.inf else Kinds.NONE
-    return kinds | Kinds.NEGINF if low == -math.inf else kinds
 
 
 def is_huge(peak: float, dtype: str) -> bool:
@@ -257,7 +172,7 @@ def _hides(node: Node, result: Values, parent: Parent) -> bool:
     if node.facts.kind in (OpKind.DIVISION, OpKind.NORMALIZATION):
         return origin.facts.kind is not OpKind.EXPONENTIAL
     replaces = node.facts.kind is OpKind.REPLACEMENT
-    return replaces or (node.pointwise and result.peak >= limits(origin.dtype).largest / _NEAR)
+    return replaces or (node.pointwise and peak_of(result) >= limits(origin.dtype).largest / _NEAR)
 
 
 def _is_overflow(node: Node, kinds: Kinds) -> bool:
@@ -271,7 +186,7 @@ def _is_overflow(node: Node, kinds: Kinds) -> bool:
 
 def _disguised(node: Node, result: Values, harmful: Sequence[Parent]) -> Taint | None:
     """Harm lives on in a huge finite value, such as a clamp or max pooling makes of it."""
-    if harmful and is_huge(result.peak, node.dtype):
+    if harmful and is_huge(peak_of(result), node.dtype):
         return inherited(harmful, result)
     return None
 

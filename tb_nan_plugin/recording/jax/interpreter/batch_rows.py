@@ -1,68 +1,27 @@
-"""Follows the batch's rows through ops.
-
-A value's `Labels` have its rank, and broadcast to its shape. They give each element's row, or -1.
-"""
+"""How each of JAX's primitives moves the batch's rows."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from tb_nan_plugin.recording.jax.tracing.ops import Op
-from tb_nan_plugin.recording.replay.taints import BatchRows
+from tb_nan_plugin.recording.replay import batch_rows
+from tb_nan_plugin.recording.replay.batch_rows import Axes, Labels
 
-Labels: TypeAlias = np.ndarray | None
-
-_MOST_ROWS = 2**24  # that a float32 can count
-_AS_NUMPY = {
-    "transpose": lambda x, params: x.transpose(params["permutation"]),
-    "squeeze": lambda x, params: x.squeeze(params["dimensions"]),
-    "rev": lambda x, params: np.flip(x, params["dimensions"]),
-}
 # These move the values of their first operands about, so they are run on the labels.
-MOVES: tuple[str, ...] = (
-    "slice",
-    "dynamic_slice",
-    "gather",
-    "concatenate",
-    "split",
-    "stack",
-    "unstack",
-    "tile",
-)
-MOVES += ("shard_map",)
-
-
-def first_axis(shape: Sequence[int]) -> np.ndarray:
-    return np.arange(shape[0], dtype=np.int32).reshape(-1, *[1] * (len(shape) - 1))
-
-
-def rows_of(labels: Labels, marked: np.ndarray) -> BatchRows:
-    if labels is None:
-        return None
-    same = tuple(axis for axis, size in enumerate(labels.shape) if size == 1)
-    return frozenset(labels[marked.any(same, keepdims=True)].tolist()) - {-1} or None
-
-
-def compressed(labels: np.ndarray) -> Labels:
-    for axis in range(labels.ndim) if labels.size else ():
-        if (labels == (first := labels.take([0], axis))).all():
-            labels = first
-    return labels if (labels >= 0).any() else None
+MOVES = "slice dynamic_slice gather concatenate split stack unstack tile shard_map".split()  # noqa: SIM905
 
 
 def follow(op: Op, given: Sequence[Labels]) -> list[Labels]:
     """For an op that is no move, or whose moved operand has no labels."""
-    results = [variable.aval for variable in op.eqn.outvars]
+    shapes = [variable.aval.shape for variable in op.eqn.outvars]
     if all(labels is None for labels in given):
-        return [None] * len(results)
+        return [None] * len(shapes)
     if op.blocks and len(given) == len(op.blocks[0].jaxpr.invars):
         return op.blocks[0].run(given, follow, lambda _: None)
-    found = (_of_operand(op, n, labels) for n, labels in enumerate(given) if labels is not None)
-    known = [labels for labels in found if labels is not None]
-    return [
-        next(filter(_is_known, (_fitted(one, r.shape) for one in known)), None) for r in results
-    ]
+    known = [(place, labels) for place, labels in enumerate(given) if labels is not None]
+    return [batch_rows.finest(_of_operand(op, *one, shape) for one in known) for shape in shapes]
 
 
 def follow_shards(op: Op, given: Sequence[Labels], counts: Sequence[int]) -> list[Labels]:
@@ -78,41 +37,49 @@ def follow_shards(op: Op, given: Sequence[Labels], counts: Sequence[int]) -> lis
     ]
 
 
-def _is_known(labels: Labels) -> bool:
-    return labels is not None
+def follow_moved(run: Any, given: Sequence[Any], labels: Sequence[Labels]) -> list[Labels]:
+    """`labels` are those of the first operands, whose values are moved."""
+
+    def on_numbers(numbers: list[np.ndarray]) -> Any:
+        whole = (np.broadcast_to(own, np.shape(x)) for own, x in zip(numbers, given, strict=False))
+        return run(*whole, *given[len(numbers) :])
+
+    return batch_rows.moved(on_numbers, labels)
 
 
-def _of_operand(op: Op, place: int, labels: np.ndarray) -> Labels:
-    name, params, shape = op.name, op.eqn.params, op.eqn.invars[place].aval.shape
-    result = op.eqn.outvars[0].aval.shape
-    if name in _AS_NUMPY:
-        return np.asarray(_AS_NUMPY[name](labels, params))
-    if name == "reshape":
-        whole = np.broadcast_to(labels, shape).transpose(params["dimensions"] or range(len(shape)))
-        return compressed(whole.reshape(result))
+def _of_operand(op: Op, place: int, labels: np.ndarray, shape: Sequence[int]) -> Labels:
+    params, before = op.eqn.params, op.eqn.invars[place].aval.shape
+    if op.name == "reshape":
+        order = params["dimensions"] or range(len(before))
+        return batch_rows.reshaped(labels.transpose(order), [before[n] for n in order], shape)
+    if op.name == "rev":
+        return np.flip(labels, params["dimensions"])
+    axes = _axes(op, place, len(before), len(shape))
+    return None if axes is None else batch_rows.placed(labels, axes, shape)
+
+
+def _axes(op: Op, place: int, rank: int, result_rank: int) -> Axes | None:
+    name, params = op.name, op.eqn.params
+    if name == "transpose":
+        return {axis: to for to, axis in enumerate(params["permutation"])}
     if name == "broadcast_in_dim":
-        return _placed(labels, dict(enumerate(params["broadcast_dimensions"])), len(result))
+        return dict(enumerate(params["broadcast_dimensions"]))
     if name == "dot_general":
-        return _placed(labels, _product_axes(op, place), len(result))
+        return _product_axes(op, place)
     if name == "conv_general_dilated":
         numbers = params["dimension_numbers"]
-        return (
-            None
-            if place
-            else _placed(labels, {numbers.lhs_spec[0]: numbers.out_spec[0]}, len(result))
-        )
+        return None if place else {numbers.lhs_spec[0]: numbers.out_spec[0]}
     if name == "gather" and place:  # a lookup, by the batch's indices
-        axes = [n for n in range(len(result)) if n not in params["dimension_numbers"].offset_dims]
-        return _placed(labels, dict(enumerate(axes)), len(result))
+        offsets = params["dimension_numbers"].offset_dims
+        return dict(enumerate(axis for axis in range(result_rank) if axis not in offsets))
+    if name == "squeeze":
+        return batch_rows.reduction(rank, params["dimensions"], keeps_axes=False)
     if "axes" in params and name.startswith(("reduce", "arg")):
-        kept = [axis for axis in range(len(shape)) if axis not in params["axes"]]
-        return _placed(labels, {axis: to for to, axis in enumerate(kept)}, len(result))
-    if name.startswith("scatter") and place:
-        return None
-    return labels
+        return batch_rows.reduction(rank, params["axes"], keeps_axes=False)
+    return None if name.startswith("scatter") and place else batch_rows.leading(rank)
 
 
-def _product_axes(op: Op, place: int) -> dict[int, int]:
+def _product_axes(op: Op, place: int) -> Axes:
     summed, shared = op.eqn.params["dimension_numbers"]
     free = [
         [axis for axis in range(atom.aval.ndim) if axis not in (*summed[n], *shared[n])]
@@ -121,31 +88,3 @@ def _product_axes(op: Op, place: int) -> dict[int, int]:
     first = len(shared[0]) + (len(free[0]) if place else 0)
     axes = {axis: to for to, axis in enumerate(shared[place])}
     return axes | {axis: to for to, axis in enumerate(free[place], first)}
-
-
-def _placed(labels: np.ndarray, axes: dict[int, int], rank: int) -> Labels:
-    """`axes` says where each axis goes. Rows that differ along any other are no longer apart."""
-    differing = [axis for axis, size in enumerate(labels.shape) if size > 1]
-    if not set(differing) <= axes.keys():
-        return None
-    shape = [1] * rank
-    for axis in differing:
-        shape[axes[axis]] = labels.shape[axis]
-    order = sorted(range(labels.ndim), key=lambda axis: axes.get(axis, -1))
-    return labels.transpose(order).reshape(shape)
-
-
-def _fitted(labels: np.ndarray, shape: Sequence[int]) -> Labels:
-    """An op of another kind is taken to leave the leading axes alone."""
-    axes = {n: n for n, size in enumerate(labels.shape[: len(shape)]) if size == shape[n]}
-    return _placed(labels, axes, len(shape))
-
-
-def moved(run: Any, given: Sequence[Any], labels: Sequence[Labels], count: int) -> list[Labels]:
-    """Runs a move on the labels of its first `count` operands, as floats that count from 1."""
-    numbers = [
-        np.broadcast_to(np.float32(0) if own is None else own.astype(np.float32) + 1, np.shape(x))
-        for x, own in zip(given[:count], labels, strict=False)
-    ]
-    results = (np.nan_to_num(np.asarray(x)) for x in run(*numbers, *given[count:]))
-    return [compressed(x.clip(0, _MOST_ROWS).astype(np.int32) - 1) for x in results]

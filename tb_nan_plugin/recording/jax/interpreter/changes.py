@@ -1,6 +1,5 @@
-"""Makes the changes that the blame core's trials ask for."""
+"""Makes the change that a trial asks for."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,6 +20,7 @@ from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.jax.tracing import ops
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 from tb_nan_plugin.recording.jax.tracing.state import Kind
+from tb_nan_plugin.recording.replay import batch_rows
 from tb_nan_plugin.recording.replay.changes import Adjust, How, Widen
 
 
@@ -81,20 +81,18 @@ class Widened:
         return tape.apply(unit, given)
 
     def _covers(self, unit: Unit) -> bool:
-        if unit.layer:
-            return any(f"{unit.layer}/".startswith(f"{layer}/") for layer in self._change.layers)
         around = unit.op.enclosing if unit.op else ()
-        return self._change.loss and any(op.name == ops.GRAD for op in around)
+        is_in_loss = any(op.name == ops.GRAD for op in around)
+        return self._change.covers(unit.layer) and (unit.layer is not None or is_in_loss)
 
 
 def with_rows_replaced(
     plan: Plan, operands: Sequence[Any], rows: Sequence[int]
 ) -> list[Any] | None:
     size = batch_size(plan) or 0
-    donor = next((row for row in range(size) if row not in rows), None)
-    if donor is None:
+    order = batch_rows.with_donor(np.arange(size), rows)
+    if order is None:
         return None
-    order = np.array([donor if row in rows else row for row in range(size)])
 
     def replaced(x: Any) -> Any:
         if jax.dtypes.issubdtype(x.dtype, jax.dtypes.extended):  # a key for each row
@@ -123,18 +121,6 @@ def _normalized(x: Any, axes: Sequence[int]) -> Any:
 
 
 def _adjusted(x: Any, change: Adjust) -> Any:
-    if change.how is How.BOUND:
-        return jnp.clip(
-            x, *(end if math.isfinite(end) else None for end in (change.low, change.high))
-        )
-    if change.how is How.SHIFT:
-        return jnp.add(x, change.low)
-    if change.how is How.ZERO_TO_ONE:
-        return jnp.where(x == 0, 1, x)
-    if change.how is How.ZERO_NON_FINITE:
-        return jnp.where(jnp.isfinite(x), x, 0)
-    if change.how is How.PAD_DIAGONAL:
-        rows, columns = x.shape[-2:]
-        amounts = jnp.linspace(change.low, change.high, columns)
-        return x + (jnp.eye(rows, columns) * amounts).astype(x.dtype)
-    return jnp.asarray(x, jnp.float64)
+    if change.how is How.FLOAT64:
+        return jnp.asarray(x, jnp.float64)
+    return change.applied(x, jnp.where, lambda array: jnp.asarray(array, x.dtype))

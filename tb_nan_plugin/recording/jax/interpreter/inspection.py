@@ -22,7 +22,7 @@ from tb_nan_plugin.recording.jax.interpreter.tape import Seen
 from tb_nan_plugin.recording.jax.measure.table import Measured
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Op
-from tb_nan_plugin.recording.replay import agreement, births, precision
+from tb_nan_plugin.recording.replay import agreement, births
 from tb_nan_plugin.recording.replay.births import Look, Position
 from tb_nan_plugin.recording.replay.changes import (
     Adjust,
@@ -33,7 +33,9 @@ from tb_nan_plugin.recording.replay.changes import (
     ReplaceRows,
     Suspect,
 )
-from tb_nan_plugin.recording.replay.taints import Event, Kinds, Taint
+from tb_nan_plugin.recording.replay.observer import to_blame
+from tb_nan_plugin.recording.replay.taints import Event, Taint
+from tb_nan_plugin.recording.replay.values import Kinds
 
 _WHY_DIFFERENT = "A compiled step rounds otherwise than its single ops do, above all in 16 bits"
 
@@ -48,7 +50,7 @@ class Batch(NamedTuple):
 
 def inspect_failure(batch: Batch, step: int) -> Replayed:
     with _played(batch, "input", "activation", until_harm=True) as player:
-        victim = _victim(player)
+        victim = to_blame(next(filter(None, _harm(player)), []))
         if victim is None:
             raise agreement.differs(_WHY_DIFFERENT)
         birth = _birth_of(victim, player)
@@ -59,21 +61,20 @@ def inspect_failure(batch: Batch, step: int) -> Replayed:
 
     layers = list(dict.fromkeys(op.layer for op in batch.script.plan.block.walk() if op.layer))
     suspect = Suspect(victim.event, trying, layers)
-    return Replayed(agreement.replay_of(step, victim, birth, player.harmless), suspect=suspect)
+    return Replayed(player.observer.replay(step, victim, birth), suspect=suspect)
 
 
 def row_losses(batch: Batch) -> Floats | None:
-    with _played(batch, "loss") as player:
-        shares = player.row_losses
-    return np.array([shares[row] for row in range(max(shares) + 1)]) if shares else None
+    with _played(batch, "loss", follows_shares=True) as player:
+        return player.observer.row_losses()
 
 
 @contextlib.contextmanager
-def _played(batch: Batch, *compared: str, until_harm: bool = False) -> Iterator[Player]:
+def _played(batch: Batch, *compared: str, **options: Any) -> Iterator[Player]:
     """The rows of the `compared` phases must come out as they were recorded."""
     if jax.process_count() > 1:
         raise NotReplayable("one process cannot run a step of several again by itself")
-    with batch.context(), Player(batch.script, until_harm=until_harm) as player:
+    with batch.context(), Player(batch.script, **options) as player:
         player.play(batch.operands)
         if not _agrees(batch, player, compared):
             raise agreement.differs(_WHY_DIFFERENT)
@@ -118,11 +119,6 @@ def _harm(player: Player) -> list[list[Taint]]:
     ]
 
 
-def _victim(player: Player) -> Taint | None:
-    first = next(filter(None, _harm(player)), [])
-    return min(first, key=lambda taint: (not taint.harms, taint.event.order), default=None)
-
-
 def _is_in_foreign_derivative(op: Op) -> bool:
     """As that of `jax.vjp`, outside any loss."""
     around = [*op.enclosing, op]
@@ -131,7 +127,7 @@ def _is_in_foreign_derivative(op: Op) -> bool:
 
 
 def _birth_of(victim: Taint, player: Player) -> Birth | None:
-    seen = player.tape.trail.seen.get(victim.event)
+    seen = player.tape.seen.get(victim.event)
     if seen and seen.unit.op and _is_in_foreign_derivative(seen.unit.op):
         raise NotReplayable(
             f"the harm is born{seen.unit.line}, under a derivative that jax.grad did not take, "
@@ -188,8 +184,7 @@ def _attempt(batch: Batch, change: Change) -> Outcome | None:
         player.play(batch.operands)
     if not made.is_made:
         return None
-    harm, trail = [taint for some in _harm(player)[:3] for taint in some], player.tape.trail
-    overflow = precision.first_overflow([*(t for t in trail.births if t.event.hider), *harm])
+    harm = [taint for some in _harm(player)[:3] for taint in some]
     rows = player.rows.values()
     loss = max((one.high for one in rows if one.row.phase == "loss"), default=math.nan)
     squares = [
@@ -197,4 +192,4 @@ def _attempt(batch: Batch, change: Change) -> Outcome | None:
     ]
     scale = next((one.high for one in rows if one.row.role == "loss_scale"), 1.0) or 1.0
     norm = math.sqrt(sum(squares)) / scale if squares else math.nan
-    return Outcome(not harm, loss, norm, overflow, trail.peaks)
+    return player.observer.outcome(harm, not harm, loss, norm)

@@ -16,7 +16,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.adapter import NotReplayable
-from tb_nan_plugin.recording.jax.interpreter import batch_rows, shards, units
+from tb_nan_plugin.recording.jax.interpreter import shards, units
 from tb_nan_plugin.recording.jax.interpreter.tape import Entry, Tape, pulled_back
 from tb_nan_plugin.recording.jax.interpreter.units import Unit
 from tb_nan_plugin.recording.jax.interpreter.values import Value
@@ -26,9 +26,10 @@ from tb_nan_plugin.recording.jax.tracing import effects, ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 from tb_nan_plugin.recording.jax.tracing.state import Kind
-from tb_nan_plugin.recording.replay import taints
+from tb_nan_plugin.recording.replay import batch_rows, taints
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
-from tb_nan_plugin.recording.replay.taints import Event, Kinds, Nature, Taint
+from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
+from tb_nan_plugin.recording.replay.values import Kinds
 from tb_nan_plugin.recording.summaries import host
 
 # A trial's: it applies a unit to its operands, in some other way.
@@ -66,12 +67,16 @@ class Player:
     """With `until_harm` it ends at a harmed loss, as each op that it plays has to compile."""
 
     def __init__(
-        self, script: Script, apply: Apply = Tape.apply, *, until_harm: bool = False
+        self,
+        script: Script,
+        apply: Apply = Tape.apply,
+        *,
+        until_harm: bool = False,
+        follows_shares: bool = False,
     ) -> None:
         self._until_harm = until_harm
-        self.tape, self.rows = Tape(), dict[RowName, SeenRow]()
-        self.harmless: set[RowName] = set()
-        self.row_losses: dict[int, float] = defaultdict(float)
+        self.tape, self.rows = Tape(follows_shares=follows_shares), dict[RowName, SeenRow]()
+        self.observer = self.tape.observer
         self._script, self._plan, self._apply = script, script.plan, apply
         # The rank of the first row of a layer that each non-finite value has reached, by phase.
         self._first_ranks: dict[tuple[Event, str | None], tuple[int, ...]] = {}
@@ -82,7 +87,7 @@ class Player:
     def __exit__(self, *error: object) -> None:
         """The tape refers back to the player, and would keep its arrays until a collection."""
         self.tape.entries = None
-        self.tape.trail.seen.clear()
+        self.tape.seen.clear()
 
     def play(self, operands: Sequence[Any]) -> None:
         plan, size = self._plan, batch_size(self._plan)
@@ -137,14 +142,14 @@ class Player:
             norm = math.nan if values.kinds else host.row(values.array, "norm", -1)[stats.NORM]
         seen.squares += math.inf if values.kinds and Kinds.NAN not in values.kinds else norm * norm
         seen.high = max(seen.high, values.extremes[1])
+        if row.phase == "loss":
+            self.observer.loss(row.name, value.term())
         if value.taint and values.kinds:
-            is_later = self._is_harmed_later(row, value.taint.event)
-            seen.taints.append(value.taint if is_later else value.taint.through(name))
+            onward = self.observer.recorded(name, value.taint)
+            seen.taints.append(value.taint if self._is_harmed_later(row, onward.event) else onward)
             # A NaN that healthy steps had too may yet get to where they never had one.
             if value.taint.nature is not Nature.MASK or Kinds.NAN in values.kinds:
                 value.taint = seen.taints[-1]
-            if not value.taint.harms:
-                self.harmless.add(name)
 
     def _is_harmed_later(self, row: Tensor, event: Event) -> bool:
         """All turns of a scan share a row. One that only a later turn harms is not the first."""
@@ -270,7 +275,7 @@ class Player:
         results = self._run(op.blocks[0], [*given[:first], *primals])
         if self._until_harm and self._harms_loss(op, results):
             raise _LossIsHarmed
-        gradients = self.tape.gradients(results[0], primals, self._add_row_losses)
+        gradients = self.tape.gradients(results[0], primals)
         return [dataclasses.replace(v, tracked=False, recipe=None) for v in (*results, *gradients)]
 
     def _harms_loss(self, grad: Op, results: list[Value]) -> bool:
@@ -282,18 +287,6 @@ class Player:
                 self._see(probe, results[probe.place])
         losses = (one for one in self.rows.values() if one.row.phase == "loss")
         return any(taint.harms for one in losses for taint in one.taints)
-
-    def _add_row_losses(self, entry: Entry, weight: Value) -> None:
-        """Where the loss sums over the rows, each has its terms times the sum's weight."""
-        terms = entry.operands[0]
-        if terms.labels is not None and not entry.unit.layer:
-            shared = tuple(axis for axis, size in enumerate(terms.labels.shape) if size == 1)
-            shares = (
-                terms.numbers().sum(shared, np.float64, keepdims=True) * weight.numbers().ravel()
-            )
-            rows = np.broadcast_to(terms.labels, shares.shape).ravel() + 1
-            for row, share in enumerate(np.bincount(rows, shares.ravel())[1:]):
-                self.row_losses[row] += share
 
 
 _PLAYED: dict[str, Callable[[Player, Op, list[Value]], list[Value]]] = {
@@ -307,10 +300,7 @@ _PLAYED: dict[str, Callable[[Player, Op, list[Value]], list[Value]]] = {
 
 
 def batch_size(plan: Plan) -> int | None:
-    """The commonest length among the data, and of those that of the largest array."""
-    data = (one.aval for one in plan.inputs if one.kind is Kind.DATA and one.aval.shape)
-    sizes = [aval.shape[0] for aval in sorted(data, key=lambda aval: -aval.size)]
-    return max(sizes, key=sizes.count, default=None)
+    return batch_rows.batch_size(one.aval.shape for one in plan.inputs if one.kind is Kind.DATA)
 
 
 def _unit_of(op: Op) -> Unit | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -12,28 +12,18 @@ import numpy as np
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.recording.jax.interpreter import batch_rows
-from tb_nan_plugin.recording.jax.interpreter.batch_rows import Labels
 from tb_nan_plugin.recording.jax.interpreter.units import Unit
 from tb_nan_plugin.recording.jax.interpreter.values import LARGE, Value, recipe_of
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
-from tb_nan_plugin.recording.replay import taints
+from tb_nan_plugin.recording.replay import row_losses
+from tb_nan_plugin.recording.replay.batch_rows import Labels
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import Event, Parent, Taint
+from tb_nan_plugin.recording.replay.observer import Observer
+from tb_nan_plugin.recording.replay.taints import Event, Parent
 
 # The gradient of these depends on no operand's value, or only on which is larger.
 _LINEAR = (OpKind.MOVE, OpKind.CAST, OpKind.CLASS_LOSS, OpKind.LOOKUP)
-_PASSING = (
-    "add",
-    "add_any",
-    "sub",
-    "neg",
-    "reduce_sum",
-    "cumsum",
-    "select_n",
-    "max",
-    "min",
-    "relu",
-)
+_PASSING = "add add_any sub neg reduce_sum cumsum select_n max min relu".split()  # noqa: SIM905
 _VIEWS = ("broadcast_in_dim", "reshape", "squeeze", "transpose", "pvary")  # They make no values.
 _BILINEAR = ("mul", "dot_general", "conv_general_dilated")
 _HUGE = 64 * LARGE  # elements, for which the memory is worth a compilation
@@ -63,16 +53,12 @@ class Entry:
     backward: Backward | None = None  # in place of the op's own
 
 
-@dataclass
-class Trail:
-    seen: dict[Event, Seen] = field(default_factory=dict)
-    births: list[Taint] = field(default_factory=list)  # of harm, whether or not it lasted
-    peaks: dict[str, float] = field(default_factory=dict)  # by layer
-
-
 class Tape:
-    def __init__(self) -> None:
-        self.trail = Trail()
+    """With `follows_shares`, each value that sums over the batch's rows gets their shares."""
+
+    def __init__(self, *, follows_shares: bool) -> None:
+        self.observer, self._follows_shares = Observer(), follows_shares
+        self.seen: dict[Event, Seen] = {}
         self.entries: list[Entry] | None = None  # None outside a gradient
 
     def apply(self, unit: Unit, operands: Sequence[Value]) -> list[Value]:
@@ -85,6 +71,9 @@ class Tape:
         for result, labels in zip(results, _labels(unit, operands, results), strict=True):
             result.labels = labels
             self._follow(node, Seen(unit, operands, result), operands, on_purpose)
+            if self._follows_shares and is_float(result.array):
+                terms = [value.term() for value in operands if is_float(value.array)]
+                result.shares = row_losses.shares_of(node.facts, terms, result.values())
         if unit.type in _VIEWS:
             results[0].maker = operands[0].maker
         if unit.type != "stop_gradient":
@@ -104,28 +93,18 @@ class Tape:
     def _records(self, operands: Sequence[Value]) -> bool:
         return self.entries is not None and any(value.tracked for value in operands)
 
-    def gradients(
-        self, loss: Value, primals: Sequence[Value], summed: Callable[[Entry, Value], None]
-    ) -> list[Value]:
-        """Ends the recording, and takes its entries back, letting go of each.
-
-        `summed` gets each sum to one number, with the gradient of that number.
-        """
+    def gradients(self, loss: Value, primals: Sequence[Value]) -> list[Value]:
+        """Ends the recording, and takes its entries back, letting go of each."""
         entries, self.entries = self.entries or [], None
         flowing = {loss.key: Value(jnp.ones_like(loss.array))}
         while entries:
-            self._take_back(entries.pop(), flowing, summed)
+            self._take_back(entries.pop(), flowing)
         return [flowing.get(one.key) or Value(jnp.zeros_like(one.array)) for one in primals]
 
-    def _take_back(
-        self, entry: Entry, flowing: dict[object, Value], summed: Callable[[Entry, Value], None]
-    ) -> None:
+    def _take_back(self, entry: Entry, flowing: dict[object, Value]) -> None:
         incoming = [flowing.pop(result.key, None) for result in entry.results]
         if not any(incoming):
             return
-        op = entry.unit.op
-        if entry.unit.type == "reduce_sum" and op and op.eqn.outvars[0].aval.size == 1:
-            summed(entry, next(filter(None, incoming)))
         outgoing = entry.backward(incoming) if entry.backward else self._back(entry, incoming)
         del incoming
         for operand, gradient in zip(entry.operands, outgoing, strict=True):
@@ -175,18 +154,12 @@ class Tape:
         result = seen.result
         if not is_float(result.array) or not np.size(result.array):
             return
-        values = result.values()
         if math.isnan(node.low):
-            node.dtype, (node.low, node.high) = result.array.dtype.name, values.extremes
-        if node.layer and not values.kinds:
-            self.trail.peaks[node.layer] = max(self.trail.peaks.get(node.layer, 0.0), values.peak)
+            node.dtype = result.array.dtype.name
         tainted = [Parent(value.values(), value.taint) for value in parents if value.taint]
-        if not tainted and not values.kinds:
-            return
-        taint = result.taint = taints.taint_of(node, values, tainted, on_purpose=on_purpose)
-        if taint and taint.event.node is node and taint.event not in self.trail.seen:
-            self.trail.seen[taint.event] = seen
-            self.trail.births += [taint] if taint.harms else []
+        result.taint = self.observer.op(node, result.values(), tainted, on_purpose=on_purpose)
+        if result.taint and result.taint.event.node is node:
+            self.seen.setdefault(result.taint.event, seen)
 
 
 def pulled_back(
@@ -252,7 +225,9 @@ def _labels(unit: Unit, operands: Sequence[Value], results: Sequence[Value]) -> 
         return [None] * len(results)
     count = len(operands) if unit.type in ("concatenate", "stack") else 1
     if unit.type in batch_rows.MOVES and any(own is not None for own in labels[:count]):
-        return batch_rows.moved(unit.run, [value.array for value in operands], labels, count)
+        return batch_rows.follow_moved(
+            unit.run, [value.array for value in operands], labels[:count]
+        )
     if op is None:
         return [labels[0]] * len(results)
     if not unit.has_shards:

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tb_nan_plugin.recording.jax.interpreter import batch_rows
-from tb_nan_plugin.recording.jax.interpreter.batch_rows import Labels
+from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.jax.measure.arrays import on_host
+from tb_nan_plugin.recording.replay.batch_rows import Labels
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import ArrayValues, Taint
+from tb_nan_plugin.recording.replay.row_losses import Term
+from tb_nan_plugin.recording.replay.taints import Taint
+from tb_nan_plugin.recording.replay.values import ArrayValues, larger_parts
 
 LARGE = 1 << 18  # elements. Below it, an op takes longer to start than to run.
 _MOST_OPS = 16  # that are run again for one value, which bounds the time that this adds
@@ -32,6 +34,7 @@ class Value:
     taint: Taint | None = None
     maker: Node | None = None
     labels: Labels = None
+    shares: Floats | None = None  # of its sum, by batch row
     tracked: bool = False  # It depends on what is being differentiated.
     is_constant: bool = False
     recipe: Recipe | None = None
@@ -52,14 +55,16 @@ class Value:
         return light
 
     def numbers(self) -> np.ndarray:
-        """On the host. A complex value is shown by the sum of its parts."""
+        """On the host."""
         array = on_host(self.array)
         array = array.astype(np.float32) if array.dtype == np.float16 else array
-        return np.asarray(array.real + array.imag) if array.dtype.kind == "c" else array
+        return larger_parts(array, np.where) if array.dtype.kind == "c" else array
 
     def values(self) -> ArrayValues:
-        labels = self.labels
-        return ArrayValues(self.numbers(), lambda marked: batch_rows.rows_of(labels, marked))
+        return ArrayValues(self.numbers(), self.labels)
+
+    def term(self) -> Term:
+        return Term(self.values(), self.shares)
 
 
 def recipe_of(run: Callable[..., Sequence[Any]], operands: Sequence[Value]) -> Recipe | None:

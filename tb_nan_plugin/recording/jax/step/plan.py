@@ -1,6 +1,5 @@
 """One trace of the user's function, and what its parts have turned out to be."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +9,8 @@ import jax
 from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.frameworks.jax import JAX
 from tb_nan_plugin.format.notes import During
-from tb_nan_plugin.format.schema import Phase, Tensor, Trait
+from tb_nan_plugin.format.schema import Phase, Tensor
+from tb_nan_plugin.recording.initial_state import weight_traits
 from tb_nan_plugin.recording.jax.step.outlet import Outlet, outlet_of
 from tb_nan_plugin.recording.jax.step.probes import GROUP, Probes, input_role
 from tb_nan_plugin.recording.jax.tracing import effects, hooks, ops, private, state
@@ -28,7 +28,6 @@ SLOT_ROW = Tensor(f"{GROUP}:optimizer_state", "weight", traits=("optimizer_state
 
 _STAGES_PER_FUNCTION = 1000
 _LAST = 2**20  # an order beyond that of any probe
-_STATISTIC = re.compile(r"(^|[/_])(mean|var|variance)$")
 _UNSEEN = {"while": "a while_loop", **dict.fromkeys(ops.CUSTOM, "a custom_jvp or custom_vjp")}
 
 
@@ -259,10 +258,7 @@ class Plan:
 
 
 def weight_row(one: Input, *, is_trained: bool, is_mask: bool) -> Tensor:
-    traits: tuple[Trait, ...] = ("mask",) if is_mask else ()
-    if not is_trained:
-        is_statistic = not is_mask and _STATISTIC.search(one.name)
-        traits = ("untrained", "statistic") if is_statistic else ("untrained", *traits)
+    traits = weight_traits(one.name, trained=is_trained, mask=is_mask)
     layer, group = one.name.rpartition("/")[0] or None, GROUP if is_trained else None
     return Tensor(one.name, "weight", "variable", one.aval.dtype.name, layer, group, traits=traits)
 

@@ -1,4 +1,4 @@
-"""Hands each op of a replay to the blame core, and notes the recorded tensors that harm reaches."""
+"""Tells the replay engine of each op that the interpreter runs, and measures the probed tensors."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,9 +10,11 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import POINTWISE, TENSORFLOW
 from tb_nan_plugin.format.notes import Birth, RowName
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.replay import births, taints
+from tb_nan_plugin.recording.replay import births, row_losses, taints
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import ArrayValues, Event, Kinds, Parent, Taint
+from tb_nan_plugin.recording.replay.observer import Observer
+from tb_nan_plugin.recording.replay.taints import Event, Parent, Taint
+from tb_nan_plugin.recording.replay.values import ArrayValues, Kinds
 from tb_nan_plugin.recording.tensorflow import measure as kernel
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
@@ -23,12 +25,12 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     variable_spec,
 )
 from tb_nan_plugin.recording.tensorflow.interpreter import batch_rows, looks
-from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import Observer, needed
 from tb_nan_plugin.recording.tensorflow.interpreter.values import (
     ForwardRuns,
     Value,
     Values,
     is_inexact,
+    needed,
     numbers,
 )
 from tb_nan_plugin.recording.tensorflow.measure.subjects import Extras, Measurable, subject
@@ -44,19 +46,27 @@ _READS = ("ReadVariableOp", "ResourceGather", "ResourceGatherNd")
 _CONTAINERS = ("TensorList", "Optional", "ReadVariableOp")
 
 
-class Blame(Observer):
+class Blame:
     """`healthy` is what another Blame saw in a step that did not fail.
 
     A forward op's inputs are kept for its backward ops while they are few, or if it is the `focus`.
+    With `follows_shares`, each value that sums over the batch's rows gets their shares.
     """
 
-    def __init__(self, program: Program, healthy: Seen, focus: tf.Operation | None = None) -> None:
+    def __init__(
+        self,
+        program: Program,
+        healthy: Seen,
+        focus: tf.Operation | None = None,
+        *,
+        follows_shares: bool = False,
+    ) -> None:
+        self.observer, self._follows_shares = Observer(), follows_shares
         self.unseen: dict[Event, tf.Operation] = {}  # births whose forward inputs were not kept
         self._focus, self._room = focus, _MOST_KEPT_BYTES
         self.seen: Seen = {}
         self.taints: dict[Probe, Taint] = {}
         self.measured: dict[Probe, list[Floats]] = defaultdict(list)
-        self.peaks: dict[str, float] = {}  # by layer
         self.arrivals: dict[Event, tuple[tf.Operation, tf.Tensor]] = {}  # of data
         self._births: dict[Event, tuple[tf.Operation, Birth]] = {}
         self._program, self._healthy, self._origins = program, healthy, program.trace.origins
@@ -82,11 +92,13 @@ class Blame(Observer):
         )
 
     def keeps(self, op: tf.Operation) -> Sequence[tf.Tensor]:
+        """Tensors, beyond its inputs, that must still be there when `op` has run."""
         parts = [part for probe in self._ends.get(op, ()) for part in components(probe.value)]
         call = self._origins.backward(op)
         return parts + list(filter(is_symbolic, call.incoming if call else ()))
 
     def arrived(self, op: tf.Operation, values: Values) -> None:
+        """The outputs of `op` were handed over: by a caller, a callee or the record."""
         if op.graph is self._program.graph and not op.inputs or reaches_outside(op):
             for tensor in op.outputs:
                 value = values.get(tensor.ref())
@@ -99,13 +111,14 @@ class Blame(Observer):
         self._observe(op, values)
 
     def computed(self, op: tf.Operation, values: Values, around: Sequence[tf.Operation]) -> None:
+        """`op` has run. `around` are the calls, branches and loops that it is in."""
         inputs = [values[tensor.ref()] for tensor in op.inputs]
         outputs = [values[tensor.ref()] for tensor in op.outputs]
-        axes = batch_rows.follow(op, inputs, [value.tensor for value in outputs])
+        labels = batch_rows.follow(op, inputs, [value.tensor for value in outputs])
         parents = [value.tainted for value in inputs if value.tainted]
         results = []
-        for tensor, value, axis in zip(op.outputs, outputs, axes, strict=True):
-            value.batch = axis
+        for tensor, value, own in zip(op.outputs, outputs, labels, strict=True):
+            value.labels = own
             if is_inexact(value.tensor):
                 results.append((tensor.name, value))
             elif parents and value.tensor.dtype == tf.variant:
@@ -136,12 +149,10 @@ class Blame(Observer):
             found = value.looked_at()
             usual = self._is_usual(name, op, found.kinds)
             if place == 0:
-                node.dtype, (node.low, node.high) = (
-                    value.tensor.dtype.real_dtype.name,
-                    found.extremes,
-                )
-            if node.layer and not found.kinds:
-                self.peaks[node.layer] = max(self.peaks.get(node.layer, 0.0), found.peak)
+                node.dtype = value.tensor.dtype.real_dtype.name
+            if self._follows_shares and not node.forward:
+                terms = [one.term() for one in inputs if is_inexact(one.tensor)]
+                value.shares = row_losses.shares_of(node.facts, terms, found)
             if rearranges and len(node.makers) == 1:
                 value.maker = node.makers[0]
             elif op.type not in ("Const", *_READS):
@@ -151,7 +162,7 @@ class Blame(Observer):
             else:
                 usual = usual or bool(rearranges and parents and Kinds.NAN not in found.kinds)
                 on_purpose = op.type == "Const"
-                taint = taints.taint_of(node, found, parents, on_purpose=on_purpose, usual=usual)
+                taint = self.observer.op(node, found, parents, on_purpose=on_purpose, usual=usual)
             value.tainted = Parent(found, taint) if taint else None
             if taint and taint.event.node is node:
                 call = self._origins.backward(op)
@@ -207,8 +218,10 @@ class Blame(Observer):
     def _observe(self, op: tf.Operation, values: Values) -> None:
         for probe in self._starts.get(op, ()):
             ref = components(probe.value)[0].ref()
+            if probe.tensor.phase == "loss" and is_inexact(values[ref].tensor):
+                self.observer.loss(probe.tensor.name, values[ref].term())
             if tainted := values[ref].tainted:
-                taint = tainted.taint.through(row_name(probe))
+                taint = self.observer.recorded(row_name(probe), tainted.taint)
                 # A new Value, since an Identity shares its input's.
                 values[ref] = replace(values[ref], tainted=replace(tainted, taint=taint))
                 if probe not in self.taints or not self.taints[probe].harms:

@@ -1,7 +1,6 @@
 """One call of a step, run again under the interpreter."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,8 +12,9 @@ from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.schema import Key, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
-from tb_nan_plugin.recording.replay import agreement, precision
+from tb_nan_plugin.recording.replay import agreement, batch_rows
 from tb_nan_plugin.recording.replay.changes import Outcome
+from tb_nan_plugin.recording.replay.observer import to_blame
 from tb_nan_plugin.recording.replay.taints import Taint
 from tb_nan_plugin.recording.tensorflow.base.cells import as_tensor
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components, is_symbolic
@@ -25,9 +25,9 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
     tf,
 )
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.interpreter.blame import Blame, measure, row_name
+from tb_nan_plugin.recording.tensorflow.interpreter.blame import Blame, measure
 from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import Interpreter
-from tb_nan_plugin.recording.tensorflow.interpreter.values import BatchAxis, Value, Values
+from tb_nan_plugin.recording.tensorflow.interpreter.values import Value, Values
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.probe import ProbeLayout
@@ -74,8 +74,7 @@ class Inspection:
         self._failing = [judge.columns[place] for place in np.flatnonzero(bad)]
 
     def outcome(self) -> Outcome:
-        overflow = precision.first_overflow(self._victims())
-        return Outcome(not self._failing, *self._sizes, overflow, self.blame.peaks)
+        return self.blame.observer.outcome(self._victims(), not self._failing, *self._sizes)
 
     def further_rows(self) -> Rows | None:
         """The rows that the step itself did not record. For an evaluation, all of them."""
@@ -98,17 +97,10 @@ class Inspection:
 
     def victim(self) -> Taint:
         """The taint of what makes the step fail."""
-        victims = self._victims()
-        if not victims or not self._agrees(("input", "activation", "loss")):
+        victim = to_blame(self._victims())
+        if victim is None or not self._agrees(("input", "activation", "loss")):
             raise agreement.differs(_WHY_DIFFERENT)
-        first = min(victims, key=lambda taint: (not taint.harms, taint.event.order))
-        # The last tensor that still has the batch's rows knows best which of them did the harm.
-        known = (taint.rows for taint in victims if taint.event is first.event and taint.rows)
-        return replace(
-            first,
-            rows=min(known, key=len, default=None) if self.failed else None,
-            carriers=frozenset[RowName]().union(*(taint.carriers for taint in victims)),
-        )
+        return victim if self.failed else replace(victim, rows=None)
 
     def result(self, step: int, victim: Taint) -> Replayed:
         rows, blame = self.further_rows(), self.blame
@@ -117,10 +109,7 @@ class Inspection:
             victim = victim.through(RowName(tensor.name, tensor.phase, tensor.replica))
             rows = rows or Rows((), stats.blank(0))
             rows = Rows((tensor, *rows.tensors), np.column_stack([values, rows.values]))
-        harmless = (row_name(probe) for probe, taint in blame.taints.items() if not taint.harms)
-        return Replayed(
-            agreement.replay_of(step, victim, blame.birth(victim.event), harmless), rows
-        )
+        return Replayed(blame.observer.replay(step, victim, blame.birth(victim.event)), rows)
 
     def _unnamed_target(self, op: tf.Operation, value: tf.Tensor) -> tuple[Tensor, Floats]:
         """Data that the step fetched by itself, and gave to no layer, is called by its line."""
@@ -198,12 +187,12 @@ def _given(program: Program, actual: Mapping[str, object], report: Report) -> Va
                 replicas[0].append(given[tensor.ref()])
     offset = 0
     for values in replicas:
-        batched = [v for v in values if isinstance(v.tensor, EagerTensor) and v.tensor.shape.rank]
-        for size, _ in Counter(len(value.tensor) for value in batched).most_common(1):
-            axis = BatchAxis(0, offset + np.arange(size))
-            for value in batched:
-                value.batch = axis if len(value.tensor) == size > 0 else None
-            offset += size
+        shapes = {v: list(v.tensor.shape) for v in values if isinstance(v.tensor, EagerTensor)}
+        size = batch_rows.batch_size(shapes.values()) or 0
+        for value, shape in shapes.items():
+            if size and shape[:1] == [size]:
+                value.labels = batch_rows.first_axis(shape, offset)
+        offset += size
     return given
 
 

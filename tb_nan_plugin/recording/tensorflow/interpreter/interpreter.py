@@ -12,7 +12,8 @@ from tb_nan_plugin.recording.adapter import NotReplayable
 from tb_nan_plugin.recording.tensorflow.base import tensorflow_private
 from tb_nan_plugin.recording.tensorflow.base.origins import Body
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.interpreter.values import Value, Values, is_inexact
+from tb_nan_plugin.recording.tensorflow.interpreter.blame import Blame
+from tb_nan_plugin.recording.tensorflow.interpreter.values import Value, Values, is_inexact, needed
 from tb_nan_plugin.recording.tensorflow.step.effects import (
     BRANCHES,
     CALLS,
@@ -33,20 +34,6 @@ _HANDING_ON = ("Identity", "IdentityN", "StopGradient", *CHECKS)
 _REFUSING = (OpKind.CLASS_LOSS, OpKind.INVERSE, OpKind.CHOLESKY, OpKind.DECOMPOSITION)
 # Eager ops with the same seeds share one stream of numbers, and the user's must not move on.
 _OWN_SEEDS = {"seed": 0x74626E61, "seed2": 0x6E706C67}
-
-
-class Observer:
-    """Sees nothing. Its subclass follows the harm."""
-
-    def keeps(self, op: tf.Operation) -> Sequence[tf.Tensor]:
-        """Tensors, beyond its inputs, that must still be there when `op` has run."""
-        return ()
-
-    def computed(self, op: tf.Operation, values: Values, around: Sequence[tf.Operation]) -> None:
-        """`op` has run. `around` are the calls, branches and loops that it is in."""
-
-    def arrived(self, op: tf.Operation, values: Values) -> None:
-        """The outputs of `op` were handed over: by a caller, a callee or the record."""
 
 
 class Unchanged:
@@ -73,7 +60,7 @@ class Interpreter:
     """No update is held back here. One that cannot be run is left out."""
 
     def __init__(
-        self, program: Program, observer: Observer, change: Unchanged, limits: Limits
+        self, program: Program, observer: Blame, change: Unchanged, limits: Limits
     ) -> None:
         self.program, self._observer, self.change, self._limits = program, observer, change, limits
         self._schedules: dict[int, list[tuple[tf.Operation, list[Hashable]]]] = {}
@@ -255,9 +242,3 @@ def _computes_in_python(op: tf.Operation, inputs: list[Value], values: Values) -
     return any(is_inexact(value.tensor) for value in inputs) and not any(
         isinstance(tensor, Exception) for tensor in tensors
     )
-
-
-def needed(tensor: tf.Tensor | Exception) -> tf.Tensor:
-    if isinstance(tensor, Exception):
-        raise tensor
-    return tensor

@@ -23,7 +23,6 @@ from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import (
     Limits,
     Unchanged,
 )
-from tb_nan_plugin.recording.tensorflow.interpreter.row_losses import RowLosses
 from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
@@ -105,10 +104,10 @@ class Replayer:
 
     def explain_spike(self, call: Call, *, layers: bool) -> ReplayedSpike:
         program = self._program(call)
-        inspection = self._inspect(call, program, shares := RowLosses(program))
+        inspection = self._inspect(call, program, Blame(program, {}, follows_shares=True))
         inspection.require_same_loss()
         return ReplayedSpike(
-            shares.of_highest_loss(), inspection.further_rows() if layers else None
+            inspection.blame.observer.row_losses(), inspection.further_rows() if layers else None
         )
 
     def _usual(self, failed: Call) -> Seen:

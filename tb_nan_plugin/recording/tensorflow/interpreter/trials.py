@@ -1,16 +1,27 @@
-"""Makes the changes of the blame core's trials, as the interpreter runs a step."""
+"""Makes the change that a trial asks for, as the interpreter runs a step."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from tb_nan_plugin.recording.replay.changes import Adjust, Change, How, ReplaceRows, Widen
+from tb_nan_plugin.recording.replay import batch_rows
+from tb_nan_plugin.recording.replay.changes import (
+    Adjust,
+    Change,
+    How,
+    ReplaceRows,
+    Widen,
+    is_within,
+)
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import is_symbolic
 from tb_nan_plugin.recording.tensorflow.base.origins import GradientCall, OpOrigins
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import run_op, tf
-from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import Unchanged, needed
-from tb_nan_plugin.recording.tensorflow.interpreter.values import ForwardRuns, Values, is_inexact
+from tb_nan_plugin.recording.tensorflow.interpreter.batch_rows import MATMULS
+from tb_nan_plugin.recording.tensorflow.interpreter.interpreter import Unchanged
+from tb_nan_plugin.recording.tensorflow.interpreter.values import (
+    ForwardRuns,
+    Values,
+    is_inexact,
+    needed,
+)
 
 Around = Sequence[tf.Operation]
 
@@ -88,22 +99,12 @@ def _summed_axes(op: tf.Operation) -> list[list[int]]:
             [place - len(factor) for place, name in enumerate(factor) if name not in kept]
             for factor in factors.split(",")
         ]
-    flags = ("transpose_a", "transpose_b") if op.type == "MatMul" else ("adj_x", "adj_y")
+    flags = MATMULS[op.type]
     return [[-2 if op.get_attr(flags[0]) else -1], [-1 if op.get_attr(flags[1]) else -2]]
 
 
 def _adjusted(x: tf.Tensor, change: Adjust) -> tf.Tensor:
-    if change.how is How.BOUND:
-        x = tf.maximum(x, change.low) if math.isfinite(change.low) else x
-        return tf.minimum(x, change.high) if math.isfinite(change.high) else x
-    if change.how is How.SHIFT:
-        return x + change.low
-    if change.how is How.ZERO_TO_ONE:
-        return tf.where(x == 0, tf.ones_like(x), x)
-    if change.how is How.ZERO_NON_FINITE:
-        return tf.where(tf.math.is_finite(x), x, tf.zeros_like(x))
-    amounts = np.eye(*x.shape[-2:]) * np.linspace(change.low, change.high, x.shape[-1])
-    return x + tf.cast(amounts, x.dtype)
+    return change.applied(x, tf.where, lambda array: tf.cast(array, x.dtype))
 
 
 class _Widened(Unchanged):
@@ -150,20 +151,15 @@ class _Widened(Unchanged):
 
 def _with_wide_layers(change: Widen, origins: OpOrigins) -> _Widened:
     def chosen(op: tf.Operation, around: Around) -> bool:
-        layer = origins.innermost_layer(op, around)
-        return _is_within(layer, change.layers) if layer else change.loss
+        return change.covers(origins.innermost_layer(op, around))
 
     def narrows(op: tf.Operation, around: Around) -> bool:
         """A Keras layer casts its inputs to its own type."""
         layer = origins.innermost_layer(op, around)
         encloses = any(one.startswith(f"{layer}/") for one in change.layers)
-        return _is_within(layer, origins.layers) and not encloses
+        return is_within(layer, origins.layers) and not encloses
 
     return _Widened(tf.as_dtype(change.dtype), chosen, narrows)
-
-
-def _is_within(layer: str | None, outer: Iterable[str]) -> bool:
-    return any(f"{layer}/".startswith(f"{one}/") for one in outer)
 
 
 class _RowsReplaced(Unchanged):
@@ -172,12 +168,10 @@ class _RowsReplaced(Unchanged):
 
     def given(self, values: Values) -> None:
         for value in values.values():
-            if value.batch:
-                bad = np.isin(value.batch.labels, self._rows)
-                if bad.any() and not bad.all():
-                    self.is_made = True
-                    sources = np.where(bad, np.argmin(bad), np.arange(len(bad)))
-                    value.tensor = tf.gather(value.tensor, sources)
+            if value.labels is not None:
+                order = batch_rows.with_donor(value.labels.ravel(), self._rows)
+                if order is not None:
+                    self.is_made, value.tensor = True, tf.gather(value.tensor, order)
 
 
 def _tensors(symbolic: Sequence[tf.Tensor], values: Values) -> list[tf.Tensor]:

@@ -3,42 +3,37 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from tb_nan_plugin.format.stats import Ints
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.replay.batch_rows import Labels
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import ArrayValues, Parent
+from tb_nan_plugin.recording.replay.row_losses import Term
+from tb_nan_plugin.recording.replay.taints import Parent
+from tb_nan_plugin.recording.replay.values import ArrayValues, larger_parts
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import EagerTensor, tf, view
 
 T = TypeVar("T")
 _WIDENED = 1 << 22  # elements, above which memory counts for more than speed
 
 
-class BatchAxis(NamedTuple):
-    """Index `i` along `axis` of a tensor belongs to row `labels[i]`, or with -1 to none."""
-
-    axis: int
-    labels: Ints
-
-    def rows(self, marked: np.ndarray) -> frozenset[int]:
-        others = tuple(axis for axis in range(marked.ndim) if axis != self.axis)
-        return frozenset(self.labels[marked.any(axis=others)].tolist()) - {-1}
-
-
 @dataclass(eq=False, slots=True)
 class Value:
     tensor: tf.Tensor  # or the exception that kept it from being computed
     tainted: Parent | None = None  # of a list or a variable, by what was put into it
-    batch: BatchAxis | None = None
+    labels: Labels = None
+    shares: Floats | None = None  # of its sum, by batch row
     maker: Node | None = None  # None for data, weights and constants
     is_copy: bool = False  # whether it is the handle of a variable that the replay may write
 
     def looked_at(self) -> ArrayValues:
         """It does not refer back to this Value, which is thus freed after its last use."""
-        array = numbers(self.tensor)
-        return ArrayValues(array, self.batch.rows) if self.batch else ArrayValues(array)
+        return ArrayValues(numbers(self.tensor), self.labels)
+
+    def term(self) -> Term:
+        return Term(self.looked_at(), self.shares)
 
 
 Values = dict[Hashable, Value]  # by tensor reference
@@ -61,15 +56,20 @@ class ForwardRuns(Generic[T]):
         return runs[-self._turns[backward] % len(runs)] if runs else None
 
 
+def needed(tensor: tf.Tensor | Exception) -> tf.Tensor:
+    if isinstance(tensor, Exception):
+        raise tensor
+    return tensor
+
+
 def is_inexact(tensor: object) -> bool:
     """Whether it can hold NaN and Inf."""
     return isinstance(tensor, EagerTensor) and (tensor.dtype.is_floating or tensor.dtype.is_complex)
 
 
 def numbers(tensor: tf.Tensor) -> np.ndarray:
-    """A complex value is shown by its worse part. NumPy is slow in 16 bits."""
+    """On the host, and in 32 bits if it is small: NumPy is slow in 16."""
     array = np.asarray(view(tensor))
     if tensor.dtype.is_complex:
-        real, imaginary = array.real, array.imag
-        return np.where(np.isnan(real) | (np.abs(real) >= np.abs(imaginary)), real, imaginary)
+        return larger_parts(array, np.where)
     return array.astype(np.float32) if array.itemsize < 4 and array.size <= _WIDENED else array

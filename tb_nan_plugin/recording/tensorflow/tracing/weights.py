@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.recording.initial_state import is_mask, weight_traits
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import local_values
@@ -81,11 +82,8 @@ class Weights:
             trace.add([*probes, Probe(total, members=members, light=True)], stage=number)
 
     def _traits(self, weight: Weight) -> tuple[str, ...]:
-        if weight.group is not None or weight.variable.trainable:
-            return ("mask",) if self._is_mask(weight.variable) else ()
-        if "moving_" in weight.name.rpartition("/")[2]:
-            return ("untrained", "statistic")
-        return ("untrained", "mask") if self._is_mask(weight.variable) else ("untrained",)
+        trained = weight.group is not None or weight.variable.trainable
+        return weight_traits(weight.name, trained=trained, mask=self._is_mask(weight.variable))
 
     def _probe(self, weight: Weight) -> Probe:
         traits = self._traits(weight)
@@ -98,8 +96,6 @@ class Weights:
         return Probe(tensor, read(local_values(storage(weight.variable))[0]), "norm", light=light)
 
     def _is_mask(self, variable: Variable) -> bool:
-        """A weight that holds Inf from the start: a mask, a running minimum, or a bias of -Inf
-        that rules a class out."""
         masks, key = self._trace.scope.masks, id(storage(variable))
         if not storage(variable).dtype.is_floating:
             return False
@@ -110,10 +106,9 @@ class Weights:
                     low, high = float(tf.reduce_min(value)), float(tf.reduce_max(value))
             except (tf.errors.OpError, NotImplementedError):
                 return False  # It was made in this trace, and has no value yet.
-            if variable.trainable:
-                masks[key] = low == -math.inf and high < math.inf
-            else:
-                masks[key] = low == -math.inf or high == math.inf
+            masks[key] = is_mask(
+                trained=variable.trainable, neginf=low == -math.inf, posinf=high == math.inf
+            )
         return masks[key]
 
     def _note_models(self) -> None:

@@ -1,17 +1,27 @@
-"""Follows the batch's rows through the ops of a replay.
+"""How each of PyTorch's ops moves the batch's rows.
 
 Where the rows lie is kept for a storage, as a stride. So views, transposes and reshapes need no
 following, and only ops that compute do.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
 
-_PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "aten::baddbmm")
-# These move the values of an argument about, so their rows are found by moving the rows' numbers.
+from tb_nan_plugin.recording.replay import batch_rows
+from tb_nan_plugin.recording.replay.batch_rows import MOST_LABELS, Axes, Labels
+
+# With the names of the left and the right factor.
+_MATMULS = {
+    "aten::mm": ("self", "mat2"),
+    "aten::bmm": ("self", "mat2"),
+    "aten::addmm": ("mat1", "mat2"),
+    "aten::baddbmm": ("batch1", "batch2"),
+}
+# These move the values of an argument about, so they are run on the labels.
 _GATHERS = {
     **dict.fromkeys(("index", "index_select", "gather", "masked_select", "take"), "self"),
     **dict.fromkeys(("flip", "roll", "repeat"), "self"),
@@ -22,103 +32,66 @@ _SCATTERS = {
     **dict.fromkeys(("index_add", "index_copy", "masked_scatter"), "source"),
     **dict.fromkeys(("index_put", "_index_put_impl"), "values"),
 }
-_LARGEST_MOVED = 2**24  # values
-
-Labels = tuple[int, ...]  # the batch row at each place, or -1 for none
 
 
-class Spacing(NamedTuple):
-    """The element at offset `i` of a storage belongs to row `labels[i // stride % len(labels)]`."""
+@dataclass
+class Spacing:
+    """The element at offset `i` of a storage belongs to row `rows[i // stride % len(rows)]`."""
 
     stride: int
-    labels: Labels
+    rows: np.ndarray
+    _views: dict[object, Labels] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tensor: torch.Tensor, labels: np.ndarray) -> "Spacing | None":
+        """None unless the axes along which the rows differ are neighbours in memory."""
+        order = sorted(range(tensor.ndim), key=tensor.stride, reverse=True)
+        axes = [axis for axis in order if labels.shape[axis] > 1]
+        for outer, inner in zip(axes, axes[1:], strict=False):
+            if tensor.stride(outer) != tensor.stride(inner) * tensor.size(inner):
+                return None
+        stride = tensor.stride(axes[-1]) if axes else 1
+        return cls(stride, labels.transpose(order).ravel()) if stride and labels.size else None
+
+    def labels(self, view: torch.Tensor) -> Labels:
+        key = (view.shape, view.stride(), int(view.storage_offset()))
+        if key not in self._views:
+            self._views[key] = self._labels(*key)
+        return self._views[key]
+
+    def _labels(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> Labels:
+        offsets = np.full([1] * len(shape), offset)
+        for axis, (size, stride) in enumerate(zip(shape, strides, strict=True)):
+            if size * stride > self.stride and stride % (self.stride * len(self.rows)):
+                if offsets.size * size > MOST_LABELS:
+                    return None
+                offsets = offsets + stride * np.arange(size).reshape(
+                    -1, *[1] * len(shape[axis + 1 :])
+                )
+        return batch_rows.compressed(np.asarray(self.rows[offsets // self.stride % len(self.rows)]))
 
 
-class Axis(NamedTuple):
-    """Index `i` along `dim` of a tensor belongs to row `labels[i // repeat % len(labels)]`."""
-
-    dim: int
-    repeat: int
-    labels: Labels
-
-    def spacing(self, tensor: torch.Tensor) -> Spacing:
-        return Spacing(tensor.stride(self.dim) * self.repeat, self.labels)
-
-    def along(self, length: int) -> np.ndarray:
-        """The row of each index."""
-        return np.array(self.labels)[np.arange(length) // self.repeat % len(self.labels)]
-
-    def others(self, tensor: torch.Tensor) -> list[int]:
-        return [dim for dim in range(tensor.ndim) if dim != self.dim]
-
-    def rows(self, marked: torch.Tensor) -> frozenset[int]:
-        """`marked` has an entry for each index."""
-        return frozenset(self.along(len(marked))[marked.cpu().numpy()].tolist()) - {-1}
+def axes_of(op: str, arguments: Mapping[str, Any], name: str, rank: int, result: int) -> Axes:
+    """For the argument `name` of an op that is not pointwise, and moves no rows."""
+    if op in _MATMULS:
+        if name not in _MATMULS[op]:
+            return batch_rows.pointwise(rank, result)
+        return batch_rows.matmul(rank, result, is_left=name == _MATMULS[op][0])
+    if op == "aten::stack":
+        return {axis: axis + (axis >= arguments.get("dim", 0) % result) for axis in range(rank)}
+    if result < rank and (along := arguments.get("dim")) is not None:
+        reduced = along if isinstance(along, list | tuple) else [along]
+        return batch_rows.reduction(rank, reduced, keeps_axes=False)
+    return batch_rows.leading(rank)
 
 
-def first_axis(size: int) -> Axis:
-    return Axis(0, 1, tuple(range(size)))
-
-
-def axis_of(tensor: torch.Tensor, spacing: Spacing | None) -> Axis | None:
-    if spacing is None:
-        return None
-    for dim, (length, stride) in enumerate(zip(tensor.shape, tensor.stride(), strict=True)):
-        if 0 < stride <= spacing.stride and spacing.stride % stride == 0:
-            repeat = spacing.stride // stride
-            if length and length % (repeat * len(spacing.labels)) == 0:
-                return Axis(dim, repeat, spacing.labels)
-    return _axis_of_slice(tensor, spacing)
-
-
-def _axis_of_slice(tensor: torch.Tensor, spacing: Spacing) -> Axis | None:
-    """Some of the rows, as `chunk` gives."""
-    if spacing.stride <= 0 or spacing.stride not in tensor.stride():
-        return None
-    dim, first = (
-        tensor.stride().index(spacing.stride),
-        int(tensor.storage_offset()) // spacing.stride,
-    )
-    labels = spacing.labels[first : first + tensor.size(dim)]
-    return Axis(dim, 1, labels) if labels and len(labels) == tensor.size(dim) else None
-
-
-def follow(
-    op: str,
-    arguments: Mapping[str, Any],
-    name: str,
-    tensor: torch.Tensor,
-    axis: Axis,
-    output: torch.Tensor,
-    pointwise: bool,
-) -> Axis | None:
-    """Where the rows of the argument `name` are in `output`, if they are still apart."""
-    dim, length = axis.dim, tensor.size(axis.dim)
-    if pointwise:
-        dim += output.ndim - tensor.ndim
-    elif op in _PRODUCTS:
-        summed = tensor.ndim - (2 if name in ("mat2", "batch2") else 1)
-        if dim == summed and (name != "self" or op in ("aten::mm", "aten::bmm")):
-            return None
-    elif op == "aten::stack":
-        dim += arguments.get("dim", 0) % output.ndim <= dim
-    elif output.ndim < tensor.ndim and (along := arguments.get("dim")) is not None:
-        reduced = [d % tensor.ndim for d in (along if isinstance(along, list | tuple) else [along])]
-        if dim in reduced:
-            return None
-        dim -= sum(d < dim for d in reduced)
-    fits = 0 <= dim < output.ndim and output.size(dim) == length
-    return axis._replace(dim=dim) if fits else None
-
-
-def moved_argument(op: str, arguments: Mapping[str, Any], axis: Axis | None) -> str | None:
-    """The argument whose rows this op may reorder. `axis` is that of its first one."""
+def moved_argument(op: str, arguments: Mapping[str, Any], first: Labels) -> str | None:
+    """The argument whose rows this op may reorder. `first` are the labels of its first one."""
     short = op.removeprefix("aten::")
     moved = _GATHERS.get(short) or _SCATTERS.get(short)
     along = arguments.get("dim", 0 if short == "cat" else None)
-    if moved and axis and isinstance(along, int):
-        first = arguments["tensors"][0] if short == "cat" else arguments["self"]
-        return moved if along % max(first.ndim, 1) == axis.dim else None
+    if moved and first is not None and first.size > 1 and isinstance(along, int):
+        return moved if first.shape[along] > 1 else None
     return moved
 
 
@@ -126,44 +99,22 @@ def follow_moved(
     op: Callable[..., Any],
     arguments: Mapping[str, Any],
     moved: str,
-    axis_in: Callable[[torch.Tensor], Axis | None],
+    labels_of: Callable[[torch.Tensor], Labels],
     output: torch.Tensor,
-) -> Axis | None:
-    """Runs the op on the rows' numbers in place of the values of the argument `moved`."""
-    given = arguments.get(moved)
-    parts: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(part, torch.Tensor) for part in parts) or "reduce" in arguments:
-        return None
-    axes = [axis_in(part) for part in parts]
-    if not any(axes) or not output.ndim or not 0 < output.numel() <= _LARGEST_MOVED:
+) -> Labels:
+    given, scatters = arguments[moved], moved in _SCATTERS.values()
+    parts: Sequence[torch.Tensor] = given if isinstance(given, list | tuple) else [given]
+    if "reduce" in arguments or not output.ndim or not 0 < output.numel() <= MOST_LABELS:
         return None
 
-    def run(power: int) -> torch.Tensor:
-        """Numbers count from 1, which leaves 0 for a place that no row reaches."""
-        numbers = [_numbers(part, axis, power) for part, axis in zip(parts, axes, strict=True)]
-        changed = {moved: numbers if isinstance(given, list | tuple) else numbers[0]}
-        if moved in _SCATTERS.values():
+    def run(numbers: list[np.ndarray]) -> list[np.ndarray]:
+        tensors = [
+            torch.from_numpy(own).to(part.device).expand(part.shape)
+            for own, part in zip(numbers, parts, strict=True)
+        ]
+        changed = {moved: tensors if parts is given else tensors[0]}
+        if scatters:
             changed["self"] = torch.zeros(output.shape, device=output.device)
-        result: torch.Tensor = op(**{**arguments, **changed})
-        return result
+        return [op(**{**arguments, **changed}).numpy(force=True)]
 
-    numbers = run(1)
-    if moved in _SCATTERS.values():  # Rows that are added into one place are no longer apart.
-        numbers = numbers.div_(run(0).clamp_(min=1))
-        if not torch.allclose(numbers.square().mul_(run(0)), run(2)):
-            return None
-    for dim in range(numbers.ndim):
-        others = [d for d in range(numbers.ndim) if d != dim]
-        high = numbers.amax(others, keepdim=True) if others else numbers
-        if bool(((numbers == high) | (numbers == 0)).all()):
-            return Axis(dim, 1, tuple(round(number) - 1 for number in high.flatten().tolist()))
-    return None
-
-
-def _numbers(tensor: torch.Tensor, axis: Axis | None, power: int) -> torch.Tensor:
-    if axis is None:
-        return torch.zeros((), device=tensor.device).expand(tensor.shape)
-    numbers = axis.along(tensor.size(axis.dim)) + 1.0
-    shape = [-1 if dim == axis.dim else 1 for dim in range(tensor.ndim)]
-    values = torch.tensor(np.where(numbers > 0, numbers**power, 0), dtype=torch.float32)
-    return values.to(tensor.device).view(shape).expand(tensor.shape)
+    return batch_rows.moved(run, list(map(labels_of, parts)), adds=scatters)[0]

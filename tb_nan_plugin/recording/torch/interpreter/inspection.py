@@ -22,7 +22,9 @@ from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpi
 from tb_nan_plugin.recording.replay import agreement, births
 from tb_nan_plugin.recording.replay.births import Look
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import Event, Kinds, Nature, Taint
+from tb_nan_plugin.recording.replay.observer import to_blame
+from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
+from tb_nan_plugin.recording.replay.values import Kinds
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.interpreter import looks
 from tb_nan_plugin.recording.torch.interpreter.player import Played, Player, TapedBatch
@@ -124,8 +126,10 @@ def inspect_spike(
     player, row_losses = Player(taped, measures=True), None
     with player.playing():
         for number in range(len(taped.micro_batches)) if layers else [worst]:
-            played = player.play(number, Follows.ROW_LOSSES if number == worst else Follows.NOTHING)
-            row_losses = played.row_losses if number == worst else row_losses
+            player.play(number, Follows.ROW_LOSSES if number == worst else Follows.NOTHING)
+            row_losses = (
+                player.tracker.trail.observer.row_losses() if number == worst else row_losses
+            )
     if not _agrees(taped.rows.table, player.rows.table):
         raise agreement.differs(_WHY_DIFFERENT)
     rows = _further_rows(taped, layouts, player.rows.table) if layers else None
@@ -146,7 +150,7 @@ def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | 
         if batch.raised and victim is None:  # It has nothing to do with numbers, and is the user's.
             batch.raised = False
             player.play(0, Follows.NOTHING)
-    if victim is None and (victim := next((t for t in trail.births if t.event.hider), None)):
+    if victim is None and (victim := next(iter(trail.observer.hidden_overflows()), None)):
         hider = victim.event.hider
     found = _findings(taped, layouts, player, _Found(0, victim, played, trail)) if victim else None
     return (
@@ -173,14 +177,14 @@ def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -
         return _behind_error(player) or in_outputs
     if taped.evaluates or batch.raised:
         return in_outputs or next(iter(played.in_losses), None)
-    if played.in_losses:
-        return played.in_losses[0].through(name("loss", "loss"))
+    if in_loss := to_blame(played.in_losses):
+        return in_loss.through(name("loss", "loss"))
     if bad_loss and not batch.calls & UNSEEN:
         raise agreement.differs(_WHY_DIFFERENT)
     if bad_loss:
         return in_outputs
     if played.in_gradients:
-        return min(played.in_gradients, key=lambda taint: taint.event.order)
+        return to_blame(played.in_gradients)
     for key, weight in taped.inventory.measured.items():
         if taint := _harm([player.tracker.taint(taped.inventory.tensors[key])]):
             return taint.through(name(weight.name, "weight"))
@@ -190,7 +194,7 @@ def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -
 def _behind_error(player: Player) -> Taint | None:
     """BCELoss and the distributions raise on NaN, and a class loss on a label that is no class."""
     raised = player.tracker.trail.raised
-    if raised and (bad := looks.bad_label(raised[1], player.tracker.trail.first_axes[raised[0]])):
+    if raised and (bad := looks.bad_label(raised[1], player.tracker.trail.score_labels[raised[0]])):
         return Taint(Event(raised[0], Kinds.NAN), Nature.HARM, bad[1])
     return player.tracker.harm_just_read()
 
@@ -208,7 +212,7 @@ def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found
         table.entries.append(Entry(probe, table.meter.number(np.nan), found.number))
         victim = victim.through(taped.owner.row_name("loss", "loss"))
     _refine(taped.rows.table, table)
-    replay = agreement.replay_of(0, victim, birth, trail.harmless)
+    replay = trail.observer.replay(0, victim, birth)
     replay = dataclasses.replace(replay, bad_weights=bad_weights)
     replayed = Replayed(replay, _further_rows(taped, layouts, table))
     return Findings(replayed, found.number, victim, player.module_names(), found.played.gradients)
@@ -229,7 +233,7 @@ def _birth(taped: TapedBatch, found: _Found) -> tuple[Birth, frozenset[int] | No
             player.play(found.number, Follows.NOTHING, (own, forward), trail.spots.get(node))
         if seen := player.tracker.trail.seen.get(own):
             look = looks.look_at(node, seen, player.tracker.trail.seen.get(forward))
-            rows = looks.rows_of_picked_masks(node, seen, trail.first_axes.get(node))
+            rows = looks.rows_of_picked_masks(node, seen, trail.score_labels.get(node))
     kind = {Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}.get(event.kinds, np.nan)
     return births.describe(event, look or Look((), np.array(kind))), rows
 

@@ -12,12 +12,13 @@ import torch
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.replay import births
+from tb_nan_plugin.recording.replay import batch_rows, births
+from tb_nan_plugin.recording.replay.batch_rows import BatchRows, Labels
 from tb_nan_plugin.recording.replay.births import Look, Position
 from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.values import larger_parts
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.hooks import nests, private
-from tb_nan_plugin.recording.torch.interpreter.batch_rows import Axis
 from tb_nan_plugin.recording.torch.measure import kernel
 
 CLASS_LOSSES = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")
@@ -113,7 +114,7 @@ def look_at(node: Node, own: Seen, forward: Seen | None) -> Look | None:
     )
 
 
-def bad_label(seen: Seen, axis: Axis | None) -> tuple[Look, frozenset[int] | None] | None:
+def bad_label(seen: Seen, labels: Labels) -> tuple[Look, BatchRows] | None:
     """For a class loss that raised: what it would have given on a GPU, and the rows."""
     targets, classes = seen.arguments["target"], seen.arguments["self"].shape[:2][-1]
     wrong = (targets != seen.arguments["ignore_index"]) & ((targets < 0) | (targets >= classes))
@@ -123,29 +124,29 @@ def bad_label(seen: Seen, axis: Axis | None) -> tuple[Look, frozenset[int] | Non
     look = Look(
         seen.operands, np.array(np.nan), lambda _: (label, classes), magnitude=seen.magnitude
     )
-    return look, _rows(wrong, axis)
+    return look, _rows(wrong, labels)
 
 
-def rows_of_picked_masks(node: Node, seen: Seen, axis: Axis | None) -> frozenset[int] | None:
+def rows_of_picked_masks(node: Node, seen: Seen, labels: Labels) -> BatchRows:
     """A class loss is one number, but its operands show which targets are masked classes."""
     if node.type not in CLASS_LOSSES or seen.arguments["self"].ndim == 1:
         return None
     targets, counted = _counted_targets(seen)
     picked = np.take_along_axis(seen.arguments["self"], targets[:, None], 1)[:, 0]
-    return _rows(counted & ~np.isfinite(picked), axis)
+    return _rows(counted & ~np.isfinite(picked), labels)
 
 
-def _rows(marked: np.ndarray, axis: Axis | None) -> frozenset[int] | None:
-    if axis is None or axis.dim != 0 or not marked.ndim:
+def _rows(marked: np.ndarray, labels: Labels) -> BatchRows:
+    """`marked` has the shape of a class loss's targets, and `labels` are those of its scores."""
+    if labels is None or labels.shape[1:2] != (1,):
         return None
-    return axis.rows(torch.from_numpy(marked.reshape(len(marked), -1).any(axis=1)))
+    return batch_rows.rows_of(labels, np.expand_dims(marked, 1))
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
     values = private.sparse_values(tensor) if tensor.is_sparse else tensor
     array = as_array(values).copy()
-    # A complex value is shown by its size.
-    return np.where(np.isnan(array), np.nan, np.abs(array)) if array.dtype.kind == "c" else array
+    return larger_parts(array, np.where) if array.dtype.kind == "c" else array
 
 
 def _essence(op: str, arguments: Mapping[str, Any]) -> torch.Tensor | None:

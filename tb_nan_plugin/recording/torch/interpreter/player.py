@@ -13,6 +13,7 @@ from torch import nn
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable
+from tb_nan_plugin.recording.replay.batch_rows import batch_size
 from tb_nan_plugin.recording.replay.sandbox.sandbox import unfollowed
 from tb_nan_plugin.recording.replay.taints import Taint
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
@@ -91,7 +92,6 @@ class Played:
     in_outputs: list[Taint] = field(default_factory=list)
     in_gradients: list[Taint] = field(default_factory=list)
     gradients: dict[int, Floats] = field(default_factory=dict)  # the non-finite, by parameter
-    row_losses: Floats | None = None
     error: Exception | None = None  # that ended it, as one ended it the first time
 
 
@@ -278,7 +278,7 @@ class Player:
         last_use = {number: entry for entry in entries for number in entry.needs}
         lasting = {*batch.losses, *batch.kept}
         first = self._taped.rows.layers.batches.get(self.rows.table.batch, {})
-        self._size = next((len(tensor) for tensor in first.values() if tensor.ndim), None)
+        self._size = batch_size(tensor.shape for tensor in first.values())
         self._take_named_batch()
         for entry in entries:
             with contextlib.suppress(_LeftOut):
@@ -354,7 +354,7 @@ class Player:
                 table.suffix = _NO_ROWS
                 stack.callback(setattr, table, "suffix", "")
             tensors = tensors_in(named_arguments(layer, args, kwargs))
-            self._size = self._size or next((len(t) for _, t in tensors if t.ndim), None)
+            self._size = self._size or batch_size(tensor.shape for _, tensor in tensors)
             data = [(path, tensor) for path, tensor in tensors if path in call.batch]
             for _, tensor in tensors:
                 self.tracker.mark_rows(tensor, self._size)
@@ -418,7 +418,7 @@ class Player:
         played.in_losses += filter(None, map(tracker.taint, losses))
         if losses:
             played.loss = sum(float(loss.detach().sum()) for loss in losses) / (taped.scale or 1)
-            played.row_losses = tracker.shares(losses[0])
+            self._own(tracker.loss, losses[0])
         pairs = zip(batch.losses, batch.gradients or (), strict=False)
         starts = [(values[ref], gradient) for ref, gradient in pairs if ref in values]
         # Where the loss is out of sight, what it sent back stands in for it.

@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
@@ -19,17 +20,26 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.replay import taints
+from tb_nan_plugin.recording.replay import batch_rows, row_losses, taints
+from tb_nan_plugin.recording.replay.batch_rows import Labels
 from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.observer import Observer
+from tb_nan_plugin.recording.replay.row_losses import Term
 from tb_nan_plugin.recording.replay.sandbox.sandbox import unfollowed
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
-from tb_nan_plugin.recording.replay.taints import Event, Kinds, Nature, Parent, Taint
+from tb_nan_plugin.recording.replay.taints import Event, Nature, Parent, Taint
+from tb_nan_plugin.recording.replay.values import Kinds, peak_of
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, name_of
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
-from tb_nan_plugin.recording.torch.interpreter import batch_rows, looks, row_losses
-from tb_nan_plugin.recording.torch.interpreter.batch_rows import Axis, Spacing
+from tb_nan_plugin.recording.torch.interpreter import looks
+from tb_nan_plugin.recording.torch.interpreter.batch_rows import (
+    Spacing,
+    axes_of,
+    follow_moved,
+    moved_argument,
+)
 from tb_nan_plugin.recording.torch.interpreter.isolation import Isolation
 from tb_nan_plugin.recording.torch.interpreter.values import DeviceValues, numbers
 
@@ -40,6 +50,7 @@ _POINTWISE = ("aten::_to_copy", "aten::copy", *_SELECTS)  # but not tagged so
 _SAME_VALUES = ("aten::_unsafe_view", "aten::detach", "aten::_local_scalar_dense")
 _IGNORE_FIRST_OPERAND = ("aten::copy", "aten::fill", "aten::zero")
 _LATELY = 12  # ops
+_UNREDUCED = 0  # of the argument `reduction`
 
 
 class Follows(enum.Enum):
@@ -76,11 +87,9 @@ class Trail:
     numbers: dict[Node, int] = field(default_factory=dict)
     seen: dict[int, looks.Seen] = field(default_factory=dict)  # of the wanted ops
     spots: dict[Node, looks.Spot] = field(default_factory=dict)  # of the births in large results
-    births: list[Taint] = field(default_factory=list)  # of harm, whether or not it lasted
-    harmless: set[RowName] = field(default_factory=set)
-    peaks: dict[str, float] = field(default_factory=dict)  # by layer
+    observer: Observer = field(default_factory=Observer)
     weights: dict[Event, str] = field(default_factory=dict)  # the arrivals of non-finite weights
-    first_axes: dict[Node, Axis | None] = field(default_factory=dict)  # of class losses
+    score_labels: dict[Node, Labels] = field(default_factory=dict)  # of class losses
     raised: tuple[Node, looks.Seen] | None = None  # a class loss that did
 
 
@@ -108,7 +117,7 @@ class Tracker(private.DispatchMode):
         self._latest: tuple[Taint, int] | None = None  # harm, and when it was read
         self._storages: dict[int, _Storage] = {}
         self._forward: dict[int, Node] = {}  # by the number of the autograd node
-        self._axes: dict[Node, dict[torch.Size, Axis]] = {}  # of its operands and results
+        self._met: dict[Node, dict[torch.Size, Labels]] = {}  # of its operands and results
 
     def give(self, tensor: torch.Tensor, *, is_data: bool, name: str | None = None) -> None:
         """Takes a tensor from outside. An Inf in it is a mask, unless it `is_data`."""
@@ -118,14 +127,14 @@ class Tracker(private.DispatchMode):
     def mark_rows(self, tensor: torch.Tensor, rows: int | None) -> None:
         storage = self._storage(tensor) if tensor.layout is torch.strided else None
         if storage and not storage.spacing and rows and tensor.shape[:1] == (rows,):
-            storage.spacing = batch_rows.first_axis(rows).spacing(tensor)
+            storage.spacing = Spacing.of(tensor, batch_rows.first_axis(tensor.shape))
 
     def narrow_rows(self, output: torch.Tensor, rows: int | None) -> None:
         """Ops such as packing hide the rows, but a model's output is in the batch's order."""
         storage, taint, values = self._storage(output), self.taint(output), numbers(output)
         if storage and not storage.spacing and taint and taint.rows and output.shape[:1] == (rows,):
             assert values is not None
-            harmed = DeviceValues(values, batch_rows.first_axis(len(output))).rows(Kinds.ALL)
+            harmed = DeviceValues(values, batch_rows.first_axis(values.shape)).rows(Kinds.ALL)
             storage.taint = dataclasses.replace(
                 taint, rows=taint.rows & (harmed or set()) or taint.rows
             )
@@ -137,16 +146,16 @@ class Tracker(private.DispatchMode):
         )
         return parent.taint if parent and parent.values.kinds else None
 
-    def shares(self, loss: torch.Tensor) -> Floats | None:
-        return storage.shares if (storage := self._storage(loss)) else None
+    def loss(self, tensor: torch.Tensor) -> None:
+        """The backward pass is about to start from it."""
+        if self.follows is Follows.ROW_LOSSES and (term := self._term(tensor)):
+            self.trail.observer.loss("loss", term)
 
     def recorded(self, name: RowName, tensor: torch.Tensor) -> None:
         """The tensor has a row."""
-        storage, taint = self._storage(tensor), self.taint(tensor)
-        if storage and taint and taint.nature is not Nature.MASK:
-            storage.taint = taint.through(name)
-        if taint and not taint.harms:
-            self.trail.harmless.add(name)
+        if (storage := self._storage(tensor)) and (taint := self.taint(tensor)):
+            onward = self.trail.observer.recorded(name, taint)
+            storage.taint = storage.taint if taint.nature is Nature.MASK else onward
 
     def harm_just_read(self) -> Taint | None:
         """What a check that raised has most likely looked at."""
@@ -253,7 +262,7 @@ class Tracker(private.DispatchMode):
                 node.forward = dataclasses.replace(node, layer=layer, forward=None)
                 self.trail.numbers[node.forward] = self._count
         if name in looks.CLASS_LOSSES:
-            self.trail.first_axes[node] = self._axis(arguments["self"])
+            self.trail.score_labels[node] = self._labels(arguments["self"])
         return node
 
     def _place(self, storage: _Storage | None) -> int | None:
@@ -303,40 +312,31 @@ class Tracker(private.DispatchMode):
         read: Sequence[torch.Tensor],
     ) -> None:
         whole = output.is_sparse or output.nbytes >= output.untyped_storage().nbytes()
-        axis = None if output.is_sparse else self._axis(output)
-        axis = axis or (
-            None if output.is_sparse else self._axis_of_output(node, op, arguments, output)
-        )
-        if axis:
-            storage.spacing = storage.spacing or axis.spacing(output)
-            self._axes.setdefault(node, {})[output.shape] = axis
+        labels = self._labels(output)
+        if labels is None and output.layout is torch.strided:
+            labels = self._labels_of_output(node, op, arguments, output)
+        if labels is not None:
+            storage.spacing = storage.spacing or Spacing.of(output, labels)
+            self._met.setdefault(node, {})[output.shape] = labels
         storage.maker = node
         storage.unwritten = "empty" in node.type or (storage.unwritten and not whole)
         found = numbers(output)
         if found is None or "empty" in node.type or storage.exempt:
             return
         if self.follows is Follows.ROW_LOSSES:
-            if axis is None and not node.forward and read:
-                earlier = [own.shares if (own := self._storage(t)) else None for t in read]
-                first = self._axis(read[0])
-                storage.shares = row_losses.shares_of(
-                    node.type, op, arguments, first, earlier, found
-                )
+            if labels is None and not node.forward:
+                storage.shares = self._shares(node, op, arguments, read, found)
             return
-        values = DeviceValues(found, axis)
+        values = DeviceValues(found, labels)
         if math.isnan(node.low):
             node.dtype = str(output.dtype).removeprefix("torch.")
-            node.low, node.high = values.low, values.high
-        if node.layer and not values.kinds:
-            peaks = self.trail.peaks
-            peaks[node.layer] = max(peaks.get(node.layer, 0.0), values.peak)
         if values.kinds and not parents:  # Something unseen may have written to an operand.
             parents = self._parents(read, (), every=True)
-        taint = taints.taint_of(node, values, parents, on_purpose=_on_purpose(node, arguments))
-        if taint and taint.event.node is node:
-            self.trail.births += [taint] if taint.harms else []
-            if looks.is_large(found) and values.kinds:
-                self.trail.spots.setdefault(node, looks.Spot(values.first_bad(), found.shape))
+        taint = self.trail.observer.op(
+            node, values, parents, on_purpose=_on_purpose(node, arguments)
+        )
+        if taint and taint.event.node is node and looks.is_large(found) and values.kinds:
+            self.trail.spots.setdefault(node, looks.Spot(values.first_bad(), found.shape))
         if whole or (taint and not (storage.taint and storage.taint.harms)):
             storage.taint = taint
 
@@ -351,9 +351,31 @@ class Tracker(private.DispatchMode):
             self._storages[key] = _Storage(StorageWeakRef(tensor.untyped_storage()))
         return self._storages[key]
 
-    def _axis(self, tensor: torch.Tensor) -> Axis | None:
+    def _labels(self, tensor: torch.Tensor) -> Labels:
         storage = self._storage(tensor) if tensor.layout is torch.strided else None
-        return batch_rows.axis_of(tensor, storage.spacing) if storage else None
+        return storage.spacing.labels(tensor) if storage and storage.spacing else None
+
+    def _term(self, tensor: torch.Tensor) -> Term | None:
+        storage, found = self._storage(tensor), numbers(tensor)
+        if storage is None or found is None:
+            return None
+        return Term(DeviceValues(found, self._labels(tensor)), storage.shares)
+
+    def _shares(
+        self,
+        node: Node,
+        op: private.Op,
+        arguments: Kwargs,
+        read: Sequence[torch.Tensor],
+        result: torch.Tensor,
+    ) -> Floats | None:
+        terms = list(filter(None, map(self._term, read)))
+        if node.facts.of_losses:
+            each = nests.tensors(op(**{**arguments, "reduction": _UNREDUCED}))[0][1]
+            terms = [Term(DeviceValues(each, self._labels_of_output(node, op, arguments, each)))]
+        elif node.facts.signs and terms[1:] and (shares := terms[1].shares) is not None:
+            terms[1] = terms[1]._replace(shares=shares * arguments.get("alpha", 1))
+        return row_losses.shares_of(node.facts, terms, DeviceValues(result, None))
 
     def _parent(self, tensor: torch.Tensor, every: bool) -> Parent | None:
         """Unless `every`, what an op has made finite is taken to be so still."""
@@ -364,7 +386,7 @@ class Tracker(private.DispatchMode):
             return None
         if (found := numbers(tensor)) is None:
             return None
-        values = DeviceValues(found, self._axis(tensor))
+        values = DeviceValues(found, self._labels(tensor))
         if values.kinds and not storage.taint:
             storage.taint = (
                 self._written_unseen(storage, values)
@@ -372,7 +394,7 @@ class Tracker(private.DispatchMode):
                 else self._arrival(storage, values)
             )
         if not storage.taint or not (
-            values.kinds or taints.is_huge(values.peak, str(found.dtype).removeprefix("torch."))
+            values.kinds or taints.is_huge(peak_of(values), str(found.dtype).removeprefix("torch."))
         ):
             return None
         if storage.taint.harms:
@@ -409,29 +431,32 @@ class Tracker(private.DispatchMode):
             node.layer = self._layer()
         return taints.taint_of(node, values, parents)
 
-    def _axis_of_output(
+    def _labels_of_output(
         self, node: Node, op: private.Op, arguments: Kwargs, output: torch.Tensor
-    ) -> Axis | None:
+    ) -> Labels:
         if node.facts.kind is OpKind.ALIGNMENT and not node.forward:
-            return batch_rows.first_axis(len(output))
-        axes = self._axes.setdefault(node, {})
-        operands = [(key.split(":")[1], t, self._axis(t)) for key, t in nests.tensors(arguments)]
-        axes.update((tensor.shape, axis) for _, tensor, axis in reversed(operands) if axis)
+            return batch_rows.first_axis(output.shape)
+        operands = [(key.split(":")[1], t, self._labels(t)) for key, t in nests.tensors(arguments)]
+        known = [(key, tensor, own) for key, tensor, own in operands if own is not None]
+        self._met.setdefault(node, {}).update((t.shape, own) for _, t, own in reversed(known))
         # A gradient has the rows of the tensor that it is for.
-        of_forward = self._axes.get(node.forward, {}).get(output.shape) if node.forward else None
-        moved = (
-            batch_rows.moved_argument(node.type, arguments, operands[0][2]) if operands else None
-        )
-        if moved and any(axis for key, _, axis in operands if key == moved):
-            return of_forward or batch_rows.follow_moved(op, arguments, moved, self._axis, output)
-        for key, tensor, axis in operands:
-            if axis and (
-                found := batch_rows.follow(
-                    node.type, arguments, key, tensor, axis, output, node.pointwise
-                )
-            ):
-                return found
-        return of_forward
+        of_forward = self._met.get(node.forward, {}).get(output.shape) if node.forward else None
+        moved = moved_argument(node.type, arguments, operands[0][2]) if operands else None
+        if moved and any(key == moved for key, _, _ in known):
+            if of_forward is not None:
+                return of_forward
+            return follow_moved(op, arguments, moved, self._labels, output)
+
+        def placed(key: str, labels: np.ndarray) -> Labels:
+            ranks = labels.ndim, output.ndim
+            axes = (
+                batch_rows.pointwise(*ranks)
+                if node.pointwise
+                else axes_of(node.type, arguments, key, *ranks)
+            )
+            return batch_rows.placed(labels, axes, output.shape)
+
+        return batch_rows.finest([*(placed(key, own) for key, _, own in known), of_forward])
 
 
 private.pass_attention_to(Tracker)

@@ -1,4 +1,4 @@
-"""Runs the failing batch again with one change, for the trials of the blame core."""
+"""Runs the failing batch again with one change, for a trial."""
 
 import contextlib
 import dataclasses
@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
 import torch
 
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed
-from tb_nan_plugin.recording.replay import precision
+from tb_nan_plugin.recording.replay import batch_rows
 from tb_nan_plugin.recording.replay.changes import (
     Adjust,
     Attempt,
@@ -66,9 +67,8 @@ def _attempt(taped: TapedBatch, micro_batch: int, change: Change) -> Outcome | N
         return None
     harm = [*played.in_losses, *played.in_gradients]
     harm += [taint for taint in played.in_outputs if taint.harms and (taped.evaluates or not harm)]
-    overflow = precision.first_overflow([*(t for t in trail.births if t.event.hider), *harm])
     finite = _is_finite(played, taped)
-    return Outcome(finite, played.loss, played.gradient_norm, overflow, trail.peaks)
+    return trail.observer.outcome(harm, finite, played.loss, played.gradient_norm)
 
 
 def _is_finite(played: Played, taped: TapedBatch) -> bool:
@@ -124,20 +124,7 @@ def _site_of(node: Node) -> Site | None:
 
 
 def _adjusted(x: torch.Tensor, change: Adjust) -> torch.Tensor:
-    if change.how is How.BOUND:
-        low, high = (end if math.isfinite(end) else None for end in (change.low, change.high))
-        return x.clamp(low, high)
-    if change.how is How.SHIFT:
-        return x + change.low
-    if change.how is How.ZERO_TO_ONE:
-        return torch.where(x == 0, 1, x)
-    if change.how is How.ZERO_NON_FINITE:
-        return torch.nan_to_num(x, 0.0, 0.0, 0.0)
-    if change.how is How.PAD_DIAGONAL:
-        rows, columns = x.shape[-2:]
-        amounts = torch.linspace(change.low, change.high, columns, device=x.device)
-        return x + (torch.eye(rows, columns, device=x.device) * amounts).to(x.dtype)
-    return x.double()
+    return x.double() if change.how is How.FLOAT64 else change.applied(x, torch.where, x.new_tensor)
 
 
 class _Widened(Unchanged):
@@ -174,29 +161,24 @@ class _Widened(Unchanged):
 
 class _RowsReplaced(Unchanged):
     def __init__(self, change: ReplaceRows) -> None:
-        self._rows, self._size = change.rows, 0
+        self._rows, self._order = change.rows, list[int]()
 
     def data(self, tensor: torch.Tensor, size: int | None) -> torch.Tensor:
-        self._size = size or 0
-        if self._donor is not None and tensor.shape[:1] == (size,) and not tensor.is_sparse:
-            self.is_made = True
+        order = batch_rows.with_donor(np.arange(size or 0), self._rows)
+        if order is not None and tensor.shape[:1] == (size,) and not tensor.is_sparse:
+            self.is_made, self._order = True, order.tolist()
             for row in self._rows:
-                tensor[row] = tensor[self._donor]
+                tensor[row] = tensor[self._order[row]]
         return tensor
 
     def function(self, site: Site, layer: str | None) -> Function | None:
         """A CTC loss may get its lengths as lists."""
-        is_ctc = name_of(site.function) == "ctc_loss" and self._donor is not None
+        is_ctc = name_of(site.function) == "ctc_loss"
         return functools.partial(self._with_lists, site.function) if is_ctc else None
-
-    @property
-    def _donor(self) -> int | None:
-        return next((row for row in range(self._size) if row not in self._rows), None)
 
     def _with_lists(self, function: Function, *args: Any, **kwargs: Any) -> Any:
         def replaced(one: Any) -> Any:
-            if not isinstance(one, list | tuple) or len(one) != self._size:
-                return one
-            return [one[self._donor or 0] if row in self._rows else x for row, x in enumerate(one)]
+            has_rows = isinstance(one, list | tuple) and len(one) == len(self._order)
+            return [one[row] for row in self._order] if has_rows else one
 
         return function(*map(replaced, args), **kwargs)

@@ -7,9 +7,10 @@ from torch.optim import Optimizer
 
 from tb_nan_plugin.format.notes import Birth
 from tb_nan_plugin.recording.replay import births
+from tb_nan_plugin.recording.replay.taints import Taint
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
 from tb_nan_plugin.recording.torch.interpreter import isolation, looks
-from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Tracker
+from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Tracker, Trail
 
 
 def birth_in_update(
@@ -24,13 +25,12 @@ def birth_in_update(
     If the update was not undone, it runs on the state that it left, with 0 for what is non-finite.
     """
     run = functools.partial(_run, optimizer, parameter, harmed, layer, deadline)
-    tracker, same = run(Follows.HARM, (), None)
-    taint = next(iter(tracker.trail.births), None)
-    if not same or taint is None or taint.event.node not in tracker.trail.numbers:
+    trail, taint = run(Follows.HARM, (), None)
+    if taint is None or taint.event.node not in trail.numbers:
         return None
     node = taint.event.node
-    number = tracker.trail.numbers[node]
-    seen = run(Follows.NOTHING, (number,), tracker.trail.spots.get(node))[0].trail.seen
+    number = trail.numbers[node]
+    seen = run(Follows.NOTHING, (number,), trail.spots.get(node))[0].seen
     look = looks.look_at(node, seen[number], None) if number in seen else None
     return births.describe(taint.event, look) if look else None
 
@@ -44,7 +44,7 @@ def _run(
     follows: Follows,
     wanted: tuple[int, ...],
     spot: looks.Spot | None,
-) -> tuple[Tracker, bool]:
+) -> tuple[Trail, Taint | None]:
     accelerators = devices.accelerators([parameter.device])
     with isolation.isolated([optimizer], accelerators, deadline) as isolated:
         writes = isolated.writes
@@ -59,6 +59,5 @@ def _run(
         tracker.begin(follows, wanted, spot)
         with tracker:
             isolated.sandbox.run(lambda: private.unhooked_step(type(optimizer))(optimizer))
-        taint = tracker.taint(parameter)
-        tracker.trail.births = [taint] if taint else []
-        return tracker, torch.equal(~parameter.detach().isfinite(), harmed)
+        is_same = torch.equal(~parameter.detach().isfinite(), harmed)
+        return tracker.trail, tracker.taint(parameter) if is_same else None

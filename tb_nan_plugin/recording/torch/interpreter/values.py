@@ -1,36 +1,44 @@
-"""A tensor in a replay, as the blame core asks about it. It stays on its device."""
+"""A tensor in a replay, as the replay engine asks about it. It stays on its device."""
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 
-from tb_nan_plugin.recording.replay.taints import BatchRows, Kinds, kinds_between
+from tb_nan_plugin.recording.replay import batch_rows
+from tb_nan_plugin.recording.replay.batch_rows import BatchRows, Labels
+from tb_nan_plugin.recording.replay.values import Kinds, kinds_between, larger_parts
 from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.interpreter.batch_rows import Axis
 from tb_nan_plugin.recording.torch.measure import kernel
 
 _PART = 2**20  # values
 
 
 class DeviceValues:
-    """Implements `taints.Values`."""
+    """Implements `Values`."""
 
-    def __init__(self, numbers: torch.Tensor, axis: Axis | None) -> None:
-        self.numbers, self._axis, self.size = numbers, axis, numbers.numel()
-        self.low, self.high = torch.stack(kernel.extremes_of(numbers)).tolist()
-        self.kinds = kinds_between(self.low, self.high)
-        self.peak: float = max(-self.low, self.high)
+    def __init__(self, numbers: torch.Tensor, labels: Labels) -> None:
+        self.numbers, self.labels, self.size = numbers, labels, numbers.numel()
+        low, high = torch.stack(kernel.extremes_of(numbers)).tolist()
+        self.extremes, self.kinds = (low, high), kinds_between(low, high)
 
     def rows(self, kinds: Kinds) -> BatchRows:
-        if self._axis is None:
+        if self.labels is None:
             return None
-        return self._axis.rows(_holds(self.numbers, self._axis.dim, kinds))
+        marked = _holds(self.numbers, batch_rows.shared_axes(self.labels), kinds)
+        return batch_rows.rows_of(self.labels, marked.numpy(force=True))
+
+    def sums(self, axes: tuple[int, ...] | None) -> np.ndarray:
+        wide = torch.promote_types(self.numbers.dtype, torch.float32)
+        axes = tuple(range(self.numbers.ndim)) if axes is None else axes
+        sums = self.numbers.sum(axes, keepdim=True, dtype=wide) if axes else self.numbers.to(wide)
+        return sums.numpy(force=True)
 
     def first_bad(self) -> tuple[int, ...]:
         """The position of the first NaN or, if there is none, of the first Inf."""
         part, position = self.numbers, []
         while part.ndim:
-            position.append(int(_holds(part, 0, self.kinds).byte().argmax()))
+            position.append(int(_holds(part, range(1, part.ndim), self.kinds).byte().argmax()))
             part = part[position[-1]]
         return tuple(position)
 
@@ -49,21 +57,21 @@ class DeviceValues:
 
 
 def numbers(tensor: torch.Tensor) -> torch.Tensor | None:
-    """The values, if they can be non-finite. A complex one is shown by the sum of its parts."""
+    """The values, if they can be non-finite."""
     if tensor.is_sparse:
         tensor = private.sparse_values(tensor)
     if tensor.layout is not torch.strided or not kernel.is_measurable(tensor) or not tensor.numel():
         return None
     if tensor.is_complex():
-        return tensor.detach().real + tensor.detach().imag
+        return larger_parts(tensor.detach(), torch.where)
     return tensor.detach() if tensor.dtype in kernel.REDUCED else None
 
 
-def _holds(values: torch.Tensor, dim: int, kinds: Kinds) -> torch.Tensor:
-    """For each index along `dim`: NaN if `kinds` is only that, and else any non-finite value."""
+def _holds(values: torch.Tensor, axes: Sequence[int], kinds: Kinds) -> torch.Tensor:
+    """Anywhere along `axes`: NaN if `kinds` is only that, and else any non-finite value."""
     low = high = values
-    if others := [other for other in range(values.ndim) if other != dim]:
-        low, high = values.amin(others), values.amax(others)
+    if axes:
+        low, high = values.amin(tuple(axes), True), values.amax(tuple(axes), True)
     return high.isnan() if kinds == Kinds.NAN else _non_finite(low).logical_or_(_non_finite(high))
 
 

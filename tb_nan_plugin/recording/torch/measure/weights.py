@@ -11,6 +11,7 @@ import torch
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Trait
 from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.initial_state import traits_from
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.meter import Meter
@@ -168,19 +169,8 @@ def _tables(layers: Iterable[Layer]) -> Iterator[tuple[Layer, dict[str, Any], bo
 
 
 def _weight(found: Found, first: Floats) -> Weight:
-    """A mask holds Inf from the start: so does a forbidden transition, or a running minimum."""
     tensor, layer = found.tensor, found.layer
-    traits: tuple[Trait, ...]
-    if tensor.requires_grad:
-        traits = ("mask",) if first[stats.NEGINF] else ()
-    elif found.name.endswith(("running_var", "running_mean", "moving_variance", "moving_mean")):
-        traits = ("untrained", "statistic")
-    elif first[stats.POSINF] or first[stats.NEGINF]:
-        traits = ("untrained", "mask")
-    elif found.is_buffer and found.name.rpartition("/")[2].startswith("running_"):
-        traits = ("untrained", "statistic")
-    else:
-        traits = ("untrained",)
+    traits = traits_from(found.name, first, trained=tensor.requires_grad)
     packed = bool(first[stats.NAN]) and "untrained" in traits and "statistic" not in traits
     title, shown = (layer.title, layer.shown) if layer else (None, True)
     traits = ("untrained",) if packed else traits

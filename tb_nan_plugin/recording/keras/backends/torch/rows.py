@@ -12,6 +12,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Key, Role, Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.faults import Faults
+from tb_nan_plugin.recording.initial_state import traits_from
 from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import Layer, Model, Optimizer, storage
 from tb_nan_plugin.recording.keras_objects.schedules import has_users_schedule
@@ -172,21 +173,12 @@ class WeightRows:
                     self._names.add(
                         name := unused(prefix + variable.name, self._names.__contains__)
                     )
-                    traits = _traits(variable.name, value)
+                    first = measure_exactly([value])[0]
+                    traits = traits_from(name, first, trained=value.requires_grad)
                     tensor = Tensor(
                         name, "weight", "variable", _type_name(value), path or layer.name
                     )
                     self._rows[id(value)] = dataclasses.replace(tensor, traits=traits), value
-
-
-def _traits(name: str, value: torch.Tensor) -> tuple[str, ...]:
-    """A mask holds Inf from the start."""
-    first = measure_exactly([value])[0]
-    if value.requires_grad:
-        return ("mask",) if first[stats.NEGINF] else ()
-    if "moving_" in name:
-        return ("untrained", "statistic")
-    return ("untrained", "mask") if first[stats.POSINF] or first[stats.NEGINF] else ("untrained",)
 
 
 def _type_name(value: torch.Tensor) -> str:

@@ -12,7 +12,6 @@ from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, OpKind
 from tb_nan_plugin.diagnosis.text.wording import listing
 from tb_nan_plugin.format.notes import Birth, Replay, Trial, TrialKind
 from tb_nan_plugin.recording.layout import Sizes
-from tb_nan_plugin.recording.replay import precision
 from tb_nan_plugin.recording.replay.changes import (
     Adjust,
     Attempt,
@@ -23,7 +22,8 @@ from tb_nan_plugin.recording.replay.changes import (
     Suspect,
     Widen,
 )
-from tb_nan_plugin.recording.replay.makers import Lead, find_lead
+from tb_nan_plugin.recording.replay.fixes import precision
+from tb_nan_plugin.recording.replay.fixes.makers import Lead, find_lead
 from tb_nan_plugin.recording.replay.nodes import Node
 
 _MOST_TRIALS = 5

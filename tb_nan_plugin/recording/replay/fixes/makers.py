@@ -7,7 +7,8 @@ from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.format.notes import Birth, Maker, MakerKind
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import Event, Kinds
+from tb_nan_plugin.recording.replay.taints import Event
+from tb_nan_plugin.recording.replay.values import Kinds
 
 _MOST_HOPS = 6
 _ROUNDINGS = 64  # of its terms' last bit, by which a difference may be off

@@ -3,21 +3,14 @@
 import dataclasses
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from tb_nan_plugin.diagnosis.evidence.limits import limits
-from tb_nan_plugin.recording.replay.changes import Attempt, Outcome, Widen
+from tb_nan_plugin.recording.replay.changes import Attempt, Outcome, Widen, is_within
 from tb_nan_plugin.recording.replay.nodes import Node
-from tb_nan_plugin.recording.replay.taints import Taint
 
 # Once a sublayer has overflowed in this many blocks, it is taken to do so in all that follow.
 _REPEATS = 3
-
-
-def first_overflow(harm: Iterable[Taint]) -> Node | None:
-    events = sorted((taint.event for taint in harm), key=lambda event: event.order)
-    nodes = ((event.source or event).node for event in events)
-    return next((node.forward or node for node in nodes if node and node.dtype == "float16"), None)
 
 
 def float32_layers(
@@ -53,7 +46,7 @@ def _pruned(change: Widen, outcome: Outcome, attempt: Attempt) -> tuple[Widen, O
     """Tries it without the layers whose values would have fitted with room to spare."""
     room = limits("float16").largest / 2
     large = [layer for layer, peak in outcome.peaks.items() if peak > room]
-    kept = tuple(one for one in change.layers if any(_is_covered(layer, [one]) for layer in large))
+    kept = tuple(one for one in change.layers if any(is_within(layer, [one]) for layer in large))
     if outcome.overflow is None and kept and len(kept) < len(change.layers):
         fewer = dataclasses.replace(change, layers=kept)
         if (again := attempt(fewer)) and again.finite and again.overflow is None:
@@ -68,19 +61,19 @@ def _next_layer(node: Node, chosen: Sequence[str], layers: Sequence[str]) -> str
     inner = [
         maker.layer
         for maker in terms
-        if node.pointwise and _is_within(maker.layer, node.layer, layers)
+        if node.pointwise and _is_sublayer(maker.layer, node.layer, layers)
     ]
     candidates = [*inner[:1], node.layer]
     while inner_layer := candidates[-1]:
         candidates.append(_parent(inner_layer, layers))
-    return next((one for one in candidates if one in layers and not _is_covered(one, chosen)), None)
+    return next((one for one in candidates if one in layers and not is_within(one, chosen)), None)
 
 
 def _with(chosen: Sequence[str], layer: str, layers: Sequence[str]) -> list[str]:
     alike = Counter(map(_sublayer, [*chosen, layer]))[_sublayer(layer)] >= _REPEATS
     later = [one for one in layers[layers.index(layer) :] if _sublayer(one) == _sublayer(layer)]
     wanted = {*chosen, layer, *(later if alike else ())}
-    return [one for one in layers if one in wanted and not _is_covered(one, wanted - {one})]
+    return [one for one in layers if one in wanted and not is_within(one, wanted - {one})]
 
 
 def _sublayer(layer: str) -> str:
@@ -96,10 +89,6 @@ def _parent(layer: str, layers: Sequence[str]) -> str | None:
     return None
 
 
-def _is_within(layer: str | None, outer: str | None, layers: Sequence[str]) -> bool:
+def _is_sublayer(layer: str | None, outer: str | None, layers: Sequence[str]) -> bool:
     """The model itself is not among the `layers`."""
     return layer in layers and (outer not in layers or str(layer).startswith(f"{outer}/"))
-
-
-def _is_covered(layer: str | None, chosen: Sequence[str] | set[str]) -> bool:
-    return any(layer == one or str(layer).startswith(f"{one}/") for one in chosen)

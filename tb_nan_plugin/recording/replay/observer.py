@@ -1,0 +1,103 @@
+"""The replay engine. An interpreter runs a step op by op, and tells an `Observer` of each.
+
+The observer follows the non-finite values, picks the one to blame, and sums up a trial.
+"""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from tb_nan_plugin.format.notes import Birth, Replay, RowName
+from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.recording.replay import row_losses, taints
+from tb_nan_plugin.recording.replay.changes import Outcome
+from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.row_losses import Term
+from tb_nan_plugin.recording.replay.taints import Parent, Taint
+from tb_nan_plugin.recording.replay.values import Values, peak_of
+
+
+class Observer:
+    """Of one run of one batch. It holds no tensor."""
+
+    def __init__(self) -> None:
+        self.origins: list[Taint] = []  # of the values that are no masks, even if they did not last
+        self._peaks: dict[str, float] = {}  # by layer
+        self._harmless: set[RowName] = set()
+        self._losses: dict[str, list[tuple[float, Floats | None]]] = defaultdict(list)
+
+    def op(
+        self,
+        node: Node,
+        result: Values,
+        parents: Sequence[Parent],
+        *,
+        on_purpose: bool = False,
+        usual: bool = False,
+    ) -> Taint | None:
+        """Takes each result of an op that holds floats, and returns its taint.
+
+        `parents` are the operands that have one. See `taints.taint_of` for the flags.
+        """
+        if math.isnan(node.low):
+            node.low, node.high = result.extremes
+        if node.layer and not result.kinds:
+            self._peaks[node.layer] = max(self._peaks.get(node.layer, 0.0), peak_of(result))
+        taint = taints.taint_of(node, result, parents, on_purpose=on_purpose, usual=usual)
+        if taint and taint.harms and taint.event.node is node:
+            self.origins.append(taint)
+        return taint
+
+    def recorded(self, name: RowName, taint: Taint) -> Taint:
+        """Takes a non-finite tensor that the log has a row for. Returns its taint from here on."""
+        if not taint.harms:
+            self._harmless.add(name)
+        return taint.through(name)
+
+    def loss(self, name: str, loss: Term) -> None:
+        """Takes each value of a loss, in a replay that follows the rows' shares."""
+        self._losses[name].append((loss.values.extremes[1], loss.by_row()))
+
+    def row_losses(self) -> Floats | None:
+        """Each batch row's share of the highest loss, over all its replicas and micro-batches."""
+        highest = max(self._losses.values(), key=lambda own: max(x for x, _ in own), default=[])
+        shares = [own for _, own in highest if own is not None]
+        return row_losses.added(shares) if shares else None
+
+    def hidden_overflows(self) -> list[Taint]:
+        return [taint for taint in self.origins if taint.event.hider]
+
+    def replay(self, step: int, blamed: Taint, birth: Birth | None) -> Replay:
+        """The note for the log."""
+        # What an op has spoiled is no bad data, even if it then serves as an input or a target.
+        carriers = (name for name in blamed.carriers if not birth or name.phase != "input")
+        return Replay(
+            step,
+            birth=birth,
+            rows=tuple(sorted(blamed.rows)) if blamed.rows else None,
+            carriers=_in_order(carriers),
+            harmless=_in_order(self._harmless),
+        )
+
+    def outcome(self, failing: Sequence[Taint], finite: bool, loss: float, norm: float) -> Outcome:
+        """Of a trial. `failing` are the taints of the tensors that make it fail."""
+        events = (taint.event for taint in (*self.hidden_overflows(), *failing))
+        nodes = ((one.source or one).node for one in sorted(events, key=lambda one: one.order))
+        narrow = (node.forward or node for node in nodes if node and node.dtype == "float16")
+        return Outcome(finite, loss, norm, next(narrow, None), self._peaks)
+
+
+def to_blame(failing: Sequence[Taint]) -> Taint | None:
+    """Of the tensors in the first phase that fails: the earliest value, and a mask only last."""
+    if not failing:
+        return None
+    first = min(failing, key=lambda taint: (not taint.harms, taint.event.order))
+    # The last tensor that still has the batch's rows knows best which of them are at fault.
+    known = (taint.rows for taint in failing if taint.event is first.event and taint.rows)
+    carriers = taints.Carriers(*(taint.carriers for taint in failing))
+    return dataclasses.replace(first, rows=min(known, key=len, default=None), carriers=carriers)
+
+
+def _in_order(names: Iterable[RowName]) -> tuple[RowName, ...]:
+    return tuple(sorted(set(names), key=lambda name: (name.name, name.phase or "", name.replica)))
