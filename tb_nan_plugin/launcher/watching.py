@@ -17,7 +17,7 @@ from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Options, check_options
 
 if TYPE_CHECKING:
-    from tb_nan_plugin.recording.torch.monitor import Watch
+    from tb_nan_plugin.recording.torch.session import Session
 
 _UNRECORDED = "This training is not recorded"
 _UNCLOSED = "The last steps may not be recorded"
@@ -38,7 +38,7 @@ class _Watching:
         self._is_fitting = self._has_fitted = False
         self._is_forked = self._loads_data = False
         self._tripwire: Tripwire | None = None  # once PyTorch is imported
-        self._watch: Watch | None = None
+        self._session: Session | None = None
         self._children = Children(self._on_finished, self._on_data_worker, self._contained)
         launched.listeners.append(self._on_monitor)
         keras = self._patch_keras
@@ -67,7 +67,7 @@ class _Watching:
     def _on_fork(self) -> None:
         """The parent's Monitor is dead here. The child gets one of its own if it trains."""
         with self._contained(_UNRECORDED):
-            self._is_forked, self._watch = True, None
+            self._is_forked, self._session = True, None
             self._arm()
 
     def _on_data_worker(self) -> None:
@@ -76,7 +76,7 @@ class _Watching:
 
     def _on_finished(self, error: BaseException | None) -> None:
         """A Monitor that has recorded nothing stays open, so that other tasks cost nothing."""
-        if self._watch and self._watch.job.has_recorder and self._watch.job.recorder.begun:
+        if self._session and self._session.job.has_recorder and self._session.job.recorder.begun:
             try:
                 self._close_torch(error)
             finally:
@@ -101,18 +101,18 @@ class _Watching:
     def _open_torch(self) -> None:
         if sys.modules["torch"].utils.data.get_worker_info():  # of another library's DataLoader
             return
-        from tb_nan_plugin.recording.torch.monitor import Watch
+        from tb_nan_plugin.recording.torch.session import Session
 
         self._before_recording()
         checked = check_options(self._folder, self._orders.options, "launcher")
-        self._watch = Watch(checked, None, None, quiet=True)
+        self._session = Session(checked, None, quiet=True)
 
     def _close_torch(self, error: BaseException | None = None) -> None:
         if self._tripwire:
             self._tripwire.disarm()
-        watch, self._watch = self._watch, None
-        if watch:
-            watch.close(error)
+        session, self._session = self._session, None
+        if session:
+            session.close(error)
 
     # Keras
 
@@ -121,12 +121,12 @@ class _Watching:
 
         @functools.wraps(fit)
         def recorded_fit(*args: Any, **kwargs: Any) -> Any:
-            was_fitting, self._is_fitting, had_watch = self._is_fitting, True, False
+            was_fitting, self._is_fitting, had_session = self._is_fitting, True, False
             try:
                 with self._contained(_UNRECORDED):
                     # On the torch backend, the Monitor for PyTorch would hear the same steps.
-                    if self._watch and keras.backend.backend() == "torch":
-                        had_watch = True
+                    if self._session and keras.backend.backend() == "torch":
+                        had_session = True
                         self._close_torch()
                     if self._records:
                         args, kwargs = self._with_callback(keras, fit, args, kwargs)
@@ -134,7 +134,7 @@ class _Watching:
             finally:
                 self._is_fitting = was_fitting
                 with self._contained(_UNRECORDED):
-                    if had_watch and self._records:
+                    if had_session and self._records:
                         self._open_torch()
 
         keras.Model.fit = recorded_fit

@@ -44,10 +44,10 @@ class NumericsCallback(TrainerCallback, pl.Callback):
         dataloader_idx: int = 0,
     ) -> None:
         during: During = "prediction" if trainer.predicting else "validation"
-        if self._watch is None and trainer.state.fn != "fit":
+        if self._session is None and trainer.state.fn != "fit":
             self._open(pl_module, None)
-            if self._watch:
-                self._watch.job.start["during"] = during
+            if self._session:
+                self._session.starts_with(during=during)
         self._at(trainer, during, batch_idx)
 
     on_test_batch_start = on_predict_batch_start = on_validation_batch_start
@@ -64,11 +64,10 @@ class NumericsCallback(TrainerCallback, pl.Callback):
         self._close(exception)
 
     def _at(self, trainer: pl.Trainer, during: During, batch: int) -> None:
-        if self._watch is None:
+        if self._session is None:
             return
         with self._contained():
-            job = self._watch.job
             epoch = trainer.current_epoch if trainer.state.fn == "fit" else None
-            job.position, job.during = Position(epoch, batch, streamed=True), during
+            self._session.move_to(Position(epoch, batch, streamed=True), during)
             # Lightning counts a step for each optimizer.
-            job.start.setdefault("step", trainer.global_step // max(len(trainer.optimizers), 1))
+            self._session.starts_with(step=trainer.global_step // max(len(trainer.optimizers), 1))

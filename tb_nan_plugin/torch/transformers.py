@@ -22,40 +22,36 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
     def on_train_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        self._open(kwargs["model"], kwargs.get("optimizer"))
-        if (watch := self._watch) is None:
-            return
-        with self._contained():
-            watch.job.start["step"] = state.global_step
-            watch.machine.on_raise = self._close
-            frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-            training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
-            if training:
-                watch.calls.on_call = lambda: self._close_if_ended(training)
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        training = next((frame for frame in frames if frame.f_code.co_name == "train"), None)
+        on_call = (lambda: self._close_if_ended(training)) if training else None
+        self._open(kwargs["model"], kwargs.get("optimizer"), on_raise=self._close, on_call=on_call)
+        if self._session:
+            self._session.starts_with(step=state.global_step)
 
     def on_step_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        if self._watch is None:
+        if self._session is None:
             return
         with self._contained():
             epoch, share = divmod(state.epoch or 0, 1)
             batch = None
             with contextlib.suppress(TypeError):  # A stream of data has no length.
                 batch = round(share * len(kwargs["train_dataloader"]))
-            self._watch.job.position = Position(int(epoch), batch, streamed=True)
+            self._session.move_to(Position(int(epoch), batch, streamed=True))
 
     def on_substep_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        if self._watch and (last := self._watch.job.position).batch is not None:
-            self._watch.job.position = Position(last.epoch, last.batch + 1, streamed=True)
+        if self._session and (last := self._session.job.position).batch is not None:
+            self._session.move_to(Position(last.epoch, last.batch + 1, streamed=True))
 
     def on_step_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:
-        if self._watch:  # An evaluation may follow, whose batches are not the training's.
-            self._watch.job.position = Position(self._watch.job.position.epoch, streamed=True)
+        if self._session:  # An evaluation may follow, whose batches are not the training's.
+            self._session.move_to(Position(self._session.job.position.epoch, streamed=True))
         if self._should_stop:
             control.should_training_stop = True
 

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from tb_nan_plugin.recording.torch.detect.machine import Machine
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
 from tb_nan_plugin.recording.torch.hooks.patches import shielded
+from tb_nan_plugin.recording.torch.step.steps import Steps
 from tb_nan_plugin.torch import Monitor
 from tests.torch.test_harmless import traces
 from tests.torch.training import adam, assert_same, batches, net, run_in, state_of, train
@@ -48,7 +48,7 @@ def busy_loop():
         (devices, "is_capturing"),
         (CallHooks, "hear_only"),
         (CallHooks, "listen"),
-        (Machine, "resume"),
+        (Steps, "resume"),
     ],
 )
 def test_a_fault_at_any_moment_leaves_training_as_it_is(

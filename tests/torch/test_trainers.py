@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from tb_nan_plugin import NumericsError
 from tb_nan_plugin.recording.torch import callback
-from tb_nan_plugin.recording.torch.detect.machine import Machine
+from tb_nan_plugin.recording.torch.step.steps import Steps
 from tb_nan_plugin.torch import lightning as for_lightning
 from tb_nan_plugin.torch import transformers as for_transformers
 from tests.torch.failures import spoiled
@@ -88,7 +88,7 @@ def test_lightning_raises_and_leaves_nothing_behind(tmp_path):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(callback, "Watch"), (for_lightning, "Position"), (Machine, "end_evaluation")],
+    [(callback, "Session"), (for_lightning, "Position"), (Steps, "end_evaluation")],
 )
 def test_a_fault_of_ours_does_not_end_lightning_s_fit(tmp_path, monkeypatch, lenient, owner, name):
     monkeypatch.setattr(owner, name, lambda *_, **__: 1 / 0)

@@ -2,14 +2,15 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
-from tb_nan_plugin.recording.torch.monitor import Watch
+from tb_nan_plugin.recording.torch.monitor import parts_of
+from tb_nan_plugin.recording.torch.session import Session
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,13 +27,15 @@ class TrainerCallback:
     ) -> None:
         self._options = check_options(log_dir, options, "trainer")
         launched.announce(self._options)
-        self._watch: Watch | None = None
+        self._session: Session | None = None
         self._faults = Faults(self._options.folder)
 
-    def _open(self, model: nn.Module, optimizers: object) -> None:
+    def _open(self, model: nn.Module, optimizers: object, **hooks: Any) -> None:
         self._close()
         with self._contained():
-            self._watch = Watch(self._options, model, optimizers)
+            self._session = Session(
+                self._options, *parts_of(model, optimizers, self._options), **hooks
+            )
 
     @contextlib.contextmanager
     def _contained(self) -> Iterator[None]:
@@ -40,25 +43,25 @@ class TrainerCallback:
         try:
             yield
         except Exception as error:
-            if self._watch:
-                self._watch.machine.on_fault(error)
+            if self._session:
+                self._session.steps.on_fault(error)
             else:
                 self._faults.report(error, "Nothing is recorded")
 
     def _end_evaluation(self) -> None:
-        if self._watch:
+        if self._session:
             with self._contained():
-                self._watch.machine.end_evaluation()
+                self._session.steps.end_evaluation()
 
     def _close(self, error: BaseException | None = None) -> None:
-        watch, self._watch = self._watch, None
-        if watch:
-            watch.close(error)
+        session, self._session = self._session, None
+        if session:
+            session.close(error)
 
     @property
     def _should_stop(self) -> bool:
-        return self._watch is not None and self._watch.job.should_stop
+        return self._session is not None and self._session.job.should_stop
 
     def __getstate__(self) -> dict[str, object]:
         """A trainer may be pickled for its workers, or along with the model."""
-        return vars(self) | {"_watch": None}
+        return vars(self) | {"_session": None}

@@ -22,7 +22,7 @@ from tb_nan_plugin.recording.torch.measure.layers import named_arguments
 from tb_nan_plugin.recording.torch.measure.models import Models, named_models
 from tb_nan_plugin.recording.torch.measure.table import Layouts
 from tb_nan_plugin.recording.torch.measure.weights import Weights
-from tb_nan_plugin.recording.torch.monitor import Watch
+from tb_nan_plugin.recording.torch.session import Session
 
 
 def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
@@ -39,8 +39,8 @@ def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
             "call it in the forward of a module that holds the model."
         )
     with contextlib.ExitStack() as stack:
-        for watch in Watch.open_ones():
-            stack.enter_context(watch.machine.standing_aside())
+        for session in Session.open_ones():
+            stack.enter_context(session.steps.aside())
         stack.enter_context(torch.no_grad())
         taped = _taped(model, args, kwargs)
         if obstacle := inspection.obstacle(taped):

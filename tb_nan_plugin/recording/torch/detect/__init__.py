@@ -1,1 +1,1 @@
-"""Cuts the events of a loop into steps and evaluations. Start at `machine.py`."""
+"""Infers the steps and evaluations of a loop from hooks, and tells `step/`. Start at `loop.py`."""

@@ -1,6 +1,6 @@
 """The events of the forward pass: says whose each call is, and puts it on a tape."""
 
-import threading
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +10,9 @@ from torch import nn
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
-from tb_nan_plugin.recording.torch.detect.machine import Machine, State
+from tb_nan_plugin.recording.torch.detect.loop import Loop
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
-from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, Kwargs, written_by
+from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, written_by
 from tb_nan_plugin.recording.torch.hooks.lines import is_inside, nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.interpreter.tape import (
@@ -28,7 +28,8 @@ from tb_nan_plugin.recording.torch.measure.layers import named_arguments
 from tb_nan_plugin.recording.torch.measure.losses import NOTICED, STOCK_LOSSES
 from tb_nan_plugin.recording.torch.measure.models import Layer, has_parameters
 from tb_nan_plugin.recording.torch.step.evaluation import EvaluationBatch
-from tb_nan_plugin.recording.torch.step.passes import Loss, Passes
+from tb_nan_plugin.recording.torch.step.passes import Loss, Passes, State
+from tb_nan_plugin.recording.torch.step.steps import Steps
 
 # Their results are taken as given: they read Python's data, or the state that a step leaves.
 _UNTAPED = {torch.tensor, torch.as_tensor, torch.autograd.backward, torch.Tensor.backward}
@@ -52,56 +53,63 @@ class _Outermost:
 
 
 class Calls:
-    """Implements `CallEvents`."""
+    """Implements `CallEvents`. `on_call` is called before each outermost module is."""
 
-    def __init__(self, machine: Machine) -> None:
-        self.on_call: Callable[[], None] | None = None  # before each outermost call
-        self._machine, self._job, self._safely = machine, machine.job, machine.safely
+    def __init__(self, steps: Steps, loop: Loop, on_call: Callable[[], None] | None) -> None:
+        self._steps, self._job, self._safely = steps, steps.job, steps.safely
+        self._loop, self._on_call = loop, on_call
         self.inside: _Outermost | None = None
 
     def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
-        machine, inside = self._machine, self.inside
+        steps, inside = self._steps, self.inside
         layer = self._job.models.layer_of(module)
-        if machine.state is State.BACKWARD and private.in_backward():
+        if steps.state is State.BACKWARD and private.in_backward():
             output = call(module, *args, **kwargs)  # A checkpoint runs it again.
-            if layer and machine.passes:
-                self._safely(machine.passes.rows.layers.recomputed, layer, output)
+            if layer and steps.passes:
+                self._safely(steps.passes.rows.layers.recomputed, layer, output)
             return output
-        if machine.state in (State.ASIDE, State.ENDED) or private.is_transformed():
+        if not steps.is_active or private.is_transformed():
             return call(module, *args, **kwargs)
-        finder = machine.finder
+        finder = self._loop.finder
         if finder and not layer and not inside and finder.is_new(module):
             self._safely(finder.called, module)
             layer = self._job.models.layer_of(module)
         if not self._job.has_recorder:
             return call(module, *args, **kwargs)
-        if machine.thread != threading.get_ident():
+        if not steps.is_own_thread:
             may_take_over = (
                 layer and not inside and (torch.is_grad_enabled() or not self._job.pattern.modes)
             )
             if not may_take_over or private.in_backward():
                 return call(module, *args, **kwargs)
-            machine.thread = threading.get_ident()
+            steps.follow_this_thread()
         if inside and not (inside.is_unmonitored and layer):
             return self._within(inside, layer, call, module, args, kwargs)
         if inside and isinstance(inside.entry.function, nn.Module):
             # An unmonitored module calls a watched model that is not among its children.
             self._job.pattern.learn_wrapping(inside.entry.function, True)
             self.inside = None
-            machine.hooks.hear_only(None)
-        listening = machine.hooks.listen(False)
-        if self.on_call:
-            self.on_call()
+            steps.listening.hear_every_module()
+        was_listening = steps.listening.pause()
+        if self._on_call:
+            self._on_call()
         begun = (
-            self._safely(self._begin, layer, module, args, kwargs) if machine.is_following else None
+            self._safely(self._begin, layer, module, args, kwargs) if steps.is_following else None
         )
+        run = functools.partial(call, module, *args, **kwargs)
         if begun is None:
-            return self._unheard(listening, call, module, args, kwargs)
-        return self._outermost(begun, lambda: self._run(begun, call, module, args, kwargs))
+            self._safely(self._meet_ranks, module)
+            return steps.listening.in_untaped(module, run, was_listening=was_listening)
+        if begun.layer and begun.rows:
+            run = functools.partial(begun.rows.call_layer, begun.layer, call, module, args, kwargs)
+        else:
+            kind = {"trains": begun.rows is not None, "watched": not begun.is_unmonitored}
+            run = functools.partial(steps.listening.in_taped, module, run, **kind)
+        return self._outermost(begun, run)
 
     def function(self, call: Function, function: Function, args: Args, kwargs: Kwargs) -> Any:
-        machine, inside = self._machine, self.inside
-        if machine.state in (State.ASIDE, State.ENDED):
+        steps, inside = self._steps, self.inside
+        if not steps.is_active:
             return call(*args, **kwargs)
         if inside:
             rows = inside.rows
@@ -131,28 +139,28 @@ class Calls:
 
     def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any:
         """Outside the models it is one entry of the tape, since it has a backward of its own."""
-        machine = self._machine
+        steps = self._steps
         plain = torch.is_grad_enabled() and not kind.__module__.startswith("torch._")
         if self.inside or not plain or private.in_backward() or private.is_transformed():
             return apply(kind, *args, **kwargs)
-        if not machine.is_following or not self._job.has_recorder:
+        if not steps.is_following or not self._job.has_recorder:
             return apply(kind, *args, **kwargs)
-        machine.hooks.listen(False)
+        steps.listening.pause()
         begun = self._safely(self._begin_custom, kind, args, kwargs)
         if begun is None:
             return apply(kind, *args, **kwargs)
         return self._outermost(begun, lambda: apply(kind, *args, **kwargs))
 
     def compiled_code(self) -> None:
-        machine = self._machine
-        if not self.inside and torch.is_grad_enabled() and machine.is_following:
+        steps = self._steps
+        if not self.inside and torch.is_grad_enabled() and steps.is_following:
             self._job.pattern.compiles_functions = True
-            if machine.state in (State.IDLE, State.GRADIENTS) and self._job.has_recorder:
+            if steps.state in (State.IDLE, State.GRADIENTS) and self._job.has_recorder:
                 self._safely(self._prepare_for_compiled)
 
     def evaluation_loss(self, loss: torch.Tensor) -> None:
         """A trainer says that the evaluation which is running has computed this."""
-        evaluation = self._machine.side_calls.latest
+        evaluation = self._steps.side_calls.latest
         origin = evaluation.tape.origin(loss) if evaluation else None
         if evaluation and origin and not evaluation.tape.lost:
             entry = next(e for e in reversed(evaluation.tape.entries) if origin.number in e.outputs)
@@ -161,10 +169,10 @@ class Calls:
 
     def _prepare_for_compiled(self) -> None:
         """It may call the model, or only an optimizer that follows another."""
-        machine = self._machine
-        if machine.state is State.IDLE and not machine.handover.expects_more:
-            machine.retire_applied()
-            machine.open_passes()
+        steps = self._steps
+        if steps.state is State.IDLE and not steps.handover.expects_more:
+            steps.retire_applied()
+            steps.open_passes()
             self._job.keep_forward_state()
 
     # Modules
@@ -178,46 +186,20 @@ class Calls:
         args: Args,
         kwargs: Kwargs,
     ) -> Any:
-        hooks, rows = self._machine.hooks, inside.rows
+        listening, rows = self._steps.listening, inside.rows
         if layer is None or rows is None:
-            return self._unheard(hooks.listen(False), call, module, args, kwargs)
+            if isinstance(module, nn.parallel.DistributedDataParallel):
+                self._steps.quietly(self._meet_ranks, module)
+            return listening.in_part(module, lambda: call(module, *args, **kwargs))
         if inside.entry.call and inside.layer is None:  # A reentrant checkpoint wraps it.
             inside.entry.call.watched = True
             if inside.passes:
                 inside.passes.called[layer] = layer.module.training
-        listening = hooks.listen(False)
-        try:
-            return rows.call_layer(layer, call, module, args, kwargs)
-        finally:
-            hooks.listen(listening)
+        return listening.paused(rows.call_layer, layer, call, module, args, kwargs)
 
-    def _unheard(
-        self, listening: bool, call: Function, module: nn.Module, args: Args, kwargs: Kwargs
-    ) -> Any:
-        """A module with no parameters, such as a loss, is only the functions that it calls."""
-        hooks, machine = self._machine.hooks, self._machine
-        if isinstance(module, nn.parallel.DistributedDataParallel):
-            self._safely(self._meet_ranks, module)
-        if self.inside:
-            silent = private.is_compiled(module) or (
-                isinstance(module, FUSING) and not module.training
-            )
-        else:
-            silent = not self._job.pattern.wraps.get(id(module)) and has_parameters(module)
-        hooks.listen(listening and not silent)
-        heard = hooks.hear_only(self._job.models.layers) if silent and not self.inside else None
-        before = machine.state
-        try:
-            return call(module, *args, **kwargs)
-        finally:
-            if silent and not self.inside:
-                hooks.hear_only(heard)
-            if silent and machine.state is before:
-                hooks.listen(listening)
-
-    def _meet_ranks(self, model: nn.parallel.DistributedDataParallel) -> None:
+    def _meet_ranks(self, model: nn.Module) -> None:
         job = self._job
-        if any(
+        if isinstance(model, nn.parallel.DistributedDataParallel) and any(
             id(module) in job.models.layers for module in (model.module, *model.module.children())
         ):
             job.cluster.in_step, job.cluster.uneven = True, private.is_joining(model)
@@ -230,14 +212,12 @@ class Calls:
     def _begin(
         self, layer: Layer | None, module: nn.Module, args: Args, kwargs: Kwargs
     ) -> _Outermost | None:
-        machine, job = self._machine, self._job
+        steps, job = self._steps, self._job
         if layer is None:
             return self._begin_unmonitored(module, args, kwargs)
         training, modes = layer.module.training, job.pattern.modes.get(layer.key)
         in_step = (
-            machine.state is State.FORWARD
-            and machine.passes
-            and not machine.is_unsure(machine.passes)
+            steps.state is State.FORWARD and steps.passes and not steps.passes.may_be_evaluation
         )
         trains = torch.is_grad_enabled() and (
             training or in_step or modes is None or False in modes
@@ -247,37 +227,37 @@ class Calls:
             return None  # It is a metric or a loss, and its functions are heard as the loop's.
         line = nearest_line()
         site = (layer.key, line) if unsure or not trains else None
-        machine.side_calls.before_call(site)
-        if trains or machine.state is State.FAULTED:
-            machine.close_abandoned()
+        steps.side_calls.before_call(site)
+        if trains or steps.state is State.FAULTED:
+            self._loop.close_abandoned()
         if (
             unsure
-            and machine.passes
-            and machine.passes.tape.call_count > _MOST_UNSURE_CALLS
-            and machine.is_unsure(machine.passes)
+            and steps.passes
+            and steps.passes.tape.call_count > _MOST_UNSURE_CALLS
+            and steps.passes.may_be_evaluation
         ):
-            machine.discard_passes()
+            steps.were_evaluations()
             job.pattern.modes[layer.key], trains = {True}, False
-        passes = machine.begin_forward() if trains else None
-        shares = site is not None and (trains or machine.side_calls.shares_tape(site))
+        passes = steps.begin_forward() if trains else None
+        shares = site is not None and (trains or steps.side_calls.shares_tape(site))
         if passes is None:
-            machine.handover.look_at_weights()
-        tape = machine.tape if passes or shares else Tape(job.accelerators)
+            steps.handover.look_at_weights()
+        tape = steps.tape if passes or shares else Tape(job.accelerators)
         evaluation = self._new_evaluation(layer, tape) if site else None
         begun = self._taped(tape, layer, layer.module, args, kwargs, line, passes, evaluation)
         if evaluation and begun.entry.call:
             evaluation.bit, evaluation.calls = begun.entry.call.bit, begun.entry.calls
-            machine.side_calls.add(site if shares else None, evaluation.bit, evaluation)
+            steps.side_calls.add(site if shares else None, evaluation.bit, evaluation)
         return begun
 
     def _new_evaluation(self, layer: Layer, tape: Tape) -> EvaluationBatch:
-        machine, job, writes = self._machine, self._job, layer.module.training
+        steps, job, writes = self._steps, self._job, layer.module.training
         if writes:
-            machine.retire_applied()
+            steps.retire_applied()
             job.keep_forward_state()
         during: During = job.during or "validation"
         during = "prediction" if is_inside("generate", "predict") and not job.during else during
-        evaluation = EvaluationBatch(job, machine.rows(Depth.RESULTS), tape, during, writes)
+        evaluation = EvaluationBatch(job, steps.rows(Depth.RESULTS), tape, during, writes)
         evaluation.trainable = layer.key if torch.is_grad_enabled() else None
         return evaluation
 
@@ -285,28 +265,28 @@ class Calls:
         self, module: nn.Module, args: Args, kwargs: Kwargs
     ) -> _Outermost | None:
         """It may be a teacher, or a critic. Then a replay has to run it."""
-        machine, job = self._machine, self._job
+        steps, job = self._steps, self._job
         if id(module) not in job.pattern.wraps:
             inner = map(id, module.modules())
             job.pattern.learn_wrapping(module, not job.models.layers.keys().isdisjoint(inner))
         if job.pattern.wraps[id(module)] or not has_parameters(module):
             return None
-        line, tape = nearest_line(), machine.tape
+        line, tape = nearest_line(), steps.tape
         site = (id(module), line)
         trains = any(tape.trains(tensor) for _, tensor in nests.tensors((args, kwargs)))
-        if not trains and not machine.side_calls.shares_tape(site):
+        if not trains and not steps.side_calls.shares_tape(site):
             return None
         begun = self._taped(
-            tape, None, module, args, kwargs, line, machine.passes if trains else None, None
+            tape, None, module, args, kwargs, line, steps.passes if trains else None, None
         )
         begun.is_unmonitored = True
         if not trains and begun.entry.call:
-            machine.side_calls.add(site, begun.entry.call.bit, None)
+            steps.side_calls.add(site, begun.entry.call.bit, None)
         return begun
 
     def _begin_custom(self, kind: Any, args: Args, kwargs: Kwargs) -> _Outermost:
-        self._machine.side_calls.before_call(None)
-        passes = self._machine.begin_forward()
+        self._steps.side_calls.before_call(None)
+        passes = self._steps.begin_forward()
         return self._taped(
             passes.tape, None, kind.apply, args, kwargs, nearest_line(), passes, None
         )
@@ -344,40 +324,21 @@ class Calls:
             tape, tape.begin(function, args, kwargs, line, call), layer, passes, evaluation
         )
 
-    def _run(
-        self, begun: _Outermost, call: Function, module: nn.Module, args: Args, kwargs: Kwargs
-    ) -> Any:
-        hooks, rows = self._machine.hooks, begun.rows
-        if begun.layer and rows:
-            return rows.call_layer(begun.layer, call, module, args, kwargs)
-        # An unmonitored module on a model's output may be a loss with weights, and has logits.
-        hears = (
-            rows is not None and not private.is_compiled(module) and not isinstance(module, FUSING)
-        )
-        heard = hooks.hear_only(
-            None if hears else self._job.models.layers if begun.is_unmonitored else ()
-        )
-        hooks.listen(hears)
-        try:
-            return call(module, *args, **kwargs)
-        finally:
-            hooks.hear_only(heard)
-
     def _outermost(self, begun: _Outermost, run: Callable[[], Any]) -> Any:
-        self.inside, hooks = begun, self._machine.hooks
+        self.inside, listening = begun, self._steps.listening
         try:
             result = run()
         except BaseException as error:
             if self.inside is begun:
                 self.inside = None
-                hooks.listen(False)
+                listening.pause()
                 self._safely(self._raised, begun, error)
             raise
         if self.inside is begun:  # Otherwise it was a wrapper, and the model inside it is taped.
             self.inside = None
-            hooks.listen(False)
+            listening.pause()
             self._safely(self._end, begun, (), result)
-        hooks.listen(self._machine.state not in (State.ASIDE, State.ENDED))
+        listening.after_call()
         return result
 
     def _on_compiled(self, layer: Layer) -> None:
@@ -390,13 +351,13 @@ class Calls:
     # Functions outside the models
 
     def _begin_function(self, function: Function, args: Args, kwargs: Kwargs) -> _Outermost | None:
-        machine = self._machine
-        if (waiting := machine.with_gradients) and machine.state in (State.GRADIENTS, State.IDLE):
+        steps = self._steps
+        if (waiting := steps.with_gradients) and steps.state in (State.GRADIENTS, State.IDLE):
             waiting.before_function(function, args, kwargs)
         tensors = [
             tensor for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args)
         ]
-        evaluation, tape, passes = machine.side_calls.latest, machine.tape, machine.passes
+        evaluation, tape, passes = steps.side_calls.latest, steps.tape, steps.passes
         is_announced = self._job.batch and self._job.during  # Then all that runs is part of it.
         if evaluation and not (
             is_announced or evaluation.tape.calls_behind(tensors) & evaluation.bit
@@ -405,19 +366,18 @@ class Calls:
         if evaluation and evaluation.tape is not tape:
             tape, passes = evaluation.tape, None
         elif (
-            machine.state not in (State.FORWARD, State.FAULTED)
-            and not tape.calls_behind(tensors) > 1
+            steps.state not in (State.FORWARD, State.FAULTED) and not tape.calls_behind(tensors) > 1
         ):
             # Before the first model runs, it may be a penalty on the weights.
             if not torch.is_grad_enabled() or not self._involves_weights(tape, tensors):
                 return None
-            if machine.state is State.GRADIENTS and not self._job.pattern.modes:
-                machine.close_abandoned()  # With no module, this begins the next step.
-                tape, passes = machine.tape, machine.passes
+            if steps.state is State.GRADIENTS and not self._job.pattern.modes:
+                self._loop.close_abandoned()  # With no module, this begins the next step.
+                tape, passes = steps.tape, steps.passes
         if tape.lost:
             return None
         entry = tape.begin(function, args, kwargs, nearest_line())
-        if evaluation and entry.trains and passes and not machine.is_unsure(passes):
+        if evaluation and entry.trains and passes and not passes.may_be_evaluation:
             evaluation = None  # It is a teacher's output that meets the student's.
         elif evaluation:
             evaluation.calls |= entry.calls
@@ -468,7 +428,7 @@ class Calls:
                 scalar.detach(), Ref(origin.number), origin.calls, familiar
             )
             if not begun.evaluation:
-                self._machine.watch_loss(begun.passes, scalar)
+                self._steps.watch_loss(begun.passes, scalar)
 
     def _add_loss(
         self, evaluation: EvaluationBatch, entry: Taped, place: int, loss: torch.Tensor
@@ -478,7 +438,7 @@ class Calls:
         self._watch_result(evaluation)
 
     def _watch_result(self, evaluation: EvaluationBatch) -> None:
-        handover, meter = self._machine.handover, evaluation.rows.meter
+        handover, meter = self._steps.handover, evaluation.rows.meter
         moment, entries = handover.moment(evaluation.during), evaluation.rows.table.entries
         if parts := meter.latest_parts():  # The last of them is the highest value, or the loss.
             handover.watchdog.watch(parts[-1], entries[-1].probe, moment, None)
@@ -491,12 +451,8 @@ class Calls:
             return
         if begun.evaluation:
             begun.evaluation.raised = True
-        if (
-            begun.passes
-            and self._machine.state is State.FORWARD
-            and (begun.entry.call or begun.entry.trains)
-        ):
-            self._machine.state = State.FAULTED
+        if begun.passes and (begun.entry.call or begun.entry.trains):
+            self._steps.forward_raised()
 
 
 def _targets(tape: Tape, function: Function, args: Args) -> list[int]:

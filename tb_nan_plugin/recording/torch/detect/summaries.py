@@ -7,12 +7,12 @@ import torch
 
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
 from tb_nan_plugin.recording.torch.detect.calls import Calls
-from tb_nan_plugin.recording.torch.detect.machine import Machine, State
 from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.interpreter.tape import Tape
 from tb_nan_plugin.recording.torch.measure.summaries import add_rows
-from tb_nan_plugin.recording.torch.step.passes import Passes
+from tb_nan_plugin.recording.torch.step.passes import Passes, State
+from tb_nan_plugin.recording.torch.step.steps import Steps
 
 _MOST_WAITING = 64  # calls between two steps
 
@@ -23,28 +23,25 @@ class Summaries:
     Between two steps a call belongs to the one before, unless its name came before the first.
     """
 
-    def __init__(self, machine: Machine, calls: Calls) -> None:
-        self._machine, self._calls = machine, calls
+    def __init__(self, steps: Steps, calls: Calls) -> None:
+        self._steps, self._calls = steps, calls
         self._early: set[str] = set()  # the labels of the calls that come before their step
         self._waiting: deque[SummaryCall] = deque(maxlen=_MOST_WAITING)
-        machine.on_passes = self._begin
 
     def hears_summaries(self) -> bool:
-        machine = self._machine
-        is_backward = machine.state is State.BACKWARD
+        steps = self._steps
+        is_backward = steps.state is State.BACKWARD
         return bool(
-            machine.safely(lambda: (is_backward and private.in_backward()) or machine.is_following)
+            steps.safely(lambda: (is_backward and private.in_backward()) or steps.is_following)
         )
 
     def summary(self, call: SummaryCall) -> None:
         if not private.is_transformed():
-            listening = self._machine.hooks.listen(False)
-            self._machine.safely(self._summary, call)
-            self._machine.hooks.listen(listening)
+            self._steps.quietly(self._summary, call)
 
     def _summary(self, call: SummaryCall) -> None:
-        machine, values = self._machine, _values(call)
-        passes, evaluation, applied = machine.passes, machine.side_calls.latest, machine.applied
+        steps, values = self._steps, _values(call)
+        passes, evaluation, applied = steps.passes, steps.side_calls.latest, steps.applied
         if private.in_backward():
             if passes and not private.is_recomputing(sys._getframe()):
                 add_rows(passes.rows.table, call)
@@ -55,21 +52,21 @@ class Summaries:
             _put_on(evaluation.tape, call)
         elif passes:
             self._join(passes, call)
-        elif not machine.handover.has_stepped:
+        elif not steps.handover.has_stepped:
             self._early.add(call.label)
             self._waiting.append(call)
         elif call.label in self._early and not (applied and any(map(applied.tape.origin, values))):
             self._waiting.append(call)
         else:
-            machine.handover.add_afterwards(lambda table: add_rows(table, call))
+            steps.handover.add_afterwards(lambda table: add_rows(table, call))
 
-    def _begin(self, passes: Passes) -> None:
+    def begin_step(self, passes: Passes) -> None:
         while self._waiting:
             self._join(passes, self._waiting.popleft())
 
     def _join(self, passes: Passes, call: SummaryCall) -> None:
         add_rows(passes.rows.table, call, passes.rows.layers)
-        if self._machine.state is not State.GRADIENTS:
+        if self._steps.state is not State.GRADIENTS:
             _put_on(passes.tape, call)
 
 

@@ -91,6 +91,23 @@ class CallHooks:
             private.set_mode(self._mode, on)
         return before
 
+    def run(
+        self,
+        functions: bool,
+        modules: Container[int] | None,
+        call: Function,
+        /,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        """Makes the call under those settings of `listen` and `hear_only`, and puts them back."""
+        listening, heard = self.listen(functions), self.hear_only(modules)
+        try:
+            return call(*args, **kwargs)
+        finally:
+            self.listen(listening)
+            self.hear_only(heard)
+
     def hear_only(self, modules: Container[int] | None) -> Container[int] | None:
         """The calls of modules with other ids cost next to nothing. Returns how it was."""
         route = self._modules.route
@@ -124,6 +141,11 @@ class CallHooks:
             self.listen(False)
             self._events.compiled_code()
         return choose_callback(callback)
+
+
+def can_be_heard(module: nn.Module) -> bool:
+    """Whether it computes the same while its functions are heard."""
+    return not private.is_compiled(module) and (module.training or not isinstance(module, FUSING))
 
 
 def name_of(function: Function) -> str:

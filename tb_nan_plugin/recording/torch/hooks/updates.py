@@ -57,7 +57,7 @@ class _GradScaler(NamedTuple):
         private.keep_scale(self.scaler, again=again)
 
 
-class BackwardEvents(Protocol):
+class UpdateEvents(Protocol):
     def before_backward(self, call: private.EngineCall, accumulates: bool) -> bool:
         """Whether it is a step's own. If so, `after_backward` follows."""
 
@@ -76,18 +76,16 @@ class BackwardEvents(Protocol):
 
     def update_in_backward(self, optimizer: Optimizer) -> None: ...
 
-
-class UpdateEvents(Protocol):
     def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None: ...
 
     def resume(self) -> None:
-        """The loop has the word again, after a call during which no function was heard."""
+        """The loop goes on, after a call during which no function was heard."""
 
     def watches(self, optimizer: Optimizer) -> bool: ...
 
     def before_update(self, optimizer: Optimizer, skipped: Skipped) -> None: ...
 
-    def after_update(self) -> None: ...
+    def after_update(self, optimizer: Optimizer) -> None: ...
 
     def aside(self, function: Callable[[], Any]) -> Any:
         """Runs code that is no part of the step."""
@@ -125,11 +123,9 @@ class _NormListener(TorchFunctionMode):
 
 
 class UpdateHooks:
-    def __init__(
-        self, backward: BackwardEvents, events: UpdateEvents, calls: CallHooks, on_fault: OnFault
-    ) -> None:
+    def __init__(self, events: UpdateEvents, calls: CallHooks, on_fault: OnFault) -> None:
         self._on_fault = on_fault
-        self._backward, self._events, self._calls = backward, events, calls
+        self._events, self._calls = events, calls
         self._now = _InThread()
         handlers: list[tuple[Any, str, Function]] = [
             (torch.Tensor, "backward", self._tensor_backward),
@@ -163,14 +159,14 @@ class UpdateHooks:
 
     def _engine(self, run: Function, *args: Any, **kwargs: Any) -> Any:
         fields, accumulates = private.EngineCall._fields, bool(kwargs.get("accumulate_grad"))
-        if len(args) < len(fields) or not self._backward.before_backward(
+        if len(args) < len(fields) or not self._events.before_backward(
             private.EngineCall(*args[: len(fields)]), accumulates
         ):
             return run(*args, **kwargs)
         try:
             return run(*args, **kwargs)
         finally:
-            self._backward.after_backward()
+            self._events.after_backward()
 
     def _total_norm(self, total_norm: Function, gradients: Any, *rest: Any, **kwargs: Any) -> Any:
         was_listening = self._calls.listen(False)
@@ -195,10 +191,10 @@ class UpdateHooks:
         try:
             self._calls.listen(False)
             norms, self._now.norms = self._now.norms or {}, None
-            self._backward.clipping(parameters, float(max_norm), total_norm, norms)
+            self._events.clipping(parameters, float(max_norm), total_norm, norms)
         finally:  # If they came from a generator, only this list has them now.
             clip(parameters, max_norm, total_norm, foreach)
-        self._backward.clipped()
+        self._events.clipped()
 
     def _scale(self, scale: Function, scaler: GradScaler, outputs: Any) -> Any:
         scaled = scale(scaler, outputs)
@@ -218,7 +214,7 @@ class UpdateHooks:
             # Unless the optimizer is fused, a skip never reaches it.
             if self._now.scaling is not None and self._events.watches(optimizer):
                 self._events.before_update(optimizer, True)
-                self._events.after_update()
+                self._events.after_update(optimizer)
             return result
         except NumericsError:
             private.forget_step(scaler, optimizer)
@@ -234,7 +230,7 @@ class UpdateHooks:
             return None  # A subclass or a wrapper hands the step on.
         self._calls.listen(False)
         if private.in_backward():
-            self._backward.update_in_backward(optimizer)
+            self._events.update_in_backward(optimizer)
             return None
         stepping = self._now.stepping = _Stepping(_step_frame(), events.watches(optimizer))
         if not stepping.watched:
@@ -269,7 +265,7 @@ class UpdateHooks:
         if stepping and stepping.frame is _step_frame():
             self._now.stepping = None
             if stepping.announced:
-                self._events.after_update()
+                self._events.after_update(optimizer)
             else:
                 self._events.resume()
 

@@ -56,7 +56,7 @@ class Spacing:
     def labels(self, view: torch.Tensor) -> Labels:
         key = (view.shape, view.stride(), int(view.storage_offset()))
         if key not in self._views:
-            self._views[key] = self._labels(*key)
+            self._views[key] = self._labels(*key) if view.numel() else None
         return self._views[key]
 
     def _labels(self, shape: Sequence[int], strides: Sequence[int], offset: int) -> Labels:

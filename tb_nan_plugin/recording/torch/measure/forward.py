@@ -10,7 +10,7 @@ from torch import nn
 from tb_nan_plugin.format.schema import Trait
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.hooks.calls import FUSING, Args, CallHooks, Kwargs
+from tb_nan_plugin.recording.torch.hooks.calls import Args, CallHooks, Kwargs, can_be_heard
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.measure.layers import GradOutputs, LayerRows
@@ -84,24 +84,17 @@ class ForwardRows:
             self.on_compiled(layer)
         inputs = self._safely(rows.inputs, layer, args, kwargs) if names else None
         # A layer whose functions are heard has to hear of its children, to be silent in them.
-        heard = hooks.hear_only(None if names or hears else sites.telling)
+        modules = None if names or hears else sites.telling
         rows.stack.append(layer)
         try:
             if rows.full and layer.is_attention and not compiled:
                 with hooks.inside_attention():
-                    output = call(module, *args, **kwargs)
+                    output = hooks.run(False, modules, call, module, *args, **kwargs)
             else:
-                if (
-                    hears
-                    and not compiled
-                    and not (isinstance(module, FUSING) and not module.training)
-                ):
-                    hooks.listen(True)
-                output = call(module, *args, **kwargs)
+                hears = hears and can_be_heard(module)
+                output = hooks.run(hears, modules, call, module, *args, **kwargs)
         finally:
             rows.stack.pop()
-            hooks.listen(False)
-            hooks.hear_only(heard)
         if names:
             self._safely(rows.outputs, layer, output, inputs or ())
         return output

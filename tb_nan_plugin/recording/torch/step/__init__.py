@@ -1,1 +1,1 @@
-"""What the machine gathers of a step, and how it hands that to the recorder."""
+"""Gathers a step from explicit calls, and hands it to the recorder. Start at `steps.py`."""

@@ -166,6 +166,11 @@ class SideCalls:
         if latest and not is_shared:
             self._judge(latest)
 
+    def has_trained(self, evaluation: EvaluationBatch) -> None:
+        """A backward pass starts from it, so it is no evaluation."""
+        if evaluation is self.latest:
+            self.latest = None
+
     def at_backward(self, calls: int) -> None:
         """`calls` are the bits of those that the loss comes from."""
         for one in self._shared:

@@ -69,7 +69,7 @@ def prefix_of(number: int) -> str:
 
 
 class Job:
-    """A trainer's callback keeps `position`, `during`, `batch` and `start` current."""
+    """`position`, `during`, `batch` and `start` are what a trainer has told the `Session`."""
 
     recorder: Recorder
     cluster: Cluster

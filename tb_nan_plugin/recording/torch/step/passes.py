@@ -30,6 +30,22 @@ from tb_nan_plugin.recording.torch.step.job import Job
 _HELD_SHARE = 0.02  # of the weights' bytes
 
 
+class State(enum.Enum):
+    """A step goes IDLE, FORWARD, BACKWARD, GRADIENTS, UPDATE, and back to IDLE.
+
+    With accumulation, GRADIENTS leads to FORWARD again. An evaluation changes no state.
+    """
+
+    IDLE = enum.auto()
+    FORWARD = enum.auto()  # A model has been called, and the loss is being computed.
+    FAULTED = enum.auto()  # That computation has raised an exception.
+    BACKWARD = enum.auto()
+    GRADIENTS = enum.auto()  # They are there, and the loop may clip them.
+    UPDATE = enum.auto()
+    ASIDE = enum.auto()  # What runs is no part of a step: a replay, or a line search.
+    ENDED = enum.auto()  # by the close, or by a fault of ours
+
+
 class Fate(enum.Enum):
     """What has become of the gradients."""
 
@@ -85,6 +101,31 @@ class Passes:
     def deadline(self) -> float:
         """For all its replays and trials together, from when it is first asked for."""
         return self._job.cluster.deadline()
+
+    @property
+    def may_be_evaluation(self) -> bool:
+        """Whether its calls may all have been an evaluation in eval mode, with no `no_grad`."""
+        modes = self._job.pattern.modes
+        unknown = (
+            not training and False not in modes.get(layer.key, ())
+            for layer, training in self.called.items()
+        )
+        return not self.micro_batches and bool(self.called) and all(unknown)
+
+    def note_pattern(self) -> None:
+        """Notes when this step needed functions to be heard, so that the next hears no more."""
+        job, pattern = self._job, self._job.pattern
+        pattern.clips_by_norm = self.clipped_first and self.gradients.threshold is not None
+        first = self.micro_batches[0].entries.start if self.micro_batches else 0
+        made = [entry for entry in self.tape.entries[first:] if entry.outputs]
+        early = any(entry.call is None and not entry.calls for entry in made[:1])
+        unseen = any(batch.calls & UNSEEN for batch in self.micro_batches)
+        pattern.computes_early = bool(pattern.computes_early or early or unseen)
+        if self.micro_batches and not pattern.modes and job.models.roots:
+            job.remarks.add(
+                "No call of the model was seen, so its layers have no rows. If it is called inside "
+                "a compiled function, compile the model instead."
+            )
 
     def scale_of(self, optimizer: object = None) -> int | None:
         """The slot of the loss scale, if that optimizer's gradients still hold it."""

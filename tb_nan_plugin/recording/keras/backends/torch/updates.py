@@ -1,4 +1,4 @@
-"""Tells the machine of a Keras optimizer's update, and holds that back if it says so."""
+"""Announces a Keras optimizer's update to the PyTorch side, and holds it back if told to."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,9 @@ from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import Optimizer, Variable, storage
 from tb_nan_plugin.recording.keras_objects.schedules import RatesAhead, has_users_schedule
 from tb_nan_plugin.recording.patches import hooked
-from tb_nan_plugin.recording.torch.detect.machine import Machine, State
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.measure.gradients import Threshold
-from tb_nan_plugin.recording.torch.step.passes import Fate
+from tb_nan_plugin.recording.torch.step.steps import Steps
 
 Gradients = Sequence[torch.Tensor | None]
 
@@ -37,11 +36,11 @@ class Updates:
     Implements `Scaler` too.
     """
 
-    def __init__(self, machine: Machine, optimizer: Optimizer) -> None:
+    def __init__(self, steps: Steps, optimizer: Optimizer) -> None:
         self.stand_in = stand_in_for(optimizer)
         self.is_held = False  # whether an update was held back or undone, in the latest step
         self.is_applying = False
-        self._machine, self._optimizer = machine, optimizer
+        self._steps, self._optimizer = steps, optimizer
         self._inner = keras_private.inner(optimizer)
         self._is_dynamic = self._inner is not optimizer
         self._variables: list[Variable] = []  # of the update that is under way
@@ -52,7 +51,7 @@ class Updates:
     def introduce(self) -> None:
         """Ahead of its first update, which an evaluation or a failure may come before."""
         self.stand_in.describe(keras_private.built_variables(self._optimizer))
-        self._machine.job.optimizers.number_of(self.stand_in)
+        self._steps.watches(self.stand_in)
 
     @contextlib.contextmanager
     def heard(self) -> Iterator[None]:
@@ -75,43 +74,42 @@ class Updates:
 
     def _scale_loss(self, scale_loss: Function, loss: Any) -> Any:
         scaled, self._is_unscaled = scale_loss(loss), False
-        self._machine.safely(self._machine.scaled, loss, scaled, self)
+        self._steps.safely(self._steps.scaled, loss, scaled, self)
         return scaled
 
     def _apply(self, apply: Function, grads: Gradients, trainable_variables: Any = None) -> None:
-        machine, variables = self._machine, trainable_variables
-        if machine.state in (State.ASIDE, State.ENDED):
+        steps, variables = self._steps, trainable_variables
+        if not steps.is_active:
             return apply(grads, variables)
-        machine.hooks.listen(False)
+        steps.listening.pause()
         variables = variables if variables is None else list(variables)
         with contextlib.ExitStack() as stack:
             self.is_applying = True
             stack.callback(setattr, self, "is_applying", False)
-            if not machine.safely(self._prepare, stack, grads, variables):
+            if not steps.safely(self._prepare, stack, grads, variables):
                 return apply(grads, variables)
             with contextlib.suppress(_Held), self._announcing():
                 apply(grads, variables)
                 if not self._is_announced:  # The loss scaler has passed over it.
                     self._announce(skipped=True)
-            passes = machine.passes
             try:
-                machine.after_update()
+                steps.after_update()
             finally:
-                self.is_held |= passes is not None and passes.fate is Fate.HELD
+                self.is_held |= steps.was_held
         return None
 
     def _prepare(
         self, stack: contextlib.ExitStack, gradients: Gradients, variables: list[Variable] | None
     ) -> bool:
         """Measures the gradients as they came. Returns whether the update is one to follow."""
-        machine, optimizer = self._machine, self._optimizer
+        steps, optimizer = self._steps, self._optimizer
         variables = variables or (
             keras_private.built_variables(optimizer) if optimizer.built else []
         )
         if not variables or len(variables) != len(gradients):
             return False  # Keras has its own words for that.
         self.stand_in.describe(variables)
-        if not machine.watches(self.stand_in):
+        if not steps.watches(self.stand_in):
             return False
         self._variables = [v for v, g in zip(variables, gradients, strict=True) if g is not None]
         self._is_announced = False
@@ -120,10 +118,9 @@ class Updates:
             stack.callback(setattr, parameter, "grad", parameter.grad)
             if parameter.grad is None or gradient is None:
                 parameter.grad = gradient
-        if passes := machine.with_gradients:
-            passes.gradients.measure(parameters, passes.scale_of())
+        steps.measure_gradients(parameters)
         self._lend([gradient for gradient in gradients if gradient is not None])
-        if self._is_dynamic and optimizer.built and machine.job.options.guards:
+        if self._is_dynamic and optimizer.built and steps.job.options.guards:
             self._scaler_before = Copies(map(storage, keras_private.scaler_variables(optimizer)))
         self._rates = None
         if has_users_schedule(optimizer) and _asks_for_one_rate(self._inner):
@@ -134,7 +131,7 @@ class Updates:
 
     def _announcing(self) -> contextlib.AbstractContextManager[None]:
         """Has the update announced as late as can be, before it changes anything."""
-        with self._machine.job.recorder.faults.contained("Not recorded: the clipped gradients"):
+        with self._steps.job.recorder.faults.contained("Not recorded: the clipped gradients"):
             if keras_private.clips_before_writing(self._inner):
                 return hooked(*keras_private.clipping(self._inner), self._clip)
         if self._is_dynamic:
@@ -148,7 +145,7 @@ class Updates:
 
     def _apply_unscaled(self, apply: Function, grads: Gradients, *args: Any, **kwargs: Any) -> None:
         self._is_unscaled = True
-        self._machine.safely(self._lend, [gradient for gradient in grads if gradient is not None])
+        self._steps.safely(self._lend, [gradient for gradient in grads if gradient is not None])
         self._announce(skipped=False)
         apply(grads, *args, **kwargs)
 
@@ -156,7 +153,7 @@ class Updates:
         clipped: Gradients = clip(gradients)
         if not self._is_announced:
             self._is_unscaled = True
-            self._machine.safely(self._note_clipped, clipped)
+            self._steps.safely(self._note_clipped, clipped)
             self._announce(skipped=False)
         return clipped
 
@@ -166,13 +163,11 @@ class Updates:
             v for v in self._variables if not getattr(v, "overwrite_with_gradient", False)
         ]
         self._lend(clipped)
-        passes = self._machine.with_gradients
-        if passes and (threshold := keras_private.threshold(self._inner)):
-            parameters = list(map(storage, self._variables))
-            passes.gradients.clipped_by_call(parameters, Threshold(*threshold))
+        if threshold := keras_private.threshold(self._inner):
+            self._steps.clipped(list(map(storage, self._variables)), Threshold(*threshold))
 
     def _lend(self, gradients: Gradients) -> None:
-        """The machine looks for gradients where PyTorch keeps them."""
+        """The gradients are looked for where PyTorch keeps them."""
         for variable, gradient in zip(self._variables, gradients, strict=True):
             storage(variable).grad = gradient
 
@@ -180,10 +175,10 @@ class Updates:
         self.stand_in.param_groups[0]["lr"] = rates.take(self._inner)
 
     def _announce(self, *, skipped: bool) -> None:
-        machine, self._is_announced = self._machine, True
-        machine.safely(self.stand_in.list_state)  # Keras may have built it just now.
+        steps, self._is_announced = self._steps, True
+        steps.safely(self.stand_in.list_state)  # Keras may have built it just now.
         if self._rates and not skipped:
-            machine.safely(self._take_rate, self._rates)
-        machine.before_update(self.stand_in, skipped if self._is_dynamic else None)
-        if machine.is_withholding:
+            steps.safely(self._take_rate, self._rates)
+        steps.before_update(self.stand_in, skipped if self._is_dynamic else None)
+        if steps.is_withholding:
             raise _Held
