@@ -45,7 +45,7 @@ def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
 def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     origin = find_origin(step)
     cause = find_cause(step, origin)
-    tensor, birth = origin.row.tensor, step.birth
+    tensor, origin_op = origin.row.tensor, step.origin_op
     place = _place(step, tensor)
     rows, index = _rows_and_index(step, tensor, cause, place)
     examples = {pair[0]: pair[-1] for pair in place.examples if pair}
@@ -63,8 +63,8 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     evidence = [_state(origin.row), *cause.evidence, *_context(step, origin)]
     if rows and not known and place.no_examples:
         evidence.append(f"No example is named: {place.no_examples}.")
-    if birth and birth.through_fit:
-        made_by = ", inside ".join(filter(None, [subject(origin), birth.library]))
+    if origin_op and origin_op.through_fit:
+        made_by = ", inside ".join(filter(None, [subject(origin), origin_op.library]))
     return Failure(
         step=step.number,
         phase=tensor.phase,
@@ -78,7 +78,9 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         fix=" ".join(
             [tried.fix(step.replay, cause), *_what_next(step, cause, place, outcome, bool(rows))]
         ),
-        op=Op(birth.type, birth.file, birth.line, birth.source) if birth else None,
+        op=Op(origin_op.type, origin_op.file, origin_op.line, origin_op.source)
+        if origin_op
+        else None,
         rows=rows or None,
         worker=tensor.worker,
         restart=restart,
@@ -99,7 +101,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
 
 def _message(step: Step, cause: Cause) -> str:
     """A step that was not replayed has the op of an earlier one, and that one's values."""
-    if step.birth and step.replay and step.replay.like is not None:
+    if step.origin_op and step.replay and step.replay.like is not None:
         return f"Like step {step.replay.like}: {cause.message}"
     return cause.message
 
@@ -129,7 +131,7 @@ def _place(step: Step, tensor: Tensor) -> Place:
 def _rows_and_index(
     step: Step, tensor: Tensor, cause: Cause, place: Place
 ) -> tuple[list[int], list[int] | None]:
-    """The batch rows that carry the harm, and where the first of them holds its bad value."""
+    """The batch rows that carry the failure, and where the first of them holds its bad value."""
     if cause.name == "outlier":
         odd = [one for one in place.odd if one.kind == "extreme"]
     elif tensor.phase == "input":
@@ -164,8 +166,8 @@ def _state(row: Row) -> str:
 
 def _context(step: Step, origin: Origin) -> Iterator[str]:
     tensor = origin.row.tensor
-    if step.birth:
-        yield operations.describe(step.birth, step.framework)
+    if step.origin_op:
+        yield operations.describe(step.origin_op, step.framework)
     if step.replay:
         yield from tried.evidence(step.replay)
     if any(row.tensor.has("raised") for row in step.rows if row.tensor != tensor):
@@ -184,7 +186,7 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
         yield f"It starts on {on}replica {tensor.replica}."
     if len({row.tensor.worker for row in step.rows}) < workers:
         yield (
-            "Not every worker's record is here, and the all-reduce may have brought the harm from "
+            "Not every worker's record is here, and the all-reduce may have brought the value from "
             "another. Run tb-numerics check on the folder that all of them write to."
         )
 

@@ -1,10 +1,10 @@
-"""What the trials of a replay do to the advice, and what the maker of a bad operand adds."""
+"""What the trials of a replay do to the advice, and what the producer of a bad operand adds."""
 
 from collections.abc import Iterator, Sequence
 
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.text.wording import number
-from tb_nan_plugin.format.notes import Maker, Replay, Trial, TrialKind
+from tb_nan_plugin.format.notes import Lead, Replay, Trial, TrialKind
 
 _UNTRIED = "This advice is untried."
 _AT_THE_OP = """
@@ -23,7 +23,7 @@ _IN_PLACE_OF = {  # advice that was tried, and failed
     "remedy": "Follow the op's input back to the line where it first goes wrong.",
     "wider": f"Use float32 for the whole model. {_UNTRIED}",
 }
-_MAKERS = {
+_LEADS = {
     "zero_root": "That 0 is the root of 0, from {op}.",
     "unnormalized": "The scores from {op} span {low} to {high}, too far for their exponentials.",
     "rounding": "Rounding took that value below 0: {op} subtracts two terms that are nearly equal, "
@@ -64,11 +64,15 @@ def fix(replay: Replay | None, cause: Cause) -> str:
 
 
 def evidence(replay: Replay) -> Iterator[str]:
-    if (maker := replay.maker) and maker.kind in _MAKERS:
-        numbers = {"low": number(maker.low), "high": number(maker.high)}
-        yield _MAKERS[maker.kind].format(op=_op(maker), **numbers)
+    if (producer := replay.lead) and producer.kind in _LEADS:
+        numbers = {"low": number(producer.low), "high": number(producer.high)}
+        yield _LEADS[producer.kind].format(op=_op(producer), **numbers)
 
 
-def _op(maker: Maker) -> str:
-    line = f" at {maker.file}:{maker.line}" if maker.file else ""
-    return f"{maker.type}{line} ({maker.source})" if maker.source else f"{maker.type}{line}"
+def _op(producer: Lead) -> str:
+    line = f" at {producer.file}:{producer.line}" if producer.file else ""
+    return (
+        f"{producer.type}{line} ({producer.source})"
+        if producer.source
+        else f"{producer.type}{line}"
+    )

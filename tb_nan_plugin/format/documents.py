@@ -74,8 +74,12 @@ def _plain(value: object) -> object:
         return [_plain(item) for item in value]
     if dataclasses.is_dataclass(value):
         items = ((field, getattr(value, field.name)) for field in dataclasses.fields(value))
-        return {field.name: _plain(item) for field, item in items if item != field.default}
+        return {_key(field): _plain(item) for field, item in items if item != field.default}
     return value
+
+
+def _key(field: dataclasses.Field[Any]) -> str:
+    return str(field.metadata.get("key", field.name))
 
 
 @functools.cache
@@ -91,11 +95,15 @@ def _builder(kind: Any) -> Builder:
     if origin is Literal:
         return functools.partial(_one_of, arguments)
     if dataclasses.is_dataclass(kind) and isinstance(kind, type):
-        fields = {key: _builder(hint) for key, hint in typing.get_type_hints(kind).items()}
-        # Unknown keys are skipped, so that a later release may add some.
-        return lambda value: kind(
-            **{k: fields[k](v) for k, v in _checked(value, dict).items() if k in fields}
-        )
+        hints, names = typing.get_type_hints(kind), dataclasses.fields(kind)
+        fields = {_key(field): (field.name, _builder(hints[field.name])) for field in names}
+
+        def build(value: object) -> object:
+            """Unknown keys are skipped, so that a later release may add some."""
+            known = ((fields[k], v) for k, v in _checked(value, dict).items() if k in fields)
+            return kind(**{name: builder(v) for (name, builder), v in known})
+
+        return build
     return {int: _integer, float: _number}.get(kind) or functools.partial(_checked, kind=kind)
 
 

@@ -7,7 +7,7 @@ from tb_nan_plugin.format.schema import Phase, Tensor
 from tb_nan_plugin.format.stats import FIELDS
 
 During = Literal["training", "validation", "prediction"]
-MakerKind = Literal["zero_root", "unnormalized", "rounding", "narrow_mask", "saturated"]
+LeadKind = Literal["zero_root", "unnormalized", "rounding", "narrow_mask", "saturated"]
 TrialKind = Literal["maker", "remedy", "wider", "rows"]
 Ended = Literal["finished", "stopped", "error"]
 
@@ -107,13 +107,15 @@ class Spike:
 
 
 @dataclass(frozen=True)
-class Birth:
-    """The op at which the harm was born. For a backward op, `type` is its forward op's."""
+class OriginOp:
+    """The op that first made a non-finite value. For a backward op, `type` is its forward op's."""
 
     type: str
     result: Literal["nan", "posinf", "neginf"]
     dtype: str
-    operands: tuple[str, ...] = ()  # each operand at the first harmed element, as Python prints it
+    operands: tuple[
+        str, ...
+    ] = ()  # each operand at the first non-finite element, as Python prints it
     magnitude: float = 0.0  # the largest finite operand value, absolute
     file: str | None = None
     line: int | None = None
@@ -129,8 +131,8 @@ class Birth:
 
 
 @dataclass(frozen=True)
-class Maker:
-    """The op that made the birth's operand what it was. `low` and `high` are of its result."""
+class Lead:
+    """The op that made the origin op's operand what it was. `low` and `high` are of its result."""
 
     kind: str  # a `MakerKind`, or one of a later release
     type: str
@@ -164,13 +166,14 @@ class Replay:
 
     step: int
     problem: str | None = None  # why there is no result
-    birth: Birth | None = None  # None if the harm came in with the batch or the state
+    # None if the value came in with the batch or the state.
+    origin_op: OriginOp | None = field(default=None, metadata={"key": "birth"})
     rows: tuple[int, ...] | None = None
-    carriers: tuple[RowName, ...] = ()  # recorded tensors whose harm reached the failure
+    carriers: tuple[RowName, ...] = ()  # recorded tensors whose values reached the failure
     harmless: tuple[RowName, ...] = ()  # recorded tensors that hold only masks and the like
     bad_weights: tuple[str, ...] = ()  # rows that were non-finite before the step began
     like: int | None = None  # it was not run again: it fails as this earlier step did
-    maker: Maker | None = None
+    lead: Lead | None = field(default=None, metadata={"key": "maker"})
     trials: tuple[Trial, ...] = ()
     float32_modules: tuple[str, ...] | None = None  # with which a trial was sound
     worker: int = 0  # that had the `problem`

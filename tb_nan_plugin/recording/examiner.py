@@ -182,7 +182,7 @@ def bad_batch(rows: Rows, replay: Replay, place: Place) -> BadBatch:
 
 
 def _with_rows(replay: Replay, inputs: Arrays) -> Replay:
-    if replay.birth and not replay.rows and (rows := unlabelled_rows(inputs)):
+    if replay.origin_op and not replay.rows and (rows := unlabelled_rows(inputs)):
         return dataclasses.replace(replay, rows=rows)
     return replay
 

@@ -41,9 +41,9 @@ def verdict(
     if found and replay and found.suspect:
         usual = trials.UsualSizes()
         replay = trials.try_fixes(replay, found.suspect, usual, advice, _MOST_WIDENINGS)
-    if replay and replay.birth and hider:
+    if replay and replay.origin_op and hider:
         message = overflows.hidden(replay, f"{hider.type}{hider.line}", framework_named(framework))
-        notes.append(Hazard(0, "hidden_overflow", replay.birth.layer, message))
+        notes.append(Hazard(0, "hidden_overflow", replay.origin_op.layer, message))
     elif replay:
         place = Position().place(0, inputs, odd_values(inputs), replay.rows or ())
         bad = bad_batch(rows, replay, place)

@@ -7,7 +7,7 @@ from tb_nan_plugin.diagnosis.evidence.failing import Found, judge_of
 from tb_nan_plugin.diagnosis.evidence.origin import find_origin
 from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, OptimizerFacts, Replay, RowName, Start
+from tb_nan_plugin.format.notes import OptimizerFacts, OriginOp, Replay, RowName, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.format.track import Frame
@@ -94,12 +94,12 @@ class Run:
         self.notes += notes
         return self
 
-    def replayed(self, op=None, *operands, result="nan", carriers=(), rows=None, **birth):
-        settings = {"dtype": "float32", "magnitude": 1.0} | birth
+    def replayed(self, op=None, *operands, result="nan", carriers=(), rows=None, **origin_op):
+        settings = {"dtype": "float32", "magnitude": 1.0} | origin_op
         operands = tuple(repr(float(operand)) for operand in operands)
-        born = Birth(op, result, operands=operands, **settings) if op else None
+        born = OriginOp(op, result, operands=operands, **settings) if op else None
         names = tuple(RowName(self.tensors[key].name, self.tensors[key].phase) for key in carriers)
-        return self.note(Replay(LAST, birth=born, carriers=names, rows=rows))
+        return self.note(Replay(LAST, origin_op=born, carriers=names, rows=rows))
 
     def timeline(self):
         timeline, frame = Timeline(), Frame(np.arange(LAST + 1), self.values)

@@ -14,8 +14,8 @@ CLIPPED = {
 }
 
 
-def forward(*birth, **more):
-    return Run().harm("hidden").replayed(*birth, **more)
+def forward(*origin_op, **more):
+    return Run().harm("hidden").replayed(*origin_op, **more)
 
 
 def in_loss(run=None, value=NAN):
@@ -30,8 +30,8 @@ def in_update(run):
     return run.set(hidden_weight=[NAN], weights=[NAN])
 
 
-def slope(*birth, **more):
-    return backward().replayed(*birth, backward="Mul", **more)
+def slope(*origin_op, **more):
+    return backward().replayed(*origin_op, backward="Mul", **more)
 
 
 def adam(epsilon):
@@ -236,10 +236,10 @@ def test_one_optimizer_holding_back_says_nothing_of_what_another_wrote():
     assert in_update(Run(head_weight=other).harm("hidden")).cause().name != "changed_outside"
 
 
-@pytest.mark.parametrize("birth", [("Log", -1), ("RealDiv", 0, 0)])
-def test_nobody_is_told_to_edit_a_library(birth):
+@pytest.mark.parametrize("origin_op", [("Log", -1), ("RealDiv", 0, 0)])
+def test_nobody_is_told_to_edit_a_library(origin_op):
     def fix(**where):
-        return in_loss().replayed(*birth, **where).cause().fix
+        return in_loss().replayed(*origin_op, **where).cause().fix
 
     assert "inside Keras, so change what it gets" in fix(library="poisson (losses.py)")
     assert "inside addons, so change" in fix(file="/env/lib/site-packages/addons/losses.py")

@@ -4,13 +4,13 @@ import pytest
 
 from tb_nan_plugin.format import documents, events
 from tb_nan_plugin.format.events import Schema
-from tb_nan_plugin.format.notes import Birth, Replay, RowName
+from tb_nan_plugin.format.notes import OriginOp, Replay, RowName
 from tb_nan_plugin.format.schema import FormatError, Tensor
 
 
 def test_a_note_comes_back_as_it_was():
-    birth = Birth("Log", "neginf", "float32", ("0.0",), 1e300, file="é.py", line=41)
-    note = Replay(720, birth=birth, rows=(17,), carriers=(RowName("loss", "loss", 1),))
+    origin_op = OriginOp("Log", "neginf", "float32", ("0.0",), 1e300, file="é.py", line=41)
+    note = Replay(720, origin_op=origin_op, rows=(17,), carriers=(RowName("loss", "loss", 1),))
     assert documents.parse(documents.dump(note), Replay) == note
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import (
     BadBatch,
-    Birth,
     End,
     Epoch,
     Evaluation,
     OddValues,
+    OriginOp,
     Place,
     Replay,
     Rescue,
@@ -84,8 +84,10 @@ def collapse():
 
 def failing(folder):
     source = "loss = -tf.reduce_sum(y * tf.math.log(p))"
-    birth = Birth("Log", "neginf", "float32", ("0.0",), file="train.py", line=41, source=source)
-    notes = [Start(0), Replay(FAILURE, birth=birth, rows=(17,))]
+    origin_op = OriginOp(
+        "Log", "neginf", "float32", ("0.0",), file="train.py", line=41, source=source
+    )
+    notes = [Start(0), Replay(FAILURE, origin_op=origin_op, rows=(17,))]
     return logs.write_blocks(folder, TENSORS, collapse(), notes=notes)
 
 
@@ -113,8 +115,8 @@ def attempt(folder, steps, failure=None, first=0, notes=(), threshold=3):
     set_scalar(values, THRESHOLD, threshold)
     if failure is not None:
         spoil(values, [X], failure - first)
-        harmed = [HIDDEN, LOGITS, LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED, WEIGHT]
-        spoil(values, harmed, slice(failure - first, None))
+        unexpected = [HIDDEN, LOGITS, LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED, WEIGHT]
+        spoil(values, unexpected, slice(failure - first, None))
     notes = [Start(first, closes=True), *notes, End(first + steps - 1, "finished")]
     return logs.write_blocks(folder, TENSORS, values, first, notes)
 
@@ -170,9 +172,9 @@ def neighbours(folder):
     spoil(values, [LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED], [10, 11])
     values[stats.GAP, LOGITS, 11] = 90
     line = {"file": "train.py", "line": 17, "source": "model.fit(x, y)", "through_fit": True}
-    birth = Birth("Log", "neginf", "float32", ("0.0",), **line)
+    origin_op = OriginOp("Log", "neginf", "float32", ("0.0",), **line)
     notes = [Start(0, on_failure="skip"), Replay(10, rows=(2,)), Place(10, examples=((2, 41),))]
-    notes += [Rescue(10), Replay(11, birth=birth), Rescue(11), bad_evaluation()]
+    notes += [Rescue(10), Replay(11, origin_op=origin_op), Rescue(11), bad_evaluation()]
     return logs.write_blocks(folder, TENSORS, values, notes=[*notes, End(99, "finished")])
 
 
@@ -210,8 +212,8 @@ def deep(folder):
         Trial("rows", "Leave out or repair batch row 1.", cured=False),
         Trial("wider", f"Compute layer {ODD_LAYER} in float32: {call}.", cured=True),
     )
-    birth = Birth("aten::mm", "posinf", "float16", ("300.0", "400.0"), 400, layer=ODD_LAYER)
-    replay = Replay(130, birth=birth, trials=trials, float32_modules=(module,))
+    origin_op = OriginOp("aten::mm", "posinf", "float16", ("300.0", "400.0"), 400, layer=ODD_LAYER)
+    replay = Replay(130, origin_op=origin_op, trials=trials, float32_modules=(module,))
     notes = [Start(0, detail="sampled", framework="pytorch"), replay]
     return logs.write_blocks(folder, tensors, values, notes=notes)
 
@@ -244,8 +246,13 @@ def skipping(folder):
     spoil(values, [X, HIDDEN, LOGITS], 100)
     spoil(values, [LOSS, G_HIDDEN, G_HEAD, TOTAL, CLIPPED], [100, 300])
     values[stats.GAP, LOGITS, 300] = 90
-    birth = Birth("Log", "neginf", "float32", ("0.0",))
-    notes = [Start(0, on_failure="skip"), Rescue(100), Replay(300, birth=birth), Rescue(300)]
+    origin_op = OriginOp("Log", "neginf", "float32", ("0.0",))
+    notes = [
+        Start(0, on_failure="skip"),
+        Rescue(100),
+        Replay(300, origin_op=origin_op),
+        Rescue(300),
+    ]
     return logs.write_blocks(folder, TENSORS, values, notes=notes)
 
 

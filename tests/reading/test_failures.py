@@ -9,7 +9,7 @@ from tb_nan_plugin.diagnosis import attempt, explain
 from tb_nan_plugin.diagnosis.causes.base import Cause
 from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.format import block, events, files, stats
-from tb_nan_plugin.format.notes import Birth, End, OddValues, Place, Replay, Rescue
+from tb_nan_plugin.format.notes import End, OddValues, OriginOp, Place, Replay, Rescue
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.reading.index import read_all
 from tests import logs
@@ -152,8 +152,10 @@ def test_a_streamed_batch_is_to_be_had_with_capture_dir(tmp_path, captures):
 
 
 def test_where_the_line_is_only_the_call_to_fit_the_loss_leads(tmp_path):
-    birth = Birth("Log", "nan", "float32", ("-1.0",), 1, "a.py", 3, "model.fit(x, y)", "poisson")
-    replay = Replay(6, birth=dataclasses.replace(birth, through_fit=True), like=2)
+    origin_op = OriginOp(
+        "Log", "nan", "float32", ("-1.0",), 1, "a.py", 3, "model.fit(x, y)", "poisson"
+    )
+    replay = Replay(6, origin_op=dataclasses.replace(origin_op, through_fit=True), like=2)
     poisoned(tmp_path, range(10), at=6, rows=[], notes=[replay])
     text = text_of(tmp_path)
     assert "Log in the loss, inside poisson, run from a.py:3" in text and "model.fit(x" not in text

@@ -30,7 +30,7 @@ def op(kind, numbers, *parents, pointwise=True, selects=False):
 
 def blamed(result):
     node = result.taint.event.node
-    return node.type if node else "input", result.taint.harms, result.taint.rows
+    return node.type if node else "input", result.taint.is_bad, result.taint.rows
 
 
 def test_the_first_op_to_make_it_is_blamed_with_its_rows():
@@ -43,9 +43,9 @@ def test_nan_is_blamed_before_an_earlier_inf():
     assert blamed(op(OpKind.ARITHMETIC, (INF, NAN), overflow, root)) == ("ROOT", True, {1})
 
 
-@pytest.mark.parametrize(("is_data", "harms"), [(True, True), (False, False)])
-def test_an_inf_from_outside_is_a_mask_unless_it_is_data(is_data, harms):
-    assert op(OpKind.ARITHMETIC, (1, -INF), given(0, -INF, is_data=is_data)).taint.harms is harms
+@pytest.mark.parametrize(("is_data", "is_bad"), [(True, True), (False, False)])
+def test_an_inf_from_outside_is_a_mask_unless_it_is_data(is_data, is_bad):
+    assert op(OpKind.ARITHMETIC, (1, -INF), given(0, -INF, is_data=is_data)).taint.is_bad is is_bad
 
 
 def test_the_op_that_makes_nan_of_a_mask_is_blamed():

@@ -11,7 +11,7 @@ _WEIGHTS = ("sample_weight", "class_weight", "weight", "weights")
 def bad_data(step: Step, origin: Origin) -> Cause | None:
     """An input or a target was non-finite before the step touched it."""
     row = origin.row
-    if row.phase != "input" or step.birth:
+    if row.phase != "input" or step.origin_op:
         return None
     kinds = wording.kinds(row.values)
     target = row.tensor.role == "target"

@@ -149,7 +149,7 @@ def _thrown_within_the_step(step: Step, origin: Origin) -> bool:
 
 
 def _in_float16(step: Step, origin: Origin) -> bool:
-    return "float16" in (origin.row.tensor.dtype, step.birth and step.birth.dtype)
+    return "float16" in (origin.row.tensor.dtype, step.origin_op and step.origin_op.dtype)
 
 
 def _against_divergence(step: Step) -> str:
@@ -174,7 +174,7 @@ def _against_divergence(step: Step) -> str:
 
 def blow_up(step: Step, origin: Origin) -> list[Growth]:
     """What grew on the way to an overflow. Nothing, if the steps before do not explain it."""
-    if step.birth and not overflowed(step):
+    if step.origin_op and not overflowed(step):
         return []
     loss = _largest(step, "The loss", step.find("loss"))
     gradient = _largest(step, "The gradient norm", step.find("gradient", "total"))

@@ -55,7 +55,7 @@ def clipping_overflow(step: Step, origin: Origin) -> Cause | None:
 
 
 def spread(step: Step) -> list[str]:
-    """Evidence that clipping carried the harm from some variables to others."""
+    """Evidence that clipping carried a NaN from some variables to others."""
     before = {row.name for row in step.find("gradient", "variable") if not row.finite}
     after = {row.name for row in step.find("clip", "variable") if not row.finite}
     if not before or len(after) <= len(before):

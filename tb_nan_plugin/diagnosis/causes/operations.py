@@ -1,4 +1,4 @@
-"""Causes that a replay shows: the op at which the harm is born, and its operands."""
+"""Causes that a replay shows: the origin op, and its operands."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from tb_nan_plugin.diagnosis.frameworks.base import Domain, Framework, OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.format.notes import OriginOp
 
 _AT_THE_EDGE = 1e-20  # nearer to 0 than this, a float32's square is 0
 _MOST_SHAPES = 3
@@ -27,30 +27,40 @@ _MATRICES = {
 _RESULTS = {"nan": "NaN", "posinf": "+Inf", "neginf": "-Inf"}
 
 
-def describe(birth: Birth, framework: Framework = TENSORFLOW) -> str:
+def describe(origin_op: OriginOp, framework: Framework = TENSORFLOW) -> str:
     """The replay's finding, as one line of evidence."""
-    operands = ", ".join(number(float(operand)) for operand in birth.operands)
-    plain = not operands or framework.op(birth.type).kind in _COUNTING
-    call = birth.type if plain else f"{birth.type}({operands})"
-    call = f"the gradient of {call}" if birth.backward else call
-    inside = f", inside {framework.library}'s {birth.library}" if birth.library else ""
-    text = f"Replayed op by op, {call} gives {_RESULTS[birth.result]} in {birth.dtype}{inside}."
-    if not birth.shapes:
+    operands = ", ".join(number(float(operand)) for operand in origin_op.operands)
+    plain = not operands or framework.op(origin_op.type).kind in _COUNTING
+    call = origin_op.type if plain else f"{origin_op.type}({operands})"
+    call = f"the gradient of {call}" if origin_op.backward else call
+    inside = f", inside {framework.library}'s {origin_op.library}" if origin_op.library else ""
+    result = f"{_RESULTS[origin_op.result]} in {origin_op.dtype}"
+    text = f"Replayed op by op, {call} gives {result}{inside}."
+    if not origin_op.shapes:
         return text
-    shapes = " and ".join(str(list(shape)) for shape in birth.shapes[:_MOST_SHAPES])
-    subject = "operands have the shapes" if len(birth.shapes) > 1 else "operand has the shape"
-    largest = f", with values up to {number(birth.magnitude)}" if plain and birth.magnitude else ""
+    shapes = " and ".join(str(list(shape)) for shape in origin_op.shapes[:_MOST_SHAPES])
+    subject = "operands have the shapes" if len(origin_op.shapes) > 1 else "operand has the shape"
+    largest = (
+        f", with values up to {number(origin_op.magnitude)}"
+        if plain and origin_op.magnitude
+        else ""
+    )
     return f"{text} Its {subject} {shapes}{largest}."
 
 
 def unselected_branch(step: Step, origin: Origin) -> Cause | None:
-    birth = step.birth
-    if not birth or not birth.unselected or origin.row.forward or origin.row.phase == "loss":
+    origin_op = step.origin_op
+    if (
+        not origin_op
+        or not origin_op.unselected
+        or origin.row.forward
+        or origin.row.phase == "loss"
+    ):
         return None
     select = step.advice.select
     return Cause(
         "unselected_branch",
-        f"{birth.type} goes non-finite in the branch that {select} did not pick. The output is "
+        f"{origin_op.type} goes non-finite in the branch that {select} did not pick. The output is "
         "fine, but the gradient passes through both branches.",
         [],
         "Make that branch's input safe too, as in "
@@ -59,20 +69,20 @@ def unselected_branch(step: Step, origin: Origin) -> Cause | None:
 
 
 def mask_arithmetic(step: Step, origin: Origin) -> Cause | None:
-    birth = step.birth
-    if not birth or not birth.masked:
+    origin_op = step.origin_op
+    if not origin_op or not origin_op.masked:
         return None
-    if step.op.kind is OpKind.EXTREME and not birth.backward:
+    if step.op.kind is OpKind.EXTREME and not origin_op.backward:
         return Cause(
             "mask_arithmetic",
-            f"{birth.type} in {subject(origin)} got a row that is masked completely.",
+            f"{origin_op.type} in {subject(origin)} got a row that is masked completely.",
             [],
             "Drop the examples with nothing to pick from, or replace the result there: "
             f"{step.advice.zero_non_finite.format(x='result')}.",
         )
     return Cause(
         "mask_arithmetic",
-        f"A mask or a missing value reached {birth.type} in {subject(origin)}, unprotected.",
+        f"A mask or a missing value reached {origin_op.type} in {subject(origin)}, unprotected.",
         [],
         f"Replace masked values with {step.advice.select} before any arithmetic: 0 * Inf and "
         "Inf - Inf are NaN. Check too for rows that are masked completely, and for targets that "
@@ -81,8 +91,8 @@ def mask_arithmetic(step: Step, origin: Origin) -> Cause | None:
 
 
 def infinite_slope(step: Step, origin: Origin) -> Cause | None:
-    birth, op, value = step.birth, step.op, step.argument
-    if not birth or not birth.backward or value is None:
+    origin_op, op, value = step.origin_op, step.op, step.argument
+    if not origin_op or not origin_op.backward or value is None:
         return None
     if not op.domain and op.kind is not OpKind.NORM:
         return None
@@ -95,8 +105,8 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
         fix += f" For a norm or a distance: {step.advice.padded_root.format(x='sum_of_squares')}."
     return Cause(
         "infinite_slope",
-        f"The slope of {birth.type} at {number(value)} is infinite, so the gradient is non-finite "
-        "under a finite loss.",
+        f"The slope of {origin_op.type} at {number(value)} is infinite, so the gradient is "
+        "non-finite under a finite loss.",
         [],
         fix,
     )
@@ -104,14 +114,14 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
 
 def no_labels(step: Step, origin: Origin) -> Cause | None:
     """A mean over the labels that count, of which there are none."""
-    birth, targets = step.birth, step.find("input", "target")
+    origin_op, targets = step.origin_op, step.find("input", "target")
     ignored = [row for row in targets if row[stats.MIN] == row[stats.MAX] == IGNORED_LABEL]
     divides = step.op.kind is OpKind.DIVISION and step.argument == 0
-    if not birth or not (birth.empty or divides):
+    if not origin_op or not (origin_op.empty or divides):
         return None
     # With accumulation a row joins several batches, so only a sum of 0 over 0 labels tells.
     some = [row for row in targets if row[stats.MIN] == IGNORED_LABEL and "int" in row.tensor.dtype]
-    if not ignored and not (some and birth.empty and step.op.of_labels):
+    if not ignored and not (some and origin_op.empty and step.op.of_labels):
         return None
     return Cause(
         "division_by_zero" if divides else "empty_reduction",
@@ -125,53 +135,57 @@ def no_labels(step: Step, origin: Origin) -> Cause | None:
 
 
 def division_by_zero(step: Step, origin: Origin) -> Cause | None:
-    birth = step.birth
-    if birth and step.op.kind is OpKind.NORMALIZATION and _is_plain_nan(birth):
+    origin_op = step.origin_op
+    if origin_op and step.op.kind is OpKind.NORMALIZATION and _is_plain_nan(origin_op):
         return Cause(
             "division_by_zero",
-            f"{birth.type} in {subject(origin)} divided by a spread or a length of 0.",
+            f"{origin_op.type} in {subject(origin)} divided by a spread or a length of 0.",
             [],
             "Give it an epsilon that its type can hold, such as 1e-5, or keep what it normalises "
             "from being constant or all 0.",
         )
-    if birth and birth.empty and step.op.kind in (OpKind.MEAN, OpKind.EXTREME):
+    if origin_op and origin_op.empty and step.op.kind in (OpKind.MEAN, OpKind.EXTREME):
         return Cause(
             "empty_reduction",
-            f"{birth.type} in {subject(origin)} was taken over no values at all.",
+            f"{origin_op.type} in {subject(origin)} was taken over no values at all.",
             [],
             f"A mask selected nothing in this batch. For a mean, use {step.advice.safe_mean}.",
         )
-    if birth and step.op.kind is OpKind.SPREAD and step.argument == 0:
+    if origin_op and step.op.kind is OpKind.SPREAD and step.argument == 0:
         return Cause(
             "division_by_zero",
-            f"{birth.type} in {subject(origin)} got fewer than two values, and divides by n - 1.",
+            f"{origin_op.type} in {subject(origin)} got fewer than two values, and divides by "
+            "n - 1.",
             [],
             "Leave out a last batch of one example, or pass correction=0.",
         )
-    if not birth or step.op.kind is not OpKind.DIVISION or step.argument != 0:
+    if not origin_op or step.op.kind is not OpKind.DIVISION or step.argument != 0:
         return None
-    numerator = number(float(birth.operands[0])) if step.op.argument else "1"
+    numerator = number(float(origin_op.operands[0])) if step.op.argument else "1"
     return Cause(
         "division_by_zero",
         f"A division in {subject(origin)} computed {numerator}/0.",
         [],
-        _against_division_by_zero(step, birth, origin),
+        _against_division_by_zero(step, origin_op, origin),
     )
 
 
-def _is_plain_nan(birth: Birth) -> bool:
+def _is_plain_nan(origin_op: OriginOp) -> bool:
     """Whether its operands were too small for an overflow."""
-    return birth.magnitude < math.sqrt(limits(birth.dtype).largest) / 100 and not birth.empty
+    return (
+        origin_op.magnitude < math.sqrt(limits(origin_op.dtype).largest) / 100
+        and not origin_op.empty
+    )
 
 
 def repeated_values(step: Step, origin: Origin) -> Cause | None:
-    birth = step.birth
-    if not birth or step.op.kind is not OpKind.DECOMPOSITION or not birth.backward:
+    origin_op = step.origin_op
+    if not origin_op or step.op.kind is not OpKind.DECOMPOSITION or not origin_op.backward:
         return None
     values = "singular values" if step.op.singular else "eigenvalues"
     return Cause(
         "repeated_values",
-        f"{birth.type} in {subject(origin)} got a matrix with equal {values}, and its gradient "
+        f"{origin_op.type} in {subject(origin)} got a matrix with equal {values}, and its gradient "
         "divides by the gap between them.",
         [f"A matrix that is 0, of low rank, or a multiple of the identity has equal {values}."],
         f"Pull them apart, as in {step.advice.uneven_diagonal}, or use only the {values}, whose "
@@ -179,8 +193,8 @@ def repeated_values(step: Step, origin: Origin) -> Cause | None:
     )
 
 
-def _against_division_by_zero(step: Step, birth: Birth, origin: Origin) -> str:
-    library = _library(step, birth)
+def _against_division_by_zero(step: Step, origin_op: OriginOp, origin: Origin) -> str:
+    library = _library(step, origin_op)
     if not library:
         return (
             f"Use {step.advice.safe_division.format(a='a', b='b')}, or keep the divisor away from "
@@ -198,46 +212,50 @@ def _against_division_by_zero(step: Step, birth: Birth, origin: Origin) -> str:
     )
 
 
-def _library(step: Step, birth: Birth) -> str | None:
+def _library(step: Step, origin_op: OriginOp) -> str | None:
     """Whose code the op is in, if it is not the user's to edit."""
-    if birth.library:
+    if origin_op.library:
         return step.framework.library
-    installed = _INSTALLED.search(birth.file or "")
-    return installed[1] if installed and not birth.through_fit else None
+    installed = _INSTALLED.search(origin_op.file or "")
+    return installed[1] if installed and not origin_op.through_fit else None
 
 
 def outside_domain(step: Step, origin: Origin) -> Cause | None:
-    birth, op, value = step.birth, step.op, step.argument
-    if birth and op.kind in _MATRICES and (op.kind is OpKind.CHOLESKY or _is_plain_nan(birth)):
+    origin_op, op, value = step.origin_op, step.op, step.argument
+    if (
+        origin_op
+        and op.kind in _MATRICES
+        and (op.kind is OpKind.CHOLESKY or _is_plain_nan(origin_op))
+    ):
         return Cause(
             "outside_domain",
-            f"{birth.type} in {subject(origin)} got a matrix {_MATRICES[op.kind]}.",
+            f"{origin_op.type} in {subject(origin)} got a matrix {_MATRICES[op.kind]}.",
             [],
             f"Add to its diagonal, as in {step.advice.padded_diagonal}, or compute it in float64.",
         )
-    if not birth or not op.domain or value is None:
+    if not origin_op or not op.domain or value is None:
         return None
     low, high = op.domain.value
-    if low < value < high and op.kind is OpKind.OTHER and len(birth.operands) > 1:
-        got = " and ".join(number(float(operand)) for operand in birth.operands)
-        message = f"{birth.type} in {subject(origin)} got {got}, where it is not defined."
+    if low < value < high and op.kind is OpKind.OTHER and len(origin_op.operands) > 1:
+        got = " and ".join(number(float(operand)) for operand in origin_op.operands)
+        message = f"{origin_op.type} in {subject(origin)} got {got}, where it is not defined."
         fix = (
             f"Keep its parameters in range too, as with {step.advice.keep_inside[Domain.POSITIVE]}."
         )
         return Cause("outside_domain", message, [], fix)
-    if low < value < high or (op.kind is OpKind.POWER and value < 0 and birth.result != "nan"):
+    if low < value < high or (op.kind is OpKind.POWER and value < 0 and origin_op.result != "nan"):
         return None
     fix = (
         f"Keep its input x in range: use {step.advice.keep_inside[op.domain]}. If the value is far "
         "out, mend what makes it."
     )
-    if step.replay and step.replay.maker and step.replay.maker.kind == "rounding":
+    if step.replay and step.replay.lead and step.replay.lead.kind == "rounding":
         fix = "Centre the values before they are squared, or clip the difference at 0."
-    elif library := _library(step, birth):
+    elif library := _library(step, origin_op):
         fix = (
             f"The op is inside {library}, so change what it gets. Check which range that layer or "
             "loss expects: an output that must be positive needs a softplus, and a probability is "
             "neither a logit nor a log."
         )
-    message = f"{birth.type} in {subject(origin)} got {value:.8g}, where it is not defined."
+    message = f"{origin_op.type} in {subject(origin)} got {value:.8g}, where it is not defined."
     return Cause("outside_domain", message, [], fix)

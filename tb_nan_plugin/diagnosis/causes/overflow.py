@@ -28,16 +28,16 @@ _ARITHMETIC = (
 
 def overflowed(step: Step) -> bool:
     """Whether the replay shows finite operands giving a result too large for its type."""
-    birth = step.birth
-    if not birth or birth.masked or not math.isfinite(birth.magnitude):
+    origin_op = step.origin_op
+    if not origin_op or origin_op.masked or not math.isfinite(origin_op.magnitude):
         return False
     arithmetic = step.op.kind in _ARITHMETIC
-    huge = birth.magnitude >= math.sqrt(limits(birth.dtype).largest) / 100
+    huge = origin_op.magnitude >= math.sqrt(limits(origin_op.dtype).largest) / 100
     if huge and step.op.kind is OpKind.NORMALIZATION:
         return True
     if huge or step.op.kind is OpKind.EXPONENTIAL:
-        return birth.result != "nan" or arithmetic
-    return birth.result != "nan" and arithmetic
+        return origin_op.result != "nan" or arithmetic
+    return origin_op.result != "nan" and arithmetic
 
 
 def _near_the_top(step: Step, origin: Origin) -> list[str]:
@@ -63,10 +63,10 @@ def _near_the_top(step: Step, origin: Origin) -> list[str]:
 
 
 def overflow_evidence(step: Step, origin: Origin) -> list[str] | None:
-    """None unless the harm was born by overflow. A replay proves that with no further line."""
+    """None unless it began with an overflow. A replay proves that with no further line."""
     if origin.row.tensor.plain:
         return None
-    if step.birth:
+    if step.origin_op:
         return _near_the_top(step, origin) if overflowed(step) else None
     if origin.row.phase not in ("activation", "loss"):
         return None
@@ -74,7 +74,7 @@ def overflow_evidence(step: Step, origin: Origin) -> list[str] | None:
 
 
 def float16_overflow(step: Step, origin: Origin) -> Cause | None:
-    dtype = step.birth.dtype if step.birth else origin.row.tensor.dtype
+    dtype = step.origin_op.dtype if step.origin_op else origin.row.tensor.dtype
     evidence = overflow_evidence(step, origin) if dtype == "float16" else None
     if evidence is None:
         return None
@@ -83,7 +83,7 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
     if origin.row.phase == "gradient":
         scales = any(tensor.role == "loss_scale" for tensor in step.timeline.tensors)
         fix = "Lower the loss scale, or use bfloat16." if scales else step.advice.float16_backward
-    elif step.birth and step.op.kind is OpKind.CAST and step.birth.result == "neginf":
+    elif step.origin_op and step.op.kind is OpKind.CAST and step.origin_op.result == "neginf":
         fix = f"If that value is a mask, use -3e4, which float16 holds. If not: {fix}"
     elif origin.row.phase == "loss" and not origin.layer:
         fix = "Cast the model's output and the targets to float32 before the loss."
@@ -96,16 +96,16 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
 
 
 def overflow(step: Step, origin: Origin) -> Cause | None:
-    evidence, birth = overflow_evidence(step, origin), step.birth
+    evidence, origin_op = overflow_evidence(step, origin), step.origin_op
     if evidence is None:
         return None
-    dtype = birth.dtype if birth else origin.row.tensor.dtype
+    dtype = origin_op.dtype if origin_op else origin.row.tensor.dtype
     largest = limits(dtype).largest
-    if birth and step.op.kind is OpKind.EXPONENTIAL:
+    if origin_op and step.op.kind is OpKind.EXPONENTIAL:
         cause = Cause(
             "exp_overflow",
-            f"{birth.type} in {subject(origin)} overflowed: {dtype} holds it only up to an input "
-            f"of {number(math.log(largest))}.",
+            f"{origin_op.type} in {subject(origin)} overflowed: {dtype} holds it only up to an "
+            f"input of {number(math.log(largest))}.",
             evidence,
             f"Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
             f"{step.advice.stable_exponentials}.",

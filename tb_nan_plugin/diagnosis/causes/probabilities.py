@@ -9,7 +9,7 @@ from tb_nan_plugin.diagnosis.evidence.step import Row, Step
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.format.schema import Role
 
 _ON_LOGITS = (
@@ -22,7 +22,7 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
     """A row of zeros was taken for probabilities, and the loss divided it by its sum."""
     if origin.row.phase != "loss" or not origin.row[stats.NAN]:
         return None
-    if step.birth and step.op.kind is not OpKind.DIVISION:
+    if step.origin_op and step.op.kind is not OpKind.DIVISION:
         return None
     for row in _beside(step, origin, "probabilities"):
         harmless_before = step.history(row).values[stats.ZERO_ROWS].any()
@@ -43,15 +43,15 @@ def zero_row(step: Step, origin: Origin) -> Cause | None:
 
 
 def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
-    row, birth = origin.row, step.birth
-    if birth:
+    row, origin_op = origin.row, step.origin_op
+    if origin_op:
         if (
             step.op.kind is not OpKind.SOFTMAX
             or step.argument != -math.inf
-            or birth.result != "nan"
+            or origin_op.result != "nan"
         ):
             return None
-        evidence = f"{birth.type} got a row in which every value is -Inf."
+        evidence = f"{origin_op.type} got a row in which every value is -Inf."
     else:
         squashes = row.tensor.has("softmax") or row.tensor.role == "probabilities"
         before = step.rows[: step.rows.index(row)]
@@ -73,25 +73,25 @@ def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
 
 def log_of_zero(step: Step, origin: Origin) -> Cause | None:
     """A value rounded to 0, and its log was taken."""
-    birth = step.birth
-    if birth and not _is_log_of_zero(step, birth):
+    origin_op = step.origin_op
+    if origin_op and not _is_log_of_zero(step, origin_op):
         return None
     backward = origin.row.phase == "gradient" and not origin.layer
     evidence, sigmoid = [], False
-    if origin.row.phase == "loss" or backward or birth:
+    if origin.row.phase == "loss" or backward or origin_op:
         for row in _beside(step, origin, "logits"):
             if _saturated(step, origin, row, backward):
                 evidence.append(_describe_logits(row, backward))
                 sigmoid |= row.tensor.has("sigmoid")
         for row in _beside(step, origin, "probabilities"):
-            if (birth or not backward) and (line := _exact_ends(step, origin, row)):
+            if (origin_op or not backward) and (line := _exact_ends(step, origin, row)):
                 evidence.append(line)
                 sigmoid |= row.tensor.has("sigmoid") or not row[stats.ZEROS]
-    if not evidence and not birth:
+    if not evidence and not origin_op:
         return None
     where = subject(origin) if origin.layer or origin.row.forward else "the loss"
     message = f"{where[0].upper()}{where[1:]} took log(0)."
-    if backward and (not birth or birth.backward):
+    if backward and (not origin_op or origin_op.backward):
         message = "The loss took the log of a value so near 0 that its slope overflowed."
     fix = (
         f"Keep the log's input above 0, as in {step.advice.floored_log}. If it is a sum of "
@@ -107,11 +107,11 @@ def _beside(step: Step, origin: Origin, role: Role) -> list[Row]:
     return [r for r in step.rows if r.tensor.role == role and r.tensor.replica == replica]
 
 
-def _is_log_of_zero(step: Step, birth: Birth) -> bool:
+def _is_log_of_zero(step: Step, origin_op: OriginOp) -> bool:
     if step.op.kind is not OpKind.LOG or not step.op.domain or step.argument is None:
         return False
-    if birth.backward:
-        return birth.result != "nan" or not birth.masked
+    if origin_op.backward:
+        return origin_op.result != "nan" or not origin_op.masked
     return step.argument == step.op.domain.value[0]
 
 
@@ -119,7 +119,7 @@ def _is_suspect(step: Step, origin: Origin, row: Row, seen_in_healthy_steps: boo
     """Saturation that healthy steps had too explains only a loss of log(the true class) = Inf."""
     if row.tensor.has("stable"):
         return False
-    if step.birth or row.tensor.has("exposed") or not seen_in_healthy_steps:
+    if step.origin_op or row.tensor.has("exposed") or not seen_in_healthy_steps:
         return True
     return origin.row.phase == "loss" and not origin.row[stats.NAN] and row.magnitude < 1e6
 

@@ -102,7 +102,7 @@ def epsilon_underflow(step: Step, origin: Origin) -> Cause | None:
     row = origin.row
     if not step.start or not from_update(row) or _largest_gradient(step) > _root_of_largest(row):
         return None
-    if step.birth and step.op.kind not in (OpKind.DIVISION, OpKind.UPDATE):
+    if step.origin_op and step.op.kind not in (OpKind.DIVISION, OpKind.UPDATE):
         return None
     for optimizer in step.start.optimizers:
         own = len(step.start.optimizers) == 1 or optimizer.group == row.tensor.group

@@ -66,10 +66,10 @@ def target_out_of_range(step: Step, origin: Origin) -> Cause | None:
     if not found or not sank:
         return None
     # A probability that is driven to exactly 0 or 1 ends in a log, and anything else in overflow.
-    if step.birth and not overflowed(step) and step.op.kind is not OpKind.LOG:
+    if step.origin_op and not overflowed(step) and step.op.kind is not OpKind.LOG:
         return None
     growth = blow_up(step, origin)
-    if not step.birth and not growth and origin.row.phase != "loss":
+    if not step.origin_op and not growth and origin.row.phase != "loss":
         return None
     evidence = [f"The first such targets come at step {found.step}.", *map(str, growth)]
     return Cause("target_out_of_range", str(found), evidence, found.fix, rows=[], onset=found.step)
@@ -113,10 +113,14 @@ def _outside(values: Floats, places: Ints) -> Bools:
 
 def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
     """The CPU's kernel raises an error for this. A GPU's and XLA's give NaN."""
-    birth = step.birth
-    if not birth or step.op.kind not in (OpKind.CLASS_LOSS, OpKind.LOOKUP) or not birth.operands:
+    origin_op = step.origin_op
+    if (
+        not origin_op
+        or step.op.kind not in (OpKind.CLASS_LOSS, OpKind.LOOKUP)
+        or not origin_op.operands
+    ):
         return None
-    label, classes = (int(float(operand)) for operand in birth.operands)
+    label, classes = (int(float(operand)) for operand in origin_op.operands)
     if 0 <= label < classes:
         return None
     if step.op.kind is OpKind.LOOKUP:
@@ -136,10 +140,10 @@ def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
 
 
 def impossible_alignment(step: Step, origin: Origin) -> Cause | None:
-    birth = step.birth
-    if not birth or step.op.kind is not OpKind.ALIGNMENT or not birth.operands:
+    origin_op = step.origin_op
+    if not origin_op or step.op.kind is not OpKind.ALIGNMENT or not origin_op.operands:
         return None
-    needed, frames = (int(float(operand)) for operand in birth.operands)
+    needed, frames = (int(float(operand)) for operand in origin_op.operands)
     if needed <= frames:
         return None
     evidence = ["A label needs a frame for each symbol, and one more between two equal symbols."]

@@ -15,8 +15,8 @@ ADD_CALLBACK = (
 def unknown(step: Step, origin: Origin) -> Cause:
     row = origin.row
     start = step.start
-    if step.birth:
-        fix = f"Look at the inputs of {step.birth.type}. {_step_through(step)}"
+    if step.origin_op:
+        fix = f"Look at the inputs of {step.origin_op.type}. {_step_through(step)}"
     elif start and step.replay:
         fix = _step_through(step)
     elif start:
@@ -29,8 +29,8 @@ def unknown(step: Step, origin: Origin) -> Cause:
             f"summary.gradients and summary.tensor. To record every layer, {ADD_CALLBACK}."
         )
     message = f"{row.called} went {wording.kinds(row.values)}. What was recorded does not show why."
-    if step.birth:
-        message = f"{step.birth.type} in {subject(origin)} made it from finite values."
+    if step.origin_op:
+        message = f"{step.origin_op.type} in {subject(origin)} made it from finite values."
         message = f"{row.called} went {wording.kinds(row.values)}: {message}"
     evidence = [
         f"{odd.tensor} is non-finite in batch row {wording.listing(map(str, odd.rows))}."

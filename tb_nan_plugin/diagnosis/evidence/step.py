@@ -13,7 +13,7 @@ from tb_nan_plugin.diagnosis.frameworks import framework_of
 from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
 from tb_nan_plugin.diagnosis.text.wording import called
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, Place, Replay, RowName, Start
+from tb_nan_plugin.format.notes import OriginOp, Place, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -50,7 +50,7 @@ class Row:
         return not stats.non_finite(self.values)
 
     @property
-    def harmed(self) -> bool:
+    def unexpected(self) -> bool:
         return not self.finite and not self.expected
 
     @property
@@ -111,7 +111,7 @@ class Step:
 
     @cached_property
     def replay(self) -> Replay | None:
-        """The replay's result. With several workers, that of the one where the harm was born."""
+        """The replay's result. With several workers, that of the one where it began."""
         notes = [note for note in self.timeline.notes_of(Replay) if note.step == self.number]
         ranks = {RowName(t.name, t.phase, t.replica): t.rank for t in self.timeline.tensors}
         return min(
@@ -127,18 +127,18 @@ class Step:
         return frozenset(self.replay.carriers if self.replay else ())
 
     @property
-    def birth(self) -> Birth | None:
-        return self.replay.birth if self.replay else None
+    def origin_op(self) -> OriginOp | None:
+        return self.replay.origin_op if self.replay else None
 
     @cached_property
     def op(self) -> OpFacts:
-        """What kind of op the birth is at. With no birth, it is of none that a rule knows."""
-        return self.framework.op(self.birth.type) if self.birth else OpFacts(OpKind.OTHER)
+        """What kind of op the origin op is. Without one, it is of none that a rule knows."""
+        return self.framework.op(self.origin_op.type) if self.origin_op else OpFacts(OpKind.OTHER)
 
     @property
     def argument(self) -> float | None:
-        """The operand of the birth that can be out of range, such as a divisor."""
-        operands = self.birth.operands if self.birth else ()
+        """The operand of the origin op that can be out of range, such as a divisor."""
+        operands = self.origin_op.operands if self.origin_op else ()
         return float(operands[self.op.argument]) if len(operands) > self.op.argument else None
 
     @cached_property
@@ -159,12 +159,14 @@ class Step:
         """The names of the weights that were non-finite before the step began."""
         names = list(self.replay.bad_weights if self.replay else ())
         weights = self.find("weight", "variable")
-        names += [row.name for row in weights if row.harmed and row.tensor.group in self.held_back]
+        names += [
+            row.name for row in weights if row.unexpected and row.tensor.group in self.held_back
+        ]
         # A training step that raised has no gradients either, and has moved its statistics.
         traits = {trait for row in self.rows for trait in row.tensor.traits}
         if not self.find("gradient") and "result" in traits and "raised" not in traits:
             # An evaluation changes no weight.
-            names += [row.name for row in weights if row.harmed]
+            names += [row.name for row in weights if row.unexpected]
         harmless = {row.name for row in self.find("weight") if row.expected}
         if self.start and self.start.step == self.number:
             names += self.start.bad_weights
@@ -227,7 +229,7 @@ class Step:
         if replay and replay.carriers:
             if row.row_name in self._carriers:
                 return False
-        elif self.failing and not self.birth and row.phase == "input" and row[stats.NAN]:
+        elif self.failing and not self.origin_op and row.phase == "input" and row[stats.NAN]:
             # With no replay to tell, a rare NaN in the very batch that fails is no coincidence.
             before = self.history(row).values[stats.NAN] > 0
             if 0 < before.sum() <= _SELDOM * len(before):
@@ -241,4 +243,6 @@ class Step:
             return False
         inputs = self.timeline.select(lambda tensor: tensor.phase == "input")
         clean_batch = not stats.non_finite(self._values[:, inputs]).any()
-        return row.name in start.bad_weights and (self.birth.masked if self.birth else clean_batch)
+        return row.name in start.bad_weights and (
+            self.origin_op.masked if self.origin_op else clean_batch
+        )

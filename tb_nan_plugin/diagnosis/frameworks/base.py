@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 
 class OpKind(Enum):
-    """What an op does, as far as a rule cares. The comments say what `Birth.operands` holds."""
+    """What an op does, as far as a rule cares. The comments say what `OriginOp.operands` holds."""
 
     ARITHMETIC = auto()  # pointwise sums and products, which fail only by overflow
     PRODUCT = auto()  # of matrices, or a convolution
@@ -25,7 +25,7 @@ class OpKind(Enum):
     MEAN = auto()
     SPREAD = auto()  # a variance or a deviation that divides by n - 1: that divisor, if it is 0
     EXTREME = auto()  # the maximum or minimum along an axis
-    SOFTMAX = auto()  # the largest value of the harmed row
+    SOFTMAX = auto()  # the largest value of the non-finite row
     SIGMOID = auto()
     CLASS_LOSS = auto()  # a cross-entropy on class numbers: the label, and the number of classes
     LOOKUP = auto()  # in a table, such as an embedding: the index, and the table's length
@@ -105,8 +105,8 @@ class Advice:
 
 @dataclass(frozen=True)
 class Framework:
-    library: str  # whose code `Birth.library` names
-    ops: Mapping[str, OpFacts]  # by `Birth.type`; a key may hold the wildcard *
+    library: str  # whose code `OriginOp.library` names
+    ops: Mapping[str, OpFacts]  # by `OriginOp.type`; a key may hold the wildcard *
     advice: Advice
     _found: dict[str, OpFacts] = field(default_factory=dict, compare=False)  # a replay asks often
 

@@ -33,11 +33,11 @@ def double_softmax(logits: str | None, op: str, where: str) -> Lint:
 
 
 def not_probabilities(
-    advice: Advice, tensor: str | None, takes: str, maker: str, squash: str = "softmax"
+    advice: Advice, tensor: str | None, takes: str, producer: str, squash: str = "softmax"
 ) -> Lint:
-    """`takes` says what the loss expects, and `maker` what it gets, such as "a ReLU"."""
+    """`takes` says what the loss expects, and `producer` what it gets, such as "a ReLU"."""
     fix = advice.end_in_logits.format(squash=squash)
-    return Lint("not_probabilities", tensor, f"{takes}, but it comes from {maker}. {fix}")
+    return Lint("not_probabilities", tensor, f"{takes}, but it comes from {producer}. {fix}")
 
 
 def leftover_optimizer_state(optimizer: str, steps: int) -> Lint:

@@ -161,19 +161,19 @@ def _latest(history: History, columns: list[int]) -> list[_Output]:
     rows = [
         (c, _lately(values)) for c, values in zip(wanted, frame.values.swapaxes(0, 1), strict=True)
     ]
-    unknown, backflows = np.full(1, np.nan), {}
+    unknown, grad_outputs = np.full(1, np.nan), {}
     weights: dict[str | None, list[float]] = defaultdict(list)
     for column, values in rows:
         tensor, norms = tensors[column], unknown if values is None else values[stats.NORM]
         if tensor.role == "backflow":
-            backflows[tensor.name] = norms
+            grad_outputs[tensor.name] = norms
         elif tensor.role == "variable" and tensor.layer:
             weights[tensor.layer].append(float(norms.max()))
     outputs, follows = [], None
     for column, values in rows:
         tensor = tensors[column]
         if tensor.phase == "activation" and values is not None:
-            own, reached = weights[tensor.layer], backflows.get(tensor.name, unknown)
+            own, reached = weights[tensor.layer], grad_outputs.get(tensor.name, unknown)
             outputs.append(_Output(tensor, column, values, own, follows, reached))
             follows = tensor.layer if own else follows
     return outputs

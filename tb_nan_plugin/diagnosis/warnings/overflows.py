@@ -37,15 +37,17 @@ def hidden_overflow(history: History) -> RunWarning | None:
 
 def hidden(replay: Replay, hider: str, framework: Framework) -> str:
     """The message of a `hidden_overflow` that a replay has found. `hider` is an op and its line."""
-    birth = replay.birth
-    assert birth
-    layer = f" in layer {birth.layer}" if birth.layer else ""
-    line = f" at {birth.file}:{birth.line} ({birth.source})" if birth.file else ""
-    general = framework.advice.float16_forward if birth.dtype == "float16" else "Bound that value."
+    origin_op = replay.origin_op
+    assert origin_op
+    layer = f" in layer {origin_op.layer}" if origin_op.layer else ""
+    line = f" at {origin_op.file}:{origin_op.line} ({origin_op.source})" if origin_op.file else ""
+    general = (
+        framework.advice.float16_forward if origin_op.dtype == "float16" else "Bound that value."
+    )
     advice = tried.fix(replay, Cause("float16_overflow", "", [], general))
     return (
         f"A value overflowed{layer}{line}, and {hider} made it finite again, so the result may be "
-        f"far off. {describe(birth, framework)} {advice}"
+        f"far off. {describe(origin_op, framework)} {advice}"
     )
 
 

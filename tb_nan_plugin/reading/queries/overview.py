@@ -154,7 +154,7 @@ def _place(verdict: Findings, failure: Failure) -> int | None:
 
 def _harmed(attempt: Judged, failure: Failure) -> list[str]:
     step = attempt.step(failure.step, failure.during)
-    return [tensor_id(row.tensor.key) for row in step.rows if row.harmed]
+    return [tensor_id(row.tensor.key) for row in step.rows if row.unexpected]
 
 
 def _tensors(timeline: Timeline) -> list[Json]:

@@ -153,8 +153,8 @@ def _status(attempt: Judged, step: Step, rows: list[Row], before: Floats) -> str
         return "skipped" if step.skipped else "healthy"
     if step.number in attempt.undone:
         return "undone"
-    harmed_weights = [row.phase == "weight" and row.harmed for row in rows]
-    # Weights that were non-finite already were harmed in an earlier step, unless that was undone.
+    harmed_weights = [row.phase == "weight" and row.unexpected for row in rows]
+    # Weights that were non-finite already became so in an earlier step, unless that was undone.
     inherited = first.step < step.number and step.number - 1 not in attempt.undone
     return (
         "poisoned" if inherited and stats.non_finite(before[:, harmed_weights]).any() else "failed"

@@ -33,7 +33,7 @@ class Adjust:
     """
 
     node: Node
-    operand: int | None  # in the order of `Node.makers`, or None for the result
+    operand: int | None  # in the order of `Node.producers`, or None for the result
     how: How
     low: float = -math.inf
     high: float = math.inf

@@ -18,7 +18,7 @@ class Node:
     layer: str | None
     pointwise: bool
     selects: bool = False  # It picks between its operands, as `where` does.
-    makers: "tuple[Node | None, ...]" = ()  # of each operand, in the order of `Birth.operands`
+    producers: "tuple[Node | None, ...]" = ()  # in the order of `OriginOp.operands`
     constants: tuple[float, ...] = ()  # the operands that are plain numbers
     forward: "Node | None" = None  # for an op of the backward pass
     site: Hashable = None  # how a trial finds this op again, or None if it cannot
@@ -29,7 +29,7 @@ class Node:
 
     def mark_selected(self, hops: int = _HOPS_TO_SELECT) -> None:
         """Call it on a select: the pointwise ops that made its operands are in its branches."""
-        for maker in self.makers if hops else ():
-            if maker and maker.pointwise:
-                maker.feeds_select = True
-                maker.mark_selected(hops - 1)
+        for producer in self.producers if hops else ():
+            if producer and producer.pointwise:
+                producer.feeds_select = True
+                producer.mark_selected(hops - 1)

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from tb_nan_plugin.format.notes import Birth, Replay, RowName
+from tb_nan_plugin.format.notes import OriginOp, Replay, RowName
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.replay import row_losses, taints
 from tb_nan_plugin.recording.replay.changes import Outcome
@@ -45,13 +45,13 @@ class Observer:
         if node.layer and not result.kinds:
             self._peaks[node.layer] = max(self._peaks.get(node.layer, 0.0), peak_of(result))
         taint = taints.taint_of(node, result, parents, on_purpose=on_purpose, usual=usual)
-        if taint and taint.harms and taint.event.node is node:
+        if taint and taint.is_bad and taint.event.node is node:
             self.origins.append(taint)
         return taint
 
     def recorded(self, name: RowName, taint: Taint) -> Taint:
         """Takes a non-finite tensor that the log has a row for. Returns its taint from here on."""
-        if not taint.harms:
+        if not taint.is_bad:
             self._harmless.add(name)
         return taint.through(name)
 
@@ -68,13 +68,13 @@ class Observer:
     def hidden_overflows(self) -> list[Taint]:
         return [taint for taint in self.origins if taint.event.hider]
 
-    def replay(self, step: int, blamed: Taint, birth: Birth | None) -> Replay:
+    def replay(self, step: int, blamed: Taint, origin_op: OriginOp | None) -> Replay:
         """The note for the log."""
         # What an op has spoiled is no bad data, even if it then serves as an input or a target.
-        carriers = (name for name in blamed.carriers if not birth or name.phase != "input")
+        carriers = (name for name in blamed.carriers if not origin_op or name.phase != "input")
         return Replay(
             step,
-            birth=birth,
+            origin_op=origin_op,
             rows=tuple(sorted(blamed.rows)) if blamed.rows else None,
             carriers=_in_order(carriers),
             harmless=_in_order(self._harmless),
@@ -92,7 +92,7 @@ def to_blame(failing: Sequence[Taint]) -> Taint | None:
     """Of the tensors in the first phase that fails: the earliest value, and a mask only last."""
     if not failing:
         return None
-    first = min(failing, key=lambda taint: (not taint.harms, taint.event.order))
+    first = min(failing, key=lambda taint: (not taint.is_bad, taint.event.order))
     # The last tensor that still has the batch's rows knows best which of them are at fault.
     known = (taint.rows for taint in failing if taint.event is first.event and taint.rows)
     carriers = taints.Carriers(*(taint.carriers for taint in failing))

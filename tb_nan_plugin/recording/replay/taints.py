@@ -18,14 +18,14 @@ _order = itertools.count()
 
 
 class Nature(enum.Enum):
-    HARM = enum.auto()
+    BAD = enum.auto()
     MASK = enum.auto()  # put there on purpose, or there in healthy steps too
     PICKED_MASK = enum.auto()  # one that a reduction has handed on, for want of anything else
 
 
 @dataclass(eq=False)
 class Event:
-    """The birth of a non-finite value, or with no `node` its arrival with the batch or a weight."""
+    """Where a non-finite value began: at an op, or with no `node` in the batch or a weight."""
 
     node: Node | None
     kinds: Kinds
@@ -67,8 +67,8 @@ class Taint:
     carriers: Iterable[RowName] = ()  # the recorded tensors that they have passed
 
     @property
-    def harms(self) -> bool:
-        return self.nature is Nature.HARM
+    def is_bad(self) -> bool:
+        return self.nature is Nature.BAD
 
     def through(self, carrier: RowName) -> "Taint":
         return replace(self, carriers=Carriers(self.carriers, (carrier,)))
@@ -94,8 +94,8 @@ def given(values: Values, *, is_data: bool, usual: bool = False) -> Taint | None
     """
     if not values.kinds:
         return None
-    harms = not usual and (is_data or Kinds.NAN in values.kinds)
-    nature = Nature.HARM if harms else Nature.MASK
+    is_bad = not usual and (is_data or Kinds.NAN in values.kinds)
+    nature = Nature.BAD if is_bad else Nature.MASK
     return Taint(Event(None, values.kinds), nature, values.rows(Kinds.ALL))
 
 
@@ -109,29 +109,29 @@ def taint_of(
 ) -> Taint | None:
     """`on_purpose` says that the op was handed a non-finite constant. See `given` for `usual`."""
     for parent in parents if not result.kinds and not node.forward else ():
-        if parent.taint.harms and _hides(node, result, parent):
+        if parent.taint.is_bad and _hides(node, result, parent):
             event = parent.taint.event
             event.hider = event.hider or node
     if node.pointwise:
         parents = _reaching(node, result, parents)
-    harmful = [parent for parent in parents if parent.taint.harms]
+    bad_parents = [parent for parent in parents if parent.taint.is_bad]
     if not result.kinds:
-        return _disguised(node, result, harmful)
+        return _disguised(node, result, bad_parents)
     # However a row came to be all -Inf, it is the softmax that makes NaN of it.
     masked_row = node.facts.kind is OpKind.SOFTMAX and Kinds.NAN in result.kinds
-    if harmful and not (masked_row and all(p.values.kinds == Kinds.NEGINF for p in parents)):
-        return inherited(harmful, result)
+    if bad_parents and not (masked_row and all(p.values.kinds == Kinds.NEGINF for p in parents)):
+        return inherited(bad_parents, result)
     if parents and usual:
         return inherited(parents, result)
     # The batch's missing values have got to where they never did in a healthy step.
     holes = [parent for parent in parents if Kinds.NAN in parent.values.kinds]
     if holes and Kinds.NAN in result.kinds:
-        return replace(inherited(holes, result), nature=Nature.HARM, rows=result.rows(Kinds.NAN))
+        return replace(inherited(holes, result), nature=Nature.BAD, rows=result.rows(Kinds.NAN))
     # A maximum is meant to end a mask, so one that has handed it on is to blame for what follows.
     swamped = [parent for parent in parents if _is_swamped(parent.taint)]
     if swamped and Kinds.NAN in result.kinds and not masked_row:
-        return replace(inherited(swamped, result), nature=Nature.HARM)
-    return _born(node, result, parents, on_purpose, usual)
+        return replace(inherited(swamped, result), nature=Nature.BAD)
+    return _made_here(node, result, parents, on_purpose, usual)
 
 
 def _is_swamped(taint: Taint) -> bool:
@@ -179,20 +179,22 @@ def _is_overflow(node: Node, kinds: Kinds) -> bool:
     """A mask that a score pushes past the lowest number is none, and nor is a division by 0."""
     if Kinds.NAN in kinds or node.facts.kind in (OpKind.LOG, OpKind.DIVISION):
         return False
-    lows = [*node.constants, *(maker.low for maker in node.makers if maker)]
-    masks = any(low <= -0.99 * limits(node.dtype).largest for low in lows) or not all(node.makers)
+    lows = [*node.constants, *(producer.low for producer in node.producers if producer)]
+    masks = any(low <= -0.99 * limits(node.dtype).largest for low in lows) or not all(
+        node.producers
+    )
     return Kinds.POSINF in kinds or not (masks and node.pointwise)
 
 
-def _disguised(node: Node, result: Values, harmful: Sequence[Parent]) -> Taint | None:
-    """Harm lives on in a huge finite value, such as a clamp or max pooling makes of it."""
-    if harmful and is_huge(peak_of(result), node.dtype):
-        return inherited(harmful, result)
+def _disguised(node: Node, result: Values, bad_parents: Sequence[Parent]) -> Taint | None:
+    """An overflow lives on in a huge finite value, such as a clamp or max pooling makes of it."""
+    if bad_parents and is_huge(peak_of(result), node.dtype):
+        return inherited(bad_parents, result)
     return None
 
 
 def inherited(parents: Sequence[Parent], result: Values) -> Taint:
-    """The gravest harm among the operands, and of those the earliest, is the one handed on."""
+    """The operand to blame: NaN takes priority over Inf, and then the earlier value."""
 
     def gravity(parent: Parent) -> tuple[bool, bool, bool, int]:
         kinds = parent.values.kinds
@@ -207,13 +209,13 @@ def inherited(parents: Sequence[Parent], result: Values) -> Taint:
     same = [parent.taint for parent in parents if parent.taint.event is first.event]
     known = [taint.rows for taint in same if taint.rows is not None]
     rows = frozenset[int]().union(*known) if known else None
-    if rows and len(rows) > 1 and result.kinds:  # Rows whose harm was masked on the way drop out.
+    if rows and len(rows) > 1 and result.kinds:  # Rows that were masked on the way drop out.
         rows = rows & (result.rows(Kinds.ALL) or rows) or rows
     carriers = Carriers(*(taint.carriers for taint in same)) if len(same) > 1 else first.carriers
     return replace(first, rows=rows, carriers=carriers)
 
 
-def _born(
+def _made_here(
     node: Node, result: Values, masks: Sequence[Parent], on_purpose: bool, usual: bool
 ) -> Taint:
     kinds = Kinds.NAN if Kinds.NAN in result.kinds else result.kinds
@@ -222,7 +224,7 @@ def _born(
     )
     if masks and may_be_fresh and result.is_fresh([mask.values for mask in masks]):
         masks = ()  # It overflowed beside them.
-    masked, nature = bool(masks) or on_purpose, Nature.HARM
+    masked, nature = bool(masks) or on_purpose, Nature.BAD
     if usual or (masked and kinds != Kinds.NAN):
         nature = Nature.MASK
         picked = [mask.taint for mask in masks if mask.taint.nature is Nature.PICKED_MASK]

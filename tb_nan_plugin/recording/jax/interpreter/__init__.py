@@ -1,1 +1,1 @@
-"""Runs a traced step again one op at a time, for the blame core."""
+"""Runs a traced step again one op at a time, for the replay engine."""

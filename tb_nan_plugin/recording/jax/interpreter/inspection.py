@@ -12,7 +12,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth, RowName
+from tb_nan_plugin.format.notes import OriginOp, RowName
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
@@ -22,8 +22,7 @@ from tb_nan_plugin.recording.jax.interpreter.tape import Seen
 from tb_nan_plugin.recording.jax.measure.table import Measured
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Op
-from tb_nan_plugin.recording.replay import agreement, births
-from tb_nan_plugin.recording.replay.births import Look, Position
+from tb_nan_plugin.recording.replay import agreement, origin_ops
 from tb_nan_plugin.recording.replay.changes import (
     Adjust,
     Attempt,
@@ -34,6 +33,7 @@ from tb_nan_plugin.recording.replay.changes import (
     Suspect,
 )
 from tb_nan_plugin.recording.replay.observer import to_blame
+from tb_nan_plugin.recording.replay.origin_ops import Look, Position
 from tb_nan_plugin.recording.replay.taints import Event, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
 
@@ -49,19 +49,19 @@ class Batch(NamedTuple):
 
 
 def inspect_failure(batch: Batch, step: int) -> Replayed:
-    with _played(batch, "input", "activation", until_harm=True) as player:
-        victim = to_blame(next(filter(None, _harm(player)), []))
-        if victim is None:
+    with _played(batch, "input", "activation", until_bad_loss=True) as player:
+        blamed = to_blame(next(filter(None, _failing_taints(player)), []))
+        if blamed is None:
             raise agreement.differs(_WHY_DIFFERENT)
-        birth = _birth_of(victim, player)
+        origin_op = _origin_op_of(blamed, player)
 
     @contextlib.contextmanager
     def trying() -> Iterator[Attempt]:
         yield functools.partial(_attempt, batch)
 
     layers = list(dict.fromkeys(op.layer for op in batch.script.plan.block.walk() if op.layer))
-    suspect = Suspect(victim.event, trying, layers)
-    return Replayed(player.observer.replay(step, victim, birth), suspect=suspect)
+    suspect = Suspect(blamed.event, trying, layers)
+    return Replayed(player.observer.replay(step, blamed, origin_op), suspect=suspect)
 
 
 def row_losses(batch: Batch) -> Floats | None:
@@ -93,7 +93,7 @@ def _agrees(batch: Batch, player: Player, compared: Sequence[str]) -> bool:
     return agreement.agrees(recorded, replayed)
 
 
-def _harm(player: Player) -> list[list[Taint]]:
+def _failing_taints(player: Player) -> list[list[Taint]]:
     """In what decides whether the step fails: the losses and results, gradients, and weights."""
     clipped = {name.name for name in player.rows if name.phase == "clip"}
 
@@ -103,8 +103,8 @@ def _harm(player: Player) -> list[list[Taint]]:
             for one in player.rows.values()
             if wanted(one.row)
             for taint in one.taints
-            if not one.row.has("mask") or taint.harms
-            if not one.row.has("scores") or taint.harms or taint.event.kinds != Kinds.NEGINF
+            if not one.row.has("mask") or taint.is_bad
+            if not one.row.has("scores") or taint.is_bad or taint.event.kinds != Kinds.NEGINF
         ]
 
     def is_applied(row: Tensor) -> bool:
@@ -126,17 +126,17 @@ def _is_in_foreign_derivative(op: Op) -> bool:
     return is_derived and not any(one.name in (ops.GRAD, *ops.CUSTOM) for one in around)
 
 
-def _birth_of(victim: Taint, player: Player) -> Birth | None:
-    seen = player.tape.seen.get(victim.event)
+def _origin_op_of(blamed: Taint, player: Player) -> OriginOp | None:
+    seen = player.tape.seen.get(blamed.event)
     if seen and seen.unit.op and _is_in_foreign_derivative(seen.unit.op):
         raise NotReplayable(
-            f"the harm is born{seen.unit.line}, under a derivative that jax.grad did not take, "
-            "where a value cannot be told from its slope"
+            f"the value goes non-finite{seen.unit.line}, under a derivative that jax.grad did "
+            "not take, where a value cannot be told from its slope"
         )
-    return _birth(victim.event, seen) if seen else None
+    return _origin_op(blamed.event, seen) if seen else None
 
 
-def _birth(event: Event, seen: Seen) -> Birth:
+def _origin_op(event: Event, seen: Seen) -> OriginOp:
     assert event.node
     kind, result = event.node.facts.kind, seen.result.numbers()
     operands = [value.numbers() for value in seen.operands]
@@ -146,7 +146,7 @@ def _birth(event: Event, seen: Seen) -> Birth:
     def special(position: Position) -> Sequence[float]:
         inner = (one for one in (op.inside() if op else ()) if one.name == "reduce_max")
         if kind is OpKind.SOFTMAX and (maximum := next(inner, None)):
-            return births.largest_of_row(own[0], maximum.eqn.params["axes"], position)
+            return origin_ops.largest_of_row(own[0], maximum.eqn.params["axes"], position)
         if kind is OpKind.NORM and seen.entry:
             return [float(seen.entry.results[0].numbers().min())]
         if kind in (OpKind.CLASS_LOSS, OpKind.LOOKUP) and op and not seen.entry:
@@ -155,7 +155,7 @@ def _birth(event: Event, seen: Seen) -> Birth:
 
     incoming = seen.incoming.numbers() if seen.incoming else None
     look = Look(operands, result, special, forward_operands=own, incoming=incoming)
-    return births.describe(event, look)
+    return origin_ops.describe(event, look)
 
 
 def _bad_index(lookup: Op, indices: np.ndarray) -> list[float]:
@@ -184,7 +184,7 @@ def _attempt(batch: Batch, change: Change) -> Outcome | None:
         player.play(batch.operands)
     if not made.is_made:
         return None
-    harm = [taint for some in _harm(player)[:3] for taint in some]
+    failing = [taint for some in _failing_taints(player)[:3] for taint in some]
     rows = player.rows.values()
     loss = max((one.high for one in rows if one.row.phase == "loss"), default=math.nan)
     squares = [
@@ -192,4 +192,4 @@ def _attempt(batch: Batch, change: Change) -> Outcome | None:
     ]
     scale = next((one.high for one in rows if one.row.role == "loss_scale"), 1.0) or 1.0
     norm = math.sqrt(sum(squares)) / scale if squares else math.nan
-    return player.observer.outcome(harm, not harm, loss, norm)
+    return player.observer.outcome(failing, not failing, loss, norm)

@@ -59,22 +59,22 @@ class Script:
         self.entering, self.leaving = map(functools.cache, (shards.entering, shards.leaving))
 
 
-class _LossIsHarmed(Exception):
+class _LossIsBad(Exception):
     pass
 
 
 class Player:
-    """With `until_harm` it ends at a harmed loss, as each op that it plays has to compile."""
+    """With `until_bad_loss` it ends at a bad loss, as each op that it plays has to compile."""
 
     def __init__(
         self,
         script: Script,
         apply: Apply = Tape.apply,
         *,
-        until_harm: bool = False,
+        until_bad_loss: bool = False,
         follows_shares: bool = False,
     ) -> None:
-        self._until_harm = until_harm
+        self._until_bad_loss = until_bad_loss
         self.tape, self.rows = Tape(follows_shares=follows_shares), dict[RowName, SeenRow]()
         self.observer = self.tape.observer
         self._script, self._plan, self._apply = script, script.plan, apply
@@ -96,11 +96,11 @@ class Player:
             if one.kind is Kind.DATA:
                 self._take_as_batch(value, one.name, has_rows=one.aval.shape[:1] == (size,))
             elif is_float(value.array):
-                harms = one.kind is not Kind.OTHER and one.name not in plan.masks
-                value.taint = taints.given(value.values(), is_data=harms)
+                is_bad = one.kind is not Kind.OTHER and one.name not in plan.masks
+                value.taint = taints.given(value.values(), is_data=is_bad)
         for probe in plan.data():
             self._see(probe, given[probe.place])
-        with np.errstate(all="ignore"), contextlib.suppress(_LossIsHarmed):
+        with np.errstate(all="ignore"), contextlib.suppress(_LossIsBad):
             self._run_step(given)
 
     def _run_step(self, given: Sequence[Value]) -> None:
@@ -146,13 +146,13 @@ class Player:
             self.observer.loss(row.name, value.term())
         if value.taint and values.kinds:
             onward = self.observer.recorded(name, value.taint)
-            seen.taints.append(value.taint if self._is_harmed_later(row, onward.event) else onward)
+            seen.taints.append(value.taint if self._is_reached_later(row, onward.event) else onward)
             # A NaN that healthy steps had too may yet get to where they never had one.
             if value.taint.nature is not Nature.MASK or Kinds.NAN in values.kinds:
                 value.taint = seen.taints[-1]
 
-    def _is_harmed_later(self, row: Tensor, event: Event) -> bool:
-        """All turns of a scan share a row. One that only a later turn harms is not the first."""
+    def _is_reached_later(self, row: Tensor, event: Event) -> bool:
+        """All turns of a scan share a row. One that only a later turn spoils is not the first."""
         if row.phase != "activation" and row.role != "backflow":
             return False
         return row.rank < self._first_ranks.setdefault((event, row.phase), row.rank)
@@ -273,12 +273,12 @@ class Player:
         primals = [dataclasses.replace(value, tracked=True) for value in given[first:]]
         self.tape.entries = []
         results = self._run(op.blocks[0], [*given[:first], *primals])
-        if self._until_harm and self._harms_loss(op, results):
-            raise _LossIsHarmed
+        if self._until_bad_loss and self._has_bad_loss(op, results):
+            raise _LossIsBad
         gradients = self.tape.gradients(results[0], primals)
         return [dataclasses.replace(v, tracked=False, recipe=None) for v in (*results, *gradients)]
 
-    def _harms_loss(self, grad: Op, results: list[Value]) -> bool:
+    def _has_bad_loss(self, grad: Op, results: list[Value]) -> bool:
         """Never in a loop, whose later turns have a part in the rows that are compared."""
         if any(op.name not in ops.CALLS and op is not self._plan.loop for op in grad.enclosing):
             return False
@@ -286,7 +286,7 @@ class Player:
             if probe.tensor.phase == "loss" and results[probe.place].taint:
                 self._see(probe, results[probe.place])
         losses = (one for one in self.rows.values() if one.row.phase == "loss")
-        return any(taint.harms for one in losses for taint in one.taints)
+        return any(taint.is_bad for one in losses for taint in one.taints)
 
 
 _PLAYED: dict[str, Callable[[Player, Op, list[Value]], list[Value]]] = {

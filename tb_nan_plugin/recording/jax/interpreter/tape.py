@@ -31,7 +31,7 @@ _GROWTH = 4  # of a product over its factors
 
 
 class Seen(NamedTuple):
-    """The op at which something was born."""
+    """The op at which a value went non-finite."""
 
     unit: Unit
     operands: Sequence[Value]
@@ -63,7 +63,7 @@ class Tape:
 
     def apply(self, unit: Unit, operands: Sequence[Value]) -> list[Value]:
         arrays, node = [value.array for value in operands], _node(unit, operands)
-        results = [Value(array, maker=node) for array in unit.run(*arrays)]
+        results = [Value(array, producer=node) for array in unit.run(*arrays)]
         if node.selects:
             node.mark_selected()
         # A constant such as the -inf of a mask has no taint before an op has made a tensor of it.
@@ -75,7 +75,7 @@ class Tape:
                 terms = [value.term() for value in operands if is_float(value.array)]
                 result.shares = row_losses.shares_of(node.facts, terms, result.values())
         if unit.type in _VIEWS:
-            results[0].maker = operands[0].maker
+            results[0].producer = operands[0].producer
         if unit.type != "stop_gradient":
             if self._records(operands) and _is_worth_making_again(node, arrays, results):
                 results[0].recipe = recipe_of(unit.run, operands)
@@ -136,8 +136,8 @@ class Tape:
                 selects=False,
                 low=math.nan,
             )
-            node.makers, node.site = tuple(value.maker for value in (*flows, *used)), None
-            result = Value(array, maker=node, labels=operand.labels)
+            node.producers, node.site = tuple(value.producer for value in (*flows, *used)), None
+            result = Value(array, producer=node, labels=operand.labels)
             self._follow(
                 node, Seen(unit, [*flows, *used], result, entry, flows[0]), [*flows, *used]
             )
@@ -207,7 +207,7 @@ def _is_worth_making_again(node: Node, arrays: Sequence[Any], results: Sequence[
 def _node(unit: Unit, operands: Sequence[Value]) -> Node:
     selects = unit.type == "select_n"
     node = Node(unit.type, JAX.op(unit.type), unit.line, unit.layer, unit.pointwise, selects)
-    node.makers = tuple(value.maker for value in operands)
+    node.producers = tuple(value.producer for value in operands)
     constants = (value for value in operands if value.is_constant and is_float(value.array))
     node.constants = tuple(v.numbers().item() for v in constants if np.size(v.array) == 1)
     node.site = site_of(unit)

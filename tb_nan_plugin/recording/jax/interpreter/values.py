@@ -32,7 +32,7 @@ class Recipe(NamedTuple):
 class Value:
     held: Any  # None in a copy that is `shelved`
     taint: Taint | None = None
-    maker: Node | None = None
+    producer: Node | None = None
     labels: Labels = None
     shares: Floats | None = None  # of its sum, by batch row
     tracked: bool = False  # It depends on what is being differentiated.

@@ -30,7 +30,9 @@ def outlet_of(block: Block, flow: Flow, inputs: Sequence[Input], grads: Sequence
         weights, shapes = _not_updated(flow, inputs, grads, changed)
     else:
         moved = {n: f for n, f in changed.items() if f.sources & UPDATED and inputs[n].aval.shape}
-        only_slots = all(fact.maker and is_optimizers_own(fact.maker) for fact in moved.values())
+        only_slots = all(
+            fact.producer and is_optimizers_own(fact.producer) for fact in moved.values()
+        )
         weights, shapes = [], [inputs[place].aval.shape for place in moved] if only_slots else []
     if not shapes:
         return Outlet()
@@ -71,7 +73,7 @@ def _gradient_shape(fact: Fact) -> tuple[int, ...] | None:
 
 
 def _is_scaled_by_input(flow: Flow, inputs: Sequence[Input], grad: Op) -> bool:
-    product = flow.losses[grad].maker
+    product = flow.losses[grad].producer
     factors = flow.operands[product] if product and product.name == "mul" else []
     owners = (fact.nearest for fact in factors if fact.sources.bit_count() == 1)
     return any(owner is not None and not inputs[owner].aval.shape for owner in owners)

@@ -64,7 +64,7 @@ class Probes:
         for op in block.walk():
             op.probes = []
             for fact in flow.operands.get(op, ()) if not op.blocks else ():
-                self._users[fact.maker].append(op)
+                self._users[fact.producer].append(op)
         for op in block.walk():
             if op in flow.operands:
                 self._look_at(op)
@@ -151,7 +151,7 @@ class Probes:
 
     def _loss(self, grad: Op) -> Site:
         """A loss scale is a scalar of the state that multiplies the loss, and follows gradients."""
-        product = self._flow.losses[grad].maker
+        product = self._flow.losses[grad].producer
         factors = self._flow.operands[product] if product and product.name == "mul" else []
         for place, factor in enumerate(factors):
             owner = factor.nearest
@@ -213,12 +213,14 @@ class Probes:
 
     def _epsilon(self, op: Op, divisor: Fact) -> None:
         """An adaptive update divides by `sqrt(v) + epsilon`, or by `sqrt(v + epsilon)`."""
-        maker = divisor.maker
-        if maker is None or maker.name != "add" or self._group in self.optimizers:
+        producer = divisor.producer
+        if producer is None or producer.name != "add" or self._group in self.optimizers:
             return
-        terms = self._flow.operands[maker]
+        terms = self._flow.operands[producer]
         numbers = [term.number for term in terms if term.number is not None]
-        has_root = op.name == "rsqrt" or any(t.maker and t.maker.name == "sqrt" for t in terms)
+        has_root = op.name == "rsqrt" or any(
+            t.producer and t.producer.name == "sqrt" for t in terms
+        )
         of_state = (
             one.kind is Kind.SLOT and divisor.sources & bit(n) for n, one in enumerate(self._inputs)
         )
@@ -257,8 +259,8 @@ class Probes:
 
     def _sigmoid(self, op: Op) -> None:
         if op.name != "logistic":
-            maker = self._flow.operands[op][0].maker
-            if not op.layer and not (maker and maker.name == "neg"):
+            producer = self._flow.operands[op][0].producer
+            if not op.layer and not (producer and producer.name == "neg"):
                 kind: tuple[Trait, ...] = ("crossentropy",) if _is_in_crossentropy(op) else ()
                 self._logits(op, (*kind, "sigmoid", "stable"))
         elif log := next((user for user in self._onward(op) if user.name == "log"), None):
@@ -268,18 +270,18 @@ class Probes:
 
     def _check_probabilities(self, op: Op, row: Tensor) -> None:
         """A cross-entropy takes this mark's values for probabilities."""
-        maker: Op | None = op
-        while maker and maker.name in _SAME_VALUES:
-            maker = self._flow.operands[maker][0].maker
-        terms = [fact.maker for fact in self._flow.operands[maker]] if maker else []
-        is_relu = maker and any(code.co_name == "relu" for code, _ in maker.calls)
+        producer: Op | None = op
+        while producer and producer.name in _SAME_VALUES:
+            producer = self._flow.operands[producer][0].producer
+        terms = [fact.producer for fact in self._flow.operands[producer]] if producer else []
+        is_relu = producer and any(code.co_name == "relu" for code, _ in producer.calls)
         is_linear = any(term and term.name == "dot_general" for term in terms)
-        if maker and (is_relu or (maker.name == "add" and is_linear)):
-            takes = f"The loss takes {maker.layer or row.name} for probabilities"
+        if producer and (is_relu or (producer.name == "add" and is_linear)):
+            takes = f"The loss takes {producer.layer or row.name} for probabilities"
             source = "a ReLU" if is_relu else "a linear layer"
             squash = "sigmoid" if row.has("sigmoid") else "softmax"
             self.lints.append(
-                lints.not_probabilities(self._advice, maker.layer, takes, source, squash)
+                lints.not_probabilities(self._advice, producer.layer, takes, source, squash)
             )
 
     def _onward(self, op: Op, passes: Callable[[Op], bool] = lambda op: False) -> Iterator[Op]:
@@ -292,13 +294,18 @@ class Probes:
 
     def _logits(self, op: Op, traits: tuple[Trait, ...], axis: int = -1) -> str:
         """Gives this role to the row of the layer that returned them, or adds one."""
-        aval, maker = op.eqn.invars[0].aval, self._flow.operands[op][0].maker
+        aval, producer = op.eqn.invars[0].aval, self._flow.operands[op][0].producer
         traits = (*traits, "output")
-        if maker and maker.name == ops.MARK and maker.probes and maker.eqn.params["mark"].is_layer:
-            probe = maker.probes[0]
+        if (
+            producer
+            and producer.name == ops.MARK
+            and producer.probes
+            and producer.eqn.params["mark"].is_layer
+        ):
+            probe = producer.probes[0]
             row = replace(probe.tensor, role="logits", traits=traits)
             if not probe.tensor.has("exposed"):
-                maker.probes[0] = probe._replace(tensor=row, axis=axis, of_layers=False)
+                producer.probes[0] = probe._replace(tensor=row, axis=axis, of_layers=False)
             return row.name
         name = f"{op.layer}:logits" if op.layer else "logits"
         row = self._row(name, "activation", "logits", aval, layer=op.layer, traits=traits)

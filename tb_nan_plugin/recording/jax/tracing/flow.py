@@ -64,7 +64,7 @@ class Fact:
     sources: int = 0  # those two, and `bit(n)` of each input that it depends on
     near: Mapping[int, int] = field(default_factory=dict)  # by input, the ops since, all in shape
     gradient: Gradient | None = None
-    maker: Op | None = None
+    producer: Op | None = None
     number: float | None = None  # of a constant
 
     @property
@@ -102,7 +102,7 @@ class Flow:
 
     def _share(self, fact: Fact, number: int, hops: int, known: dict[Op, float]) -> float:
         """The factor with which the input is in the value. One that is no constant counts as 1."""
-        op = fact.maker
+        op = fact.producer
         if number not in fact.near or op is None or not hops:
             return float(number in fact.near)
         if op not in known:

@@ -70,7 +70,7 @@ def guess(
     def is_version(given: int, result: int) -> bool:
         """An optimizer's update has the weight's shape, and with weight decay is made from it."""
         fact = flow.results[result]
-        if given in primals and fact.maker and is_optimizers_own(fact.maker):
+        if given in primals and fact.producer and is_optimizers_own(fact.producer):
             return False
         return flow.is_version(fact, given) if fact.sources & UPDATED else given in fact.near
 

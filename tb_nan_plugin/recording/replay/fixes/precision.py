@@ -56,12 +56,12 @@ def _pruned(change: Widen, outcome: Outcome, attempt: Attempt) -> tuple[Widen, O
 
 def _next_layer(node: Node, chosen: Sequence[str], layers: Sequence[str]) -> str | None:
     """A sum such as a residual is in float32 as soon as one of its terms is."""
-    terms = [maker for maker in node.makers if maker and maker.layer != node.layer]
-    terms.sort(key=lambda maker: -max(-maker.low, maker.high))
+    terms = [producer for producer in node.producers if producer and producer.layer != node.layer]
+    terms.sort(key=lambda producer: -max(-producer.low, producer.high))
     inner = [
-        maker.layer
-        for maker in terms
-        if node.pointwise and _is_sublayer(maker.layer, node.layer, layers)
+        producer.layer
+        for producer in terms
+        if node.pointwise and _is_sublayer(producer.layer, node.layer, layers)
     ]
     candidates = [*inner[:1], node.layer]
     while inner_layer := candidates[-1]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, OpKind
 from tb_nan_plugin.diagnosis.text.wording import listing
-from tb_nan_plugin.format.notes import Birth, Replay, Trial, TrialKind
+from tb_nan_plugin.format.notes import OriginOp, Replay, Trial, TrialKind
 from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.replay.changes import (
     Adjust,
@@ -23,7 +23,7 @@ from tb_nan_plugin.recording.replay.changes import (
     Widen,
 )
 from tb_nan_plugin.recording.replay.fixes import precision
-from tb_nan_plugin.recording.replay.fixes.makers import Lead, find_lead
+from tb_nan_plugin.recording.replay.fixes.leads import Found, find_lead
 from tb_nan_plugin.recording.replay.nodes import Node
 
 _MOST_TRIALS = 5
@@ -74,9 +74,9 @@ def try_fixes(
     advice: Advice,
     most_widenings: int = _MOST_WIDENINGS,
 ) -> Replay:
-    """Returns the replay with its trials, and with the maker of the bad operand."""
-    birth, node, trials = replay.birth, suspect.event.node, list[Trial]()
-    lead = find_lead(suspect.event, birth) if birth and node else None
+    """Returns the replay with its trials, and with the producer of the bad operand."""
+    origin_op, node, trials = replay.origin_op, suspect.event.node, list[Trial]()
+    lead = find_lead(suspect.event, origin_op) if origin_op and node else None
     modules = None
 
     def try_each(candidates: Iterable[_Candidate]) -> None:
@@ -85,38 +85,40 @@ def try_fixes(
                 return
             if outcome := attempt(change):
                 # A value that no select picks leaves nothing huge behind.
-                unused = kind == "remedy" and birth and birth.unselected
+                unused = kind == "remedy" and origin_op and origin_op.unselected
                 cured = outcome.finite if unused else usual.cures(outcome)
                 # It only stands in for a stable form, which holds where float64 does not.
                 if cured or not (lead and lead.kind == "saturated" and kind == "maker"):
                     trials.append(Trial(kind, sentence, cured, outcome.finite))
 
     with suspect.trying() as attempt:
-        if birth and node and not suspect.event.hider:
-            try_each(_at_root(node.forward or node, birth, lead, advice))
-        if birth and birth.dtype == "float16":
+        if origin_op and node and not suspect.event.hider:
+            try_each(_at_root(node.forward or node, origin_op, lead, advice))
+        if origin_op and origin_op.dtype == "float16":
             trial, modules = _try_float32(suspect, attempt, usual, advice, most_widenings)
             trials += [trial] if trial else []
         if replay.rows and not replay.bad_weights and not suspect.event.hider:
             rows = f"row{'s' if len(replay.rows) > 1 else ''} {listing(map(str, replay.rows), 8)}"
             sentence = f"Leave out or repair batch {rows}."
             try_each([_Candidate("rows", ReplaceRows(replay.rows), sentence)])
-    maker = lead.as_note() if lead else None
-    return dataclasses.replace(replay, trials=tuple(trials), maker=maker, float32_modules=modules)
+    note = lead.as_note() if lead else None
+    return dataclasses.replace(replay, trials=tuple(trials), lead=note, float32_modules=modules)
 
 
-def _at_root(node: Node, birth: Birth, lead: Lead | None, advice: Advice) -> Iterator[_Candidate]:
+def _at_root(
+    node: Node, origin_op: OriginOp, lead: Found | None, advice: Advice
+) -> Iterator[_Candidate]:
     if lead:
-        yield from _at_maker(lead, advice)
+        yield from _at_lead(lead, advice)
     if not lead or lead.kind != "saturated":  # A floor zeroes the gradient of the worst examples.
-        yield from _at_op(node, birth, advice)
-    if lead and lead.kind == "rounding" and birth.dtype != "float16":
+        yield from _at_op(node, origin_op, advice)
+    if lead and lead.kind == "rounding" and origin_op.dtype != "float16":
         layers = tuple(filter(None, [node.layer]))
         sentence = f"Compute {f'layer {node.layer}' if layers else 'the loss'} in float64."
         yield _Candidate("wider", Widen(layers, "float64", not layers), sentence)
 
 
-def _at_maker(lead: Lead, advice: Advice) -> Iterator[_Candidate]:
+def _at_lead(lead: Found, advice: Advice) -> Iterator[_Candidate]:
     node, where = lead.node, _where(lead.node)
     if lead.kind == "zero_root":
         change = Adjust(node, 0, How.SHIFT, 1e-7 if node.dtype == "float16" else 1e-12)
@@ -138,7 +140,7 @@ def _at_maker(lead: Lead, advice: Advice) -> Iterator[_Candidate]:
     yield _Candidate("maker", change, sentence)
 
 
-def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
+def _at_op(node: Node, origin_op: OriginOp, advice: Advice) -> Iterator[_Candidate]:
     kind, domain, place = node.facts.kind, node.facts.domain, node.facts.argument
     op = f"{node.type}{_where(node)}"
 
@@ -149,14 +151,14 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
         sentence = f"Keep the input x of {op} in range: use {advice.keep_inside[domain]}."
         return remedy(place, How.BOUND, sentence, *_BOUNDS[domain])
 
-    values = [float(operand) for operand in birth.operands]
+    values = [float(operand) for operand in origin_op.operands]
     if kind is OpKind.SOFTMAX and values == [-math.inf]:
         sentence = (
             f"Mask with a finite number, such as -3e4, in place of the -inf that reaches {op}."
         )
         yield remedy(0, How.BOUND, sentence, _MASK)
     elif (
-        birth.masked
+        origin_op.masked
         and (bad := [n for n, v in enumerate(values) if not math.isfinite(v)])
         and node.pointwise
     ):
@@ -164,8 +166,12 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
         yield remedy(
             bad[0], How.ZERO_NON_FINITE, f"Replace the masked values x before {op}: {code}."
         )
-    elif kind in (OpKind.ROOT, OpKind.POWER, OpKind.NORM) and birth.backward and values[:1] == [0]:
-        epsilon = 1e-7 if birth.dtype == "float16" or kind is OpKind.NORM else 1e-12
+    elif (
+        kind in (OpKind.ROOT, OpKind.POWER, OpKind.NORM)
+        and origin_op.backward
+        and values[:1] == [0]
+    ):
+        epsilon = 1e-7 if origin_op.dtype == "float16" or kind is OpKind.NORM else 1e-12
         sentence = f"Add {epsilon:g} to the input of {op}{_as_in_a_norm(node, advice)}."
         yield remedy(0, How.SHIFT, sentence, epsilon)
         if domain:  # The slope is still steep there. Below a floor there is none.
@@ -174,20 +180,22 @@ def _at_op(node: Node, birth: Birth, advice: Advice) -> Iterator[_Candidate]:
         domain
         and len(values) > place
         and not domain.value[0] + 1e-7 < values[place] < domain.value[1]
-        and not (kind is OpKind.POWER and values[place] < 0 and birth.result != "nan")  # overflow
+        and not (
+            kind is OpKind.POWER and values[place] < 0 and origin_op.result != "nan"
+        )  # overflow
     ):
         yield bounded(domain)
     elif kind is OpKind.DIVISION and values[place : place + 1] == [0]:
         code = advice.safe_division.format(a="a", b="b")
         yield remedy(place, How.ZERO_TO_ONE, f"Guard the divisor b of {op}: {code}.")
-    elif kind is OpKind.EXPONENTIAL and birth.dtype != "float16":
+    elif kind is OpKind.EXPONENTIAL and origin_op.dtype != "float16":
         yield remedy(
             0, How.BOUND, f"Bound the input x of {op}, as in {advice.bounded_exp}.", -math.inf, 20
         )
     elif kind in (OpKind.CHOLESKY, OpKind.INVERSE, OpKind.DETERMINANT):
         sentence = f"Add to the diagonal of the matrix a before {op}: {advice.padded_diagonal}."
         yield remedy(0, How.PAD_DIAGONAL, sentence, 1e-5, 1e-5)
-    elif kind is OpKind.DECOMPOSITION and birth.backward:
+    elif kind is OpKind.DECOMPOSITION and origin_op.backward:
         sentence = f"Add an uneven diagonal to the matrix a before {op}: {advice.uneven_diagonal}."
         yield remedy(0, How.PAD_DIAGONAL, sentence, 1e-3, 2e-3)
 
@@ -214,8 +222,10 @@ def _try_float32(
 
 def _as_in_a_norm(root: Node, advice: Advice) -> str:
     """A framework's norm or deviation hides its root, so the user has to write it out."""
-    maker = root.makers[0] if root.facts.kind is OpKind.ROOT and root.makers else None
-    summed = maker and maker.facts.kind in (OpKind.SUM, OpKind.MEAN) and root.dtype != "float16"
+    producer = root.producers[0] if root.facts.kind is OpKind.ROOT and root.producers else None
+    summed = (
+        producer and producer.facts.kind in (OpKind.SUM, OpKind.MEAN) and root.dtype != "float16"
+    )
     return f", as in {advice.padded_root.format(x='sum_of_squares')}" if summed else ""
 
 

@@ -155,13 +155,13 @@ def strategy_of(thing: object) -> tf.distribute.Strategy | None:
 
 def step_of(model: Model, kind: KerasStep) -> tuple[Callable[[object], Any], dict[str, Any]]:
     """One step as Keras takes it, and the arguments that it would give tf.function for it."""
-    maker = getattr(type(model), f"make_{kind}_function")
+    producer = getattr(type(model), f"make_{kind}_function")
     if getattr(model, "_cluster_coordinator", None):
         raise NotImplementedError("a cluster coordinator runs the steps elsewhere")
     if kind != "train" and getattr(model, "_pss_evaluation_shards", None):
         raise NotImplementedError("the evaluation is sharded")
     strategy, jit_compile = model.distribute_strategy, bool(model.jit_compile)
-    reduce_per_replica = sys.modules[maker.__module__].reduce_per_replica
+    reduce_per_replica = sys.modules[producer.__module__].reduce_per_replica
     reduction = "concat" if kind == "predict" else "auto"
     on_replica = own_step = getattr(model, f"{kind}_step")
     if is_legacy(model):

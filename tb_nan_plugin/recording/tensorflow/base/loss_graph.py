@@ -67,8 +67,8 @@ def traits_of(logits: tf.Tensor) -> tuple[str, ...]:
         for op in pending.pop().consumers():
             users.append(op)
             pending += op.outputs if op.type in SAME_VALUES else []
-    makers = [op for op in users if op.type in _TO_PROBABILITIES]
-    if any(_log_after(op, None, certain=True) for op in makers):
+    producers = [op for op in users if op.type in _TO_PROBABILITIES]
+    if any(_log_after(op, None, certain=True) for op in producers):
         return ("exposed",)
     return ("stable",) if any(op.type in _STABLE for op in users) else ()
 

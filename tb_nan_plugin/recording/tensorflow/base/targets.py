@@ -43,8 +43,8 @@ def _uses(tensor: tf.Tensor, loss: set[tf.Operation]) -> Iterator[tuple[tf.Opera
 
 
 def _times_log(op: tf.Operation) -> bool:
-    makers = (source(tensor, SAME_VALUES).op.type for tensor in op.inputs)
-    return op.type == "Mul" and any(maker in ("Log", "Log1p") for maker in makers)
+    producers = (source(tensor, SAME_VALUES).op.type for tensor in op.inputs)
+    return op.type == "Mul" and any(producer in ("Log", "Log1p") for producer in producers)
 
 
 def _is_weighted(term: tf.Operation, loss: set[tf.Operation]) -> bool:

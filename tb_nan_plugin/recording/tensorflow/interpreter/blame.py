@@ -8,9 +8,9 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.tensorflow import POINTWISE, TENSORFLOW
-from tb_nan_plugin.format.notes import Birth, RowName
+from tb_nan_plugin.format.notes import OriginOp, RowName
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.replay import births, row_losses, taints
+from tb_nan_plugin.recording.replay import origin_ops, row_losses, taints
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.observer import Observer
 from tb_nan_plugin.recording.replay.taints import Event, Parent, Taint
@@ -62,13 +62,13 @@ class Blame:
         follows_shares: bool = False,
     ) -> None:
         self.observer, self._follows_shares = Observer(), follows_shares
-        self.unseen: dict[Event, tf.Operation] = {}  # births whose forward inputs were not kept
+        self.unseen: dict[Event, tf.Operation] = {}  # origin ops whose forward inputs were not kept
         self._focus, self._room = focus, _MOST_KEPT_BYTES
         self.seen: Seen = {}
         self.taints: dict[Probe, Taint] = {}
         self.measured: dict[Probe, list[Floats]] = defaultdict(list)
         self.arrivals: dict[Event, tuple[tf.Operation, tf.Tensor]] = {}  # of data
-        self._births: dict[Event, tuple[tf.Operation, Birth]] = {}
+        self._origin_ops: dict[Event, tuple[tf.Operation, OriginOp]] = {}
         self._program, self._healthy, self._origins = program, healthy, program.trace.origins
         self._captured = {inner.op for _, inner in program.captures}
         self._differentiated = {call.op for call in self._origins.gradient_calls}
@@ -81,14 +81,16 @@ class Blame:
                 self._starts[parts[0].op].append(probe)
                 self._ends[max((part.op for part in parts), key=op_id)].append(probe)
 
-    def birth(self, event: Event) -> Birth | None:
-        """None if the harm came in with the batch or a variable."""
-        if event not in self._births:
+    def origin_op(self, event: Event) -> OriginOp | None:
+        """None if the value came in with the batch or a variable."""
+        if event not in self._origin_ops:
             return None
-        op, birth = self._births[event]
-        unselected = birth.unselected or event.unselected
+        op, origin_op = self._origin_ops[event]
+        unselected = origin_op.unselected or event.unselected
         return replace(
-            birth, unselected=unselected, layer=birth.layer or self._origins.regularized_layer(op)
+            origin_op,
+            unselected=unselected,
+            layer=origin_op.layer or self._origins.regularized_layer(op),
         )
 
     def keeps(self, op: tf.Operation) -> Sequence[tf.Tensor]:
@@ -153,10 +155,10 @@ class Blame:
             if self._follows_shares and not node.forward:
                 terms = [one.term() for one in inputs if is_inexact(one.tensor)]
                 value.shares = row_losses.shares_of(node.facts, terms, found)
-            if rearranges and len(node.makers) == 1:
-                value.maker = node.makers[0]
+            if rearranges and len(node.producers) == 1:
+                value.producer = node.producers[0]
             elif op.type not in ("Const", *_READS):
-                value.maker = node
+                value.producer = node
             if op.type in _READS and not parents:  # A weight of -Inf rules a class out.
                 taint = taints.given(found, is_data=found.kinds != Kinds.NEGINF, usual=usual)
             else:
@@ -169,7 +171,7 @@ class Blame:
                 incoming = _first_incoming(call.incoming, values) if call else None
                 look = looks.look_at(op, node, tensors, found.array, forward_inputs, incoming)
                 named = call.op if call and call.op is not None else op
-                self._births[taint.event] = (named, births.describe(taint.event, look))
+                self._origin_ops[taint.event] = (named, origin_ops.describe(taint.event, look))
                 if named is not op and named.inputs and not forward_inputs:
                     self.unseen[taint.event] = named
 
@@ -181,7 +183,7 @@ class Blame:
         operands = [
             pair for pair in zip(op.inputs, inputs, strict=True) if is_inexact(pair[1].tensor)
         ]
-        node.makers = tuple(value.maker for _, value in operands)
+        node.producers = tuple(value.producer for _, value in operands)
         node.constants = tuple(
             float(numbers(value.tensor))
             for tensor, value in operands
@@ -224,7 +226,7 @@ class Blame:
                 taint = self.observer.recorded(row_name(probe), tainted.taint)
                 # A new Value, since an Identity shares its input's.
                 values[ref] = replace(values[ref], tainted=replace(tainted, taint=taint))
-                if probe not in self.taints or not self.taints[probe].harms:
+                if probe not in self.taints or not self.taints[probe].is_bad:
                     self.taints[probe] = taint
         for probe in self._ends.get(op, ()):
             concrete = tf.nest.map_structure(
@@ -255,8 +257,8 @@ def _holding(parents: list[Parent]) -> Parent:
         value for kind, value in samples.items() if any(kind in p.values.kinds for p in parents)
     ]
     content = ArrayValues(np.array(held))
-    harmful = [parent for parent in parents if parent.taint.harms]
-    return Parent(content, taints.inherited(harmful or parents, content))
+    bad_parents = [parent for parent in parents if parent.taint.is_bad]
+    return Parent(content, taints.inherited(bad_parents or parents, content))
 
 
 def _first_incoming(incoming: Sequence[tf.Tensor], values: Values) -> tf.Tensor | None:

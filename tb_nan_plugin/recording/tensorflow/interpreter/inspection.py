@@ -74,7 +74,7 @@ class Inspection:
         self._failing = [judge.columns[place] for place in np.flatnonzero(bad)]
 
     def outcome(self) -> Outcome:
-        return self.blame.observer.outcome(self._victims(), not self._failing, *self._sizes)
+        return self.blame.observer.outcome(self._failing_taints(), not self._failing, *self._sizes)
 
     def further_rows(self) -> Rows | None:
         """The rows that the step itself did not record. For an evaluation, all of them."""
@@ -95,21 +95,21 @@ class Inspection:
         if not self._agrees(("loss",)):
             raise agreement.differs(_WHY_DIFFERENT)
 
-    def victim(self) -> Taint:
+    def blamed(self) -> Taint:
         """The taint of what makes the step fail."""
-        victim = to_blame(self._victims())
-        if victim is None or not self._agrees(("input", "activation", "loss")):
+        blamed = to_blame(self._failing_taints())
+        if blamed is None or not self._agrees(("input", "activation", "loss")):
             raise agreement.differs(_WHY_DIFFERENT)
-        return victim if self.failed else replace(victim, rows=None)
+        return blamed if self.failed else replace(blamed, rows=None)
 
-    def result(self, step: int, victim: Taint) -> Replayed:
+    def result(self, step: int, blamed: Taint) -> Replayed:
         rows, blame = self.further_rows(), self.blame
-        if victim.event in blame.arrivals and all(c.phase != "input" for c in victim.carriers):
-            tensor, values = self._unnamed_target(*blame.arrivals[victim.event])
-            victim = victim.through(RowName(tensor.name, tensor.phase, tensor.replica))
+        if blamed.event in blame.arrivals and all(c.phase != "input" for c in blamed.carriers):
+            tensor, values = self._unnamed_target(*blame.arrivals[blamed.event])
+            blamed = blamed.through(RowName(tensor.name, tensor.phase, tensor.replica))
             rows = rows or Rows((), stats.blank(0))
             rows = Rows((tensor, *rows.tensors), np.column_stack([values, rows.values]))
-        return Replayed(blame.observer.replay(step, victim, blame.birth(victim.event)), rows)
+        return Replayed(blame.observer.replay(step, blamed, blame.origin_op(blamed.event)), rows)
 
     def _unnamed_target(self, op: tf.Operation, value: tf.Tensor) -> tuple[Tensor, Floats]:
         """Data that the step fetched by itself, and gave to no layer, is called by its line."""
@@ -121,7 +121,7 @@ class Inspection:
         )
         return tensor, measure(value)
 
-    def _victims(self) -> list[Taint]:
+    def _failing_taints(self) -> list[Taint]:
         """Of the failing rows in the earliest phase."""
         tensors, taints = self._layout.tensors, self.blame.taints
         earliest = min((tensors[row].rank[:2] for row in self._failing), default=None)

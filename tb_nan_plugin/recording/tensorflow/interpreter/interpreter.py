@@ -99,7 +99,7 @@ class Interpreter:
                 kept = {tensor.ref() for tensor in (*op.outputs, *self._observer.keeps(op))}
                 for ref in set(done_with) - kept:
                     values.pop(ref, None)
-                # An update may need the other workers, and the harm nearly always comes before it.
+                # An update may need the other workers, and a failure nearly always comes first.
                 with contextlib.suppress(*([NotReplayable] if op in self._optional else [])):
                     results = self._nested(op, inputs, (*around, op), compiled)
                 values.update(zip(outputs, results, strict=False))

@@ -27,7 +27,7 @@ from tb_nan_plugin.recording.tensorflow.step.plan import Plan
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Report, Tracer
 
-# One healthy batch is kept, to tell the masks and missing values of any step from the harm.
+# One healthy batch is kept, to tell the masks and missing values of any step from the failure.
 _MOST_SAMPLE_BYTES = 8 << 20
 _CALLS_PER_SAMPLE = 64
 # With another batch or a changed op, a loop that runs until it converges may never end.
@@ -61,14 +61,14 @@ class Replayer:
         usual = self._usual(call)
         program = self._program(call)
         inspection = self._inspect(call, program, Blame(program, usual))
-        victim, layers = inspection.victim(), list(program.trace.origins.layers)
-        if (focus := inspection.blame.unseen.get(victim.event)) is not None:
-            del inspection, victim
+        blamed, layers = inspection.blamed(), list(program.trace.origins.layers)
+        if (focus := inspection.blame.unseen.get(blamed.event)) is not None:
+            del inspection, blamed
             inspection = self._inspect(call, program, Blame(program, usual, focus))
-            victim = inspection.victim()
+            blamed = inspection.blamed()
         attempt = functools.partial(self._attempt, call, program, usual)
-        suspect = Suspect(victim.event, lambda: contextlib.nullcontext(attempt), layers, str)
-        return replace(inspection.result(step, victim), suspect=suspect)
+        suspect = Suspect(blamed.event, lambda: contextlib.nullcontext(attempt), layers, str)
+        return replace(inspection.result(step, blamed), suspect=suspect)
 
     def _attempt(self, call: Call, program: Program, usual: Seen, change: Change) -> Outcome | None:
         """None if an op does not take the change, as one that has no kernel for the wider type."""

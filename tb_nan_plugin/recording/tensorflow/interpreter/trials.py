@@ -43,8 +43,8 @@ def _is_at_site(op: tf.Operation, change: Adjust, origins: OpOrigins) -> bool:
     site: tf.Operation = change.node.site
     if op.type != site.type or origins.line(op) != origins.line(site) or origins.backward(op):
         return False
-    makers, wanted = ([tensor.op.type for tensor in one.inputs] for one in (op, site))
-    return change.operand is not None or makers == wanted
+    producers, wanted = ([tensor.op.type for tensor in one.inputs] for one in (op, site))
+    return change.operand is not None or producers == wanted
 
 
 class _Adjusted(Unchanged):

@@ -1,4 +1,4 @@
-"""A tensor in a replay, with what is known of its harm, its maker and the batch's rows in it."""
+"""A tensor in a replay, with its taint, its producer and the batch's rows in it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable
@@ -25,7 +25,7 @@ class Value:
     tainted: Parent | None = None  # of a list or a variable, by what was put into it
     labels: Labels = None
     shares: Floats | None = None  # of its sum, by batch row
-    maker: Node | None = None  # None for data, weights and constants
+    producer: Node | None = None  # None for data, weights and constants
     is_copy: bool = False  # whether it is the handle of a variable that the replay may write
 
     def looked_at(self) -> ArrayValues:

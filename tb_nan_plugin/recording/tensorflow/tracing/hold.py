@@ -1,4 +1,4 @@
-"""Puts an optimizer's update under a branch that leaves it out if it does harm or spikes.
+"""Puts an optimizer's update under a branch that leaves it out if it fails or spikes.
 
 The branch only has to be cautious. The step is judged on the host afterwards, and
 an update that was held back for nothing is then let through: see guard/guard.py.

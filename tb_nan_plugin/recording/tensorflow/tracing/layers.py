@@ -124,8 +124,8 @@ class LayerHooks:
                 started = any(p.tensor.phase == "activation" for p in self._trace.replica().probes)
                 phase: Phase = "activation" if parent or started else "input"
                 name = self._trace.name(f"{running.title}:input", phase)
-                maker = parent.title if parent else None
-                tensor = Tensor(name, phase, layer=maker, group=maker)
+                producer = parent.title if parent else None
+                tensor = Tensor(name, phase, layer=producer, group=producer)
                 shown = self._trace.scope.shows(running.path or None)
                 self._trace.add([Probe(tensor, value, shown=shown, taped=_is_taped(value))])
             names += [probe.tensor.name for probe in self.rows_of(value)]

@@ -39,9 +39,11 @@ class Outputs:
             self._mark(output, "logits", (*kind, "stable"))
         else:
             name = self._mark(output, "probabilities", kind)
-            if maker := loss_graph.not_a_probability(output):
+            if producer := loss_graph.not_a_probability(output):
                 takes = f"The loss takes {name} for probabilities"
-                self._lint(lints.not_probabilities(_ADVICE, name, takes, maker, function.lower()))
+                self._lint(
+                    lints.not_probabilities(_ADVICE, name, takes, producer, function.lower())
+                )
 
     def loss(self, loss: tf.Tensor) -> None:
         """The forward pass is complete, and `loss` is about to be differentiated."""

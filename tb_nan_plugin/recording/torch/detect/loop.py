@@ -186,7 +186,7 @@ class Loop:
         elif (
             passes.micro_batches
             and (at_end or self._has_moved_on(passes))
-            and (by_hand or passes.shows_harm())
+            and (by_hand or passes.shows_non_finite())
         ):
             self._steps.abandon(by_hand=by_hand)
 

@@ -75,6 +75,6 @@ def _values(call: SummaryCall) -> list[torch.Tensor]:
 
 
 def _put_on(tape: Tape, call: SummaryCall) -> None:
-    """So that a replay knows whether the harm went through its tensors."""
+    """So that a replay knows whether a NaN went through its tensors."""
     arguments = (summaries.without_values(call), *_values(call))
     tape.end(tape.begin(summaries.summarise, arguments, {}, nearest_line()), [], keep=True)

@@ -15,14 +15,14 @@ import torch
 from torch import nn
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.format.schema import Phase, Trait
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike, Rows
-from tb_nan_plugin.recording.replay import agreement, births
-from tb_nan_plugin.recording.replay.births import Look
+from tb_nan_plugin.recording.replay import agreement, origin_ops
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.observer import to_blame
+from tb_nan_plugin.recording.replay.origin_ops import Look
 from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
 from tb_nan_plugin.recording.torch.hooks import devices, private
@@ -41,8 +41,8 @@ _WHY_DIFFERENT = (
     "loop may have changed the batch or the gradients"
 )
 _OUT_OF_SIGHT = (
-    "the harm is born in code that a replay cannot follow, such as a compiled function. Compile "
-    "only the model, or run once without torch.compile"
+    "the value goes non-finite in code that a replay cannot follow, such as a compiled function. "
+    "Compile only the model, or run once without torch.compile"
 )
 
 
@@ -52,14 +52,14 @@ class Findings:
 
     replayed: Replayed
     micro_batch: int
-    victim: Taint
+    blamed: Taint
     module_names: dict[str, str | None]  # by layer
     gradients: dict[int, Floats]  # the statistics of those that were non-finite, by parameter
 
 
 class _Found(NamedTuple):
     number: int  # of the micro-batch
-    victim: Taint
+    blamed: Taint
     played: Played
     trail: Trail
 
@@ -108,9 +108,9 @@ def inspect_failure(taped: TapedBatch, layouts: Layouts) -> Findings:
         for number in range(len(taped.micro_batches)):
             follows = not found and suspect in (None, number)
             if follows or needs_rows:
-                played = player.play(number, Follows.HARM if follows else Follows.NOTHING)
-            if follows and (victim := _victim(taped, player, played, number == suspect)):
-                found = _Found(number, victim, played, player.tracker.trail)
+                played = player.play(number, Follows.NON_FINITE if follows else Follows.NOTHING)
+            if follows and (blamed := _blamed(taped, player, played, number == suspect)):
+                found = _Found(number, blamed, played, player.tracker.trail)
     if found is None:
         unseen = not taped.micro_batches or any(b.calls & UNSEEN for b in taped.micro_batches)
         raise NotReplayable(_OUT_OF_SIGHT) if unseen else agreement.differs(_WHY_DIFFERENT)
@@ -144,15 +144,15 @@ def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | 
     player, batch, hider = Player(taped, measures=True), taped.micro_batches[0], None
     with _as_the_users_own(), player.playing():
         batch.raised = True
-        played, trail = player.play(0, Follows.HARM), player.tracker.trail
+        played, trail = player.play(0, Follows.NON_FINITE), player.tracker.trail
         batch.raised = played.error is not None
-        victim = _victim(taped, player, played, False)
-        if batch.raised and victim is None:  # It has nothing to do with numbers, and is the user's.
+        blamed = _blamed(taped, player, played, False)
+        if batch.raised and blamed is None:  # It has nothing to do with numbers, and is the user's.
             batch.raised = False
             player.play(0, Follows.NOTHING)
-    if victim is None and (victim := next(iter(trail.observer.hidden_overflows()), None)):
-        hider = victim.event.hider
-    found = _findings(taped, layouts, player, _Found(0, victim, played, trail)) if victim else None
+    if blamed is None and (blamed := next(iter(trail.observer.hidden_overflows()), None)):
+        hider = blamed.event.hider
+    found = _findings(taped, layouts, player, _Found(0, blamed, played, trail)) if blamed else None
     return (
         _further_rows(taped, layouts, player.rows.table) or Rows((), stats.blank(0)),
         found,
@@ -169,10 +169,10 @@ def _as_the_users_own() -> Iterator[None]:
         raise error.__cause__ or error from None
 
 
-def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -> Taint | None:
-    """The harm that makes this micro-batch fail."""
+def _blamed(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -> Taint | None:
+    """The taint of what makes this micro-batch fail."""
     batch, name = taped.micro_batches[player.rows.table.batch], taped.owner.row_name
-    in_outputs = _harm(played.in_outputs)
+    in_outputs = _first_bad(played.in_outputs)
     if played.error is not None:
         return _behind_error(player) or in_outputs
     if taped.evaluates or batch.raised:
@@ -186,7 +186,7 @@ def _victim(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -
     if played.in_gradients:
         return to_blame(played.in_gradients)
     for key, weight in taped.inventory.measured.items():
-        if taint := _harm([player.tracker.taint(taped.inventory.tensors[key])]):
+        if taint := _first_bad([player.tracker.taint(taped.inventory.tensors[key])]):
             return taint.through(name(weight.name, "weight"))
     return None
 
@@ -195,37 +195,37 @@ def _behind_error(player: Player) -> Taint | None:
     """BCELoss and the distributions raise on NaN, and a class loss on a label that is no class."""
     raised = player.tracker.trail.raised
     if raised and (bad := looks.bad_label(raised[1], player.tracker.trail.score_labels[raised[0]])):
-        return Taint(Event(raised[0], Kinds.NAN), Nature.HARM, bad[1])
-    return player.tracker.harm_just_read()
+        return Taint(Event(raised[0], Kinds.NAN), Nature.BAD, bad[1])
+    return player.tracker.bad_just_read()
 
 
 def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found) -> Findings:
-    victim, trail, table = found.victim, found.trail, player.rows.table
-    birth, bad_weights = None, tuple[str, ...]()
-    if victim.event.node:
-        birth, rows = _birth(taped, found)
-        victim = dataclasses.replace(victim, rows=victim.rows or rows)
-    elif (name := trail.weights.get(victim.event)) and _add_weight(taped, player, name):
+    blamed, trail, table = found.blamed, found.trail, player.rows.table
+    origin_op, bad_weights = None, tuple[str, ...]()
+    if blamed.event.node:
+        origin_op, rows = _origin_op(taped, found)
+        blamed = dataclasses.replace(blamed, rows=blamed.rows or rows)
+    elif (name := trail.weights.get(blamed.event)) and _add_weight(taped, player, name):
         bad_weights = (taped.owner.prefix + name,)
     if taped.micro_batches[found.number].raised and not _decides(table):
         probe = Probe("loss", "loss", traits=("raised", "result"))
         table.entries.append(Entry(probe, table.meter.number(np.nan), found.number))
-        victim = victim.through(taped.owner.row_name("loss", "loss"))
+        blamed = blamed.through(taped.owner.row_name("loss", "loss"))
     _refine(taped.rows.table, table)
-    replay = trail.observer.replay(0, victim, birth)
+    replay = trail.observer.replay(0, blamed, origin_op)
     replay = dataclasses.replace(replay, bad_weights=bad_weights)
     replayed = Replayed(replay, _further_rows(taped, layouts, table))
-    return Findings(replayed, found.number, victim, player.module_names(), found.played.gradients)
+    return Findings(replayed, found.number, blamed, player.module_names(), found.played.gradients)
 
 
-def _birth(taped: TapedBatch, found: _Found) -> tuple[Birth, frozenset[int] | None]:
+def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, frozenset[int] | None]:
     """Runs the micro-batch once more, for the operands of one op."""
-    event, trail = found.victim.event, found.trail
+    event, trail = found.blamed.event, found.trail
     node, look, rows = event.node, None, None
     assert node
     if trail.raised and trail.raised[0] is node and (bad := looks.bad_label(trail.raised[1], None)):
-        birth = births.describe(event, bad[0])
-        return dataclasses.replace(birth, type=looks.BAD_LABEL), None
+        origin_op = origin_ops.describe(event, bad[0])
+        return dataclasses.replace(origin_op, type=looks.BAD_LABEL), None
     if node in trail.numbers:
         own, forward = trail.numbers[node], trail.numbers.get(node.forward or node, 0)
         player = Player(taped, measures=False)
@@ -235,11 +235,11 @@ def _birth(taped: TapedBatch, found: _Found) -> tuple[Birth, frozenset[int] | No
             look = looks.look_at(node, seen, player.tracker.trail.seen.get(forward))
             rows = looks.rows_of_picked_masks(node, seen, trail.score_labels.get(node))
     kind = {Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}.get(event.kinds, np.nan)
-    return births.describe(event, look or Look((), np.array(kind))), rows
+    return origin_ops.describe(event, look or Look((), np.array(kind))), rows
 
 
 def _add_weight(taped: TapedBatch, player: Player, name: str) -> bool:
-    """Gives a row to a weight that the harm came in with, unless the step has one for it."""
+    """Gives a row to a weight that the value came in with, unless the step has one for it."""
     one = next(one for one in player.found if one.name == name)
     if id(one.tensor) in taped.inventory.measured and not taped.evaluates:
         return False
@@ -257,8 +257,8 @@ def _first_bad_loss(taped: TapedBatch) -> int | None:
     return None if taped.evaluates else next((entry.batch for entry in losses), None)
 
 
-def _harm(taints: Iterable[Taint | None]) -> Taint | None:
-    return next((taint for taint in taints if taint and taint.harms), None)
+def _first_bad(taints: Iterable[Taint | None]) -> Taint | None:
+    return next((taint for taint in taints if taint and taint.is_bad), None)
 
 
 def _decides(table: RowTable) -> bool:

@@ -12,10 +12,10 @@ import torch
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.replay import batch_rows, births
+from tb_nan_plugin.recording.replay import batch_rows, origin_ops
 from tb_nan_plugin.recording.replay.batch_rows import BatchRows, Labels
-from tb_nan_plugin.recording.replay.births import Look, Position
 from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.origin_ops import Look, Position
 from tb_nan_plugin.recording.replay.values import larger_parts
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.hooks import nests, private
@@ -23,7 +23,7 @@ from tb_nan_plugin.recording.torch.measure import kernel
 
 CLASS_LOSSES = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")
 
-BAD_LABEL = "aten::nll_loss"  # the type of a birth at which one of those raised
+BAD_LABEL = "aten::nll_loss"  # the type of an origin op where one of those raised
 
 _LARGE = 2**18  # values: copies of more would add much to the peak of a step
 
@@ -31,7 +31,7 @@ Operand = torch.Tensor | float
 
 
 def operands_of(arguments: Mapping[str, Any], pointwise: bool) -> list[Operand]:
-    """In the order of `Birth.operands`. Only a pointwise op's numbers are values."""
+    """In the order of `OriginOp.operands`. Only a pointwise op's numbers are values."""
     found: list[Operand] = []
     for name, value in arguments.items():
         if type(value) in (int, float):
@@ -174,7 +174,7 @@ def _distinct(array: np.ndarray) -> np.ndarray:
 
 def _largest_finite(operand: Operand, array: np.ndarray) -> float:
     if not isinstance(operand, torch.Tensor) or not is_large(operand):
-        return births.largest_finite(array)
+        return origin_ops.largest_finite(array)
     row = kernel.exact_row(operand.numel(), kernel.exact(operand.detach()).tolist())
     return float(np.nan_to_num(max(-row[stats.MIN], row[stats.MAX])))
 
@@ -183,7 +183,7 @@ def _special_operands(node: Node, seen: Seen, position: Position) -> Sequence[fl
     """What `OpKind` asks for, of the ops that are not pointwise."""
     arguments, kind = seen.arguments, node.facts.kind
     if kind is OpKind.SOFTMAX and len(position) == arguments["self"].ndim:
-        return births.largest_of_row(arguments["self"], arguments["dim"], position)
+        return origin_ops.largest_of_row(arguments["self"], arguments["dim"], position)
     if kind is OpKind.SPREAD:  # It divides by one less than the number of values.
         values = arguments["self"]
         count = math.prod(values.shape[dim] for dim in arguments.get("dim") or range(values.ndim))
@@ -194,7 +194,7 @@ def _special_operands(node: Node, seen: Seen, position: Position) -> Sequence[fl
         label = (targets[row] if targets.ndim == 2 else targets[sum(lengths[:row]) :])[
             : lengths[row]
         ]
-        return [births.frames_needed(label), float(arguments["input_lengths"][row])]
+        return [origin_ops.frames_needed(label), float(arguments["input_lengths"][row])]
     return []
 
 

@@ -1,4 +1,4 @@
-"""Sees each op of a replay, and follows non-finite values from their birth to what they reach.
+"""Sees each op of a replay, and follows non-finite values from their origin to what they reach.
 
 It holds no tensor of the replay's, so a replay needs the memory that the step did. What an op's
 operands were is found by running it all once more, with that op among the `wanted`.
@@ -55,7 +55,7 @@ _UNREDUCED = 0  # of the argument `reduction`
 
 class Follows(enum.Enum):
     NOTHING = enum.auto()
-    HARM = enum.auto()
+    NON_FINITE = enum.auto()
     ROW_LOSSES = enum.auto()
 
 
@@ -72,7 +72,7 @@ class _Storage:
     reference: StorageWeakRef  # keeps its id from being used again
     taint: Taint | None = None
     spacing: Spacing | None = None
-    maker: Node | None = None
+    producer: Node | None = None
     is_data: bool = False
     name: str | None = None  # of a weight
     unwritten: bool = False  # as far as the dispatcher knows
@@ -86,7 +86,7 @@ class Trail:
 
     numbers: dict[Node, int] = field(default_factory=dict)
     seen: dict[int, looks.Seen] = field(default_factory=dict)  # of the wanted ops
-    spots: dict[Node, looks.Spot] = field(default_factory=dict)  # of the births in large results
+    spots: dict[Node, looks.Spot] = field(default_factory=dict)  # of origin ops with large results
     observer: Observer = field(default_factory=Observer)
     weights: dict[Event, str] = field(default_factory=dict)  # the arrivals of non-finite weights
     score_labels: dict[Node, Labels] = field(default_factory=dict)  # of class losses
@@ -114,7 +114,7 @@ class Tracker(private.DispatchMode):
         """For each micro-batch. Ops are `wanted` by their number in it, and looked at in `spot`."""
         self.follows, self._wanted, self._spot, self._count = follows, wanted, spot, 0
         self.trail = Trail()
-        self._latest: tuple[Taint, int] | None = None  # harm, and when it was read
+        self._latest: tuple[Taint, int] | None = None  # a bad value, and when it was read
         self._storages: dict[int, _Storage] = {}
         self._forward: dict[int, Node] = {}  # by the number of the autograd node
         self._met: dict[Node, dict[torch.Size, Labels]] = {}  # of its operands and results
@@ -134,15 +134,17 @@ class Tracker(private.DispatchMode):
         storage, taint, values = self._storage(output), self.taint(output), numbers(output)
         if storage and not storage.spacing and taint and taint.rows and output.shape[:1] == (rows,):
             assert values is not None
-            harmed = DeviceValues(values, batch_rows.first_axis(values.shape)).rows(Kinds.ALL)
+            bad = DeviceValues(values, batch_rows.first_axis(values.shape)).rows(Kinds.ALL)
             storage.taint = dataclasses.replace(
-                taint, rows=taint.rows & (harmed or set()) or taint.rows
+                taint, rows=taint.rows & (bad or set()) or taint.rows
             )
 
     def taint(self, tensor: torch.Tensor) -> Taint | None:
         """It looks at the values, whatever is known of them."""
         parent = (
-            private.unobserved(self._parent, tensor, True) if self.follows is Follows.HARM else None
+            private.unobserved(self._parent, tensor, True)
+            if self.follows is Follows.NON_FINITE
+            else None
         )
         return parent.taint if parent and parent.values.kinds else None
 
@@ -157,7 +159,7 @@ class Tracker(private.DispatchMode):
             onward = self.trail.observer.recorded(name, taint)
             storage.taint = storage.taint if taint.nature is Nature.MASK else onward
 
-    def harm_just_read(self) -> Taint | None:
+    def bad_just_read(self) -> Taint | None:
         """What a check that raised has most likely looked at."""
         return (
             self._latest[0] if self._latest and self._count - self._latest[1] <= _LATELY else None
@@ -246,7 +248,7 @@ class Tracker(private.DispatchMode):
         storages = [
             self._storage(one) if isinstance(one, torch.Tensor) else None for one in operands
         ]
-        node.makers = tuple(storage.maker if storage else None for storage in storages)
+        node.producers = tuple(storage.producer if storage else None for storage in storages)
         node.constants = tuple(one for one in operands if not isinstance(one, torch.Tensor))
         running = private.running_node()
         if running is None or private.is_recomputing(sys._getframe()):
@@ -271,9 +273,9 @@ class Tracker(private.DispatchMode):
         for place, one in enumerate(self.call[1]) if storage else ():
             if isinstance(one, torch.Tensor) and self._storage(one) is storage:
                 return place
-        maker = storage.maker if storage else None
-        if maker and maker.facts.kind is OpKind.CAST and isinstance(maker.site, Site):
-            return maker.site.places[0] if maker.site[:2] == self.call[0][:2] else None
+        producer = storage.producer if storage else None
+        if producer and producer.facts.kind is OpKind.CAST and isinstance(producer.site, Site):
+            return producer.site.places[0] if producer.site[:2] == self.call[0][:2] else None
         return None
 
     def _read_by(
@@ -292,7 +294,7 @@ class Tracker(private.DispatchMode):
     def _parents(
         self, read: Sequence[torch.Tensor], written: Sequence[torch.Tensor], every: bool
     ) -> list[Parent]:
-        if self.follows is not Follows.HARM:
+        if self.follows is not Follows.NON_FINITE:
             return []
         found = ((self._parent(tensor, every), tensor) for tensor in read)
         return [
@@ -318,7 +320,7 @@ class Tracker(private.DispatchMode):
         if labels is not None:
             storage.spacing = storage.spacing or Spacing.of(output, labels)
             self._met.setdefault(node, {})[output.shape] = labels
-        storage.maker = node
+        storage.producer = node
         storage.unwritten = "empty" in node.type or (storage.unwritten and not whole)
         found = numbers(output)
         if found is None or "empty" in node.type or storage.exempt:
@@ -337,7 +339,7 @@ class Tracker(private.DispatchMode):
         )
         if taint and taint.event.node is node and looks.is_large(found) and values.kinds:
             self.trail.spots.setdefault(node, looks.Spot(values.first_bad(), found.shape))
-        if whole or (taint and not (storage.taint and storage.taint.harms)):
+        if whole or (taint and not (storage.taint and storage.taint.is_bad)):
             storage.taint = taint
 
     def _storage(self, tensor: torch.Tensor) -> _Storage | None:
@@ -382,7 +384,7 @@ class Tracker(private.DispatchMode):
         storage = self._storage(tensor)
         if storage is None or storage.exempt:
             return None
-        if storage.maker and not (storage.taint or storage.unwritten or every):
+        if storage.producer and not (storage.taint or storage.unwritten or every):
             return None
         if (found := numbers(tensor)) is None:
             return None
@@ -390,14 +392,14 @@ class Tracker(private.DispatchMode):
         if values.kinds and not storage.taint:
             storage.taint = (
                 self._written_unseen(storage, values)
-                if storage.maker
+                if storage.producer
                 else self._arrival(storage, values)
             )
         if not storage.taint or not (
             values.kinds or taints.is_huge(peak_of(values), str(found.dtype).removeprefix("torch."))
         ):
             return None
-        if storage.taint.harms:
+        if storage.taint.is_bad:
             self._latest = (storage.taint, self._count)
         return Parent(values, storage.taint)
 
@@ -408,8 +410,8 @@ class Tracker(private.DispatchMode):
         return taint
 
     def _written_unseen(self, storage: _Storage, values: DeviceValues) -> Taint | None:
-        """By a kernel that goes past the dispatcher, as Triton's do. It may only hand harm on."""
-        assert storage.maker
+        """By a kernel that goes past the dispatcher, as Triton's do. It may only hand a NaN on."""
+        assert storage.producer
         operands, self.kernel_operands = self.kernel_operands, None
         if operands is not None:
             others = [tensor for tensor in operands if self._storage(tensor) is not storage]
@@ -418,15 +420,19 @@ class Tracker(private.DispatchMode):
             live = [
                 s.taint for s in self._storages.values() if s.taint and not s.reference.expired()
             ]
-            parents = [Parent(values, taint) for taint in live if taint.harms]
-        maker = storage.maker
-        line = maker.line if storage.unwritten or not self.line.file else nearest_line()
+            parents = [Parent(values, taint) for taint in live if taint.is_bad]
+        producer = storage.producer
+        line = producer.line if storage.unwritten or not self.line.file else nearest_line()
         node = Node(
-            RAW_KERNEL, OpFacts(OpKind.OTHER), line if line.file else maker.line, maker.layer, False
+            RAW_KERNEL,
+            OpFacts(OpKind.OTHER),
+            line if line.file else producer.line,
+            producer.layer,
+            False,
         )
         node.dtype = str(values.numbers.dtype).removeprefix("torch.")
-        if maker.forward:
-            node.forward = dataclasses.replace(node, layer=maker.forward.layer)
+        if producer.forward:
+            node.forward = dataclasses.replace(node, layer=producer.forward.layer)
         elif operands is not None:
             node.layer = self._layer()
         return taints.taint_of(node, values, parents)

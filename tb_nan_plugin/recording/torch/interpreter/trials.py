@@ -47,7 +47,7 @@ def with_suspect(
             yield functools.partial(attempt, taped, found.micro_batch)
 
     names = found.module_names
-    suspect = Suspect(found.victim.event, trying, list(names), names.__getitem__)
+    suspect = Suspect(found.blamed.event, trying, list(names), names.__getitem__)
     return dataclasses.replace(found.replayed, suspect=suspect)
 
 
@@ -62,19 +62,21 @@ def _attempt(taped: TapedBatch, micro_batch: int, change: Change) -> Outcome | N
     applied = _applied(change)
     player = Player(taped, measures=False, change=applied)
     with player.playing():
-        played, trail = player.play(micro_batch, Follows.HARM), player.tracker.trail
+        played, trail = player.play(micro_batch, Follows.NON_FINITE), player.tracker.trail
     if not applied.is_made:
         return None
-    harm = [*played.in_losses, *played.in_gradients]
-    harm += [taint for taint in played.in_outputs if taint.harms and (taped.evaluates or not harm)]
+    failing = [*played.in_losses, *played.in_gradients]
+    failing += [
+        taint for taint in played.in_outputs if taint.is_bad and (taped.evaluates or not failing)
+    ]
     finite = _is_finite(played, taped)
-    return trail.observer.outcome(harm, finite, played.loss, played.gradient_norm)
+    return trail.observer.outcome(failing, finite, played.loss, played.gradient_norm)
 
 
 def _is_finite(played: Played, taped: TapedBatch) -> bool:
-    in_outputs = any(taint.harms for taint in played.in_outputs) and math.isnan(played.loss)
+    in_outputs = any(taint.is_bad for taint in played.in_outputs) and math.isnan(played.loss)
     bad = played.error or played.in_losses or played.in_gradients or in_outputs
-    return not bad and not (taped.evaluates and any(taint.harms for taint in played.in_outputs))
+    return not bad and not (taped.evaluates and any(taint.is_bad for taint in played.in_outputs))
 
 
 def _applied(change: Change) -> Unchanged:

@@ -5,40 +5,40 @@ import functools
 import torch
 from torch.optim import Optimizer
 
-from tb_nan_plugin.format.notes import Birth
-from tb_nan_plugin.recording.replay import births
+from tb_nan_plugin.format.notes import OriginOp
+from tb_nan_plugin.recording.replay import origin_ops
 from tb_nan_plugin.recording.replay.taints import Taint
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
 from tb_nan_plugin.recording.torch.interpreter import isolation, looks
 from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Tracker, Trail
 
 
-def birth_in_update(
+def origin_in_update(
     optimizer: Optimizer,
     parameter: torch.Tensor,
-    harmed: torch.Tensor,
+    marked: torch.Tensor,
     layer: str | None,
     deadline: float,
-) -> Birth | None:
-    """`harmed` marks the values that the update made non-finite. It must do just that again.
+) -> OriginOp | None:
+    """`marked` marks the values that the update made non-finite. It must do just that again.
 
     If the update was not undone, it runs on the state that it left, with 0 for what is non-finite.
     """
-    run = functools.partial(_run, optimizer, parameter, harmed, layer, deadline)
-    trail, taint = run(Follows.HARM, (), None)
+    run = functools.partial(_run, optimizer, parameter, marked, layer, deadline)
+    trail, taint = run(Follows.NON_FINITE, (), None)
     if taint is None or taint.event.node not in trail.numbers:
         return None
     node = taint.event.node
     number = trail.numbers[node]
     seen = run(Follows.NOTHING, (number,), trail.spots.get(node))[0].seen
     look = looks.look_at(node, seen[number], None) if number in seen else None
-    return births.describe(taint.event, look) if look else None
+    return origin_ops.describe(taint.event, look) if look else None
 
 
 def _run(
     optimizer: Optimizer,
     parameter: torch.Tensor,
-    harmed: torch.Tensor,
+    marked: torch.Tensor,
     layer: str | None,
     deadline: float,
     follows: Follows,
@@ -59,5 +59,5 @@ def _run(
         tracker.begin(follows, wanted, spot)
         with tracker:
             isolated.sandbox.run(lambda: private.unhooked_step(type(optimizer))(optimizer))
-        is_same = torch.equal(~parameter.detach().isfinite(), harmed)
+        is_same = torch.equal(~parameter.detach().isfinite(), marked)
         return tracker.trail, tracker.taint(parameter) if is_same else None

@@ -187,8 +187,8 @@ class LayerRows:
         for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args):
             known = self.known(tensor)
             if not known and layer.shown and is_float(tensor):
-                name, maker = self._table.name(f"{layer.title}:input"), self.running
-                probe = Probe(name, "activation", "value", tensor.dtype, maker, maker)
+                name, producer = self._table.name(f"{layer.title}:input"), self.running
+                probe = Probe(name, "activation", "value", tensor.dtype, producer, producer)
                 known = self._add(probe, tensor, self.full, None)
             if known:
                 names += [probe.name for probe in known.probes]

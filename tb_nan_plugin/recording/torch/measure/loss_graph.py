@@ -23,7 +23,7 @@ def kind(node: Node | None) -> str:
     return re.sub(r"Backward\d*$", "", node.name()) if node else ""
 
 
-def maker(tensor: torch.Tensor) -> str:
+def producer(tensor: torch.Tensor) -> str:
     """The kind of op that computed these values, before any change of shape or type."""
     node = tensor.grad_fn
     while node and kind(node) in _SAME_VALUES:

@@ -64,7 +64,7 @@ class LossSites:
 
     uses: dict[Site, Use | None] = field(default_factory=dict)
     # The row of the module that returned a site's logits, for the steps in which it is not heard.
-    makers: dict[tuple[Site, int], Probe] = field(default_factory=dict)
+    producers: dict[tuple[Site, int], Probe] = field(default_factory=dict)
     explored: set[Layer] = field(default_factory=set)  # outermost layers, heard all through once
     telling: set[int] = field(default_factory=set)  # modules whose own code takes logits
     attending: set[int] = field(default_factory=set)  # and those whose own code is attention
@@ -73,7 +73,7 @@ class LossSites:
     advice: Advice = field(default_factory=lambda: PYTORCH.advice)
 
     def copy(self) -> "LossSites":
-        return LossSites(dict(self.uses), dict(self.makers), masked=self.masked)
+        return LossSites(dict(self.uses), dict(self.producers), masked=self.masked)
 
     def lint(self, lint: lints.Lint) -> None:
         self.unreported.setdefault(lint.kind, lint)
@@ -137,8 +137,8 @@ class LossRows:
 
     def add_probabilities(self, given: torch.Tensor, axis: int, *, binary: bool) -> None:
         """A trainer's loss takes them for that. Those of a softmax or a sigmoid have logits."""
-        maker = loss_graph.maker(given)
-        if maker in ("Softmax", "Sigmoid") or not is_float(given) or not given.numel():
+        producer = loss_graph.producer(given)
+        if producer in ("Softmax", "Sigmoid") or not is_float(given) or not given.numel():
             return
         name, meter = self._table.name("probabilities"), self._table.meter
         traits: tuple[Trait, ...] = ("crossentropy", "sigmoid") if binary else ("crossentropy",)
@@ -146,11 +146,11 @@ class LossRows:
         self._table.add(
             Probe(name, "activation", "probabilities", given.dtype, traits=traits), slot
         )
-        if maker == "Relu" or loss_graph.is_linear(given):
+        if producer == "Relu" or loss_graph.is_linear(given):
             known, squash = self._layers.known(given), "sigmoid" if binary else "softmax"
             name = known.probes[0].name if known else name
             takes = f"The loss takes {name} for probabilities"
-            source = "a ReLU" if maker == "Relu" else "a linear layer"
+            source = "a ReLU" if producer == "Relu" else "a linear layer"
             self._sites.lint(
                 lints.not_probabilities(self._sites.advice, name, takes, source, squash)
             )
@@ -184,7 +184,7 @@ class LossRows:
         gap_axis = None if _is_sigmoid(site.function) else axis
         if site not in self._sites.uses:
             if site not in self._undecided and result.grad_fn:
-                repeats = gap_axis is not None and loss_graph.maker(given) == "Softmax"
+                repeats = gap_axis is not None and loss_graph.producer(given) == "Softmax"
                 measured = self._measure(site, given, gap_axis)
                 self._undecided[site] = _Undecided(result.grad_fn, measured, result.dtype, repeats)
         elif (use := self._sites.uses[site]) and use.role == "logits":
@@ -211,7 +211,7 @@ class LossRows:
             counting = Counting.ALWAYS if first else Counting.NEVER
             measured = self._measure(site, given, 1 if given.ndim > 1 else 0, counting)
             name = self._add_logits(measured, ("stable", "crossentropy"), given.dtype)
-            if first and loss_graph.maker(given) == "Softmax":
+            if first and loss_graph.producer(given) == "Softmax":
                 self._double_softmax(name, site)
         elif function is functional.binary_cross_entropy_with_logits:
             measured = self._measure(site, given, None)
@@ -229,8 +229,8 @@ class LossRows:
         self._turns[site] = min(self._turns[site] + 1, _MOST_TURNS)
         known, turn = self._layers.known(logits), (site, self._turns[site])
         known = known if known and known.probes[0].phase == "activation" else None
-        maker = known.probes[0] if known else self._sites.makers.get(turn)
-        name = maker.name if maker else _logits_name(site.layer)
+        producer = known.probes[0] if known else self._sites.producers.get(turn)
+        name = producer.name if producer else _logits_name(site.layer)
         if self._table.observer:
             self._table.observer(Probe(name, "activation"), logits)
         return _Measured(
@@ -245,33 +245,33 @@ class LossRows:
         # The type in which a softmax runs matters only where its log is taken.
         dtype = squashed_in if "exposed" in traits else measured.dtype
         if known and dtype == measured.dtype:
-            probe = self._sites.makers[measured.turn] = self._layers.relabel(
+            probe = self._sites.producers[measured.turn] = self._layers.relabel(
                 known, "logits", traits
             )
             if known.place is None:
                 known.place = self._table.add(probe, measured.slot)
             entries[known.place] = entries[known.place]._replace(slot=measured.slot)
             return probe.name
-        maker = None if self._layers.full else self._sites.makers.get(measured.turn)
-        if maker is None:
+        producer = None if self._layers.full else self._sites.producers.get(measured.turn)
+        if producer is None:
             layer = measured.turn[0].layer
             name, title = self._table.name(_logits_name(layer)), layer.title if layer else None
-            maker = Probe(name, "activation", "logits", dtype, title, traits=(*traits, "output"))
-        elif any(e.probe == maker and e.batch == self._table.batch for e in entries):
-            return maker.name  # Two losses take the same logits.
-        self._table.add(maker, measured.slot)
-        return maker.name
+            producer = Probe(name, "activation", "logits", dtype, title, traits=(*traits, "output"))
+        elif any(e.probe == producer and e.batch == self._table.batch for e in entries):
+            return producer.name  # Two losses take the same logits.
+        self._table.add(producer, measured.slot)
+        return producer.name
 
     def _double_softmax(self, name: str, site: Site) -> None:
         self._sites.lint(lints.double_softmax(name, site.function.__name__, str(site.line)))
 
     def _check_log_probabilities(self, given: torch.Tensor, site: Site) -> None:
-        makers = {"Softmax": "a softmax", "Addmm": "a linear layer", "Relu": "a ReLU"}
-        if maker := makers.get(loss_graph.maker(given)):
+        producers = {"Softmax": "a softmax", "Addmm": "a linear layer", "Relu": "a ReLU"}
+        if producer := producers.get(loss_graph.producer(given)):
             known = self._layers.known(given)
             takes = f"nll_loss{site.line} takes its input for log-probabilities"
             name = known.probes[0].name if known else None
-            self._sites.lint(lints.not_probabilities(self._sites.advice, name, takes, maker))
+            self._sites.lint(lints.not_probabilities(self._sites.advice, name, takes, producer))
 
 
 def _use(function: Function, node: Node, graph: loss_graph.LossGraph) -> Use | None:

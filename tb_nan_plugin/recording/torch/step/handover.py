@@ -193,7 +193,7 @@ class Handover:
         try:
             recorder.after_update(self._as_step(update, together=together), decision)
         finally:
-            update.passes = update.harmed = None
+            update.passes = update.bad_values = None
             if update.meter.rough:
                 recorder.remark(_ROUGH)
         if recorder.state is State.HEALTHY and update.measured[:, stats.NON_FINITE].any():

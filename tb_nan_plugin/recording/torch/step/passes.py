@@ -252,7 +252,7 @@ class Passes:
         if self.meter.rough and (self.scale is None or self._is_bad(self._loss_slots())):
             self.meter.count()
 
-    def shows_harm(self) -> bool:
+    def shows_non_finite(self) -> bool:
         """Whether a loss or an unscaled gradient is non-finite so far."""
         gradients = self.gradients.first_slots if self.scale is None else ()
         return self._is_bad([*self._loss_slots(), *gradients])
@@ -265,7 +265,7 @@ class Passes:
         return any(measured[entry.slot, stats.NAN] for entry in forward)
 
     def worst_batch(self) -> int:
-        """The first micro-batch that shows harm, or else the one with the largest loss."""
+        """The first micro-batch that is non-finite, or else the one with the largest loss."""
         measured, entries = self.meter.known(), self.rows.table.entries
         losses = [entry for entry in entries if entry.probe.phase == "loss"]
         for entry in (*losses, *(e for e in entries if e.probe.role == "backflow")):

@@ -247,7 +247,7 @@ class Steps:
         parameters, by_hand = passes.inventory.parameters, not job.optimizers.all
         if by_hand or (job.pattern.compiles_functions and not job.pattern.clips_by_norm):
             passes.gradients.before_change(lambda: parameters, passes.scale)
-        if by_hand and job.recorder.needs_state and passes.shows_harm():
+        if by_hand and job.recorder.needs_state and passes.shows_non_finite():
             passes.weights_before = Copies(parameters, on_host=True)
 
     @property

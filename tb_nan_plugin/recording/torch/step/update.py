@@ -21,7 +21,7 @@ from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
 from tb_nan_plugin.recording.torch.interpreter import inspection, isolation
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
 from tb_nan_plugin.recording.torch.interpreter.trials import with_suspect
-from tb_nan_plugin.recording.torch.interpreter.updates import birth_in_update
+from tb_nan_plugin.recording.torch.interpreter.updates import origin_in_update
 from tb_nan_plugin.recording.torch.measure.gradients import Slots
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable, Variables
 from tb_nan_plugin.recording.torch.step.job import Job
@@ -47,7 +47,9 @@ class Update:
         self.largest_norm = self.learning_rate = 0.0
         self.is_made = False  # The weights have moved, and are not those that the batch ran on.
         self.fails_within = False  # It had finite gradients, and made weights non-finite.
-        self.harmed: tuple[torch.Tensor, torch.Tensor] | None = None  # the first such, and where
+        self.bad_values: tuple[torch.Tensor, torch.Tensor] | None = (
+            None  # the first such, and where
+        )
         self.found: inspection.Findings | None = None
         self._job, self._inventory = job, passes.inventory
         self._reveals = False  # the rows of variables, which light detail leaves out
@@ -118,7 +120,7 @@ class Update:
             self._micro_batch = self.passes.worst_batch() if self.passes else 0
         return self.found.micro_batch if self.found else self._micro_batch
 
-    def find_harmed(self) -> None:
+    def find_bad_values(self) -> None:
         """Call it before the update is undone."""
         bad = self.layout.non_finite(self.measured)
         names = {
@@ -130,7 +132,7 @@ class Update:
             if weight and (weight.name in names or self._job.options.detail == "light"):
                 marked = ~parameter.detach().isfinite()
                 if not self._inventory.is_sharded and marked.any():
-                    self.harmed = (parameter, marked)
+                    self.bad_values = (parameter, marked)
                     return
 
     def other_parameters(self) -> list[torch.Tensor]:
@@ -268,17 +270,17 @@ class Update:
             yield
 
     def _replay_update(self, step: int) -> Replayed:
-        birth = None
-        if self.optimizer and self.passes and self.harmed:
-            parameter, marked = self.harmed
+        origin_op = None
+        if self.optimizer and self.passes and self.bad_values:
+            parameter, marked = self.bad_values
             layer = self._inventory.measured[id(parameter)].layer
             try:
-                birth = inspection.within_memory(birth_in_update)(
+                origin_op = inspection.within_memory(origin_in_update)(
                     self.optimizer, parameter, marked, layer, self.passes.deadline
                 )
             except NotReplayable as error:
                 self._job.remarks.add(f"No op of the failing update is named: {error}.")
-        return Replayed(Replay(step, birth=birth))
+        return Replayed(Replay(step, origin_op=origin_op))
 
 
 def _as_arrays(

@@ -244,7 +244,7 @@ class Updating:
         update.lay_out()
         update.fails_within = update.is_made and update.fails
         if update.fails_within and now.risk is Risk.STANDING:
-            update.find_harmed()
+            update.find_bad_values()
         if not decision.agreed.risky:
             return decision
         agreed = self._job.cluster.agree(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
-from tb_nan_plugin.format.notes import Birth, Maker, MakerKind
+from tb_nan_plugin.format.notes import Lead, LeadKind, OriginOp
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.taints import Event
 from tb_nan_plugin.recording.replay.values import Kinds
@@ -17,43 +17,47 @@ _HUGE_SCORE = 80  # Beyond it, exponentials leave float32's range.
 _PASSING = (OpKind.ARITHMETIC, OpKind.SUM, OpKind.CAST, OpKind.MEAN, OpKind.MOVE)
 
 
-class Lead(NamedTuple):
-    kind: MakerKind
+class Found(NamedTuple):
+    kind: LeadKind
     node: Node
 
-    def as_note(self) -> Maker:
+    def as_note(self) -> Lead:
         node, line = self.node, self.node.line
-        return Maker(
+        return Lead(
             self.kind, node.type, line.shown_file, line.number, line.source, node.low, node.high
         )
 
 
-def find_lead(event: Event, birth: Birth) -> Lead | None:
+def find_lead(event: Event, origin_op: OriginOp) -> Found | None:
     assert event.node
     node = event.node.forward or event.node
     facts, source = node.facts, event.source
     for one in (source, event):
         if one and one.node and _is_narrowed_mask(one):
-            return Lead("narrow_mask", one.node)
-    if len(birth.operands) <= facts.argument or len(node.makers) <= facts.argument:
+            return Found("narrow_mask", one.node)
+    if len(origin_op.operands) <= facts.argument or len(node.producers) <= facts.argument:
         return None
-    value, maker = float(birth.operands[facts.argument]), node.makers[facts.argument]
-    if facts.kind is OpKind.LOG and 0 <= value < 1e-4 and (found := _behind(maker, _is_squashing)):
-        return Lead("saturated", found)
+    value, producer = float(origin_op.operands[facts.argument]), node.producers[facts.argument]
+    if (
+        facts.kind is OpKind.LOG
+        and 0 <= value < 1e-4
+        and (found := _behind(producer, _is_squashing))
+    ):
+        return Found("saturated", found)
     if facts.kind is OpKind.EXPONENTIAL and (found := _scores_behind(node)):
-        return Lead("unnormalized", found)
+        return Found("unnormalized", found)
     if facts.kind in (OpKind.LOG, OpKind.DIVISION) and value == 0:
-        if found := _behind(maker, _is_root_of_zero):
-            return Lead("zero_root", found)
-        exponential = _behind(maker, lambda n: n.facts.kind is OpKind.EXPONENTIAL)
+        if found := _behind(producer, _is_root_of_zero):
+            return Found("zero_root", found)
+        exponential = _behind(producer, lambda n: n.facts.kind is OpKind.EXPONENTIAL)
         if exponential and (found := _scores_behind(exponential)):
-            return Lead("unnormalized", found)
+            return Found("unnormalized", found)
     if (
         facts.domain
         and value < facts.domain.value[0] == 0
-        and (found := _behind(maker, _rounds_below_zero))
+        and (found := _behind(producer, _rounds_below_zero))
     ):
-        return Lead("rounding", found)
+        return Found("rounding", found)
     return None
 
 
@@ -67,7 +71,9 @@ def _ancestors(start: Node | None, through: tuple[OpKind, ...]) -> Iterator[Node
     for _ in range(_MOST_HOPS):
         yield from level
         onward = (node for node in level if node.facts.kind in through)
-        level = list(dict.fromkeys(maker for node in onward for maker in node.makers if maker))
+        level = list(
+            dict.fromkeys(producer for node in onward for producer in node.producers if producer)
+        )
 
 
 def _is_squashing(node: Node) -> bool:
@@ -84,18 +90,20 @@ def _scores_behind(exponential: Node) -> Node | None:
 
     A layer's has a weight for a factor.
     """
-    if not any(m and max(-m.low, m.high) >= _HUGE_SCORE for m in exponential.makers):
+    if not any(m and max(-m.low, m.high) >= _HUGE_SCORE for m in exponential.producers):
         return None
-    chain = _ancestors(exponential.makers[0], (*_PASSING, OpKind.DIVISION))
+    chain = _ancestors(exponential.producers[0], (*_PASSING, OpKind.DIVISION))
     products = (node for node in chain if node.facts.kind is OpKind.PRODUCT)
-    return next((node for node in products if len(node.makers) == 2 and all(node.makers)), None)
+    return next(
+        (node for node in products if len(node.producers) == 2 and all(node.producers)), None
+    )
 
 
 def _rounds_below_zero(node: Node) -> bool:
     """A sum of terms that all but cancel, as in mean(x^2) - mean(x)^2."""
     if node.facts.kind is not OpKind.ARITHMETIC or not node.low < 0:
         return False
-    terms = [max(-maker.low, maker.high) for maker in node.makers if maker]
+    terms = [max(-producer.low, producer.high) for producer in node.producers if producer]
     last_bit = 2.0 ** -limits(node.dtype).precision
     return len(terms) > 1 and -node.low <= _ROUNDINGS * last_bit * min(terms)
 
@@ -107,7 +115,7 @@ def _is_narrowed_mask(event: Event) -> bool:
         return False
     # A mask is as far below 0 as values go, and hardly above it.
     limit = limits("float16").largest
-    given = [*node.constants, *(m.low for m in node.makers if m and m.high < limit)]
+    given = [*node.constants, *(m.low for m in node.producers if m and m.high < limit)]
     return any(value < -10 * limit for value in given) or (
         node.facts.kind is OpKind.CAST and node.high <= 0
     )

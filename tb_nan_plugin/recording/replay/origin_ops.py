@@ -1,4 +1,4 @@
-"""Describes the op at which the harm was born, from a close look at its operands."""
+"""Describes the op at which a value first went non-finite, from a close look at its operands."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from tb_nan_plugin.format.notes import Birth
+from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.recording.replay.taints import Event
 from tb_nan_plugin.recording.replay.values import Kinds
 
@@ -29,11 +29,11 @@ class Look:
     magnitude: float | None = None  # the largest finite value among the operands
 
 
-def describe(event: Event, look: Look) -> Birth:
+def describe(event: Event, look: Look) -> OriginOp:
     node = event.node
     assert node
     named, result = node.forward or node, look.result
-    position = look.position or _first_harmed(event, look)
+    position = look.position or _first_bad(event, look)
     own = look.forward_operands if node.forward else look.operands
     operands = (_at(own, position, result.shape) if named.pointwise else []) or look.special(
         position
@@ -41,7 +41,7 @@ def describe(event: Event, look: Look) -> Birth:
     # The branch that was not picked gets a gradient of 0, and 0 times Inf is NaN.
     no_gradient = look.incoming is not None and _at([look.incoming], position, result.shape) == [0]
     floats = [array for array in look.operands if array.dtype.kind not in "biu"]
-    return Birth(
+    return OriginOp(
         type=named.type,
         result=_kind(float(result[position])),
         dtype=node.dtype,
@@ -73,10 +73,10 @@ def frames_needed(label: np.ndarray) -> int:
     return len(label) + int(np.count_nonzero(label[1:] == label[:-1]))
 
 
-def _first_harmed(event: Event, look: Look) -> Position:
+def _first_bad(event: Event, look: Look) -> Position:
     result = look.result
-    harmed = np.isnan(result) if event.kinds == Kinds.NAN else ~np.isfinite(result)
-    return tuple(map(int, np.unravel_index(int(np.argmax(harmed)), result.shape)))
+    bad = np.isnan(result) if event.kinds == Kinds.NAN else ~np.isfinite(result)
+    return tuple(map(int, np.unravel_index(int(np.argmax(bad)), result.shape)))
 
 
 def _at(arrays: Sequence[np.ndarray], position: Position, shape: tuple[int, ...]) -> list[float]:
