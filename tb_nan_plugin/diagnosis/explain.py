@@ -8,7 +8,15 @@ from tb_nan_plugin.diagnosis.causes.base import Cause, subject
 from tb_nan_plugin.diagnosis.evidence.ordinary import is_held_out, named
 from tb_nan_plugin.diagnosis.evidence.origin import Origin, find_origin
 from tb_nan_plugin.diagnosis.evidence.step import Row, Step
-from tb_nan_plugin.diagnosis.findings import Failure, Op, Outcome, Tried, Unit, epoch_of_tag
+from tb_nan_plugin.diagnosis.findings import (
+    Failure,
+    Op,
+    Outcome,
+    Producer,
+    Tried,
+    Unit,
+    epoch_of_tag,
+)
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format import stats
@@ -58,7 +66,9 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         shown_epoch = epoch + (step.start.epochs_from if step.start else 1)
     elif shown_epoch is not None:
         epoch = step.number
-    trials, made_by = tried.telling(step.replay, cause), None
+    extreme = step.extreme_rows(step.number)
+    trials, made_by = tried.telling(step.replay, cause, extreme), None
+    producers = step.replay.producers if step.replay and step.replay.like is None else ()
     modules = step.replay.float32_modules if step.replay and trials else None
     evidence = [_state(origin.row), *cause.evidence, *_context(step, origin)]
     if rows and not known and place.no_examples:
@@ -76,7 +86,10 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         message=_message(step, cause),
         evidence=evidence,
         fix=" ".join(
-            [tried.fix(step.replay, cause), *_what_next(step, cause, place, outcome, bool(rows))]
+            [
+                tried.fix(step.replay, cause, extreme),
+                *_what_next(step, cause, place, outcome, bool(rows)),
+            ]
         ),
         op=Op(origin_op.type, origin_op.file, origin_op.line, origin_op.source)
         if origin_op
@@ -90,6 +103,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         examples=known or None,
         index=index,
         trials=[Tried(trial.change, trial.cured, trial.finite) for trial in trials],
+        producers=[Producer(p.type, p.file, p.line, p.source, p.values) for p in producers],
         float32_modules=list(modules) if modules else None,
         source=place.source,
         shown_epoch=shown_epoch,
@@ -108,7 +122,7 @@ def _message(step: Step, cause: Cause) -> str:
 
 def _ruined(cause: Cause) -> bool:
     """Whether earlier updates did the harm, so that undoing the failing step does not mend it."""
-    return cause.name == "divergence" or cause.onset is not None
+    return cause.ruins or cause.onset is not None
 
 
 def _during(step: Step) -> During:
@@ -132,7 +146,7 @@ def _rows_and_index(
     step: Step, tensor: Tensor, cause: Cause, place: Place
 ) -> tuple[list[int], list[int] | None]:
     """The batch rows that carry the failure, and where the first of them holds its bad value."""
-    if cause.name == "outlier":
+    if cause.outlier:
         odd = [one for one in place.odd if one.kind == "extreme"]
     elif tensor.phase == "input":
         odd = [one for one in place.odd if (one.tensor, one.kind) == (tensor.name, "non_finite")]

@@ -28,6 +28,13 @@ class Op:
 
 
 @dataclass(frozen=True)
+class Producer(Op):
+    """An op that had a part in the bad operand. `values` are sentences."""
+
+    values: str
+
+
+@dataclass(frozen=True)
 class Tried:
     """The failing step was run again with one change."""
 
@@ -59,6 +66,7 @@ class Failure:
     examples: list[int] | None = None  # for `rows`, the indices into the user's data
     index: list[int] | None = None  # of the first harmful value in a bad input or target
     trials: list[Tried] = field(default_factory=list)
+    producers: list[Producer] = field(default_factory=list)  # the nearest first
     float32_modules: list[str] | None = field(default=None, metadata=_INTERNAL)
     # What `examples` count, if not the arrays that Keras was given.
     source: str | None = field(default=None, metadata=_INTERNAL)

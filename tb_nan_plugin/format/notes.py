@@ -144,6 +144,17 @@ class Lead:
 
 
 @dataclass(frozen=True)
+class Producer:
+    """A line of the user's that had a part in the origin op's bad operand."""
+
+    type: str  # of its last op
+    values: str  # what its ops computed at the failing element, in sentences
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True)
 class Trial:
     """The failing batch was run again with one change."""
 
@@ -177,6 +188,7 @@ class Replay:
     trials: tuple[Trial, ...] = ()
     float32_modules: tuple[str, ...] | None = None  # with which a trial was sound
     worker: int = 0  # that had the `problem`
+    producers: tuple[Producer, ...] = ()  # the nearest first
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.causes.operations import IGNORED_LABEL
 from tb_nan_plugin.format.notes import OddValues, Place
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.replay.batch_rows import batch_size
@@ -87,9 +86,9 @@ def _matching(
 
 
 def unlabelled_rows(inputs: Arrays) -> tuple[int, ...] | None:
-    """All the rows, if the loss ignores every label of the batch. No op singles one of them out."""
+    """All the rows, if every label is the same negative one, which a loss is set to ignore."""
     for array in inputs.values():
-        if array.dtype.kind == "i" and array.ndim and array.size and (array == IGNORED_LABEL).all():
+        if array.dtype.kind == "i" and array.ndim and array.size and array.min() == array.max() < 0:
             return tuple(range(min(len(array), _MOST_ROWS)))
     return None
 

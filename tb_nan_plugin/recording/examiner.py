@@ -39,6 +39,7 @@ class Examiner:
         self._faults = faults
         self.framework, self.usual = TENSORFLOW, UsualSizes()
         self._explained: dict[Hashable, tuple[Replay, bool]] = {}
+        self._places: set[Hashable] = set()  # of the failures so far
         self._replays = self._spikes = self._spike_replays = 0
         self._last_spike: int | None = None
         self._stops: set[str] = set()  # why the replays of spikes were stopped
@@ -60,14 +61,15 @@ class Examiner:
         inputs = ran.inputs()
         odd = odd_values(inputs)
         kind, bad_rows = _kind(ran, odd, healthy), _non_finite_rows(odd)
-        earlier, had_bad_rows = self._explained.get(kind, (None, False))
-        # Under "raise" each error names its own rows, even if that takes a replay.
+        earlier = self._explained.get(kind)
+        # Under "raise" each error names its own op and rows, even if that takes a replay.
         hurried = self._options.on_failure in ("skip", "warn")
-        if earlier and (had_bad_rows or not earlier.rows or hurried):
-            rows = bad_rows if had_bad_rows else None
-            like = None if earlier.problem else earlier.step
-            trials = tuple(trial for trial in earlier.trials if trial.kind != "rows")
-            replay = dataclasses.replace(earlier, step=named, rows=rows, like=like, trials=trials)
+        if earlier and _stands_for_others(*earlier):
+            like, rows = None if earlier[0].problem else earlier[0].step, bad_rows or None
+            trials = tuple(trial for trial in earlier[0].trials if trial.kind != "rows")
+            replay = dataclasses.replace(
+                earlier[0], step=named, rows=rows, like=like, trials=trials
+            )
         elif hurried and self._replays >= MOST_REPLAYS:
             replay = self._without(named, _TOO_MANY)
         else:
@@ -84,7 +86,11 @@ class Examiner:
         self._journal.note(dataclasses.replace(replay, bad_weights=ran.bad_weights()))
         if named == step:
             self._journal.note(position().place(step, inputs, odd, replay.rows or ()))
-        return earlier is None and kind in self._explained
+        places = len(self._places)
+        self._places.add(
+            (kind, replay.origin_op and (replay.origin_op.file, replay.origin_op.line))
+        )
+        return len(self._places) > places and replay.problem != _TOO_MANY
 
     def spiking_step(
         self, spike: Spike, ran: RanStep, position: Position, *, has_layers: bool
@@ -179,6 +185,11 @@ def bad_batch(rows: Rows, replay: Replay, place: Place) -> BadBatch:
         for row in rows.values.T.tolist()
     )
     return BadBatch(rows.tensors, values, replay, place)
+
+
+def _stands_for_others(replay: Replay, had_bad_rows: bool) -> bool:
+    """Whether a later failure of its kind needs no replay. An op is never taken on trust."""
+    return bool(replay.problem) or (had_bad_rows and replay.origin_op is None)
 
 
 def _with_rows(replay: Replay, inputs: Arrays) -> Replay:

@@ -25,6 +25,7 @@ class Failure:
     line: str | None = None  # a piece of the guilty one
     cure: str | None = None  # how the fix begins, if a trial must have cured the step
     says: str = ""  # anywhere in the failure
+    made: str = ""  # a pattern for the producers' values, joined and in lower case
     step: int | None = STEP  # None where it depends on rounding
     rows: list | None = field(default_factory=lambda: [ROW])
     fixed_data: list | None = None
@@ -100,14 +101,27 @@ def the_log_of_one_minus_a_sigmoid(ops, logits, y, fixed):
     return -ops.mean(y * (ops.log_sigmoid(-logits) if fixed else ops.log(1 - ops.sigmoid(logits))))
 
 
-@middle("outside_domain", "activation", x=-1, line="ops.sqrt(", cure="Keep the input")
+@middle("outside_domain", "activation", x=-1e-5, line="ops.sqrt(", cure="Keep the input")
 def the_root_of_a_negative(ops, h, fixed):
     return ops.sqrt(ops.clip(h, 1e-7, math.inf) if fixed else h)
 
 
-@middle("outside_domain", "activation", x=1.01, line="ops.acos(", cure="Keep the input")
+@middle("outside_domain", "activation", x=1.00001, line="ops.acos(", cure="Keep the input")
 def an_arc_cosine_past_one(ops, h, fixed):
     return ops.acos(ops.clip(h, -1 + 1e-6, 1 - 1e-6) if fixed else h)
+
+
+@middle(
+    "outside_domain",
+    "activation",
+    x=0.7,
+    line="ops.log(",
+    says="a clamp would only hide",
+    made=r"sub\(1, 1.46\) = -0.461; add.* tanh\(0.7\) = 0.604; mul\(0.604, 2\) = 1.21",
+)
+def an_action_that_is_scaled_too_early(ops, h, fixed):
+    action = ops.tanh(h * ops.float32(h == 0.7)) * (1 if fixed else 2)
+    return ops.log(1 - action**2 + 1e-6)
 
 
 @middle("outside_domain", "activation", x=0, line="ops.sqrt(", cure="Clip the", says="Rounding")
@@ -150,6 +164,12 @@ def similarities_that_were_never_normalised(ops, z, y, fixed):
     z = z / ops.sqrt(ops.sum(z * z, axis=1, keepdims=True)) if fixed else z
     scores = z @ ops.transpose(z) / 0.1
     return -ops.mean(ops.log(ops.sum(ops.exp(scores), axis=1)))
+
+
+@middle("division_by_zero", "gradient", x=110, line="h / scale", made=r"exp\(-110\) = 0")
+def a_scale_that_underflows(ops, h, fixed):
+    scale = ops.exp(-(ops.clip(h, -10.0, 10.0) if fixed else h))
+    return ops.tanh(h / scale)
 
 
 @middle("exp_overflow", "gradient", x=-100, line="ops.exp(", cure="Bound the", says="stable form")

@@ -1,5 +1,7 @@
 """Every framework names the same cause, line and rows, and advises a fix that works."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,7 @@ def test_a_failure_is_explained_and_its_fix_works(adapter, name, tmp_path):
         assert found.op.file.endswith("failures.py") and case.line in found.op.source, told
     if case.cure:
         assert found.fix.startswith(case.cure) and "tried on this step" in found.fix, told
+    assert re.search(case.made, " ".join(one.values for one in found.producers).lower()), told
     assert case.says in told and "in head" not in found.message
     assert all(adapter.__name__.endswith(own) for word, own in WORDS.items() if word in found.fix)
 

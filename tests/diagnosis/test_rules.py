@@ -236,7 +236,7 @@ def test_one_optimizer_holding_back_says_nothing_of_what_another_wrote():
     assert in_update(Run(head_weight=other).harm("hidden")).cause().name != "changed_outside"
 
 
-@pytest.mark.parametrize("origin_op", [("Log", -1), ("RealDiv", 0, 0)])
+@pytest.mark.parametrize("origin_op", [("Log", -1e-6), ("RealDiv", 0, 0)])
 def test_nobody_is_told_to_edit_a_library(origin_op):
     def fix(**where):
         return in_loss().replayed(*origin_op, **where).cause().fix

@@ -43,9 +43,12 @@ def test_nan_is_blamed_before_an_earlier_inf():
     assert blamed(op(OpKind.ARITHMETIC, (INF, NAN), overflow, root)) == ("ROOT", True, {1})
 
 
-@pytest.mark.parametrize(("is_data", "is_bad"), [(True, True), (False, False)])
-def test_an_inf_from_outside_is_a_mask_unless_it_is_data(is_data, is_bad):
-    assert op(OpKind.ARITHMETIC, (1, -INF), given(0, -INF, is_data=is_data)).taint.is_bad is is_bad
+@pytest.mark.parametrize(
+    ("beside", "is_data", "is_bad"), [(2, True, True), (2, False, False), (0, True, False)]
+)
+def test_an_inf_from_outside_is_a_mask_unless_it_is_among_data(beside, is_data, is_bad):
+    outside = given(beside, -INF, is_data=is_data)
+    assert op(OpKind.ARITHMETIC, (1, -INF), outside).taint.is_bad is is_bad
 
 
 def test_the_op_that_makes_nan_of_a_mask_is_blamed():

@@ -25,6 +25,7 @@ _RULES: tuple[Rule, ...] = (
     state.bad_learning_rate,
     gradients.loss_scale_collapse,
     data.bad_data,
+    state.unwritten_memory,
     targets.label_out_of_range,
     targets.impossible_alignment,
     targets.target_out_of_range,
@@ -58,6 +59,6 @@ def find_cause(step: Step, origin: Origin) -> Cause:
     # What leaps behind the origin, in the failing step itself, is only its victim.
     if first is None or (first.step, first.tensor.rank) > (step.number, origin.row.tensor.rank):
         return cause
-    if cause.name == "outlier":  # Its own evidence says as much.
+    if cause.outlier:
         return cause
     return replace(cause, evidence=[f"What moved first: {first}.", *cause.evidence])

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from tb_nan_plugin.diagnosis.evidence.origin import Origin
 from tb_nan_plugin.diagnosis.evidence.step import Row, Step
+from tb_nan_plugin.format.notes import TrialKind
 
 
 @dataclass(frozen=True)
 class Cause:
-    """Why a step failed, the numbers that show it, and what to change."""
+    """Why a step failed, the numbers that show it, what to change, and the trial of that."""
 
     name: str
     message: str
@@ -18,7 +19,12 @@ class Cause:
     rows: list[int] | None = None  # of the failing batch, in place of the replay's; [] for none
     onset: int | None = None  # the step whose update first did harm, if it is an earlier one
     other_way: str = ""  # the part of `fix` that no trial stands for, as the subject of a sentence
-    in_the_data: bool = False  # A change at the op, often a library's, would only hide it.
+    # The trial that `fix` amounts to. With None the cause lies in the data, the state or the
+    # set-up, where a change that cures this one step is no fix.
+    trial: TrialKind | None = None
+    ruins: bool = False  # Earlier updates did the damage, even if `onset` is not known.
+    outlier: bool = False  # One extreme value set it off, and the evidence says what moved first.
+    is_guess: bool = False  # `fix` is only what to look at next.
 
 
 Rule = Callable[[Step, Origin], Cause | None]

@@ -72,6 +72,8 @@ def outlier(step: Step, origin: Origin) -> Cause | None:
         _against_outlier(step, found),
         rows=rows_of(step, found),
         onset=found.step if found.step < step.number else None,
+        trial="rows",
+        outlier=True,
     )
 
 
@@ -114,6 +116,7 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
             [str(one) for one in growth] or ["The loss was finite before this step's iterations."],
             f"Give LBFGS {step.advice.line_search}. If it has one, lower its learning rate.",
             onset=onset_of(step, growth) if growth else None,
+            ruins=True,
         )
     if not growth or grown_outside(step):
         return None
@@ -126,6 +129,7 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
             "Check the sign of each term of the loss and the range of its targets, and bound any "
             "term that is maximised. Smaller updates would only delay this.",
             onset=onset_of(step, growth),
+            ruins=True,
         )
     rates = [number(row[stats.MAX]) for row in step.find(role="learning_rate") if row.finite]
     if step.start and step.start.detail == "light":
@@ -138,6 +142,7 @@ def divergence(step: Step, origin: Origin) -> Cause | None:
         evidence,
         _against_divergence(step),
         onset=onset_of(step, growth),
+        ruins=True,
     )
 
 

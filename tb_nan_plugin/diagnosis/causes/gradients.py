@@ -25,6 +25,7 @@ def loss_scale_collapse(step: Step, origin: Origin) -> Cause | None:
         ],
         "A lower scale cures only overflow. Look at the origin for an op with an infinite slope "
         "or a non-finite value, or train in float32 to see the failure at once.",
+        trial="remedy",
     )
 
 
@@ -78,6 +79,7 @@ def non_finite_gradient(step: Step, origin: Origin) -> Cause | None:
             f"A gradient went non-finite {where}, and clipping spread it to other variables.",
             [],
             f"Clipping cannot repair a non-finite gradient: mend its origin. {advice}",
+            trial="remedy",
         )
     if not step.find("loss"):
         return None
@@ -86,4 +88,5 @@ def non_finite_gradient(step: Step, origin: Origin) -> Cause | None:
         f"The forward pass is finite, but the gradient goes non-finite {where}.",
         [f"The loss is finite, at {number(step.find('loss')[0][stats.MAX])}."],
         advice,
+        trial="remedy",
     )

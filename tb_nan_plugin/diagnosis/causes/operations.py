@@ -4,7 +4,7 @@ import math
 import re
 
 from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
-from tb_nan_plugin.diagnosis.evidence.limits import limits
+from tb_nan_plugin.diagnosis.evidence.limits import is_far_outside, limits
 from tb_nan_plugin.diagnosis.evidence.origin import Origin
 from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.frameworks.base import Domain, Framework, OpKind
@@ -13,11 +13,10 @@ from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import OriginOp
 
-_AT_THE_EDGE = 1e-20  # nearer to 0 than this, a float32's square is 0
+_AT_THE_EDGE = 1e-20  # A slope of 1 / x**2 overflows float32 from here.
 _MOST_SHAPES = 3
-IGNORED_LABEL = -100
 # The `operands` of these are not their values.
-_COUNTING = (OpKind.CLASS_LOSS, OpKind.LOOKUP, OpKind.ALIGNMENT, OpKind.SPREAD)
+_COUNTING = (OpKind.MEAN, OpKind.CLASS_LOSS, OpKind.LOOKUP, OpKind.ALIGNMENT, OpKind.SPREAD)
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\](\w+)")
 _MATRICES = {
     OpKind.CHOLESKY: "that is not positive definite",
@@ -65,6 +64,7 @@ def unselected_branch(step: Step, origin: Origin) -> Cause | None:
         [],
         "Make that branch's input safe too, as in "
         f"{select}(ok, f({select}(ok, x, safe_value)), other).",
+        trial="remedy",
     )
 
 
@@ -79,6 +79,7 @@ def mask_arithmetic(step: Step, origin: Origin) -> Cause | None:
             [],
             "Drop the examples with nothing to pick from, or replace the result there: "
             f"{step.advice.zero_non_finite.format(x='result')}.",
+            trial="remedy",
         )
     return Cause(
         "mask_arithmetic",
@@ -87,6 +88,7 @@ def mask_arithmetic(step: Step, origin: Origin) -> Cause | None:
         f"Replace masked values with {step.advice.select} before any arithmetic: 0 * Inf and "
         "Inf - Inf are NaN. Check too for rows that are masked completely, and for targets that "
         "are masked.",
+        trial="remedy",
     )
 
 
@@ -97,8 +99,9 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
     if not op.domain and op.kind is not OpKind.NORM:
         return None
     edges = op.domain.value if op.domain else (0.0,)
-    if not any(abs(value - edge) <= _AT_THE_EDGE for edge in edges):
+    if not any(abs(value - edge) <= _at_the_edge(step, origin_op) for edge in edges):
         return None
+    value = min(edges, key=lambda edge: abs(value - edge))
     remedy = step.advice.keep_inside[op.domain] if op.domain else "x + 1e-7"
     fix = f"Keep its input x away from {number(value)}: use {remedy}."
     if op.kind in (OpKind.ROOT, OpKind.NORM):
@@ -109,28 +112,39 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
         "non-finite under a finite loss.",
         [],
         fix,
+        trial="remedy",
     )
+
+
+def _at_the_edge(step: Step, origin_op: OriginOp) -> float:
+    """The slope of a length or an angle divides by a square, which underflows sooner."""
+    is_squared = step.op.kind is OpKind.NORM
+    return math.sqrt(limits(origin_op.dtype).smallest) if is_squared else _AT_THE_EDGE
 
 
 def no_labels(step: Step, origin: Origin) -> Cause | None:
     """A mean over the labels that count, of which there are none."""
     origin_op, targets = step.origin_op, step.find("input", "target")
-    ignored = [row for row in targets if row[stats.MIN] == row[stats.MAX] == IGNORED_LABEL]
     divides = step.op.kind is OpKind.DIVISION and step.argument == 0
     if not origin_op or not (origin_op.empty or divides):
         return None
-    # With accumulation a row joins several batches, so only a sum of 0 over 0 labels tells.
-    some = [row for row in targets if row[stats.MIN] == IGNORED_LABEL and "int" in row.tensor.dtype]
-    if not ignored and not (some and origin_op.empty and step.op.of_labels):
+    labels = [row for row in targets if "int" in row.tensor.dtype and row[stats.MIN] < 0]
+    ignored = [row for row in labels if row[stats.MIN] == row[stats.MAX]]
+    # With accumulation a row joins several batches, so only the loss's own count tells.
+    if origin_op.empty and step.op.of_labels and (step.argument is not None or labels):
+        ignored = ignored or labels or targets
+    elif not ignored:
         return None
+    label = (
+        step.argument if step.op.of_labels and step.argument is not None else ignored[0][stats.MIN]
+    )
+    where = f" in {ignored[0].called}" if ignored else ""
     return Cause(
         "division_by_zero" if divides else "empty_reduction",
-        f"Every label in {(ignored or some)[0].called} is -100, which the loss ignores, so its "
-        "mean is 0/0.",
+        f"Every label{where} is {label:.0f}, which the loss ignores, so its mean is 0/0.",
         [],
-        "The usual reason is truncation: a long prompt leaves no room for the answer. Raise the "
-        "maximum length, or drop the examples whose labels are all -100.",
-        in_the_data=True,
+        f"Drop the examples whose labels are all {label:.0f}. The usual reason is truncation: a "
+        "long prompt leaves no room for the answer, so raise the maximum length.",
     )
 
 
@@ -143,6 +157,7 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
             [],
             "Give it an epsilon that its type can hold, such as 1e-5, or keep what it normalises "
             "from being constant or all 0.",
+            trial="remedy",
         )
     if origin_op and origin_op.empty and step.op.kind in (OpKind.MEAN, OpKind.EXTREME):
         return Cause(
@@ -150,6 +165,7 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
             f"{origin_op.type} in {subject(origin)} was taken over no values at all.",
             [],
             f"A mask selected nothing in this batch. For a mean, use {step.advice.safe_mean}.",
+            trial="remedy",
         )
     if origin_op and step.op.kind is OpKind.SPREAD and step.argument == 0:
         return Cause(
@@ -158,6 +174,7 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
             "n - 1.",
             [],
             "Leave out a last batch of one example, or pass correction=0.",
+            trial="remedy",
         )
     if not origin_op or step.op.kind is not OpKind.DIVISION or step.argument != 0:
         return None
@@ -167,6 +184,7 @@ def division_by_zero(step: Step, origin: Origin) -> Cause | None:
         f"A division in {subject(origin)} computed {numerator}/0.",
         [],
         _against_division_by_zero(step, origin_op, origin),
+        trial="remedy",
     )
 
 
@@ -190,6 +208,7 @@ def repeated_values(step: Step, origin: Origin) -> Cause | None:
         [f"A matrix that is 0, of low rank, or a multiple of the identity has equal {values}."],
         f"Pull them apart, as in {step.advice.uneven_diagonal}, or use only the {values}, whose "
         "own gradient has no such gap.",
+        trial="remedy",
     )
 
 
@@ -232,6 +251,7 @@ def outside_domain(step: Step, origin: Origin) -> Cause | None:
             f"{origin_op.type} in {subject(origin)} got a matrix {_MATRICES[op.kind]}.",
             [],
             f"Add to its diagonal, as in {step.advice.padded_diagonal}, or compute it in float64.",
+            trial="remedy",
         )
     if not origin_op or not op.domain or value is None:
         return None
@@ -242,14 +262,13 @@ def outside_domain(step: Step, origin: Origin) -> Cause | None:
         fix = (
             f"Keep its parameters in range too, as with {step.advice.keep_inside[Domain.POSITIVE]}."
         )
-        return Cause("outside_domain", message, [], fix)
+        return Cause("outside_domain", message, [], fix, trial="remedy")
     if low < value < high or (op.kind is OpKind.POWER and value < 0 and origin_op.result != "nan"):
         return None
-    fix = (
-        f"Keep its input x in range: use {step.advice.keep_inside[op.domain]}. If the value is far "
-        "out, mend what makes it."
-    )
-    if step.replay and step.replay.lead and step.replay.lead.kind == "rounding":
+    fix = f"Keep its input x in range: use {step.advice.keep_inside[op.domain]}."
+    is_rounding = step.lead and step.lead.kind == "rounding"
+    is_far = not is_rounding and is_far_outside(value, op.domain.value, origin_op.dtype)
+    if is_rounding:
         fix = "Centre the values before they are squared, or clip the difference at 0."
     elif library := _library(step, origin_op):
         fix = (
@@ -257,5 +276,19 @@ def outside_domain(step: Step, origin: Origin) -> Cause | None:
             "loss expects: an output that must be positive needs a softplus, and a probability is "
             "neither a logit nor a log."
         )
-    message = f"{origin_op.type} in {subject(origin)} got {value:.8g}, where it is not defined."
-    return Cause("outside_domain", message, [], fix)
+    elif is_far:
+        fix = _against_far_value(op.domain)
+    where = "far outside its domain" if is_far else "where it is not defined"
+    message = f"{origin_op.type} in {subject(origin)} got {value:.8g}, {where}."
+    return Cause("outside_domain", message, [], fix, trial=None if is_far else "remedy")
+
+
+def _against_far_value(domain: Domain) -> str:
+    squash = (
+        "a softplus, which is positive" if math.isinf(domain.value[1]) else "a tanh or a sigmoid"
+    )
+    return (
+        "Mend the line that makes that value. Look for a scale or a term in the wrong place, and "
+        f"pass a layer's raw output through {squash}. It is no rounding error, so a clamp would "
+        "only hide the bug."
+    )

@@ -91,7 +91,7 @@ def float16_overflow(step: Step, origin: Origin) -> Cause | None:
     message = f"{what}{subject(origin)} passed 65504, the largest float16."
     other_way = "bfloat16, which has float32's range,"
     return _with_trigger(
-        step, Cause("float16_overflow", message, evidence, fix, other_way=other_way)
+        step, Cause("float16_overflow", message, evidence, fix, other_way=other_way, trial="wider")
     )
 
 
@@ -110,6 +110,7 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
             f"Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
             f"{step.advice.stable_exponentials}.",
             other_way=f"A stable form, such as {step.advice.stable_exponentials},",
+            trial="remedy",
         )
     elif origin.row.phase == "gradient":
         cause = Cause(
@@ -118,6 +119,7 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
             evidence,
             "Clipping comes too late for this. Use smaller initial weights, normalisation or, in "
             "a recurrent layer, tanh, gates or shorter sequences.",
+            trial="remedy",
         )
     else:
         cause = Cause(
@@ -125,6 +127,7 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
             f"A value in {subject(origin)} grew past the largest {dtype}, {number(largest)}.",
             evidence,
             f"{_scale_the_data(step)}Bound or normalise the values that lead up to it.",
+            trial="remedy",
         )
     return _with_trigger(step, cause)
 

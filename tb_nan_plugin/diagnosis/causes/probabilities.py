@@ -68,6 +68,7 @@ def masked_softmax_row(step: Step, origin: Origin) -> Cause | None:
         [evidence],
         "Drop empty sequences, or mask with a large finite number (-1e9, or -3e4 in float16) in "
         "place of -inf.",
+        trial="remedy",
     )
 
 
@@ -97,9 +98,11 @@ def log_of_zero(step: Step, origin: Origin) -> Cause | None:
         f"Keep the log's input above 0, as in {step.advice.floored_log}. If it is a sum of "
         f"exponentials, as in a mixture, use a stable form: {step.advice.stable_exponentials}."
     )
-    if evidence:
-        fix = _ON_LOGITS.format(step.advice.sigmoid_loss if sigmoid else step.advice.softmax_loss)
-    return Cause("log_of_zero", message, evidence, fix)
+    if not evidence and not (step.lead and step.lead.kind == "saturated"):
+        return Cause("log_of_zero", message, evidence, fix, trial="remedy")
+    sigmoid |= bool(step.lead and step.framework.op(step.lead.type).kind is OpKind.SIGMOID)
+    fix = _ON_LOGITS.format(step.advice.sigmoid_loss if sigmoid else step.advice.softmax_loss)
+    return Cause("log_of_zero", message, evidence, fix, trial="maker")
 
 
 def _beside(step: Step, origin: Origin, role: Role) -> list[Row]:

@@ -2,7 +2,7 @@
 
 import math
 
-from tb_nan_plugin.diagnosis.causes.base import Cause, clips, from_update
+from tb_nan_plugin.diagnosis.causes.base import Cause, clips, from_update, subject
 from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.evidence.origin import Origin
@@ -82,6 +82,21 @@ def bad_optimizer_state(step: Step, origin: Origin) -> Cause | None:
         ],
         "Create a new optimizer for each model or fold. Resetting the weights does not reset "
         "the optimizer's moments.",
+    )
+
+
+def unwritten_memory(step: Step, origin: Origin) -> Cause | None:
+    """A cache is read whole, and has been written only in part."""
+    if step.op.kind is not OpKind.ALLOCATION:
+        return None
+    return Cause(
+        "unwritten_memory",
+        f"A tensor that {subject(origin)} reads was non-finite already, in a part that this call "
+        "does not write.",
+        [],
+        "If torch.empty made it, use torch.zeros: fresh memory may hold NaN, and a mask does not "
+        "hide that. Otherwise an earlier call has left the value there, so clear it between calls.",
+        rows=[],
     )
 
 

@@ -129,6 +129,7 @@ def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
             f"An index is {label}, but the table has the entries 0 to {classes - 1}.",
             [],
             "Number the ids from 0, and give the table an entry for each, added tokens included.",
+            trial="rows",
         )
     return Cause(
         "label_out_of_range",
@@ -136,6 +137,7 @@ def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
         [],
         "Number the classes from 0, and give the last layer a unit for each. If the label means "
         f"'none', pass it to the loss as {step.advice.ignore_label}.",
+        trial="rows",
     )
 
 
@@ -154,4 +156,5 @@ def impossible_alignment(step: Step, origin: Origin) -> Cause | None:
         f"A CTC label needs {needed} frames and has only {frames}, so its loss is infinite.",
         evidence,
         step.advice.impossible_alignment,
+        trial="rows",
     )

@@ -38,7 +38,7 @@ def unknown(step: Step, origin: Origin) -> Cause:
         for odd in place.odd
         if place.step == step.number and odd.kind == "non_finite"
     ]
-    return Cause("unknown", message, evidence, fix)
+    return Cause("unknown", message, evidence, fix, trial="remedy", is_guess=True)
 
 
 def _step_through(step: Step) -> str:

@@ -32,6 +32,7 @@ class Limits:
         return self.precision * math.log(2)
 
 
+_ROUNDING, _LAST_BITS = 1e-3, 16  # the most that a value near 1 is off, after a long sum
 _LIMITS = {
     "float16": Limits(65504.0, 2.0**-25, 11),
     "bfloat16": Limits(3.3895e38, 2.0**-126, 8),
@@ -42,6 +43,12 @@ _LIMITS = {
 
 def limits(dtype: str) -> Limits:
     return _LIMITS.get(dtype, _LIMITS["float32"])
+
+
+def is_far_outside(value: float, domain: tuple[float, float], dtype: str) -> bool:
+    """Whether it lies further outside than rounding takes a value. A clamp would hide a bug."""
+    rounding = max(_ROUNDING, _LAST_BITS * 2.0 ** -limits(dtype).precision)
+    return not domain[0] - rounding <= value <= domain[1] + rounding
 
 
 def saturation(tensor: Tensor, values: Floats) -> Floats:

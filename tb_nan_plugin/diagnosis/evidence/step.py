@@ -13,7 +13,7 @@ from tb_nan_plugin.diagnosis.frameworks import framework_of
 from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
 from tb_nan_plugin.diagnosis.text.wording import called
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import OriginOp, Place, Replay, RowName, Start
+from tb_nan_plugin.format.notes import Lead, OriginOp, Place, Replay, RowName, Start
 from tb_nan_plugin.format.schema import SETTINGS, Phase, Role, Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -129,6 +129,10 @@ class Step:
     @property
     def origin_op(self) -> OriginOp | None:
         return self.replay.origin_op if self.replay else None
+
+    @property
+    def lead(self) -> Lead | None:
+        return self.replay.lead if self.replay else None
 
     @cached_property
     def op(self) -> OpFacts:

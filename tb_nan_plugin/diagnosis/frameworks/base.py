@@ -22,7 +22,7 @@ class OpKind(Enum):
     ROOT = auto()
     POWER = auto()
     NORM = auto()  # a length or an angle, which has no slope at 0: the length, or a coordinate
-    MEAN = auto()
+    MEAN = auto()  # for one `of_labels`: the label that it ignores, if all of them are that
     SPREAD = auto()  # a variance or a deviation that divides by n - 1: that divisor, if it is 0
     EXTREME = auto()  # the maximum or minimum along an axis
     SOFTMAX = auto()  # the largest value of the non-finite row
@@ -35,6 +35,7 @@ class OpKind(Enum):
     INVERSE = auto()  # of a matrix, or the solving of a system
     DETERMINANT = auto()  # its log
     NORMALIZATION = auto()  # batch or layer normalisation as one op
+    ALLOCATION = auto()  # The value was in memory that nothing has written.
     UPDATE = auto()  # an optimizer's update as one op
     OTHER = auto()
 

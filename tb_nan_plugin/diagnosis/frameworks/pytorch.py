@@ -12,12 +12,15 @@ from tb_nan_plugin.diagnosis.frameworks.base import (
     each,
 )
 
+OLD_MEMORY = "unwritten memory"  # stands for the op, where a value was in a tensor all along
+
 _OPS = {
     **each("mm bmm addmm baddbmm mv addmv dot convolution", OpFacts(OpKind.PRODUCT)),
     "add": ADDITION,
     "sub": SUBTRACTION,
+    "rsub": OpFacts(OpKind.ARITHMETIC, signs=(-1, 1)),
     **each("cat stack", JOINING),
-    **each("rsub mul neg abs addcmul lerp", OpFacts(OpKind.ARITHMETIC)),
+    **each("mul neg abs addcmul lerp", OpFacts(OpKind.ARITHMETIC)),
     **each("sum prod cumsum cumprod index_add scatter_add", OpFacts(OpKind.SUM)),
     **each("_embedding_bag mkldnn_rnn_layer _cudnn_rnn", OpFacts(OpKind.PRODUCT)),
     **each("_scaled_dot_product_* flex_attention _cdist_forward", OpFacts(OpKind.PRODUCT)),
@@ -51,6 +54,7 @@ _OPS = {
     **each("mse_loss smooth_l1_loss huber_loss", OpFacts(OpKind.MEAN, of_losses=True)),
     **each("binary_cross_entropy* *margin_loss*", OpFacts(OpKind.MEAN, of_losses=True)),
     "nll_loss": OpFacts(OpKind.CLASS_LOSS),
+    "embedding": OpFacts(OpKind.LOOKUP),
     **each("std var std_mean var_mean", OpFacts(OpKind.SPREAD)),
     **each("max min amax amin *median logsumexp logcumsumexp logaddexp*", OpFacts(OpKind.EXTREME)),
     **each("_softmax _log_softmax", OpFacts(OpKind.SOFTMAX)),
@@ -115,4 +119,5 @@ _ADVICE = Advice(
     line_search='a line search, with line_search_fn="strong_wolfe"',
 )
 
-PYTORCH = Framework("PyTorch", {f"aten::{name}": facts for name, facts in _OPS.items()}, _ADVICE)
+_NAMED = {f"aten::{name}": facts for name, facts in _OPS.items()}
+PYTORCH = Framework("PyTorch", {OLD_MEMORY: OpFacts(OpKind.ALLOCATION), **_NAMED}, _ADVICE)

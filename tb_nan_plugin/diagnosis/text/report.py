@@ -140,12 +140,26 @@ def _failure(failure: Failure) -> Entries:
             yield "Op", op.type + (f" at {line}" if op.file else "")
             if op.source:
                 yield "", _Code(op.source)
+    yield from _producers(failure)
     for number, sentence in enumerate(failure.evidence):
         yield ("" if number else "Evidence"), sentence
     yield "Fix", failure.fix
     for number, trial in enumerate(trial for trial in failure.trials if not trial.cured):
         yield ("" if number else "In vain"), f"{trial.change} {phrases.result(trial)}"
     yield "Outcome", phrases.outcome(failure)
+
+
+def _producers(failure: Failure) -> Entries:
+    """A path or a line of source is given once."""
+    above = failure.op
+    for number, one in enumerate(failure.producers):
+        is_same_file = above is not None and one.file == above.file
+        is_new = one.file and not (above and is_same_file and one.line == above.line)
+        if is_new:
+            where = f"line {one.line}" if is_same_file else f"{one.file}:{one.line}"
+            yield ("" if number else "From"), _Code(f"{where}: {one.source}")
+        yield ("" if number or is_new else "From"), one.values
+        above = one if one.file else above
 
 
 def _other_failures(first: Failure, failures: list[Failure]) -> Entries:

@@ -1,5 +1,6 @@
 """Numbers and lists inside sentences."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -12,6 +13,13 @@ KINDS = ("NaN", "+Inf", "-Inf")
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value or 0:.3g}"  # never -0
+
+
+def value_text(value: float) -> str:
+    """As `number`, for one that may be non-finite."""
+    if math.isfinite(value):
+        return number(value)
+    return KINDS[0 if math.isnan(value) else 1 if value > 0 else 2]
 
 
 def counts(values: Floats) -> str:

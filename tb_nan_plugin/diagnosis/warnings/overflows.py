@@ -44,7 +44,7 @@ def hidden(replay: Replay, hider: str, framework: Framework) -> str:
     general = (
         framework.advice.float16_forward if origin_op.dtype == "float16" else "Bound that value."
     )
-    advice = tried.fix(replay, Cause("float16_overflow", "", [], general))
+    advice = tried.fix(replay, Cause("float16_overflow", "", [], general, trial="wider"))
     return (
         f"A value overflowed{layer}{line}, and {hider} made it finite again, so the result may be "
         f"far off. {describe(origin_op, framework)} {advice}"

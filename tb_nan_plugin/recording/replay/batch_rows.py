@@ -21,7 +21,8 @@ MOST_LABELS = 2**24  # that a float32 can count, and that are worth the memory
 def batch_size(shapes: Iterable[Shape]) -> int | None:
     """The commonest length among a batch's tensors. In a tie, that of the largest tensor."""
     lengths = [shape[0] for shape in sorted(shapes, key=math.prod, reverse=True) if len(shape)]
-    return max(lengths, key=lengths.count, default=None)
+    several = [length for length in lengths if length != 1] or lengths  # A 1 may broadcast.
+    return max(several, key=several.count, default=None)
 
 
 def first_axis(shape: Shape, first_row: int = 0) -> np.ndarray:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from tb_nan_plugin.diagnosis.frameworks.base import OpFacts
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
 
+BATCH = "the batch"  # among `Node.sources`. Any other is a weight.
+
 _HOPS_TO_SELECT = 4
 
 
@@ -19,6 +21,7 @@ class Node:
     pointwise: bool
     selects: bool = False  # It picks between its operands, as `where` does.
     producers: "tuple[Node | None, ...]" = ()  # in the order of `OriginOp.operands`
+    sources: tuple[str | None, ...] = ()  # of those with no producer, such as "the batch"
     constants: tuple[float, ...] = ()  # the operands that are plain numbers
     forward: "Node | None" = None  # for an op of the backward pass
     site: Hashable = None  # how a trial finds this op again, or None if it cannot
@@ -26,6 +29,10 @@ class Node:
     low: float = math.nan
     high: float = math.nan
     feeds_select: bool = False
+
+    @property
+    def peak(self) -> float:
+        return max(-self.low, self.high)
 
     def mark_selected(self, hops: int = _HOPS_TO_SELECT) -> None:
         """Call it on a select: the pointwise ops that made its operands are in its branches."""

@@ -5,25 +5,32 @@ The observer follows the non-finite values, picks the one to blame, and sums up 
 
 import dataclasses
 import math
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 
 from tb_nan_plugin.format.notes import OriginOp, Replay, RowName
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.replay import row_losses, taints
+from tb_nan_plugin.recording.replay import producers, row_losses, taints
 from tb_nan_plugin.recording.replay.changes import Outcome
 from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.producers import Kept, OpValues
 from tb_nan_plugin.recording.replay.row_losses import Term
-from tb_nan_plugin.recording.replay.taints import Parent, Taint
+from tb_nan_plugin.recording.replay.taints import Event, Parent, Taint
 from tb_nan_plugin.recording.replay.values import Values, peak_of
+
+_MOST_KEPT_BYTES = 16 << 20  # of the latest ops' values
+_MOST_KEPT_ORIGINS = 8
 
 
 class Observer:
-    """Of one run of one batch. It holds no tensor."""
+    """Of one run of one batch. It holds no tensor but those that it is asked to `keep`."""
 
     def __init__(self) -> None:
         self.origins: list[Taint] = []  # of the values that are no masks, even if they did not last
         self._peaks: dict[str, float] = {}  # by layer
+        self._latest: OrderedDict[Node, OpValues] = OrderedDict()
+        self._bytes = 0
+        self._kept: dict[Event, Kept] = {}  # of the ops that led to each origin
         self._harmless: set[RowName] = set()
         self._losses: dict[str, list[tuple[float, Floats | None]]] = defaultdict(list)
 
@@ -47,7 +54,18 @@ class Observer:
         taint = taints.taint_of(node, result, parents, on_purpose=on_purpose, usual=usual)
         if taint and taint.is_bad and taint.event.node is node:
             self.origins.append(taint)
+            if self._latest and len(self._kept) < _MOST_KEPT_ORIGINS:
+                nodes = (one for one in producers.wanted(node) if one in self._latest)
+                self._kept[taint.event] = {one: self._latest[one] for one in nodes}
         return taint
+
+    def keep(self, node: Node, values: OpValues) -> None:
+        """Takes the values of a forward op that are on the host anyway, for `replay`."""
+        if values.is_small and node not in self._latest:
+            self._latest[node] = values
+            self._bytes += _bytes(values)
+            while self._bytes > _MOST_KEPT_BYTES:
+                self._bytes -= _bytes(self._latest.popitem(last=False)[1])
 
     def recorded(self, name: RowName, taint: Taint) -> Taint:
         """Takes a non-finite tensor that the log has a row for. Returns its taint from here on."""
@@ -68,8 +86,11 @@ class Observer:
     def hidden_overflows(self) -> list[Taint]:
         return [taint for taint in self.origins if taint.event.hider]
 
-    def replay(self, step: int, blamed: Taint, origin_op: OriginOp | None) -> Replay:
-        """The note for the log."""
+    def replay(
+        self, step: int, blamed: Taint, origin_op: OriginOp | None, kept: Kept | None = None
+    ) -> Replay:
+        """The note for the log. An interpreter that does not `keep` values gives those `kept`."""
+        node, kept = blamed.event.node, kept or self._kept.get(blamed.event, self._latest)
         # What an op has spoiled is no bad data, even if it then serves as an input or a target.
         carriers = (name for name in blamed.carriers if not origin_op or name.phase != "input")
         return Replay(
@@ -78,6 +99,7 @@ class Observer:
             rows=tuple(sorted(blamed.rows)) if blamed.rows else None,
             carriers=_in_order(carriers),
             harmless=_in_order(self._harmless),
+            producers=producers.follow_back(node, origin_op, kept) if node and origin_op else (),
         )
 
     def outcome(self, failing: Sequence[Taint], finite: bool, loss: float, norm: float) -> Outcome:
@@ -97,6 +119,10 @@ def to_blame(failing: Sequence[Taint]) -> Taint | None:
     known = (taint.rows for taint in failing if taint.event is first.event and taint.rows)
     carriers = taints.Carriers(*(taint.carriers for taint in failing))
     return dataclasses.replace(first, rows=min(known, key=len, default=None), carriers=carriers)
+
+
+def _bytes(values: OpValues) -> int:
+    return sum(array.nbytes for array in (*values.operands, values.result))
 
 
 def _in_order(names: Iterable[RowName]) -> tuple[RowName, ...]:

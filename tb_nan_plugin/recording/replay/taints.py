@@ -88,13 +88,14 @@ def is_huge(peak: float, dtype: str) -> bool:
 
 
 def given(values: Values, *, is_data: bool, usual: bool = False) -> Taint | None:
-    """Of a tensor from outside. An Inf is a mask, unless it `is_data`.
+    """Of a tensor from outside. An Inf is a mask, unless it `is_data`. So is -Inf beside 0s.
 
     `usual` says that a healthy step had the same kinds there, and so excuses NaN too.
     """
     if not values.kinds:
         return None
-    is_bad = not usual and (is_data or Kinds.NAN in values.kinds)
+    is_additive_mask = values.kinds == Kinds.NEGINF and values.extremes[1] == 0
+    is_bad = not usual and (is_data and not is_additive_mask or Kinds.NAN in values.kinds)
     nature = Nature.BAD if is_bad else Nature.MASK
     return Taint(Event(None, values.kinds), nature, values.rows(Kinds.ALL))
 

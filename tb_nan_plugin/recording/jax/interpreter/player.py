@@ -27,6 +27,7 @@ from tb_nan_plugin.recording.jax.tracing.ops import Block, Op, Probe
 from tb_nan_plugin.recording.jax.tracing.primitives import is_float
 from tb_nan_plugin.recording.jax.tracing.state import Kind
 from tb_nan_plugin.recording.replay import batch_rows, taints
+from tb_nan_plugin.recording.replay.nodes import BATCH
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
@@ -98,6 +99,7 @@ class Player:
             elif is_float(value.array):
                 is_bad = one.kind is not Kind.OTHER and one.name not in plan.masks
                 value.taint = taints.given(value.values(), is_data=is_bad)
+                value.source = one.name
         for probe in plan.data():
             self._see(probe, given[probe.place])
         with np.errstate(all="ignore"), contextlib.suppress(_LossIsBad):
@@ -127,6 +129,7 @@ class Player:
         )
 
     def _take_as_batch(self, value: Value, name: str, *, has_rows: bool = True) -> None:
+        value.source = BATCH
         value.labels = batch_rows.first_axis(value.array.shape) if has_rows else None
         if is_float(value.array):
             usual = (name, "input") in self._script.usual

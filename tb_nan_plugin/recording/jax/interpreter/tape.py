@@ -19,6 +19,7 @@ from tb_nan_plugin.recording.replay import row_losses
 from tb_nan_plugin.recording.replay.batch_rows import Labels
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.observer import Observer
+from tb_nan_plugin.recording.replay.producers import LARGEST_KEPT, OpValues
 from tb_nan_plugin.recording.replay.taints import Event, Parent
 
 # The gradient of these depends on no operand's value, or only on which is larger.
@@ -75,7 +76,11 @@ class Tape:
                 terms = [value.term() for value in operands if is_float(value.array)]
                 result.shares = row_losses.shares_of(node.facts, terms, result.values())
         if unit.type in _VIEWS:
-            results[0].producer = operands[0].producer
+            results[0].producer, results[0].source = operands[0].producer, operands[0].source
+        elif results and all(np.size(x) <= LARGEST_KEPT for x in (*arrays, results[0].array)):
+            self.observer.keep(
+                node, OpValues([v.numbers() for v in operands], results[0].numbers())
+            )
         if unit.type != "stop_gradient":
             if self._records(operands) and _is_worth_making_again(node, arrays, results):
                 results[0].recipe = recipe_of(unit.run, operands)
@@ -208,6 +213,7 @@ def _node(unit: Unit, operands: Sequence[Value]) -> Node:
     selects = unit.type == "select_n"
     node = Node(unit.type, JAX.op(unit.type), unit.line, unit.layer, unit.pointwise, selects)
     node.producers = tuple(value.producer for value in operands)
+    node.sources = tuple(value.source for value in operands)
     constants = (value for value in operands if value.is_constant and is_float(value.array))
     node.constants = tuple(v.numbers().item() for v in constants if np.size(v.array) == 1)
     node.site = site_of(unit)

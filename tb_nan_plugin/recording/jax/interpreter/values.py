@@ -33,6 +33,7 @@ class Value:
     held: Any  # None in a copy that is `shelved`
     taint: Taint | None = None
     producer: Node | None = None
+    source: str | None = None  # as in `Node.sources`
     labels: Labels = None
     shares: Floats | None = None  # of its sum, by batch row
     tracked: bool = False  # It depends on what is being differentiated.

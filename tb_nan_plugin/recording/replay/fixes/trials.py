@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.evidence.limits import is_far_outside
 from tb_nan_plugin.diagnosis.frameworks.base import Advice, Domain, OpKind
 from tb_nan_plugin.diagnosis.text.wording import listing
 from tb_nan_plugin.format.notes import OriginOp, Replay, Trial, TrialKind
@@ -109,17 +110,19 @@ def _at_root(
     node: Node, origin_op: OriginOp, lead: Found | None, advice: Advice
 ) -> Iterator[_Candidate]:
     if lead:
-        yield from _at_lead(lead, advice)
+        yield from _at_lead(lead, _where(lead.node, node), advice)
     if not lead or lead.kind != "saturated":  # A floor zeroes the gradient of the worst examples.
-        yield from _at_op(node, origin_op, advice)
+        yield from _at_op(
+            node, origin_op, advice, is_rounding=bool(lead and lead.kind == "rounding")
+        )
     if lead and lead.kind == "rounding" and origin_op.dtype != "float16":
         layers = tuple(filter(None, [node.layer]))
         sentence = f"Compute {f'layer {node.layer}' if layers else 'the loss'} in float64."
         yield _Candidate("wider", Widen(layers, "float64", not layers), sentence)
 
 
-def _at_lead(lead: Found, advice: Advice) -> Iterator[_Candidate]:
-    node, where = lead.node, _where(lead.node)
+def _at_lead(lead: Found, where: str, advice: Advice) -> Iterator[_Candidate]:
+    node = lead.node
     if lead.kind == "zero_root":
         change = Adjust(node, 0, How.SHIFT, 1e-7 if node.dtype == "float16" else 1e-12)
         sentence = f"Add {change.low:g} under the root{where}{_as_in_a_norm(node, advice)}."
@@ -132,17 +135,18 @@ def _at_lead(lead: Found, advice: Advice) -> Iterator[_Candidate]:
         sentence = f"Clip the difference{where} at 0, with {code}, or centre the values first."
     elif lead.kind == "narrow_mask":
         change = Adjust(node, None, How.BOUND, _MASK)
-        sentence = f"Mask with -3e4, which float16 holds,{where}."
+        sentence = f"Mask with -3e4, which float16 holds{where and f',{where}'}."
     else:
-        stable = advice.sigmoid_loss if node.facts.kind is OpKind.SIGMOID else advice.softmax_loss
         change = Adjust(node, 0, How.FLOAT64)
-        sentence = f"Compute the loss from the logits, with no rounding in between: {stable}."
+        sentence = f"Compute {node.type} in float64."
     yield _Candidate("maker", change, sentence)
 
 
-def _at_op(node: Node, origin_op: OriginOp, advice: Advice) -> Iterator[_Candidate]:
+def _at_op(
+    node: Node, origin_op: OriginOp, advice: Advice, *, is_rounding: bool
+) -> Iterator[_Candidate]:
     kind, domain, place = node.facts.kind, node.facts.domain, node.facts.argument
-    op = f"{node.type}{_where(node)}"
+    op = node.type
 
     def remedy(operand: int, how: How, sentence: str, *numbers: float) -> _Candidate:
         return _Candidate("remedy", Adjust(node, operand, how, *numbers), sentence)
@@ -169,7 +173,8 @@ def _at_op(node: Node, origin_op: OriginOp, advice: Advice) -> Iterator[_Candida
     elif (
         kind in (OpKind.ROOT, OpKind.POWER, OpKind.NORM)
         and origin_op.backward
-        and values[:1] == [0]
+        and values
+        and abs(values[0]) <= (1e-19 if kind is OpKind.NORM else 0)  # Its square underflows.
     ):
         epsilon = 1e-7 if origin_op.dtype == "float16" or kind is OpKind.NORM else 1e-12
         sentence = f"Add {epsilon:g} to the input of {op}{_as_in_a_norm(node, advice)}."
@@ -180,6 +185,7 @@ def _at_op(node: Node, origin_op: OriginOp, advice: Advice) -> Iterator[_Candida
         domain
         and len(values) > place
         and not domain.value[0] + 1e-7 < values[place] < domain.value[1]
+        and (is_rounding or not is_far_outside(values[place], domain.value, origin_op.dtype))
         and not (
             kind is OpKind.POWER and values[place] < 0 and origin_op.result != "nan"
         )  # overflow
@@ -229,8 +235,9 @@ def _as_in_a_norm(root: Node, advice: Advice) -> str:
     return f", as in {advice.padded_root.format(x='sum_of_squares')}" if summed else ""
 
 
-def _where(node: Node) -> str:
-    line = node.line
-    if line.through_fit or not line.file:
+def _where(node: Node, origin: Node) -> str:
+    """The verdict has the origin op's own line already."""
+    if node.line.through_fit or not node.line.file:
         return f" in layer {node.layer}" if node.layer else ""
-    return f"{line} ({line.source})" if line.source else str(line)
+    source = f" ({node.line.source})" if node.line.source else ""
+    return "" if node.line[:2] == origin.line[:2] else f" in line {node.line.number}{source}"

@@ -11,8 +11,9 @@ from tb_nan_plugin.diagnosis.frameworks.tensorflow import POINTWISE, TENSORFLOW
 from tb_nan_plugin.format.notes import OriginOp, RowName
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.replay import origin_ops, row_losses, taints
-from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.nodes import BATCH, Node
 from tb_nan_plugin.recording.replay.observer import Observer
+from tb_nan_plugin.recording.replay.producers import LARGEST_KEPT, OpValues
 from tb_nan_plugin.recording.replay.taints import Event, Parent, Taint
 from tb_nan_plugin.recording.replay.values import ArrayValues, Kinds
 from tb_nan_plugin.recording.tensorflow import measure as kernel
@@ -105,6 +106,7 @@ class Blame:
             for tensor in op.outputs:
                 value = values.get(tensor.ref())
                 if value and not value.tainted and is_inexact(value.tensor):
+                    value.source = value.source or (None if op in self._captured else BATCH)
                     found = value.looked_at()
                     usual = self._is_usual(tensor.name, op, found.kinds)
                     if taint := taints.given(found, is_data=op not in self._captured, usual=usual):
@@ -147,6 +149,11 @@ class Blame:
         # It picks no value for what it is, so a mask that comes out of it is the same mask.
         rearranges = node.facts.kind is OpKind.MOVE and "Gather" not in op.type
         rearranges = rearranges or op.type.startswith(_CONTAINERS)
+        operands, result = list(filter(is_inexact, tensors)), results[0][1].tensor
+        if not node.forward and all(
+            x.shape.num_elements() <= LARGEST_KEPT for x in (*operands, result)
+        ):
+            self.observer.keep(node, OpValues(list(map(numbers, operands)), numbers(result)))
         for place, (name, value) in enumerate(results):
             found = value.looked_at()
             usual = self._is_usual(name, op, found.kinds)
@@ -156,8 +163,10 @@ class Blame:
                 terms = [one.term() for one in inputs if is_inexact(one.tensor)]
                 value.shares = row_losses.shares_of(node.facts, terms, found)
             if rearranges and len(node.producers) == 1:
-                value.producer = node.producers[0]
-            elif op.type not in ("Const", *_READS):
+                value.producer, value.source = node.producers[0], node.sources[0]
+            elif op.type in _READS:
+                value.source = "a weight"
+            elif op.type != "Const":
                 value.producer = node
             if op.type in _READS and not parents:  # A weight of -Inf rules a class out.
                 taint = taints.given(found, is_data=found.kinds != Kinds.NEGINF, usual=usual)
@@ -184,6 +193,7 @@ class Blame:
             pair for pair in zip(op.inputs, inputs, strict=True) if is_inexact(pair[1].tensor)
         ]
         node.producers = tuple(value.producer for _, value in operands)
+        node.sources = tuple(value.source for _, value in operands)
         node.constants = tuple(
             float(numbers(value.tensor))
             for tensor, value in operands

@@ -26,6 +26,7 @@ class Value:
     labels: Labels = None
     shares: Floats | None = None  # of its sum, by batch row
     producer: Node | None = None  # None for data, weights and constants
+    source: str | None = None  # as in `Node.sources`
     is_copy: bool = False  # whether it is the handle of a variable that the replay may write
 
     def looked_at(self) -> ArrayValues:

@@ -19,10 +19,12 @@ from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.format.schema import Phase, Trait
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike, Rows
-from tb_nan_plugin.recording.replay import agreement, origin_ops
+from tb_nan_plugin.recording.replay import agreement, origin_ops, producers
+from tb_nan_plugin.recording.replay.batch_rows import BatchRows
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.observer import to_blame
 from tb_nan_plugin.recording.replay.origin_ops import Look
+from tb_nan_plugin.recording.replay.producers import Kept, OpValues
 from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
 from tb_nan_plugin.recording.torch.hooks import devices, private
@@ -192,18 +194,18 @@ def _blamed(taped: TapedBatch, player: Player, played: Played, bad_loss: bool) -
 
 
 def _behind_error(player: Player) -> Taint | None:
-    """BCELoss and the distributions raise on NaN, and a class loss on a label that is no class."""
+    """BCELoss and the distributions raise on NaN, and a class loss or a lookup on a bad index."""
     raised = player.tracker.trail.raised
-    if raised and (bad := looks.bad_label(raised[1], player.tracker.trail.score_labels[raised[0]])):
+    if raised and (bad := looks.bad_index(*raised, player.tracker.trail.score_labels[raised[0]])):
         return Taint(Event(raised[0], Kinds.NAN), Nature.BAD, bad[1])
     return player.tracker.bad_just_read()
 
 
 def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found) -> Findings:
     blamed, trail, table = found.blamed, found.trail, player.rows.table
-    origin_op, bad_weights = None, tuple[str, ...]()
+    origin_op, bad_weights, kept = None, tuple[str, ...](), None
     if blamed.event.node:
-        origin_op, rows = _origin_op(taped, found)
+        origin_op, rows, kept = _origin_op(taped, found)
         blamed = dataclasses.replace(blamed, rows=blamed.rows or rows)
     elif (name := trail.weights.get(blamed.event)) and _add_weight(taped, player, name):
         bad_weights = (taped.owner.prefix + name,)
@@ -212,30 +214,37 @@ def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found
         table.entries.append(Entry(probe, table.meter.number(np.nan), found.number))
         blamed = blamed.through(taped.owner.row_name("loss", "loss"))
     _refine(taped.rows.table, table)
-    replay = trail.observer.replay(0, blamed, origin_op)
+    replay = trail.observer.replay(0, blamed, origin_op, kept)
     replay = dataclasses.replace(replay, bad_weights=bad_weights)
     replayed = Replayed(replay, _further_rows(taped, layouts, table))
     return Findings(replayed, found.number, blamed, player.module_names(), found.played.gradients)
 
 
-def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, frozenset[int] | None]:
-    """Runs the micro-batch once more, for the operands of one op."""
+def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, BatchRows, Kept]:
+    """Runs the micro-batch once more, for the values of that op and of its producers."""
     event, trail = found.blamed.event, found.trail
-    node, look, rows = event.node, None, None
+    node, look, rows, kept = event.node, None, None, {}
     assert node
-    if trail.raised and trail.raised[0] is node and (bad := looks.bad_label(trail.raised[1], None)):
+    if trail.raised and trail.raised[0] is node and (bad := looks.bad_index(*trail.raised, None)):
         origin_op = origin_ops.describe(event, bad[0])
-        return dataclasses.replace(origin_op, type=looks.BAD_LABEL), None
+        return dataclasses.replace(origin_op, type=looks.REFUSING[node.type]), None, {}
     if node in trail.numbers:
         own, forward = trail.numbers[node], trail.numbers.get(node.forward or node, 0)
-        player = Player(taped, measures=False)
+        earlier = {
+            trail.numbers[one]: one for one in producers.wanted(node) if one in trail.numbers
+        }
+        player, wanted = Player(taped, measures=False), {own, forward, *earlier}
         with player.playing():
-            player.play(found.number, Follows.NOTHING, (own, forward), trail.spots.get(node))
-        if seen := player.tracker.trail.seen.get(own):
-            look = looks.look_at(node, seen, player.tracker.trail.seen.get(forward))
-            rows = looks.rows_of_picked_masks(node, seen, trail.score_labels.get(node))
+            player.play(found.number, Follows.NOTHING, wanted, trail.spots.get(node))
+        seen = player.tracker.trail.seen
+        if own in seen:
+            look = looks.look_at(node, seen[own], seen.get(forward))
+            rows = looks.rows_of_picked_masks(node, seen[own], trail.score_labels.get(node))
+        ran = ((one, seen[n]) for n, one in earlier.items() if n in seen and seen[n].results)
+        values = {one: OpValues(own.operands, own.results[0]) for one, own in ran}
+        kept = {one: own for one, own in values.items() if own.is_small}
     kind = {Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}.get(event.kinds, np.nan)
-    return origin_ops.describe(event, look or Look((), np.array(kind))), rows
+    return origin_ops.describe(event, look or Look((), np.array(kind))), rows, kept
 
 
 def _add_weight(taped: TapedBatch, player: Player, name: str) -> bool:

@@ -23,7 +23,8 @@ from tb_nan_plugin.recording.torch.measure import kernel
 
 CLASS_LOSSES = ("aten::nll_loss_forward", "aten::nll_loss2d_forward")
 
-BAD_LABEL = "aten::nll_loss"  # the type of an origin op where one of those raised
+# Ops that raise on an index out of range, each with the type that it has as an origin op.
+REFUSING = {**dict.fromkeys(CLASS_LOSSES, "aten::nll_loss"), "aten::embedding": "aten::embedding"}
 
 _LARGE = 2**18  # values: copies of more would add much to the peak of a step
 
@@ -114,26 +115,29 @@ def look_at(node: Node, own: Seen, forward: Seen | None) -> Look | None:
     )
 
 
-def bad_label(seen: Seen, labels: Labels) -> tuple[Look, BatchRows] | None:
-    """For a class loss that raised: what it would have given on a GPU, and the rows."""
-    targets, classes = seen.arguments["target"], seen.arguments["self"].shape[:2][-1]
-    wrong = (targets != seen.arguments["ignore_index"]) & ((targets < 0) | (targets >= classes))
+def bad_index(node: Node, seen: Seen, labels: Labels) -> tuple[Look, BatchRows] | None:
+    """For one of the `REFUSING` that raised. `labels` are those of its scores or its indices."""
+    arguments, is_lookup = seen.arguments, node.facts.kind is OpKind.LOOKUP
+    indices = arguments["indices" if is_lookup else "target"]
+    count = len(arguments["weight"]) if is_lookup else arguments["self"].shape[:2][-1]
+    wrong = (indices != arguments.get("ignore_index")) & ((indices < 0) | (indices >= count))
     if not wrong.any():
         return None
-    label = float(targets[wrong].flat[0])
-    look = Look(
-        seen.operands, np.array(np.nan), lambda _: (label, classes), magnitude=seen.magnitude
-    )
-    return look, _rows(wrong, labels)
+    index = float(indices[wrong].flat[0])
+    look = Look(seen.operands, np.array(np.nan), lambda _: (index, count), magnitude=seen.magnitude)
+    return look, batch_rows.rows_of(labels, wrong) if is_lookup else _rows(wrong, labels)
 
 
 def rows_of_picked_masks(node: Node, seen: Seen, labels: Labels) -> BatchRows:
-    """A class loss is one number, but its operands show which targets are masked classes."""
+    """A class loss is one number, but its operands show which targets are masked classes.
+
+    If it ignores every target, all the rows have a part in that.
+    """
     if node.type not in CLASS_LOSSES or seen.arguments["self"].ndim == 1:
         return None
     targets, counted = _counted_targets(seen)
     picked = np.take_along_axis(seen.arguments["self"], targets[:, None], 1)[:, 0]
-    return _rows(counted & ~np.isfinite(picked), labels)
+    return _rows(counted & ~np.isfinite(picked) if counted.any() else ~counted, labels)
 
 
 def _rows(marked: np.ndarray, labels: Labels) -> BatchRows:
@@ -184,6 +188,8 @@ def _special_operands(node: Node, seen: Seen, position: Position) -> Sequence[fl
     arguments, kind = seen.arguments, node.facts.kind
     if kind is OpKind.SOFTMAX and len(position) == arguments["self"].ndim:
         return origin_ops.largest_of_row(arguments["self"], arguments["dim"], position)
+    if node.facts.of_labels and (arguments["target"] == arguments["ignore_index"]).all():
+        return [arguments["ignore_index"]]
     if kind is OpKind.SPREAD:  # It divides by one less than the number of values.
         values = arguments["self"]
         count = math.prod(values.shape[dim] for dim in arguments.get("dim") or range(values.ndim))

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -151,7 +151,7 @@ class Player:
             yield
 
     def play(
-        self, number: int, follows: Follows, wanted: Sequence[int] = (), spot: Spot | None = None
+        self, number: int, follows: Follows, wanted: Collection[int] = (), spot: Spot | None = None
     ) -> Played:
         """Runs that micro-batch. Nothing that it computed outlives the call."""
         batch, played, table = self._taped.micro_batches[number], Played(), self.rows.table
@@ -278,7 +278,9 @@ class Player:
         last_use = {number: entry for entry in entries for number in entry.needs}
         lasting = {*batch.losses, *batch.kept}
         first = self._taped.rows.layers.batches.get(self.rows.table.batch, {})
-        self._size = batch_size(tensor.shape for tensor in first.values())
+        # A loss may get only some of the targets, as of the boxes in an image.
+        inputs = [tensor.shape for name, tensor in first.items() if not name.startswith("target")]
+        self._size = batch_size(inputs or (tensor.shape for tensor in first.values()))
         self._take_named_batch()
         for entry in entries:
             with contextlib.suppress(_LeftOut):
@@ -359,7 +361,7 @@ class Player:
             for _, tensor in tensors:
                 self.tracker.mark_rows(tensor, self._size)
             for path, tensor in data:
-                usual = path in self._taped.rows.sites.masked or "mask" in path
+                usual = path in self._taped.rows.sites.masked
                 self.tracker.give(tensor, is_data=not usual)
             if self._measures:
                 self.rows.layers.take_batch(data)

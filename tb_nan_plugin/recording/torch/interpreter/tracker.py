@@ -17,12 +17,12 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from tb_nan_plugin.diagnosis.frameworks.base import OpFacts, OpKind
-from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
+from tb_nan_plugin.diagnosis.frameworks.pytorch import OLD_MEMORY, PYTORCH
 from tb_nan_plugin.format.notes import RowName
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.replay import batch_rows, row_losses, taints
 from tb_nan_plugin.recording.replay.batch_rows import Labels
-from tb_nan_plugin.recording.replay.nodes import Node
+from tb_nan_plugin.recording.replay.nodes import BATCH, Node
 from tb_nan_plugin.recording.replay.observer import Observer
 from tb_nan_plugin.recording.replay.row_losses import Term
 from tb_nan_plugin.recording.replay.sandbox.sandbox import unfollowed
@@ -77,7 +77,13 @@ class _Storage:
     name: str | None = None  # of a weight
     unwritten: bool = False  # as far as the dispatcher knows
     exempt: bool = False  # An attention kernel pads its further results with Inf.
+    # It has been written only in part, and the rest is from before the call, or from `empty`.
+    has_old_part: bool = False
     shares: Floats | None = None
+
+    @property
+    def source(self) -> str | None:
+        return self.name or (BATCH if self.is_data or self.spacing else None)
 
 
 @dataclass
@@ -89,8 +95,8 @@ class Trail:
     spots: dict[Node, looks.Spot] = field(default_factory=dict)  # of origin ops with large results
     observer: Observer = field(default_factory=Observer)
     weights: dict[Event, str] = field(default_factory=dict)  # the arrivals of non-finite weights
-    score_labels: dict[Node, Labels] = field(default_factory=dict)  # of class losses
-    raised: tuple[Node, looks.Seen] | None = None  # a class loss that did
+    score_labels: dict[Node, Labels] = field(default_factory=dict)  # of the `REFUSING`
+    raised: tuple[Node, looks.Seen] | None = None  # one of those that did
 
 
 class Tracker(private.DispatchMode):
@@ -209,7 +215,7 @@ class Tracker(private.DispatchMode):
             result = self._call(op, args, kwargs, arguments)
         except Exception as error:
             self._raised = id(error)
-            if node and name in looks.CLASS_LOSSES:
+            if node and name in looks.REFUSING:
                 self.trail.raised = (node, looks.Seen.before(name, arguments, pointwise, None))
             raise
         made = [t for _, t in nests.tensors(result) if not any(t is one for one in written)]
@@ -249,6 +255,7 @@ class Tracker(private.DispatchMode):
             self._storage(one) if isinstance(one, torch.Tensor) else None for one in operands
         ]
         node.producers = tuple(storage.producer if storage else None for storage in storages)
+        node.sources = tuple(storage.source if storage else None for storage in storages)
         node.constants = tuple(one for one in operands if not isinstance(one, torch.Tensor))
         running = private.running_node()
         if running is None or private.is_recomputing(sys._getframe()):
@@ -263,8 +270,9 @@ class Tracker(private.DispatchMode):
                 layer = node.forward.layer if node.forward else node.layer
                 node.forward = dataclasses.replace(node, layer=layer, forward=None)
                 self.trail.numbers[node.forward] = self._count
-        if name in looks.CLASS_LOSSES:
-            self.trail.score_labels[node] = self._labels(arguments["self"])
+        if name in looks.REFUSING:
+            name = "indices" if node.facts.kind is OpKind.LOOKUP else "self"
+            self.trail.score_labels[node] = self._labels(arguments[name])
         return node
 
     def _place(self, storage: _Storage | None) -> int | None:
@@ -320,9 +328,12 @@ class Tracker(private.DispatchMode):
         if labels is not None:
             storage.spacing = storage.spacing or Spacing.of(output, labels)
             self._met.setdefault(node, {})[output.shape] = labels
-        storage.producer = node
+        is_old = storage.producer is None or storage.has_old_part
+        storage.has_old_part, storage.producer = is_old and not whole, node
         storage.unwritten = "empty" in node.type or (storage.unwritten and not whole)
         found = numbers(output)
+        if found is not None and "empty" in node.type and self.follows is Follows.NON_FINITE:
+            storage.has_old_part = bool(DeviceValues(found, None).kinds)
         if found is None or "empty" in node.type or storage.exempt:
             return
         if self.follows is Follows.ROW_LOSSES:
@@ -390,11 +401,13 @@ class Tracker(private.DispatchMode):
             return None
         values = DeviceValues(found, self._labels(tensor))
         if values.kinds and not storage.taint:
-            storage.taint = (
-                self._written_unseen(storage, values)
-                if storage.producer
-                else self._arrival(storage, values)
-            )
+            is_old = storage.has_old_part and self.kernel_operands is None
+            if storage.producer is None or (is_old and (storage.name or storage.is_data)):
+                storage.taint = self._arrival(storage, values)
+            elif is_old and "empty" not in storage.producer.type:
+                storage.taint = self._never_written(storage.producer, values)
+            else:
+                storage.taint = self._written_unseen(storage, values)
         if not storage.taint or not (
             values.kinds or taints.is_huge(peak_of(values), str(found.dtype).removeprefix("torch."))
         ):
@@ -408,6 +421,19 @@ class Tracker(private.DispatchMode):
         if taint and storage.name:
             self.trail.weights[taint.event] = storage.name
         return taint
+
+    def _never_written(self, writer: Node, values: DeviceValues) -> Taint | None:
+        """In the part of a cache that `writer` has left as it was."""
+        line = nearest_line()
+        node = Node(
+            OLD_MEMORY,
+            PYTORCH.op(OLD_MEMORY),
+            line if line.file else writer.line,
+            writer.layer,
+            False,
+        )
+        node.dtype = writer.dtype
+        return taints.taint_of(node, values, (), on_purpose=Kinds.NAN not in values.kinds)
 
     def _written_unseen(self, storage: _Storage, values: DeviceValues) -> Taint | None:
         """By a kernel that goes past the dispatcher, as Triton's do. It may only hand a NaN on."""
