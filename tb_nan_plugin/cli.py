@@ -90,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
     export = commands.add_parser("export", help="print every recorded step as CSV")
     for command, action in ((check, _check), (export, _export)):
         command.set_defaults(action=action)
-        command.add_argument("logdir", help="a log folder, or one event file")
+        command.add_argument("logdir", help="a log folder, or one log file")
         command.add_argument("--run", type=_pattern, metavar="REGEX", help="only matching runs")
     check.add_argument("--json", action="store_true", help="print strict JSON")
     check.add_argument(
@@ -170,7 +170,8 @@ def _read(logdir: str, pattern: re.Pattern[str] | None) -> list[RunLog]:
         raise _Unusable(f"--run matches no run. The runs are: {', '.join(sorted(passed_over))}")
     if not runs:
         raise _Unusable(
-            f"{logdir} has no event file with numerics, scalars or histograms. "
+            f"{logdir} has no event file with numerics, scalars or histograms, no "
+            "trainer_state.json, and no metrics.csv in UTF-8 with a step column. "
             "Give the folder that you pass to tensorboard --logdir."
         )
     return list(runs.values())

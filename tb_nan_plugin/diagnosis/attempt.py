@@ -22,8 +22,9 @@ from tb_nan_plugin.diagnosis.findings import (
     status_of,
 )
 from tb_nan_plugin.diagnosis.outcome import Stretch, neighbours, outcome, skips, stretches
+from tb_nan_plugin.diagnosis.progress import progress
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
-from tb_nan_plugin.diagnosis.warnings import warnings_in
+from tb_nan_plugin.diagnosis.warnings import ranked, warnings_in
 from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
@@ -58,6 +59,9 @@ class Examination:
             stands = stands or ruined or left != "recovered"
         first, last = self.timeline.span or (None, None)
         ending, (warnings, spikes, said) = coverage.ending(self.timeline), self._finite_trouble()
+        ended_in_failure = stands or any(one.step == last for one in training)
+        if not ended_in_failure and (crash := coverage.crashed(ending)):
+            warnings.insert(0, crash)
         return Attempt(
             first_step=first,
             last_step=last,
@@ -67,6 +71,7 @@ class Examination:
             failures=sorted(training + evaluations, key=lambda failure: failure.step),
             warnings=warnings,
             spikes=spikes,
+            progress=progress(self._history),
             gaps=self.damage,
             notes=[*said, *self._notes(training + evaluations)],
             reason=ending.end.reason if ending.end else None,
@@ -130,9 +135,8 @@ class Examination:
         if missing := coverage.incomplete(self.timeline, self.damage, self.following):
             warnings[missing.kind] = missing
         try:
-            history = History(self.timeline, self._last_to_warn_of(), self.siblings)
-            spikes = Spikes(history)
-            for warning in warnings_in(history, spikes):
+            spikes = Spikes(self._history)
+            for warning in warnings_in(self._history, spikes):
                 warnings.setdefault(warning.kind, warning)
             listed = spikes.listed()
             notes += remarks.of_spikes(listed, len(spikes.stretches), warnings.get("spike"))
@@ -140,7 +144,11 @@ class Examination:
             raise_if_strict(error)
             message = f"The search for warnings broke off ({error!r:.200}). Please report this."
             warnings.setdefault("incomplete", RunWarning("incomplete", 0, None, message))
-        return sorted(warnings.values(), key=lambda warning: warning.step), listed, notes
+        return ranked(list(warnings.values())), listed, notes
+
+    @cached_property
+    def _history(self) -> History:
+        return History(self.timeline, self._last_to_warn_of(), self.siblings)
 
     def _last_to_warn_of(self) -> int:
         """After a failure the numbers mean nothing, unless it was undone and training went on."""

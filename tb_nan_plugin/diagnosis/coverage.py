@@ -11,6 +11,9 @@ from tb_nan_plugin.format.notes import End, Evaluation, Start, Unrecorded
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 Span = tuple[int, int]  # the first and the last step
+_MOST_WORKERS = 2**16
+# An exception that was not seen may have been Ctrl-C. A failing exit has its status in the name.
+_NO_CRASH = (None, "KeyboardInterrupt", "SystemExit")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,14 @@ def ending(timeline: Timeline) -> Ending:
     return Ending(start, min((ends[n] for n in workers), key=lambda end: end.ended == "finished"))
 
 
+def crashed(closing: Ending) -> RunWarning | None:
+    end = closing.end
+    if not end or end.ended != "error" or end.reason in _NO_CRASH:
+        return None
+    message = f"The run was ended by {end.reason}. Its traceback is in the job's own output."
+    return RunWarning("crashed", end.step, None, message)
+
+
 def incomplete(
     timeline: Timeline, damage: Sequence[Damage], following: Timeline | None = None
 ) -> RunWarning | None:
@@ -56,6 +67,9 @@ def incomplete(
         reasons.append((note.step, f"{steps} ran unrecorded: {note.reason}."))
     if holes := _missing(timeline, following):
         reasons.append((holes[0][0], f"{_steps(holes)} ran, but the log has no record there."))
+    if absent := _absent_workers(timeline):
+        whose = f"{'rank' if len(absent) == 1 else 'ranks'} {wording.listing(map(str, absent))}"
+        reasons.append((span[0] if span else 0, f"This folder lacks the log of {whose}."))
     if damage:
         step = min(reasons)[0] if reasons else span[1] if span else 0
         reasons.append((step, f"Part of the log cannot be read: {damage[0].reason}."))
@@ -65,6 +79,15 @@ def incomplete(
         return None
     sentences = [text for _, text in reasons] + ["A failure there would not be seen."]
     return RunWarning("incomplete", min(reasons)[0], None, " ".join(sentences))
+
+
+def _absent_workers(timeline: Timeline) -> list[int]:
+    """A worker's first record may come late, so they count once another has closed its log."""
+    starts = timeline.notes_of(Start)
+    if not timeline.files or not starts or not timeline.notes_of(End):
+        return []
+    seen = {start.worker for start in starts}
+    return [n for n in range(min(starts[0].workers, _MOST_WORKERS)) if n not in seen]
 
 
 def _steps(spans: Sequence[Span]) -> str:

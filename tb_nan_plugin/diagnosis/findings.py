@@ -88,6 +88,17 @@ class RunWarning:
     message: str
     rows: list[int] | None = None
     unit: Unit = field(default="step", metadata=_INTERNAL)
+    # It names a fault in the set-up, which the other warnings may be due to.
+    leads: bool = field(default=False, metadata=_INTERNAL)
+    # It is a symptom that came after the first warning, whose advice stands for both.
+    follows: bool = field(default=False, metadata=_INTERNAL)
+
+
+@dataclass(frozen=True)
+class Progress:
+    first_loss: float
+    last_loss: float
+    trend: Literal["fell", "flat", "rose"]  # against the loss's noise
 
 
 @dataclass(frozen=True)
@@ -99,6 +110,7 @@ class RunSpike:
     skipped: bool
     rows: list[int] | None = None
     examples: list[int] | None = None
+    harm: bool | None = None  # whether the run was worse afterwards, if that is known yet
     reason: str = field(default="", metadata=_INTERNAL)  # what leapt and why, in sentences
 
 
@@ -126,6 +138,7 @@ class Attempt:
     failures: list[Failure] = field(default_factory=list, metadata=_INTERNAL)
     warnings: list[RunWarning] = field(default_factory=list, metadata=_INTERNAL)
     spikes: list[RunSpike] = field(default_factory=list, metadata=_INTERNAL)
+    progress: Progress | None = field(default=None, metadata=_INTERNAL)
     gaps: list[Damage] = field(default_factory=list, metadata=_INTERNAL)
     notes: list[str] = field(default_factory=list, metadata=_INTERNAL)
     # Why we stopped it, or the type of the exception that did.
@@ -170,6 +183,7 @@ class Findings:
     failures: list[Failure] = field(default_factory=list)
     spikes: list[RunSpike] = field(default_factory=list)
     float32_modules: list[str] | None = None
+    progress: Progress | None = None  # of the latest attempt that has a loss
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "training", self.training or training_of(self.run))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tb_nan_plugin.diagnosis.causes.unknown import ADD_CALLBACK
+from tb_nan_plugin.diagnosis.causes.unknown import RECORD_IT
 from tb_nan_plugin.diagnosis.evidence.failing import (
     Judge,
     skipped_spikes,
@@ -14,8 +14,9 @@ from tb_nan_plugin.diagnosis.evidence.failing import (
 from tb_nan_plugin.diagnosis.evidence.ordinary import skip_notes
 from tb_nan_plugin.diagnosis.findings import Failure, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.text import wording
+from tb_nan_plugin.diagnosis.warnings.spike_reasons import KEEP_OPTIMIZER_STATE
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Remark, Replay, Rescue, Start
+from tb_nan_plugin.format.notes import OptimizerReset, Remark, Replay, Rescue, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -79,6 +80,10 @@ def of_replay(timeline: Timeline, failure: Failure) -> Iterator[str]:
 def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:
     """What the recorder had to say, and what it undid from step `since` on."""
     yield from (note.message for note in timeline.notes_of(Remark))
+    resets = [str(note.step) for note in timeline.notes_of(OptimizerReset)]
+    if resets:
+        steps = wording.listing(resets, _MOST_TOLD)
+        yield f"The optimizer lost its state before step {steps}. {KEEP_OPTIMIZER_STATE}"
     rescues = {step: note for step, note in undone_failures(timeline).items() if step >= since}
     exact = [step for step, note in rescues.items() if note == Rescue(step)]
     others = [note for step, note in rescues.items() if note != Rescue(step)]
@@ -141,7 +146,7 @@ def of_run(timelines: Sequence[Timeline], better: str | None) -> Iterator[str]:
         yield f"The run restarted {times}, from step {wording.listing(restarts, _MOST_TOLD)}."
     tensors = [tensor for timeline in timelines for tensor in timeline.tensors]
     if tensors and all(tensor.plain for tensor in tensors):
-        advice = see_run(better) if better else f"Next time, {ADD_CALLBACK}."
+        advice = see_run(better) if better else f"Next time, {RECORD_IT}."
         yield (
             "This log has only ordinary scalars and histograms. It cannot show the layer, the op "
             f"or the batch row, nor any step between those logged. {advice}"

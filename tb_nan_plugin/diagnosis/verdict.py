@@ -25,13 +25,14 @@ class Verdict(Findings):
         for attempt in attempts:
             for warning in attempt.warnings:
                 firsts.setdefault(warning.kind, warning)
-        warnings = sorted(firsts.values(), key=lambda warning: warning.step)
+        warnings = list(firsts.values())
         failure = _first_failure(attempts)
         steps = [s for a in attempts for s in (a.first_step, a.last_step) if s is not None]
         modules = (one.float32_modules for attempt in attempts for one in attempt.failures)
         return cls(
             run="",
             float32_modules=next(filter(None, modules), None),
+            progress=next((a.progress for a in reversed(attempts) if a.progress), None),
             status=status_of(failure, warnings),
             first_step=min(steps, default=None),
             last_step=max(steps, default=None),

@@ -17,6 +17,7 @@ class OptimizerFacts:
     group: str
     name: str
     epsilon: float | None = None
+    is_stock: bool = False  # It is the framework's own, and updates the weights in their own type.
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,14 @@ class Hazard:
     kind: str
     tensor: str | None
     message: str
+    printed: bool = False  # It does come from the numbers, as they stood during training.
+
+
+@dataclass(frozen=True)
+class OptimizerReset:
+    """The update of this step began with an empty optimizer state, in the middle of a run."""
+
+    step: int
 
 
 @dataclass(frozen=True)
@@ -271,6 +280,7 @@ Note = (
     | End
     | Unrecorded
     | Hazard
+    | OptimizerReset
     | Remark
     | Rescue
     | Spike
@@ -285,6 +295,7 @@ NOTE_TYPES: dict[str, type[Note]] = {
     "end": End,
     "unrecorded": Unrecorded,
     "hazard": Hazard,
+    "optimizer_reset": OptimizerReset,
     "remark": Remark,
     "rescue": Rescue,
     "spike": Spike,

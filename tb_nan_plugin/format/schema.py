@@ -48,6 +48,9 @@ Trait = Literal[
     "unwatched",
     "raised",
     "one_row",
+    "magnitude",
+    "pytorch",
+    "jax",
     # Given by the reader, to ordinary tags.
     "plain",
     "epoch",

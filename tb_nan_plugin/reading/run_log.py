@@ -15,6 +15,7 @@ from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.event_file import EventFile, Shared
+from tb_nan_plugin.reading.ordinary.tables import TableFile, is_table
 
 _OUR_FILE = re.compile(r"\.numerics(\.\d+)?$")
 # Our file is named for when its recording began. The first record may be written much later.
@@ -44,7 +45,7 @@ class RunLog:
         self.relatives = Relatives()
         self._curves: list[Curve] | None = None
         self._shared = Shared()
-        self._files: dict[str, EventFile] = {}
+        self._files: dict[str, EventFile | TableFile] = {}
         self._crash: Damage | None = None
         self._verdict: tuple[int, Verdict] | None = None
 
@@ -131,7 +132,11 @@ class RunLog:
                 self._publish(changed=True)
             for path in paths:
                 if path not in self._files:
-                    self._files[path] = EventFile(path, self._shared)
+                    self._files[path] = (
+                        TableFile(path, self._shared.attempts)
+                        if is_table(path)
+                        else EventFile(path, self._shared)
+                    )
                     self._files[path].records.look()
             waiting = (file.records for file in self._files.values() if file.records.pending)
             return sum(records.size - records.offset for records in waiting)

@@ -24,6 +24,7 @@ from tb_nan_plugin.recording.log.journal import Journal
 from tb_nan_plugin.recording.messages import say
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.spikes import rows_that_carry
+from tb_nan_plugin.recording.replay.batch_rows import batch_size
 from tb_nan_plugin.recording.replay.fixes.trials import UsualSizes, try_fixes
 
 # A replay takes as long as some hundred steps, and a capture is as large as a checkpoint.
@@ -107,7 +108,9 @@ class Examiner:
             self._spike_replays += 1
             with self._faults.contained("A replay broke down"), contextlib.suppress(NotReplayable):
                 spike = self._replay_spike(spike, ran, layers=not has_layers)
-        self._journal.note(position.place(step, inputs, odd_values(inputs), spike.rows or ()))
+        odd = odd_values(inputs)
+        whole = () if odd else range(batch_size(array.shape for array in inputs.values()) or 0)
+        self._journal.note(position.place(step, inputs, odd, spike.rows or whole))
         return spike
 
     def failing_evaluation(self, step: int, ran: RanBatch, position: Position) -> BadBatch:

@@ -15,6 +15,7 @@ from tb_nan_plugin.format.notes import (
     Epoch,
     Evaluation,
     Hazard,
+    OptimizerReset,
     ProvisionalFailure,
     Spike,
     Start,
@@ -49,6 +50,16 @@ def close_unfinished(error: BaseException | None) -> None:
     """Closes each recording that an exception has left open, where no exit hook will run."""
     for recorder in list(_begun):
         recorder.close(error or Unfinished())
+
+
+def _name_of(error: BaseException) -> str | None:
+    """A trainer may turn Ctrl-C into an exit, and an exit is a crash only if its status says so."""
+    if isinstance(error, SystemExit) and isinstance(error.__context__, KeyboardInterrupt):
+        return KeyboardInterrupt.__name__
+    if isinstance(error, SystemExit):
+        status = error.code if isinstance(error.code, int | None) else 1
+        return f"SystemExit({status})" if status else "SystemExit"
+    return None if isinstance(error, Unfinished) else type(error).__name__
 
 
 class State(enum.Enum):
@@ -142,6 +153,10 @@ class Recorder:
 
     def hazard(self, kind: str, tensor: str | None, message: str) -> None:
         self._reporter.hazard(Hazard(self.next_step, kind, tensor, message))
+
+    def optimizer_was_reset(self) -> None:
+        """The next update starts from an empty state, though earlier ones had built one up."""
+        self._journal.note(OptimizerReset(self.next_step))
 
     def problem(self, message: str) -> None:
         """Warns once of a limit of the recording. "Training goes on." is added."""
@@ -301,9 +316,7 @@ class Recorder:
     def _end(self, error: BaseException | None) -> End:
         step, reason = max(self.next_step - 1, 0), self._stopping.reason
         if error is not None and not isinstance(error, NumericsError | ScriptStopped):
-            return End(
-                step, "error", None if isinstance(error, Unfinished) else type(error).__name__
-            )
+            return End(step, "error", _name_of(error))
         # A loop that catches the error, or ignores should_stop, has trained on.
         if reason and (error is not None or self._stopping.obeyed):
             return End(step, "stopped", reason)

@@ -10,9 +10,10 @@ from tb_nan_plugin.diagnosis.diagnose import diagnose
 from tb_nan_plugin.diagnosis.evidence.failing import first_failure, judge_of, undone_failures
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.outcome import LONG_FAILURE
+from tb_nan_plugin.diagnosis.text.phrases import warning_text
 from tb_nan_plugin.diagnosis.text.report import printable, report
 from tb_nan_plugin.diagnosis.verdict import Verdict
-from tb_nan_plugin.diagnosis.warnings import find_warnings
+from tb_nan_plugin.diagnosis.warnings import find_warnings, ranked
 from tb_nan_plugin.format.notes import Hazard, Remark
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.recording.faults import Faults
@@ -31,6 +32,7 @@ class Reporter:
         self._folder = folder
         self._said: set[str] = set()
         self._lock = threading.Lock()  # The journal's thread says warnings too.
+        self._is_closed = False
         self._skips: Counter[str] = Counter()
         self._reminded = range(0)  # the failing steps of the last reminder
 
@@ -69,11 +71,15 @@ class Reporter:
     def say_warnings(self) -> list[RunWarning]:
         """Returns them all, those that were said before too."""
         timeline = self.journal.timeline()
-        warnings = find_warnings(timeline, _last_step_to_warn_of(timeline))
+        warnings = ranked(find_warnings(timeline, _last_step_to_warn_of(timeline)))
         for warning in warnings:
             if self._is_new(warning.kind):
-                text = f"Warning at step {warning.step}: {warning.message} [{warning.kind}]"
+                text = f"Warning at step {warning.step}: {warning_text(warning)} [{warning.kind}]"
                 say(printable(text))
+                if not self._is_closed:  # The verdict keeps it, whatever the later steps show.
+                    self.journal.note(
+                        Hazard(warning.step, warning.kind, warning.tensor, warning.message, True)
+                    )
         return warnings
 
     def skipped(self, step: int, because_it: Literal["failed", "spiked"]) -> None:
@@ -97,6 +103,7 @@ class Reporter:
             )
 
     def close(self) -> None:
+        self._is_closed = True
         self.journal.close()
         self.say_warnings()
         for because_it, count in self._skips.items():

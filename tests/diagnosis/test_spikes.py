@@ -63,7 +63,7 @@ def test_a_cross_entropy_that_triples_is_listed_with_a_note_and_no_warning(scale
     assert verdict.status == "healthy" and "Steps 250, 252, 300 spiked." in verdict.notes[0]
     assert "its batch did it" in verdict.spikes[0].reason
     keys = {"step": 250, "last_step": 250, "skipped": False, "rows": None, "examples": None}
-    assert verdict.to_dict()["spikes"][0] == keys
+    assert verdict.to_dict()["spikes"][0] == keys | {"harm": False}
 
 
 def test_spikes_that_come_in_every_page_are_all_found_and_the_list_is_capped():
@@ -168,7 +168,7 @@ def test_a_bad_batch_is_a_warning_once_its_harm_shows():
 @pytest.mark.parametrize("loss", [SET_BACK, np.tile(LEARNING[:300], 2)])
 def test_a_new_task_is_no_warning_and_loses_five_steps(loss):
     verdict = verdict_of({LOSS: loss})
-    assert verdict.status == "healthy" and "the task changed" in verdict.spikes[0].reason
+    assert verdict.status == "healthy" and "may have changed" in verdict.spikes[0].reason
     assert gated(loss, "skipped") == [300, 301, 302, 303, 304]
 
 
@@ -267,3 +267,21 @@ def test_the_advice_is_the_frameworks_and_not_an_option_that_is_on():
 def test_a_leap_that_builds_up_is_not_blamed_on_its_batch():
     found = warning_of("spike", {LOSS: changed(LEARNING, slice(300, 303), [0.04, 0.2, 1e4])})
     assert found.step == 302 and "Lower the learning rate" in found.message
+
+
+def test_a_gradient_that_falls_back_in_a_ruined_model_does_not_blame_its_batch():
+    loss = changed(noisy(1), slice(301, None), 1e13)
+    verdict = verdict_of({LOSS: loss, TOTAL: changed(noisy(1, seed=1), 300, 1e6)})
+    assert verdict.spikes[0].harm and "its batch did it" not in verdict.spikes[0].reason
+
+
+def test_a_batch_that_never_changes_is_never_the_reason():
+    rows = {X: np.ones(600), LOSS: changed(changed(noisy(1), 200, 50), slice(400, None), 50)}
+    reasons = [spike.reason for spike in verdict_of(rows).spikes]
+    assert len(reasons) == 2 and all("the same batch" in reason for reason in reasons)
+
+
+def test_the_spike_that_left_harm_leads_and_not_an_earlier_harmless_one():
+    verdict = verdict_of({LOSS: changed(changed(SET_BACK, 80, 1e5), 595, 1e3), TOTAL: SET_BACK}, [])
+    harms = {spike.step: spike.harm for spike in verdict.spikes}
+    assert harms == {80: False, 300: True, 595: None}

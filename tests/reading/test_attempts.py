@@ -153,7 +153,10 @@ def test_an_ordinary_run_points_to_ours_beside_it(tmp_path):
         logs.write_scalars(tmp_path / name, {"loss": [1, 1, float("nan")]})
     verdicts = {name: run.verdict for name, run in load(tmp_path).items()}
     assert "a/numerics" in verdicts["a/train"].failure.fix
-    assert ["NumericsCallback" in str(verdicts[n]) for n in ("a/train", "b/train")] == [False, True]
+    assert ["Next time" in " ".join(verdicts[n].notes) for n in ("a/train", "b/train")] == [
+        False,
+        True,
+    ]
 
 
 def test_a_filter_on_runs_changes_no_verdict(tmp_path, command):

@@ -51,13 +51,13 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
     assert (
         " ".join(fixed)
         == "run status first_step last_step failure warnings gaps notes training attempts failures"
-        " spikes float32_modules"
+        " spikes float32_modules progress"
     )
     assert " ".join(drifting["warnings"][0]) == "kind step tensor message rows"
     assert " ".join(fixed["attempts"][0]) == "first_step last_step status failure ended"
     failure = digits["failure"]
     assert digits["failures"] == [failure] == [digits["attempts"][0]["failure"]]
-    assert all(failure.pop(key) for key in ("message", "evidence", "fix"))
+    assert all(failure.pop(key) for key in ("message", "evidence", "fix", "producers"))
     assert " ".join(failure.pop("op")) == "type file line source"
     assert failure == {
         "step": 720,

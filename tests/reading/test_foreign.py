@@ -220,4 +220,4 @@ def test_it_says_what_such_a_log_cannot_tell_and_what_to_add(tmp_path):
     verdict = verdict_of(tmp_path, {"loss": [2, 1, np.nan]})
     assert (verdict.failure.cause, verdict.failure.layer) == ("unknown", None)
     assert "cannot show the layer" in verdict.notes[-1]
-    assert "tb_nan_plugin.NumericsCallback(" in verdict.notes[-1]
+    assert "tb-numerics run" in verdict.notes[-1]

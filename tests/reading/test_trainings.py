@@ -108,7 +108,7 @@ def test_a_later_run_without_our_callback_stands_on_its_own(tmp_path, command, t
     for options in ([], ["--run", later]):
         status, text, _ = command("check", tmp_path, "--latest", *options)
         assert status == fails
-        assert "NumericsCallback" in text and "See the run" not in text
+        assert "tb-numerics" in text and "See the run" not in text
 
 
 def test_a_later_evaluation_mends_no_training(tmp_path, command):

@@ -43,6 +43,13 @@ export interface Listing {
   trainings: Training[];
 }
 
+interface Op {
+  type: string;
+  file: string | null;
+  line: Maybe;
+  source: string | null;
+}
+
 export interface Failure {
   step: number;
   phase: string | null;
@@ -54,7 +61,9 @@ export interface Failure {
   message: string;
   evidence: string[];
   fix: string;
-  op: { type: string; file: string | null; line: Maybe; source: string | null } | null;
+  op: Op | null;
+  /** The lines that made its bad operand, with their values in words. */
+  producers: (Op & { values: string })[];
   during: During;
   /** Such as "at step 63". */
   when: string;
@@ -82,6 +91,8 @@ export interface Spike {
   step: number;
   last_step: number;
   skipped: boolean;
+  /** Whether the run was worse afterwards, if that is known yet. */
+  harm: boolean | null;
   reason: string;
   /** Its batch rows and examples, in words. */
   data: string[];
@@ -109,6 +120,8 @@ export interface Open {
   harmed: string[];
   warnings: Warning[];
   spike_list: Spike[];
+  /** A sentence on whether the loss fell. */
+  progress: string | null;
   notes: string[];
 }
 

@@ -20,7 +20,7 @@ export function SpikeCard({ scene }: { scene: Scene }) {
     seen.current = opened?.step;
   }, [opened?.step]);
   if (!spikes.length) return null;
-  const shown = opened ?? spikes[0];
+  const shown = opened ?? spikes.find((spike) => spike.harm) ?? spikes[0];
   const skipped = spikes.filter((spike) => spike.skipped).length;
   return (
     <section class="card spikes" aria-label="Spikes" ref={card}>
@@ -52,12 +52,14 @@ export function SpikeCard({ scene }: { scene: Scene }) {
 }
 
 function Reason({ spike }: { spike: Spike }) {
-  const fate = spike.skipped ? "skipped, so the weights are untouched" : "not skipped";
+  const fate = spike.skipped ? "skipped" : "not skipped";
+  const harm =
+    spike.harm === null ? [] : [`the run was ${spike.harm ? "" : "no "}worse afterwards`];
   return (
     <div class="reason" aria-live="polite">
       <p>
         <b>{steps(spike.step, spike.last_step)}</b>
-        {[fate, ...spike.data].map((part) => ` · ${part}`)}
+        {[fate, ...harm, ...spike.data].map((part) => ` · ${part}`)}
       </p>
       <p>{withCode(spike.reason)}</p>
     </div>

@@ -12,7 +12,7 @@ const MOST_DAMAGE = 5;
 export function VerdictCard({ scene }: { scene: Scene }) {
   const { overview, name } = scene.main;
   const { attempts, gaps, lead } = overview;
-  const { failure, warnings, notes, state, restart, leads } = overview.open;
+  const { failure, warnings, notes, progress, state, restart, leads } = overview.open;
   const span = attempts.at(restart)?.span;
   return (
     <section class="card verdict" aria-label="Verdict">
@@ -50,6 +50,7 @@ export function VerdictCard({ scene }: { scene: Scene }) {
           ))}
         </ul>
       )}
+      {progress && <p class="progress">{progress}</p>}
       <HeadroomMeters scene={scene} />
       {gaps.length + notes.length > 0 && (
         <ul class="notes" aria-label="Notes">
@@ -66,6 +67,25 @@ export function VerdictCard({ scene }: { scene: Scene }) {
       )}
       <RunLinks scene={scene} />
     </section>
+  );
+}
+
+/** The lines that made the bad operand, the nearest first. A line's source is given once. */
+function Producers({ failure }: { failure: Failure }) {
+  const { op, producers } = failure;
+  return (
+    <ol class="producers">
+      {producers.map((one, place) => {
+        const above = producers[place - 1] ?? op;
+        const isNew = one.source && (one.file !== above?.file || one.line !== above?.line);
+        return (
+          <li key={`${one.line} ${one.values}`}>
+            {isNew && <pre title={one.file ?? undefined}>{`${one.line}: ${one.source}`}</pre>}
+            {one.values}
+          </li>
+        );
+      })}
+    </ol>
   );
 }
 
@@ -110,6 +130,14 @@ function Explanation({ failure, scene }: { failure: Failure; scene: Scene }) {
                   </span>
                 )}
                 {op.source && !failure.made_by && <pre>{op.source}</pre>}
+              </dd>
+            </>
+          )}
+          {failure.producers.length > 0 && (
+            <>
+              <dt>From</dt>
+              <dd>
+                <Producers failure={failure} />
               </dd>
             </>
           )}

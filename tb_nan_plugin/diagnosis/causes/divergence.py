@@ -162,7 +162,7 @@ def _against_divergence(step: Step) -> str:
         if hazard.kind == "gradients_not_cleared":
             return hazard.message
     fix = "Lower the learning rate tenfold, or more if it still diverges."
-    data = [row for row in step.find("input") if "float" in row.tensor.dtype]
+    data = [row for row in step.data if "float" in row.tensor.dtype]
     largest = max(data, key=lambda row: row.magnitude, default=None)
     if step.leaps and step.leaps[0].tensor.role == "learning_rate":
         usual = number(step.leaps[0].before)

@@ -100,7 +100,7 @@ def _in_data(step: Step, position: int) -> Iterator[Outlier]:
     usual = usual_size(np.delete(lead.sizes, position, 1)) if early else lead.usual(position)
     for place, tensor in enumerate(lead.tensors):
         size = float(lead.sizes[place, position])
-        if tensor.phase != "input" or tensor.plain:
+        if tensor.phase != "input" or tensor.plain or tensor in step.carried:
             continue
         if _built_up(lead.sizes[place, : position + 1]):
             continue

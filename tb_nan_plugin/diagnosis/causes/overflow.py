@@ -134,7 +134,7 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
 
 def _scale_the_data(step: Step) -> str:
     """Token ids and class numbers cannot be scaled."""
-    inputs = step.find("input")
+    inputs = step.data
     large = [r.name for r in inputs if "float" in r.tensor.dtype and r.magnitude >= _UNSCALED]
     if large:
         return f"Scale {listing(large)} down to about 1. "

@@ -6,9 +6,9 @@ from tb_nan_plugin.diagnosis.evidence.step import Step
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format.notes import Place
 
-ADD_CALLBACK = (
-    'add callbacks=[tb_nan_plugin.NumericsCallback("logs/run")] to model.fit, or run the training '
-    "step under tb_nan_plugin.Monitor (for PyTorch, tb_nan_plugin.torch.Monitor)"
+RECORD_IT = (
+    'start the training with "tb-numerics run train.py", or put a TensorFlow loop or a JAX step '
+    "under a Monitor"
 )
 
 
@@ -22,11 +22,11 @@ def unknown(step: Step, origin: Origin) -> Cause:
     elif start:
         fix = "Leave replay=True, and the next such failure has its op and line named."
     elif row.tensor.plain:
-        fix = f"To learn the layer, the op and the cause, {ADD_CALLBACK}."
+        fix = f"To learn the layer, the op and the cause, {RECORD_IT}."
     else:
         fix = (
             "Record what leads up to it, with summary.logits, summary.probabilities, "
-            f"summary.gradients and summary.tensor. To record every layer, {ADD_CALLBACK}."
+            f"summary.gradients and summary.tensor. To record every layer, {RECORD_IT}."
         )
     message = f"{row.called} went {wording.kinds(row.values)}. What was recorded does not show why."
     if step.origin_op:

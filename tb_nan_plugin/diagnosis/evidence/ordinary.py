@@ -17,7 +17,6 @@ SERIES = "series="  # begins the trait that holds a tag's key in PyTorch's `add_
 # A scaler starts at 2^16 and halves at each skip. After this many in a row it has nothing to halve.
 _MOST_SKIPS = 16
 _REWARD = "rew|rewards?|returns?|score|success|win"
-_TRAINER_TAGS = {"train/loss", "train/epoch"}  # as the Hugging Face Trainer writes them
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,8 @@ def is_reward(tensor: Tensor) -> bool:
 
 def from_trainer(timeline: Timeline) -> bool:
     """Whether the Hugging Face Trainer wrote this log. It logs a NaN loss as exactly 0."""
-    return {tensor.name for tensor in timeline.tensors if tensor.plain} >= _TRAINER_TAGS
+    tags = {tensor.name for tensor in timeline.tensors if tensor.plain}
+    return "train/loss" in tags and not tags.isdisjoint(("train/epoch", "train/grad_norm"))
 
 
 def curves_of(timeline: Timeline) -> list[Curve]:
@@ -158,7 +158,8 @@ def _end_of_skips(steps: Ints, bad: stats.Bools, loss: _Loss) -> int:
         elif start == 0 and not loss.trainer:
             harmless = loss.outlived(steps[0])  # The tag itself is broken.
         else:
-            skips = loss.trainer or start > edges[0]
+            # With no finite gradient before it, it can only be the scaler's first search.
+            skips = start > edges[0] or (loss.trainer and (start > 0 or steps[-1] <= _MOST_SKIPS))
             harmless = skips and loss.ends_sound and stop - start <= _MOST_SKIPS
         if not harmless:
             return int(steps[start])

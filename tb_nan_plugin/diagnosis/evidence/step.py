@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.evidence.carried import carried_inputs
 from tb_nan_plugin.diagnosis.evidence.expected import LOOK_BACK, expected_kinds, recent_failures
 from tb_nan_plugin.diagnosis.evidence.failing import Found, Judge
 from tb_nan_plugin.diagnosis.evidence.leaps import LeadUp, Leap, lead_up, leaps_in
@@ -99,6 +100,15 @@ class Step:
             if self._is_expected(rows[column], not is_new.any()):
                 rows[column] = replace(rows[column], expected=True)
         return list(rows.values())
+
+    @cached_property
+    def carried(self) -> set[Tensor]:
+        return carried_inputs(self.timeline)
+
+    @property
+    def data(self) -> list[Row]:
+        """The batch, less any state that the loop feeds back."""
+        return [row for row in self.find("input") if row.tensor not in self.carried]
 
     def find(self, phase: Phase | None = None, role: Role | None = None) -> list[Row]:
         """Settings, such as the learning rate, are found only by their role."""

@@ -22,4 +22,5 @@ def framework_for(start: Start) -> Framework:
 def framework_of(timeline: Timeline) -> Framework:
     """The framework that wrote a log. One that does not say is TensorFlow's."""
     known = (start for start in timeline.notes_of(Start) if start.framework in _BY_NAME)
-    return next(map(framework_for, known), TENSORFLOW)
+    called = (_BY_NAME[n] for tensor in timeline.tensors for n in tensor.traits if n in _BY_NAME)
+    return next(map(framework_for, known), None) or next(called, TENSORFLOW)

@@ -3,7 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from tb_nan_plugin.diagnosis.findings import Attempt, Failure, RunWarning, Tried, epoch_of_tag
+from tb_nan_plugin.diagnosis.findings import (
+    Attempt,
+    Failure,
+    Progress,
+    RunWarning,
+    Tried,
+    epoch_of_tag,
+)
 from tb_nan_plugin.diagnosis.text import wording
 
 MOST_LISTED = 12
@@ -99,8 +106,19 @@ def result(trial: Tried) -> str:
     return "It left a huge value." if trial.finite else "It still failed."
 
 
+def course(progress: Progress, failure: Failure | None) -> str:
+    first, last = wording.number(progress.first_loss), wording.number(progress.last_loss)
+    is_cut_short = failure and failure.during == "training" and failure.outcome != "recovered"
+    subject = "Before the failure, the loss" if is_cut_short else "The loss"
+    if progress.trend == "flat":
+        return f"{subject} went from {first} to {last}, which is flat within its noise."
+    return f"{subject} {progress.trend} from {first} to {last}."
+
+
 def warning_text(warning: RunWarning) -> str:
     """Its message, with its batch rows if that does not name them."""
+    if warning.follows:
+        return f"{_SENTENCE_END.split(warning.message)[0]} That came after the warning above."
     if warning.rows and not re.search(r"\brows?\b", warning.message):
         return f"{warning.message} See {numbered('batch row', warning.rows)}."
     return warning.message

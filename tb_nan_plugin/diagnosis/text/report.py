@@ -109,6 +109,8 @@ def _entries(findings: Findings) -> Entries:
     texts = phrases.after_the_fix(failure, map(phrases.warning_text, findings.warnings))
     for warning, text in zip(findings.warnings, texts, strict=True):
         yield "Warning", f"{phrases.since_when(warning)}: {text} [{warning.kind}]"
+    if findings.progress:
+        yield "Progress", phrases.course(findings.progress, failure)
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])
     if findings.attempts and (ended := ending(findings.attempts[-1])):
         yield "Ended", ended

@@ -6,7 +6,15 @@ from dataclasses import replace
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, named
 from tb_nan_plugin.diagnosis.findings import RunWarning
-from tb_nan_plugin.diagnosis.warnings import curves, dead, gradients, headroom, overflows
+from tb_nan_plugin.diagnosis.warnings import (
+    curves,
+    dead,
+    gradients,
+    headroom,
+    overflows,
+    stalls,
+    updates,
+)
 from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.notes import Hazard
@@ -28,7 +36,21 @@ _RULES = (
     curves.collapse,
     curves.loss_divergence,
     curves.hidden_nan,
+    dead.never_a_gradient,
+    stalls.no_progress,
+    updates.negative_rate,
+    updates.lost_updates,
+    updates.weights_blew_up,
 )
+# Each of these leaves a run in a state that sets off the others, and the further symptoms.
+_RUINS = ("spike", "loss_divergence", "gradient_explosion", "dead_run", "collapse")
+_SYMPTOMS = (
+    *_RUINS,
+    *("gradient_vanishing", "no_progress", "clipping_zeroed"),
+    *("softmax_headroom", "float16_headroom", "attention_logits"),
+)
+_OF_THE_LOG = ("incomplete", "unreadable")
+_PASSED = "This was printed during training, and the later steps no longer show it."
 
 
 def find_warnings(
@@ -44,14 +66,38 @@ def find_warnings(
 
 def warnings_in(history: History, spikes: Spikes) -> list[RunWarning]:
     timeline, last = history.timeline, history.last
-    hazards = [RunWarning(h.kind, h.step, h.tensor, h.message) for h in timeline.notes_of(Hazard)]
+    notes = timeline.notes_of(Hazard)
+    hazards = [RunWarning(h.kind, h.step, h.tensor, h.message) for h in notes if not h.printed]
     found = list(filter(None, [spikes.warning, *(rule(history) for rule in _RULES)]))
-    found.sort(key=lambda warning: warning.step)  # Two rules may give the same kind.
+    found.sort(
+        key=lambda warning: (not warning.leads, warning.step)
+    )  # Two rules may give the same kind.
     targets = target_warning(timeline, last)
     if targets and targets.step not in history.undone:
         found = [targets, *(w for w in found if not _follows_from(targets, w))]
+    else:
+        kinds = {warning.kind for warning in found}
+        printed = (h for h in notes if h.printed and h.kind not in kinds and h.step <= last)
+        found += [RunWarning(h.kind, h.step, h.tensor, f"{h.message} {_PASSED}") for h in printed]
     epochs = {t.name for t in timeline.tensors if t.by_epoch and not named(t, _OTHER_UNITS)}
     return hazards + [replace(w, unit="epoch") if w.tensor in epochs else w for w in found]
+
+
+def ranked(warnings: list[RunWarning]) -> list[RunWarning]:
+    """Faults of the set-up first, and then by step. Symptoms after a cause are marked as such."""
+
+    def rank(warning: RunWarning) -> tuple[bool, bool, int]:
+        is_fault = warning.leads or warning.kind not in (*_SYMPTOMS, *_OF_THE_LOG)
+        return not is_fault, warning.kind not in _RUINS, warning.step
+
+    ordered = sorted(warnings, key=rank)
+    cause = next((one for one in ordered if one.leads or one.kind in _RUINS), None)
+    return [
+        replace(one, follows=True)
+        if cause and one is not cause and one.kind in _SYMPTOMS and one.step >= cause.step
+        else one
+        for one in ordered
+    ]
 
 
 def _follows_from(targets: RunWarning, warning: RunWarning) -> bool:

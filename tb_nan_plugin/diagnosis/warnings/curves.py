@@ -17,7 +17,7 @@ from tb_nan_plugin.diagnosis.warnings.falls import (
     noise,
     opening_level,
 )
-from tb_nan_plugin.diagnosis.warnings.history import History
+from tb_nan_plugin.diagnosis.warnings.history import History, typical_size
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import rate_rose
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
@@ -48,6 +48,8 @@ _PROGRESS = 0.7  # of its start: a loss has fallen once it is below this
 _RELAPSE = 1.8  # times its level before
 _TINY = 0.05  # of its start: changes below this are nothing beside the progress made
 _NOT_ROUNDED = 0.01  # a loss does not get from here to 0.0000 between two points
+_LEVEL, _GROWN_TARGETS = 10, 3  # steps that give the targets' size at one end, and a factor
+_CREEP, _VAST = 1.5, 1e3  # times the highest loss so far, in one step; times its start, in all
 _MOST_COMPANY = 10  # other curves of each sort that one is judged with
 
 
@@ -96,13 +98,17 @@ def _diverged(history: History, curves: list[Curve]) -> list[tuple[Curve, int, s
     relapses_count = not company.rewards and not collapse(history)
     # Recorded losses have no telling names, but those of several updates work against each other.
     rivals = len({curve.tensor.stage for curve in curves if curve.tensor.phase == "loss"}) > 1
+    bootstraps = _targets_grew(history)
     found = []
     for curve in curves:
         values, opposed = curve.values, rivals or named(curve.tensor, _OPPOSED_LOSS)
         if curve.tensor.phase != "loss" or len(values) < STAY:
             continue
-        ends = f"to {number(values[-1])}, from {number(opening_level(values))} at the start"
-        if (first := _runaway(values, opposed)) is not None:
+        by = "" if curve.tensor.by_epoch else f" by step {curve.steps[-1]}"
+        ends = f"from {number(opening_level(values))} at the start to {number(values[-1])}{by}"
+        if (first := _runaway(values, opposed or bootstraps)) is not None:
+            if history.live and _only_creeps(values):
+                continue
             change = f"rose {ends}. {_against_it(history, curve, first)}"
         elif not opposed and (first := _without_floor(values)) is not None:
             change = (
@@ -121,6 +127,24 @@ def _diverged(history: History, curves: list[Curve]) -> list[tuple[Curve, int, s
         if not any(_trend(goal, curve, first) > 0 for goal in goals):
             found.append((curve, first, change))
     return found
+
+
+def _targets_grew(history: History) -> bool:
+    """A TD loss grows with its targets, which the model itself makes."""
+    for column in history.select(lambda t: t.role == "target" and "float" in t.dtype):
+        opening, lately = (
+            take([column], _LEVEL).values[:, 0] for take in (history.head, history.tail)
+        )
+        if typical_size(lately) > _GROWN_TARGETS * typical_size(opening) > 0:
+            return True
+    return False
+
+
+def _only_creeps(values: Floats) -> bool:
+    """A loss whose own weights are trained to rise climbs smoothly, and comes down later."""
+    peaks = np.maximum.accumulate(np.abs(values))
+    is_smooth = (peaks[1:] <= _CREEP * peaks[:-1]).all()
+    return bool(is_smooth and values.max() < _VAST * abs(opening_level(values)))
 
 
 def _has_lasted(history: History, curve: Curve, first: int) -> bool:

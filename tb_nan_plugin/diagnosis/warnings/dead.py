@@ -14,6 +14,7 @@ from tb_nan_plugin.diagnosis.evidence.noise import OPENING_VALUES
 from tb_nan_plugin.diagnosis.evidence.ordinary import is_held_out
 from tb_nan_plugin.diagnosis.findings import RunWarning
 from tb_nan_plugin.diagnosis.text.wording import called, capital, listing, number, title
+from tb_nan_plugin.diagnosis.warnings.falls import STAY
 from tb_nan_plugin.diagnosis.warnings.gradients import NO_PROGRESS
 from tb_nan_plugin.diagnosis.warnings.history import History, finite_values, norm_above
 from tb_nan_plugin.format import stats
@@ -21,6 +22,7 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 
 DEAD_STEPS = 20  # in a row, up to the last: momentum may revive a unit that is off for fewer
+_NEVER = 50  # steps from the first on, with no gradient at all
 _SOLVED = 1e-3  # a loss below this, and below this share of its start, has nothing left to learn
 _LITTLE_PROGRESS = 0.25  # times the opening loss
 _FLAT = 1e-3  # the most by which a stuck output moves; a sigmoid is this near 0 at a logit of -7
@@ -108,6 +110,27 @@ def dead_run(history: History) -> RunWarning | None:
         if found := _cut_off(history, columns, loss) or _no_gradient(history, columns, loss):
             return found
     return None
+
+
+def never_a_gradient(history: History) -> RunWarning | None:
+    """Every gradient so far was exactly 0. A loss of 0 beside it is no solved task."""
+    totals = history.select(lambda t: (t.phase, t.role) == ("gradient", "total"))
+    outline = history.outline(totals)
+    if not totals or stats.non_finite(outline).any() or not (outline[stats.NORM] == 0).all():
+        return None
+    tensor, opening = history.tensors[totals[0]], history.head(totals, _NEVER).steps
+    if tensor.plain:  # Some trainers log a norm of 0 where they compute none.
+        losses = history.select(lambda t: t.phase == "loss" and not is_held_out(t))
+        if not losses or history.outline(losses)[stats.NORM].any() or len(opening) < STAY:
+            return None
+    elif len(opening) < _NEVER:
+        return None
+    message = (
+        "Every gradient has been exactly 0 from the first step on, so nothing is learnt. Check "
+        "that the loss depends on the model, that not every label is masked, and that rewards "
+        "differ within a group."
+    )
+    return RunWarning("dead_run", int(opening[0]), tensor.name, message)
 
 
 def _loss(history: History, columns: list[int]) -> _LossLevels | None:

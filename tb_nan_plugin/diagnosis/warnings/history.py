@@ -129,6 +129,12 @@ def finite_values(frame: Frame, field: int) -> Floats:
     return values
 
 
+def typical_size(values: Floats) -> float:
+    """The root mean square of a tensor in a usual step, or 0. `values` is `[field, step]`."""
+    known = values[:, stats.recorded(values) & (values[stats.SIZE] > 0)]
+    return float(np.median(known[stats.NORM] / np.sqrt(known[stats.SIZE]))) if known.size else 0.0
+
+
 def norm_above(limit: float) -> Test:
     return lambda values, _: values[stats.NORM] > limit
 

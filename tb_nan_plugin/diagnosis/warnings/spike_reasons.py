@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.evidence.carried import carried_inputs
 from tb_nan_plugin.diagnosis.evidence.growth import usual_size
 from tb_nan_plugin.diagnosis.evidence.leaps import LEAP, Leap, what_moved_first
 from tb_nan_plugin.diagnosis.evidence.noise import (
@@ -25,6 +26,7 @@ from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, sizes_of
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import OptimizerReset
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.track import Frame
@@ -35,6 +37,7 @@ _VAST_GRADIENT = 30  # takes the place of `LEAP`, for a gradient norm
 _TINY = float(np.finfo(np.float32).tiny)
 
 REPAIR = "Repair or drop those examples."
+KEEP_OPTIMIZER_STATE = "Save and load the optimizer's state together with the weights."
 _LOWER = "Lower the learning rate."
 _SCHEDULE = "The learning rate had just risen: mend its schedule, or lower its peak."
 
@@ -87,6 +90,12 @@ class Series:
     def settled(self) -> float:
         """Its level in the aftermath, once that is over."""
         return float(np.median(self.after)) if len(self.after) >= AFTERMATH else self.level
+
+    @property
+    def is_mending(self) -> bool:
+        """Whether the best of the aftermath's steps, its last few too, are as good as before."""
+        ends = self.after[AFTERMATH // 2 :]
+        return bool(len(ends) and np.quantile(ends, 0.25) <= self.level)
 
     @property
     def peak(self) -> float:
@@ -154,9 +163,15 @@ class Scene:
     def harm(self) -> tuple[float, float] | None:
         """The loss before and after, if a usual batch is now worse than the worst was."""
         for loss in self._of("loss"):
-            if self._is_high(loss, loss.settled):
+            if self._is_high(loss, loss.settled) and not loss.is_mending:
                 return loss.level, loss.settled
         return None
+
+    @property
+    def left_harm(self) -> bool | None:
+        """None until the aftermath is over."""
+        is_over = any(len(loss.after) >= AFTERMATH for loss in self._of("loss"))
+        return self.harm is not None if is_over else None
 
     @property
     def warns(self) -> bool:
@@ -182,7 +197,14 @@ class Scene:
             return Reason("batch", moved, REPAIR, names_first=True, is_about_examples=True)
         if planned := planned_batch(self._history, self.step):
             return planned.reason("Its batch has")
-        back = self.leaping is not None and self.leaping.falls_back(1)
+        if any(
+            0 <= self.step - n.step <= 2 for n in self._history.timeline.notes_of(OptimizerReset)
+        ):
+            sentence = (
+                "The optimizer had just lost its state, so its update moved every weight far."
+            )
+            return Reason("weights", sentence, KEEP_OPTIMIZER_STATE, names_first=True)
+        back = self._next_is_ordinary()
         rate = rate_rose(self._history, self.step)
         if rate and not back:
             return rate
@@ -190,6 +212,10 @@ class Scene:
             if planned := planned_batch(self._history, self.step, LEVEL_STEPS):
                 return planned.reason("It follows a batch that has")
             return Reason("weights", "It built up over several steps.", _LOWER)
+        if self._has_one_batch():
+            return self._weights_jumped() or Reason(
+                "weights", "Every step has the same batch, so the updates overshoot.", _LOWER
+            )
         if back:
             return _look("batch", "The next step was ordinary, so its batch did it.")
         if jump := self._weights_jumped():
@@ -198,7 +224,15 @@ class Scene:
             return _look("unknown", "No later step shows whether its batch did it.")
         if np.median(self.leaping.after) > 2 * self.leaping.value:
             return Reason("weights", "It went on rising, so the updates overshoot.", _LOWER)
-        sentence = "It lasted, and no update before it was unusual: the data or the task changed."
+        if any(
+            self._past_the_start(loss, loss.after[:1].max(initial=0))
+            for loss in self._of("loss")
+            if loss is not self.leaping
+        ):
+            return Reason("weights", "Its update threw the loss far off.", _LOWER)
+        sentence = (
+            "It lasted, and no update before it was unusual: the data or the task may have changed."
+        )
         return Reason("new data", sentence, "Look at the batches from that step on.")
 
     @cached_property
@@ -246,7 +280,22 @@ class Scene:
 
     @cached_property
     def _leapt_inputs(self) -> list[Series]:
-        return [s for s in self._of("input") if s.value / LEAP > usual_size(s.before[None])[0] > 0]
+        leapt = [s for s in self._of("input") if s.value / LEAP > usual_size(s.before[None])[0] > 0]
+        return [s for s in leapt if s.tensor not in carried_inputs(self._history.timeline)]
+
+    def _next_is_ordinary(self) -> bool:
+        """A gradient also falls back where its update has ruined the model, so the loss counts."""
+        if self.leaping is None or not self.leaping.falls_back(1):
+            return False
+        others = [s for s in self._of("loss") if s is not self.leaping and len(s.after)]
+        return not any(self._is_high(s, s.after[0]) and s.after[0] > s.value for s in others)
+
+    def _has_one_batch(self) -> bool:
+        """Token ids or pixels have the same extremes in every batch, but not the same norm."""
+        columns = self._history.select(lambda t: t.phase == "input" and not t.plain)
+        norms = self._history.tail(columns, LEVEL_STEPS, self.step).values[stats.NORM]
+        is_data = [self._history.tensors[column].role != "target" for column in columns]
+        return any(is_data) and norms.shape[1] > 2 and bool((norms == norms[:, :1]).all())
 
     def _built_up(self) -> bool:
         """Whether the step before was already far beyond the noise."""

@@ -1,4 +1,4 @@
-"""Lists a run's spikes, and warns of the first that left harm or was vast."""
+"""Lists a run's spikes, and warns of the first that left harm, or else of one that was vast."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +7,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.evidence.noise import HISTORY
 from tb_nan_plugin.diagnosis.findings import MOST_SPIKES, RunSpike, RunWarning
+from tb_nan_plugin.diagnosis.text.phrases import numbered
 from tb_nan_plugin.diagnosis.text.wording import capital, listing, number, title
 from tb_nan_plugin.diagnosis.warnings.history import History, joined
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import AFTERMATH, REPAIR, Reason, Scene
@@ -62,13 +63,13 @@ class Spikes:
             else:
                 sentences = ["The steps around it are not at hand.", *where]
             spike = (stretch.step, stretch.last_step, stretch.skipped, rows, examples)
-            found.append(RunSpike(*spike, " ".join(sentences)))
+            found.append(RunSpike(*spike, scene.left_harm if scene else None, " ".join(sentences)))
         return found
 
     @cached_property
     def warning(self) -> RunWarning | None:
-        scenes = filter(None, map(self._scene, self._worth_a_look()))
-        scene = next((scene for scene in scenes if scene.warns), None)
+        scenes = [one for one in map(self._scene, self._worth_a_look()) if one and one.warns]
+        scene = next((one for one in scenes if one.harm), next(iter(scenes), None))
         if scene is None or scene.leaping is None:
             return None
         reason, (rows, _, where) = scene.in_depth, self._rows(scene.step)
@@ -78,7 +79,8 @@ class Spikes:
             sentences.append(f"{after}, against {number(harm[0])} before.")
         sentences.append(self._advice(reason, bool(rows)))
         if any(stretch.skipped for stretch in self.stretches if stretch.step == scene.step):
-            sentences.append("Its update was skipped.")
+            too_late = ", but the harm was done before it" if scene.harm else ""
+            sentences.append(f"Its update was skipped{too_late}.")
         message = " ".join(filter(None, sentences))
         return RunWarning("spike", scene.step, scene.leaping.tensor.name, message, rows)
 
@@ -118,9 +120,16 @@ class Spikes:
         lasting = scene and scene.reason.blames in ("weights", "new data")
         carrying = sorted(note.rows) if note and note.rows and not lasting else []
         rows = [row for row in extreme if row in carrying] or carrying or extreme
+        known = {pair[0]: pair[-1] for place in places for pair in place.examples if pair}
+        if not rows and known and scene and scene.reason.blames == "batch":
+            whole = list(known.values())
+            return (
+                None,
+                whole,
+                [f"The batch as a whole has {numbered('example', whole)} of your data."],
+            )
         if not rows:
             return None, None, []
-        known = {pair[0]: pair[-1] for place in places for pair in place.examples if pair}
         examples = [known[row] for row in rows if row in known]
         what = "Most of the rise is"
         if rows[0] in extreme:

@@ -66,6 +66,9 @@ def overview(log: RunLog, restart: int | None = None, failure: int | None = None
                 "harmed": _harmed(source, shown) if shown else [],
                 "warnings": _warnings(attempt, shown),
                 "spike_list": [_spike(spike) for spike in attempt.spikes],
+                "progress": phrases.course(attempt.progress, attempt.failure)
+                if attempt.progress
+                else None,
                 "notes": list(phrases.after_the_fix(shown, notes)),
             },
             "framework": starts[0].framework if starts else "tensorflow",

@@ -84,13 +84,13 @@ def record(request: routing.Request) -> Any:
             "the array and make the call outside."
         )
     if writers.is_writer(writer):
-        return writers.write(writer, request.name, call, _measured(call), request.step)
+        return writers.write(writer, request.name, call, _measured(call), request.step, "jax")
     if sessions and writer is None:
         return _join_step(sessions[-1], call, request.name)
     if sys.modules.get("tensorflow") and routing.side("tensorflow").has_writer(writer):
         return routing.side("tensorflow").record(request)
     if writer is not None:
-        return writers.write(writer, request.name, call, _measured(call), request.step)
+        return writers.write(writer, request.name, call, _measured(call), request.step, "jax")
     complain("A summary call recorded nothing. Make it under a Monitor, or pass writer=.")
     return False
 

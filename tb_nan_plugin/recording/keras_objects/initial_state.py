@@ -138,6 +138,5 @@ def norm_of(array: np.ndarray) -> float:
 def _facts(group: str, optimizer: Optimizer) -> OptimizerFacts:
     inner = keras_private.inner(optimizer)
     epsilon = getattr(inner, "epsilon", None)
-    return OptimizerFacts(
-        group, type(inner).__name__, epsilon if isinstance(epsilon, int | float) else None
-    )
+    epsilon = epsilon if isinstance(epsilon, int | float) else None
+    return OptimizerFacts(group, type(inner).__name__, epsilon, keras_private.is_stock(inner))

@@ -260,13 +260,14 @@ def _grew(backward: Node, decades: float) -> Producer:
     sentence = f"The gradient grew {factor} times{layer}, most in {_name(node)}"
     if inputs := [one for one in node.producers if one and not math.isnan(one.low)]:
         low, high = min(one.low for one in inputs), max(one.high for one in inputs)
-        sentence += f", whose forward inputs are from {value_text(low)} to {value_text(high)}"
+        span = f"from {value_text(low)} to" if low < high else "all"
+        sentence += f", whose forward inputs are {span} {value_text(high)}"
     return _producer(node, f"{sentence}.")
 
 
 def _is_gradient(node: Node) -> bool:
-    """The sum of two gradients may belong to no forward op."""
-    return any(one and one.forward for one in (node, *node.producers))
+    """The sum of two gradients may belong to no forward op, and neither does the first, a 1."""
+    return node.low == node.high == 1 or any(one and one.forward for one in (node, *node.producers))
 
 
 def _peak(node: Node) -> float:

@@ -64,7 +64,7 @@ def _record_on_host(request: Request) -> bool:
     except Exception as error:
         writers.faults().report(error, writers.UNRECORDED)
         return False
-    return writers.write(request.writer, request.name, call, rows, request.step)
+    return writers.write(request.writer, request.name, call, rows, request.step, "pytorch")
 
 
 @functools.cache

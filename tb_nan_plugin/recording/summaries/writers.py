@@ -4,13 +4,14 @@ import functools
 import sys
 import tempfile
 import weakref
+from dataclasses import replace
 from typing import Any, SupportsInt
 
 import numpy as np
 from tensorboard.compat.proto import event_pb2, summary_pb2, types_pb2
 
 from tb_nan_plugin.format import events, packed, stats
-from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor
+from tb_nan_plugin.format.schema import PLUGIN_NAME, Tensor, Trait
 from tb_nan_plugin.format.stats import Bools, Floats
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
@@ -40,7 +41,12 @@ def faults() -> Faults:
 
 
 def write(
-    writer: Any, name: str, call: SummaryCall, rows: Floats, step: SupportsInt | None
+    writer: Any,
+    name: str,
+    call: SummaryCall,
+    rows: Floats,
+    step: SupportsInt | None,
+    framework: Trait,
 ) -> bool:
     """`rows` are the statistics of `call.values()`. A new non-finite value is flushed at once."""
     if not is_writer(writer):
@@ -52,13 +58,15 @@ def write(
         raise ValueError(f"{call.label}: no step is given. Pass step=, as for writer.add_scalar.")
     number = int(step)
     with faults().contained(UNRECORDED):
-        _write(writer, name, call, rows, number)
+        named = call.named(name).tensors
+        # The first row says whose words the advice is to be in.
+        tensors = (*(replace(t, traits=(*t.traits, framework)) for t in named[:1]), *named[1:])
+        _write(writer, name, tensors, call.with_totals(rows), number)
         return True
     return False
 
 
-def _write(writer: Any, name: str, call: SummaryCall, rows: Floats, step: int) -> None:
-    tensors, table = call.named(name).tensors, call.with_totals(rows)
+def _write(writer: Any, name: str, tensors: tuple[Tensor, ...], table: Floats, step: int) -> None:
     event = event_pb2.Event()
     # A tag of our own, so that add_scalar can go on using the same name.
     value = event.summary.value.add(tag=f"{name}/{PLUGIN_NAME}", metadata=metadata(tensors))

@@ -30,7 +30,9 @@ def record(request: routing.Request) -> Any:
         rows = None
         with writers.faults().contained(writers.UNRECORDED):
             rows = measure_now(call)
-        return rows is not None and writers.write(writer, request.name, call, rows, request.step)
+        return rows is not None and writers.write(
+            writer, request.name, call, rows, request.step, "pytorch"
+        )
     if not summaries.listeners:
         complain("A summary call recorded nothing. Make it under a Monitor, or pass writer=.")
     return False

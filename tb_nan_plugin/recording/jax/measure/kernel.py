@@ -41,7 +41,7 @@ def names(tensor: Tensor, counted: bool) -> list[str]:
 
 def measure(value: Any, tensor: Tensor, axis: int, counted: bool) -> Fields:
     given = lax.stop_gradient(jnp.asarray(value))
-    given = jnp.abs(given) if jnp.iscomplexobj(given) or tensor.role == "learning_rate" else given
+    given = jnp.abs(given) if jnp.iscomplexobj(given) or tensor.has("magnitude") else given
     x = given.astype(jnp.float64 if given.dtype == jnp.float64 else jnp.float32)
     if tensor.role == "attention":
         x = jnp.where(x <= _MASKED, 0, x)

@@ -33,6 +33,7 @@ _SAME_VALUES += ("gather", "slice", "sharding_constraint", ops.MARK)
 _LOOKUPS = ("gather", "dynamic_slice")
 _TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
 _SCALING = re.compile(r"scale(_by_schedule)?\.<locals>\.update_fn")
+_NEGATING = "scale_by_learning_rate."
 _THRESHOLDS: dict[str, tuple[str, Trait]] = {
     "lt": ("clip_by_global_norm.", "global_clipnorm"),
     "min": ("clip.<locals>", "clipvalue"),
@@ -196,13 +197,17 @@ class Probes:
         if not scalars:
             return
         if op.name == "mul":
-            place, rate = scalars[0], given[scalars[0]]
+            # Only where optax negates a schedule is it known which sign descends.
+            is_signed = bool(op.calls) and qualified_name(op.calls[0][0]).startswith(_NEGATING)
+            place = scalars[-1 if is_signed else 0]
+            rate = given[place]
             is_rate = any(_SCALING.match(name) and name.endswith("<lambda>") for name in names)
             key = rate.number if rate.number is not None else rate.sources
-            if is_rate and rate.number not in (-1, 1) and key not in self._rates:
+            if (is_rate or is_signed) and rate.number not in (-1, 1) and key not in self._rates:
                 self._rates.add(key)
                 row = Tensor(f"{group}:learning_rate", "weight", "learning_rate", group=group)
-                op.probes.append(Probe(replace(row, stage=self._stage), place))
+                traits: tuple[Trait, ...] = () if is_signed else ("magnitude",)
+                op.probes.append(Probe(replace(row, stage=self._stage, traits=traits), place))
             return
         (function, kind), place = _THRESHOLDS[op.name], scalars[-1]
         name = f"{group}:{kind}"
@@ -226,8 +231,9 @@ class Probes:
         )
         if numbers and has_root and math.isfinite(numbers[0]) and any(of_state):
             is_adam = any("adam" in qualified_name(code).lower() for code, _ in op.calls)
+            is_stock = any("optax" in code.co_filename for code, _ in op.calls)
             name = "Adam" if is_adam else "The optimizer"
-            self.optimizers[self._group] = OptimizerFacts(self._group, name, numbers[0])
+            self.optimizers[self._group] = OptimizerFacts(self._group, name, numbers[0], is_stock)
 
     # Logits
 

@@ -12,7 +12,13 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Hazard, OptimizerFacts, Start
 from tb_nan_plugin.recording.initial_state import Past, WeightNorms
 from tb_nan_plugin.recording.torch.hooks import nests, private
-from tb_nan_plugin.recording.torch.hooks.optimizers import epsilon_of, name_of, parameters_of
+from tb_nan_plugin.recording.torch.hooks.optimizers import (
+    StandIn,
+    epsilon_of,
+    name_of,
+    parameters_of,
+    stock_name,
+)
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.weights import Weights, measure_exactly
 
@@ -45,7 +51,7 @@ class InitialState:
             bad_optimizer_state=measure_all(state.items()).bad,
             optimizer_steps=count,
             optimizers=tuple(
-                OptimizerFacts(group, name_of(one), epsilon_of(one))
+                OptimizerFacts(group, name_of(one), epsilon_of(one), self._is_stock(one))
                 for group, one in optimizers.items()
             ),
             workers=workers,
@@ -64,6 +70,13 @@ class InitialState:
         return not {weight.name for weight in weights if "mask" in weight.traits}.issuperset(
             norms.bad
         )
+
+    def _is_stock(self, optimizer: Optimizer) -> bool:
+        """One that holds copies of the weights, as master weights are, has a type of its own."""
+        holds_weights = self._weights.latest.in_modules.issuperset(
+            map(id, parameters_of(optimizer))
+        )
+        return holds_weights and not isinstance(optimizer, StandIn) and bool(stock_name(optimizer))
 
     def _leftover(self, optimizer: Optimizer) -> lints.Lint | None:
         name, past = name_of(optimizer), _past.get(optimizer)

@@ -220,7 +220,7 @@ class Update:
     def bad_weights(self) -> tuple[str, ...]:
         if self.is_made or not self.passes:
             return ()
-        before, inventory = self._before(), self._inventory
+        before, inventory = self._before(), self._job.weights.current()
         named = (
             (self.owner.prefix + weight.name, before.get(key, inventory.tensors[key]))
             for key, weight in inventory.measured.items()

@@ -41,6 +41,7 @@ class InProgress:
 class Updating:
     def __init__(self, job: Job, handover: Handover) -> None:
         self._job, self._handover = job, handover
+        self._with_state: set[int] = set()  # the optimizers that have had one
 
     def before(
         self, passes: Passes, optimizer: Optimizer, skipped: Skipped, wrapper: object
@@ -63,6 +64,11 @@ class Updating:
         update = now.update = Update(job, passes, optimizer, turn, owner)
         update.partners = self._partners(passes, number)
         self._measure(update, skipped, wrapper)
+        if optimizer.state:
+            self._with_state.add(number)
+        elif number in self._with_state:
+            self._with_state.remove(number)
+            job.recorder.optimizer_was_reset()
         now.risk = self._risk(update)
         return now
 
