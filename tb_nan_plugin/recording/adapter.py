@@ -15,6 +15,7 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.replay.changes import Suspect
+from tb_nan_plugin.recording.replay.nodes import Node
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -50,6 +51,13 @@ class ReplayedSpike:
 
     row_losses: Floats | None = None
     rows: Rows | None = None
+
+
+class HiddenOverflow(NamedTuple):
+    """A value overflowed in a step that stayed finite, as `hider` made it finite again."""
+
+    replay: Replay
+    hider: Node
 
 
 class Flags(NamedTuple):
@@ -107,6 +115,9 @@ class RanStep(RanBatch, Protocol):
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
         """As `replay`, for a step that is finite. With `layers`, their rows are wanted."""
+
+    def hidden_overflow(self) -> HiddenOverflow | None:
+        """As `replay`, for a healthy step. New weights may stand in, if they give the same loss."""
 
     def bad_weights(self) -> tuple[str, ...]:
         """The rows of the weights that were non-finite before it began, as far as is known."""

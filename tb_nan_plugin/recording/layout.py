@@ -100,6 +100,18 @@ class Layout:
         totals = (own for t, own in rows if (t.phase, t.role) == ("gradient", "total"))
         return np.array([*losses, *(slot for own in totals for slot in own)], np.int64), len(losses)
 
+    def float16_peak(self, measured: Floats) -> float:
+        """The largest finite value that a layer gives in float16, or 0. It is quick."""
+        if not len(self._in_float16):
+            return 0.0
+        return float(np.fmax.reduce(stats.magnitude(measured[self._in_float16].T), initial=0))
+
+    @cached_property
+    def _in_float16(self) -> Ints:
+        rows = zip(self.tensors, self._slots, strict=True)
+        own = (slots for t, slots in rows if (t.phase, t.dtype) == ("activation", "float16"))
+        return np.array([slot for slots in own for slot in slots], np.int64)
+
     @cached_property
     def judge(self) -> Judge:
         return Judge(list(self.tensors))

@@ -26,6 +26,7 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.recording.adapter import Flags, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.checkups import Checkups
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
@@ -90,7 +91,7 @@ class Recorder:
         self._reporter = Reporter(options.folder, workers.worker, self._privacy)
         self._journal, self.faults = self._reporter.journal, self._reporter.faults
         self._examiner = Examiner(options, self._journal, self.faults, workers.worker)
-        self._sampler = Sampler(0)
+        self._sampler, self._checkups = Sampler(0), Checkups()
         self._start: Start | None = None
         self._step: int | None = None
         self._called: dict[object, str] = {}  # the functions that have run in this step
@@ -178,7 +179,7 @@ class Recorder:
     def before_update(self, step: Step) -> Decision:
         """Decides about a step, together with the other workers. `after_update` must follow.
 
-        For a healthy step it is quick, and writes nothing. One in trouble whose update is yet to
+        For a healthy step it is quick, with rare checkups. One in trouble whose update is yet to
         be made is examined here, while its weights are still there to replay it on.
         """
         if self._journal.is_inherited:
@@ -187,6 +188,8 @@ class Recorder:
         decision = decide(step, sizes, self.options, self.gate, self._workers, self._stopping.wish)
         if not decision.is_in_trouble:
             self._examiner.usual.add(sizes)
+            if self.options.replay and self._checkups.is_due(step.ran):
+                self._check_up(step, decision)
         elif step.prepare:
             provisional = step.prepare(decision)
             decision = decision._replace(examined=self._examine_early(step, decision, provisional))
@@ -283,6 +286,12 @@ class Recorder:
                 verdict = self._reporter.verdict(self._after_last_failure(), finished=True)
                 if verdict.failure:
                     self._reporter.say_verdict(verdict)
+
+    def _check_up(self, step: Step, decision: Decision) -> None:
+        number = max(self.next_step, decision.agreed.step)
+        with self.faults.contained("A replay broke down"):
+            if hazard := self._checkups.run(number, step.ran, self._examiner.framework):
+                self._reporter.hazard(hazard)
 
     def _examine_early(
         self, step: Step, decision: Decision, provisional: AbstractSet[Key]

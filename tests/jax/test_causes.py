@@ -153,3 +153,10 @@ def test_missing_targets_that_are_masked_are_healthy_and_excuse_no_other_failure
     run, _ = recorded(tmp_path, state_of(Net(lambda x: jnp.log(x))), data, step)
     assert blamed(run) == (STEP, "log_of_zero", "middle", [ROW], "log")
     assert run.series("y").nan.tolist() == [2] * len(data)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_schedule_is_recorded_with_its_sign(tmp_path, sign):
+    optimizer = optax.adam(optax.linear_schedule(sign * 1e-3, 0, 100))
+    run, _ = recorded(tmp_path, state_of(None, optimizer), batches())
+    assert run.series("gradients:learning_rate").max[0] == pytest.approx(sign * 1e-3)

@@ -111,7 +111,7 @@ def test_a_gradient_that_overflows_shows_where_it_grew(tmp_path):
         for _ in range(5):
             h = h * 1e10
             h = h - h.detach()
-        return h.sum()
+        return (2 * h).sum()
 
     failure = trained(tmp_path, model, map(loss, torch.rand(2, 8, 4))).failure
     assert failure.cause == "exploding_gradient"

@@ -12,7 +12,14 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Rescue
-from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, ReplayedSpike, Rows
+from tb_nan_plugin.recording.adapter import (
+    Arrays,
+    HiddenOverflow,
+    NotReplayable,
+    Replayed,
+    ReplayedSpike,
+    Rows,
+)
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.jax.guard.handoff import Handed
 from tb_nan_plugin.recording.jax.initial_state import bad_among
@@ -222,6 +229,11 @@ class Ran:
             return found
         replay = dataclasses.replace(found.replay, bad_weights=self.bad_weights())
         return dataclasses.replace(found, replay=replay)
+
+    def hidden_overflow(self) -> HiddenOverflow | None:
+        if reason := self.no_replay:
+            raise NotReplayable(reason)
+        return inspection.hidden_overflow(self._batch())
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
         """If the state was donated, the new one stands in, as far as it gives the same loss."""

@@ -266,8 +266,8 @@ def _grew(backward: Node, decades: float) -> Producer:
 
 
 def _is_gradient(node: Node) -> bool:
-    """The sum of two gradients may belong to no forward op, and neither does the first, a 1."""
-    return node.low == node.high == 1 or any(one and one.forward for one in (node, *node.producers))
+    """The sum of two gradients may belong to no forward op."""
+    return any(one and one.forward for one in (node, *node.producers))
 
 
 def _peak(node: Node) -> float:

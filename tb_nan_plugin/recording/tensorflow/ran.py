@@ -9,7 +9,13 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike
+from tb_nan_plugin.recording.adapter import (
+    Arrays,
+    HiddenOverflow,
+    NotReplayable,
+    Replayed,
+    ReplayedSpike,
+)
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.policy.decision import Step
@@ -106,6 +112,14 @@ class Ran:
         assert not isinstance(self._replayable, str)
         replayer, call = self._replayable
         return replayer.explain_spike(self._in_time(call), layers=layers)
+
+    def hidden_overflow(self) -> HiddenOverflow | None:
+        if isinstance(self._replayable, str):
+            raise NotReplayable(self._replayable)
+        replayer, call = self._replayable
+        before = call.before if call.before and call.before.whole else None
+        call = dataclasses.replace(call, before=before, is_real=before is not None)
+        return replayer.hidden_overflow(self._in_time(call))
 
     def undo(self, step: int) -> Rescue | None:
         before, snapshot, lost_from = self._before, self._session.snapshot, None

@@ -15,7 +15,7 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import OriginOp, RowName
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, Rows
+from tb_nan_plugin.recording.adapter import HiddenOverflow, NotReplayable, Replayed, Rows
 from tb_nan_plugin.recording.jax.interpreter import changes
 from tb_nan_plugin.recording.jax.interpreter.player import Player, Script
 from tb_nan_plugin.recording.jax.interpreter.tape import Seen
@@ -62,6 +62,15 @@ def inspect_failure(batch: Batch, step: int) -> Replayed:
     layers = list(dict.fromkeys(op.layer for op in batch.script.plan.block.walk() if op.layer))
     suspect = Suspect(blamed.event, trying, layers)
     return Replayed(player.observer.replay(step, blamed, origin_op), suspect=suspect)
+
+
+def hidden_overflow(batch: Batch) -> HiddenOverflow | None:
+    with _played(batch, "loss") as player:
+        for taint in player.observer.hidden_overflows():
+            assert taint.event.hider
+            replay = player.observer.replay(0, taint, _origin_op_of(taint, player))
+            return HiddenOverflow(replay, taint.event.hider)
+    return None
 
 
 def row_losses(batch: Batch) -> Floats | None:

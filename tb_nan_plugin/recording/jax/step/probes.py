@@ -2,11 +2,14 @@
 
 import itertools
 import math
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+
+import jax
 
 from tb_nan_plugin.diagnosis.frameworks import lints
 from tb_nan_plugin.diagnosis.frameworks.base import Advice
@@ -33,6 +36,7 @@ _SAME_VALUES += ("gather", "slice", "sharding_constraint", ops.MARK)
 _LOOKUPS = ("gather", "dynamic_slice")
 _TARGET = re.compile(r"(?<![a-z])(y|labels?|targets?)(?![a-z])", re.IGNORECASE)
 _SCALING = re.compile(r"scale(_by_schedule)?\.<locals>\.update_fn")
+_JAX = os.path.dirname(jax.__file__) + os.sep
 _NEGATING = "scale_by_learning_rate."
 _THRESHOLDS: dict[str, tuple[str, Trait]] = {
     "lt": ("clip_by_global_norm.", "global_clipnorm"),
@@ -198,8 +202,10 @@ class Probes:
             return
         if op.name == "mul":
             # Only where optax negates a schedule is it known which sign descends.
-            is_signed = bool(op.calls) and qualified_name(op.calls[0][0]).startswith(_NEGATING)
-            place = scalars[-1 if is_signed else 0]
+            callers = (code for code, _ in op.calls if not code.co_filename.startswith(_JAX))
+            is_signed = len(scalars) == 2 and given[0].number == -1
+            is_signed &= next(map(qualified_name, callers), "").startswith(_NEGATING)
+            place = scalars[is_signed]
             rate = given[place]
             is_rate = any(_SCALING.match(name) and name.endswith("<lambda>") for name in names)
             key = rate.number if rate.number is not None else rate.sources

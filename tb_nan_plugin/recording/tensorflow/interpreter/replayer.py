@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike
+from tb_nan_plugin.recording.adapter import HiddenOverflow, NotReplayable, Replayed, ReplayedSpike
 from tb_nan_plugin.recording.replay.changes import Change, Outcome, Suspect
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of
@@ -109,6 +109,16 @@ class Replayer:
         return ReplayedSpike(
             inspection.blame.observer.row_losses(), inspection.further_rows() if layers else None
         )
+
+    def hidden_overflow(self, call: Call) -> HiddenOverflow | None:
+        program = self._program(call)
+        blame = Blame(program, {})
+        self._inspect(call, program, blame).require_same_loss()
+        for taint in blame.observer.hidden_overflows():
+            assert taint.event.hider
+            replay = blame.observer.replay(0, taint, blame.origin_op(taint.event))
+            return HiddenOverflow(replay, taint.event.hider)
+        return None
 
     def _usual(self, failed: Call) -> Seen:
         if self._sample:

@@ -18,7 +18,13 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.format.schema import Phase, Trait
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import NotReplayable, Replayed, ReplayedSpike, Rows
+from tb_nan_plugin.recording.adapter import (
+    HiddenOverflow,
+    NotReplayable,
+    Replayed,
+    ReplayedSpike,
+    Rows,
+)
 from tb_nan_plugin.recording.replay import agreement, origin_ops, producers
 from tb_nan_plugin.recording.replay.batch_rows import BatchRows
 from tb_nan_plugin.recording.replay.nodes import Node
@@ -136,6 +142,21 @@ def inspect_spike(
         raise agreement.differs(_WHY_DIFFERENT)
     rows = _further_rows(taped, layouts, player.rows.table) if layers else None
     return ReplayedSpike(row_losses, rows)
+
+
+@within_memory
+def hidden_overflow(taped: TapedBatch) -> HiddenOverflow | None:
+    """In the first micro-batch of a healthy step."""
+    player = Player(taped, measures=True)
+    with player.playing():
+        played, trail = player.play(0, Follows.NON_FINITE), player.tracker.trail
+    if len(taped.micro_batches) == 1 and not _agrees(taped.rows.table, player.rows.table):
+        raise agreement.differs(_WHY_DIFFERENT)
+    for taint in trail.observer.hidden_overflows():
+        assert taint.event.hider
+        origin_op, _, kept = _origin_op(taped, _Found(0, taint, played, trail))
+        return HiddenOverflow(trail.observer.replay(0, taint, origin_op, kept), taint.event.hider)
+    return None
 
 
 def inspect_call(taped: TapedBatch, layouts: Layouts) -> tuple[Rows, Findings | None, Node | None]:

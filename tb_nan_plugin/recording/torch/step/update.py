@@ -11,7 +11,13 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Replay, Rescue
 from tb_nan_plugin.format.schema import Key, Trait
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, ReplayedSpike
+from tb_nan_plugin.recording.adapter import (
+    Arrays,
+    HiddenOverflow,
+    NotReplayable,
+    Replayed,
+    ReplayedSpike,
+)
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.torch.guard.copies import as_array, plain_parts
@@ -205,6 +211,12 @@ class Update:
             return inspection.inspect_spike(
                 self._taped(), self._job.layouts, self.micro_batch, layers=layers
             )
+
+    def hidden_overflow(self) -> HiddenOverflow | None:
+        if self.passes is None or self.no_replay or not self.passes.micro_batches:
+            raise NotReplayable(self.no_replay)
+        with self._as_before():
+            return inspection.hidden_overflow(self._taped())
 
     def undo(self, step: int) -> Rescue | None:
         passes = self.passes

@@ -15,7 +15,14 @@ import numpy as np
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Rescue, Start
 from tb_nan_plugin.format.schema import Tensor
-from tb_nan_plugin.recording.adapter import Arrays, Replayed, ReplayedSpike, Rows
+from tb_nan_plugin.recording.adapter import (
+    Arrays,
+    HiddenOverflow,
+    NotReplayable,
+    Replayed,
+    ReplayedSpike,
+    Rows,
+)
 from tb_nan_plugin.recording.jax import initial_state
 from tb_nan_plugin.recording.jax.interpreter import inspection
 from tb_nan_plugin.recording.jax.interpreter.inspection import Batch
@@ -193,6 +200,11 @@ class _Ran:
         found = inspection.inspect_failure(self._batch(), step)
         replay = dataclasses.replace(found.replay, bad_weights=self.bad_weights())
         return dataclasses.replace(found, replay=replay)
+
+    def hidden_overflow(self) -> HiddenOverflow | None:
+        if reason := self.no_replay:
+            raise NotReplayable(reason)
+        return inspection.hidden_overflow(self._batch())
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
         return ReplayedSpike(inspection.row_losses(self._batch()))

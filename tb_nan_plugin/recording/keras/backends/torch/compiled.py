@@ -131,10 +131,10 @@ class _Ran:
     def inputs(self) -> Arrays:
         return {name: as_array(tensor) for name, tensor in self.batch.items()}
 
-    def replay(self, step: int, *, layers: bool = False) -> NoReturn:
+    def replay(self, step: int = 0, *, layers: bool = False) -> NoReturn:
         raise NotReplayable(_NO_REPLAY)
 
-    replay_spike = replay
+    replay_spike = hidden_overflow = replay
 
     def undo(self, step: int) -> Rescue | None:
         if self.before is None:
