@@ -161,7 +161,7 @@ def test_results_and_exit_codes_are_the_children_s_own(children):
 def test_each_training_is_recorded_to_its_last_step_but_none_in_a_loader_s_worker(children):
     lengths = [2, 3, 4, *range(6, 18)]  # The parent's own has 17 steps.
     assert endings(children[1]) == [(n, "error" if n == 8 else "finished") for n in lengths]
-    assert children[1].verdict.status == "healthy"
+    assert [warning.kind for warning in children[1].verdict.warnings] == ["crashed"]
 
 
 def test_stop_ends_a_task_and_leaves_its_pool_working(tmp_path):

@@ -26,11 +26,11 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
 from tb_nan_plugin.recording.adapter import Flags, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.checkups import Checkups
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.messages import complain
+from tb_nan_plugin.recording.policy.checkups import Checkups
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import Options

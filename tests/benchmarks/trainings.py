@@ -242,6 +242,10 @@ def garbage(steps, rows=slice(None)):
     return spoil
 
 
+def one_token(steps):
+    return lambda step, tokens: torch.full_like(tokens, ord(" ")) if step in steps else tokens
+
+
 def wrong_labels(steps):
     return lambda step, x, y: (x, (y + 1) % 10 if step in steps else y)
 
@@ -333,6 +337,7 @@ HEALTHY = {
 }
 BATCHES, UPDATES, RUNAWAYS = "bad batches", "bad updates", "runaways"
 FAULTY = {
+    "lm_one_token": faulty(BATCHES, language, BAD, None, spoil=one_token(BAD)),
     "lm_garbage": faulty(BATCHES, language, BAD, None, spoil=garbage(BAD)),
     "lm_some_garbage": faulty(BATCHES, language, BAD, None, spoil=garbage(BAD, slice(6))),
     "lm_early_garbage": faulty(BATCHES, language, (80, 90), None, spoil=garbage((80, 90))),

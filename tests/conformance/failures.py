@@ -146,6 +146,11 @@ def a_power_of_zero_in_the_loss(ops, output, y, fixed):
     return ops.mean(y * (output + 1e-12 if fixed else output) ** 0.75)
 
 
+@loss("infinite_slope", "gradient", x=1, line="** 0.5", cure="Keep the input")
+def a_focal_weight_of_zero(ops, output, y, fixed):
+    return ops.mean(y * (ops.clip(1 - output, 1e-7, math.inf) if fixed else 1 - output) ** 0.5)
+
+
 @middle("division_by_zero", "activation", x=0, line="return h /", cure="Guard the divisor")
 def shares_of_a_sum_of_zero(ops, h, fixed):
     total = ops.sum(h, axis=1, keepdims=True)

@@ -86,7 +86,7 @@ def a_token_past_the_table(x, fixed):
     return x + jnp.take(jnp.ones((11 if fixed else 10, 4)), tokens, axis=0)
 
 
-@case(-1.0, "outside_domain", "sqrt", "Keep the input x of sqrt")
+@case(-1e-5, "outside_domain", "sqrt", "Keep the input x of sqrt")
 def a_recurrence_over_time(x, fixed):
     def turn(carry, column):
         return carry + jnp.sqrt(jnp.maximum(column, 1e-7) if fixed else column), carry

@@ -25,7 +25,7 @@ from tests.jax.training import (
     without_step,
 )
 
-DATA = batches(-1.0)
+DATA = batches(-1e-5)
 
 
 @pytest.fixture(scope="module")

@@ -219,5 +219,6 @@ def test_a_step_that_calls_vjp_itself_is_guarded_and_a_note_gives_the_line(tmp_p
     assert_close(last, train(jax.jit(train_step), state, without_step(batches())))
     assert blamed(run)[:2] == (STEP, "unknown")
     assert any(
-        "is born at" in note and "test_transformations" in note for note in run.verdict.notes
+        "goes non-finite at" in note and "test_transformations" in note
+        for note in run.verdict.notes
     )

@@ -183,6 +183,7 @@ def spiking(folder):
     values = training(400)
     values[[stats.MIN, stats.MAX, stats.NORM], LOSS, 200] = 5000
     values[[stats.MIN, stats.MAX, stats.NORM], LOSS, 300] = 700
+    values[stats.NORM, 0] += np.arange(400) % 7 / 100  # Its batches differ.
     notes = [Start(0), Spike(200, rows=(3,)), Place(200, examples=((3, 1234),))]
     notes += [Spike(300, skipped=True, rows=(5,)), Rescue(300), Place(300, examples=((5, 77),))]
     return logs.write_blocks(folder, TENSORS, values, notes=notes)

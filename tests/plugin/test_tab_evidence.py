@@ -79,7 +79,7 @@ def test_a_click_on_a_spike_tells_its_reason_and_a_skipped_one_looks_different(t
     expect(spikes).to_contain_text("to 700.")
     expect(tab.panel("Step table")).to_contain_text("Step 300spiked, and was skipped")
     tab.page.mouse.click(*tab.point("Loss", 0.502))
-    expect(spikes).to_contain_text("Step 200 · not skipped · batch row 3 · example 1234")
+    expect(spikes).to_contain_text("not skipped · the run was no worse afterwards · batch row 3")
 
 
 def test_one_click_shows_the_lead_up_from_the_warning(tab):

@@ -103,7 +103,7 @@ def test_a_log_of_epochs_is_told_in_epochs_and_advised_once(tab):
     expect(tab.button("failing keras epoch 1")).to_be_visible()
     expect(tab.frame.locator(".range")).to_have_text("Epochs 1 to 3")
     expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Epoch 1")
-    assert verdict.inner_text().count("NumericsCallback") == 1
+    assert verdict.inner_text().count("tb-numerics run") == 1
     tab.frame.get_by_label("Epoch", exact=True).fill("3")
     tab.page.keyboard.press("Enter")
     expect(tab.panel("Step table").get_by_role("heading")).to_have_text("Epoch 3")

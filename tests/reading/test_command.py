@@ -57,7 +57,7 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
     assert " ".join(fixed["attempts"][0]) == "first_step last_step status failure ended"
     failure = digits["failure"]
     assert digits["failures"] == [failure] == [digits["attempts"][0]["failure"]]
-    assert all(failure.pop(key) for key in ("message", "evidence", "fix", "producers"))
+    assert all(failure.pop(key) for key in ("message", "evidence", "fix"))
     assert " ".join(failure.pop("op")) == "type file line source"
     assert failure == {
         "step": 720,
@@ -72,6 +72,7 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
         "restart": 0,
         "during": "training",
         "trials": [],
+        "producers": [],
         **dict.fromkeys(["epoch", "batch", "examples", "index"]),
     }
 

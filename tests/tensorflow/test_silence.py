@@ -80,7 +80,7 @@ def a_regression_that_converges_exactly():
 
 @healthy
 def a_regression_on_large_targets():
-    return stack(hidden(), layers.Dense(1), loss="mse", y=LABELS * 1e5)
+    return stack(hidden(), layers.Dense(1), layers.Rescaling(1e5), loss="mse", y=LABELS * 1e5)
 
 
 @healthy

@@ -105,7 +105,7 @@ def test_a_slope_inside_a_loop_is_named_and_its_remedy_is_tried_there(tmp_path):
 
 def test_a_bound_that_leaves_a_huge_value_is_not_advised(tmp_path):
     found = failure_of(lambda h: tf.exp(tf.where(h == 0, 200.0, h)), tmp_path)
-    assert [(trial.cured, trial.finite) for trial in found.trials] == [(False, True), (True, True)]
+    assert [(trial.cured, trial.finite) for trial in found.trials] == [(False, True)]
     assert "tf.minimum" not in found.fix
 
 

@@ -160,8 +160,8 @@ def batch_whose_classes_all_have_weight_zero():
         return F.cross_entropy(model(x), classes(y), weight=torch.tensor([0.0, 1.0]))
 
     model, data = net(outputs=2), spoiled(y=-1.0, rows=slice(None))
-    where = ("loss", "nll_loss_forward", "F.cross_entropy")
-    return Failing("empty_reduction", *where, rows=None, model=model, loss=loss, data=data)
+    where, rows = ("loss", "nll_loss_forward", "F.cross_entropy"), list(range(len(data[0][0])))
+    return Failing("empty_reduction", *where, rows=rows, model=model, loss=loss, data=data)
 
 
 @failure

@@ -156,3 +156,17 @@ def test_advice_after_summary_calls_is_in_pytorchs_words(tmp_path):
             loss = -logits.softmax(-1).log()[0, 0]
             summary.tensor("loss", loss, step, phase="loss", writer=writer)
     assert "F.cross_entropy" in load(tmp_path)["."].verdict.failure.fix
+
+
+def test_a_spoilt_weight_average_is_named(tmp_path):
+    model = nn.ModuleDict(
+        {"net": nn.Linear(4, 1), "average": nn.Linear(4, 1).requires_grad_(False)}
+    )
+
+    def loss(step):
+        model.average.weight.lerp_(model.net.weight.detach(), torch.nan if step == 4 else 0.1)
+        return model.net(torch.randn(8, 4)).square().mean()
+
+    optimizer = torch.optim.SGD(model.net.parameters(), 0.01)
+    failure = trained(tmp_path, model, map(loss, range(6)), optimizer).failure
+    assert (failure.cause, failure.tensor) == ("changed_outside", "average/weight")

@@ -247,4 +247,4 @@ def test_the_values_of_a_replay_are_not_passed_off_as_those_of_a_later_step(tmp_
     data[5][1][0] = -7.0
     run = recorded(tmp_path, model, adam(model), data, loss, on_failure="skip")
     first, second = run.verdict.failures
-    assert "got -2" in first.message and second.message == f"Like step 3: {first.message}"
+    assert "got -2" in first.message and "got -7" in second.message

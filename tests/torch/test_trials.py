@@ -101,11 +101,8 @@ def test_a_mask_that_does_not_fit_float16_is_named(tmp_path):
 
 def test_a_clamp_that_leaves_a_huge_value_is_no_fix(tmp_path):
     failure = failure_of(tmp_path, lambda h: torch.exp(h + 200 * (h == 0)))
-    assert [(trial.cured, trial.finite) for trial in failure.trials] == [
-        (False, True),
-        (True, True),
-    ]
-    assert failure.fix.startswith("Leave out or repair batch row 2.") and "clamp" not in failure.fix
+    assert [(trial.cured, trial.finite) for trial in failure.trials] == [(False, True)]
+    assert failure.fix.startswith("Follow the op's input") and "clamp" not in failure.fix
 
 
 def test_where_nothing_can_be_tried_the_advice_says_so(tmp_path):

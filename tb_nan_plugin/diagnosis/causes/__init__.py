@@ -48,6 +48,7 @@ _RULES: tuple[Rule, ...] = (
     overflow.float16_overflow,
     overflow.overflow,
     gradients.non_finite_gradient,
+    state.spoilt_average,
 )
 
 

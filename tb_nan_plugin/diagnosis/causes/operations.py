@@ -289,6 +289,7 @@ def _against_far_value(domain: Domain) -> str:
     )
     return (
         "Mend the line that makes that value. Look for a scale or a term in the wrong place, and "
-        f"pass a layer's raw output through {squash}. It is no rounding error, so a clamp would "
+        f"pass a layer's raw output through {squash}. If it may lie there by its nature, as a "
+        "correlation may, shift and scale it into range. It is no rounding error, so a clamp would "
         "only hide the bug."
     )

@@ -11,6 +11,7 @@ from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.diagnosis.text.wording import listing, number
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.notes import Start
 
 
 def changed_outside(step: Step, origin: Origin) -> Cause | None:
@@ -27,7 +28,36 @@ def changed_outside(step: Step, origin: Origin) -> Cause | None:
         f"Something outside the training step made {name} non-finite. It was finite after step "
         f"{before}.",
         [f"Non-finite before this batch was read: {listing(names)}."],
-        f"{step.advice.changed_outside} Check that what it writes is finite.",
+        f"{_other_ranks(step)}{step.advice.changed_outside} Check that what it writes is finite.",
+        rows=[],
+    )
+
+
+def _other_ranks(step: Step) -> str:
+    seen = {start.worker for start in step.timeline.notes_of(Start)}
+    if not step.start or len(seen) >= step.start.workers:
+        return ""
+    return (
+        "If the ranks average their weights, another may have failed first: run tb-numerics check "
+        "on the logs of all of them. "
+    )
+
+
+def spoilt_average(step: Step, origin: Origin) -> Cause | None:
+    """A weight that nothing trains is the first to go, and the replayed step does not write it."""
+    row = origin.row
+    if row.phase != "weight" or from_update(row) or step.origin_op or not step.replay:
+        return None
+    if step.left_finite(row.name) is None or any(
+        from_update(r) and not r.finite for r in step.find("weight", "variable")
+    ):
+        return None
+    return Cause(
+        "changed_outside",
+        f"No optimizer updates {row.name}, so the code that writes it made it non-finite.",
+        ["The loss, the gradients and the trained weights are finite."],
+        "If it is an average of the weights, check its decay, and that it takes in no weights that "
+        "are non-finite. Then copy it afresh from the trained ones.",
         rows=[],
     )
 

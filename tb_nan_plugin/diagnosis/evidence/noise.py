@@ -20,7 +20,7 @@ OPENING_VALUES = 3  # the largest of them is a series' opening, and none of them
 # A series' spread is its highest rise over the level, as a ratio. A spike passes this power of it:
 # the heavier the tails of the data, the further a new record passes the old one.
 POWER = 3
-GRADIENT_MARGIN = 5  # times: a gradient norm has leaps of its own that mean nothing
+GRADIENT_MARGIN = 2  # times: a gradient norm has leaps of its own that mean nothing
 _SOLVED = 0.1  # of the opening: below it, any hard example is many times the level
 _ROUNDING = 1e-4  # a series that opens below this may be 0 by design
 _DOUBT = 8  # steps: after so many, the spread is at least 2

@@ -48,6 +48,7 @@ POINTWISE = frozenset(_POINTWISE)
 _OPS = {
     **_POINTWISE,
     **each("*MatMul* Einsum Conv* Depthwise* Cudnn* *LSTM* GRUBlock*", OpFacts(OpKind.PRODUCT)),
+    "BiasAdd": ADDITION,
     **each("BiasAdd* Assign*", OpFacts(OpKind.ARITHMETIC)),
     **each("Sum Prod Cumsum Cumprod L2Loss *FFT* *SegmentSum *SegmentProd", OpFacts(OpKind.SUM)),
     **each("ScatterNd TensorScatterAdd", OpFacts(OpKind.SUM)),

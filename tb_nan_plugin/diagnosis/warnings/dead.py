@@ -297,7 +297,8 @@ def _suspect(history: History, columns: list[int]) -> str:
             low, high = output.ends.min(), output.ends.max()
             return (
                 f"The loss passes none to {called(output.tensor)}, which lies from {number(low)} "
-                f"to {number(high)}. If it clips them, take it before the clip, or on logits."
+                f"to {number(high)}. If it clips them, take it before the clip, or on logits. "
+                "If they pass a ReLU, use a softplus."
             )
     for output in reversed(outputs):
         if output.grad_outputs > 0 and (output.constant or output.saturated):

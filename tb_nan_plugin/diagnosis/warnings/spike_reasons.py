@@ -33,6 +33,7 @@ from tb_nan_plugin.format.track import Frame
 
 AFTERMATH = 20  # the steps after a spike that show whether it left harm
 _FALLS_BACK = 0.2  # of the rise, at most, is left in the step after a bad batch
+_MENDED = 0.1  # of the harm, at most, is left in the best late step
 _VAST_GRADIENT = 30  # takes the place of `LEAP`, for a gradient norm
 _TINY = float(np.finfo(np.float32).tiny)
 
@@ -93,9 +94,9 @@ class Series:
 
     @property
     def is_mending(self) -> bool:
-        """Whether the best of the aftermath's steps, its last few too, are as good as before."""
-        ends = self.after[AFTERMATH // 2 :]
-        return bool(len(ends) and np.quantile(ends, 0.25) <= self.level)
+        """Whether it is nearly back at its level in a late step, as in a fading oscillation."""
+        late = self.after[AFTERMATH // 2 :].min(initial=np.inf)
+        return bool(late - self.level <= _MENDED * (self.settled - self.level))
 
     @property
     def peak(self) -> float:

@@ -22,6 +22,7 @@ _MOST_WANTED = 64  # ops, whose values are kept
 _MOST_LINES, _MOST_OPS_OF_A_LINE = 5, 4
 _GROWN = 10  # times, by the ops of one line in the backward pass
 _STEEP = (OpKind.DIVISION, OpKind.NORM, OpKind.EXPONENTIAL)  # The forward value explains these.
+_ABOUT_COUNTS = (OpKind.SPREAD, OpKind.CLASS_LOSS, OpKind.LOOKUP, OpKind.ALIGNMENT)  # not values
 _REDUCING = (OpKind.SUM, OpKind.MEAN, OpKind.EXTREME, OpKind.SPREAD, OpKind.NORM)
 
 Position = tuple[int, ...]
@@ -69,11 +70,12 @@ def _clauses(node: Node, described: OriginOp, kept: Kept) -> Iterator[tuple[Node
     values = [float(operand) for operand in described.operands]
     if len(values) != len(node.producers):
         values = _extremes(node)
-    if not values or described.empty:
+    if not values or described.empty or node.facts.kind in _ABOUT_COUNTS:
         return
     is_about_one = node.pointwise and (node.facts.domain or node.facts.kind is OpKind.DIVISION)
     place = node.facts.argument if is_about_one else _decisive(node, values, math.inf)
     position: Position | None = None
+    is_about_sign = bool(is_about_one and node.facts.domain)
     for _ in range(_MOST_WANTED):
         if place >= len(values):
             return
@@ -102,6 +104,8 @@ def _clauses(node: Node, described: OriginOp, kept: Kept) -> Iterator[tuple[Node
         values = list(map(_extreme, parts))
         if _is_elementwise(node, own):
             place = _decisive(node, values, value)
+            if is_about_sign and value < 0 and not node.facts.signs and min(values) < 0:
+                place = values.index(min(values))  # A negative product has a negative factor.
             clause = _formula(node, values, value)
         elif node.facts.kind is OpKind.SOFTMAX and own.operands[0].shape == own.result.shape:
             place, values[0] = 0, float(own.operands[0][position])

@@ -79,7 +79,7 @@ class Tape:
             results[0].producer, results[0].source = operands[0].producer, operands[0].source
         elif results and all(np.size(x) <= LARGEST_KEPT for x in (*arrays, results[0].array)):
             self.observer.keep(
-                node, OpValues([v.numbers() for v in operands], results[0].numbers())
+                node, OpValues([v.numbers().copy() for v in operands], results[0].numbers().copy())
             )
         if unit.type != "stop_gradient":
             if self._records(operands) and _is_worth_making_again(node, arrays, results):

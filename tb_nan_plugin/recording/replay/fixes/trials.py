@@ -178,7 +178,8 @@ def _at_op(
     ):
         epsilon = 1e-7 if origin_op.dtype == "float16" or kind is OpKind.NORM else 1e-12
         sentence = f"Add {epsilon:g} to the input of {op}{_as_in_a_norm(node, advice)}."
-        yield remedy(0, How.SHIFT, sentence, epsilon)
+        if not (domain and _adds_a_constant(node.producers[0])):
+            yield remedy(0, How.SHIFT, sentence, epsilon)
         if domain:  # The slope is still steep there. Below a floor there is none.
             yield bounded(domain)
     elif (
@@ -224,6 +225,11 @@ def _try_float32(
     sentence = f"Compute {' and '.join(parts + ['the loss'] * change.loss)} in float32"
     sentence += f": {code}" if code else ""
     return Trial("wider", f"{sentence}.", cured, outcome.finite), modules if cured else None
+
+
+def _adds_a_constant(node: Node | None) -> bool:
+    """A compiler folds an epsilon into that constant, as in 1 - p + 1e-12, where it rounds away."""
+    return bool(node and node.facts.signs and any(node.constants))
 
 
 def _as_in_a_norm(root: Node, advice: Advice) -> str:
