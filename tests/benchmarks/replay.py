@@ -2,6 +2,7 @@
 
 Each measurement has a process of its own, whose address space is capped. The model is a chain of
 tiny layers, or a head with large logits. Its third step has a NaN, and is replayed with trials.
+With `--gpu`, the models are of full size, and the failure is an infinite slope in the loss.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import multiprocessing
 import resource
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import torch
 from torch import nn
@@ -16,6 +18,7 @@ from torch.nn import functional as F
 
 from tb_nan_plugin import load
 from tb_nan_plugin.torch import Monitor
+from tests.benchmarks.torch_workloads import WORKLOADS
 
 MOST_BYTES = 12 << 30
 
@@ -52,18 +55,42 @@ def measure(layers, rows, classes):
     return found[1:]
 
 
+def measure_on_gpu(workload):
+    """As `measure`. The peak is that of PyTorch's allocator."""
+    training, found = WORKLOADS[workload]("cuda"), []
+    model, optimizer = training.model, training.optimizer
+    with tempfile.TemporaryDirectory() as folder:
+        with Monitor(folder, model, optimizer, on_failure="skip"):
+            for step in range(6):
+                began = time.perf_counter()
+                optimizer.zero_grad()
+                loss = training.loss()
+                (loss + (loss - loss.detach() + (step < 5)).sqrt()).backward()
+                optimizer.step()
+                torch.cuda.synchronize()
+                peak = torch.cuda.max_memory_allocated() / 2**20
+                found.append((time.perf_counter() - began, peak))
+        verdict = load(folder)["numerics"].verdict
+    assert verdict.failure.cause == "infinite_slope" and verdict.failure.trials, str(verdict)
+    return found[-2:]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layers", type=int, nargs="*", default=[100, 1000, 10_000])
-    models = {f"{count:,} layers": (count, 4, 2) for count in parser.parse_args().layers}
-    models["500 MiB of logits"] = (1, 4096, 32_000)
+    parser.add_argument("--gpu", action="store_true")
+    arguments = parser.parse_args()
+    models = {f"{count:,} layers": (measure, count, 4, 2) for count in arguments.layers}
+    models["500 MiB of logits"] = (measure, 1, 4096, 32_000)
+    if arguments.gpu:
+        models = {name: (measure_on_gpu, name) for name in ("gpt2", "llama", "resnet50")}
     print("| Model | Healthy step, s | Failing step | Peak, healthy, MiB | Peak, failing |")
     print("| --- | --- | --- | --- | --- |")
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for name, sizes in models.items():
-            (seconds, peak), (slow, high) = pool.apply(measure, sizes)
-            times = f"{seconds:.2f} | {slow / seconds:.0f}"
-            print(f"| {name} | {times} | {peak:.0f} | {high / peak:.2f} |")
+    for name, call in models.items():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            (seconds, peak), (slow, high) = process.submit(*call).result()
+        times = f"{seconds:.2f} | {slow / seconds:.0f}"
+        print(f"| {name} | {times} | {peak:.0f} | {high / peak:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

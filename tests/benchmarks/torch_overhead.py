@@ -1,7 +1,8 @@
 """What recording PyTorch costs, beside its peers: python -m tests.benchmarks.torch_overhead
 
 Run it on an idle machine. Every figure is a ratio within this run. `--share 0.5` halves the time,
-`--device cuda` measures a GPU, and `--counts` counts on the simulated device instead.
+`--device cuda` measures a GPU, with models of full size, and `--counts` counts on the simulated
+device instead.
 """
 
 import argparse
@@ -14,78 +15,32 @@ import time
 
 import numpy as np
 import torch
-from torch import nn
-from torch.nn import functional as F
 
 from tb_nan_plugin import load
 from tb_nan_plugin.torch import Monitor
+from tests.benchmarks.torch_workloads import WORKLOADS
 from tests.benchmarks.writer import background_work
 
 # Rounds, and the steps that each contender takes in a round. Each has a process of its own, as a
 # Monitor patches PyTorch. Turns are short, as a machine's speed drifts.
 PLAN = {"mlp": (150, 10), "cnn": (50, 1), "transformer": (100, 1), "host_bound": (200, 4)}
+PLAN["acting"] = (100, 5)
+GPU_PLAN = {"mlp": (20, 25), "host_bound": (10, 10), "acting": (10, 10)}
+GPU_PLAN |= dict.fromkeys(("gpt2", "llama", "resnet50"), (10, 10))
 DETAILS = ["full", "sampled", "light"]
 CONTENDERS = ["plain", "plain again", *DETAILS, "detect_anomaly", "DebugUnderflowOverflow"]
 WARM_UP = 3
 PARTS = 5  # the spread is that of the ratio over this many stretches of the run
 
 
-def mlp():
-    """A small network whose step is so short that fixed costs dominate."""
-    sizes = (784, 256, 256, 256)
-    hidden = (layer for size in sizes for layer in (nn.Linear(size, 256), nn.ReLU()))
-    return (
-        nn.Sequential(*hidden, nn.Linear(256, 10)),
-        torch.rand(128, 784),
-        torch.randint(10, (128,)),
-    )
-
-
-def cnn():
-    """An image classifier with large activations and one very large Linear weight."""
-    layers = []
-    for given, squeeze, filters, size in [(3, 8, 32, 5), (32, 16, 64, 3), (64, 32, 128, 3)]:
-        layers += [nn.Conv2d(given, squeeze, 1), nn.ReLU()]
-        layers += [nn.Conv2d(squeeze, filters, size), nn.ReLU(), nn.MaxPool2d(2)]
-    layers += [nn.Flatten(), nn.Linear(128 * 26 * 26, 256), nn.ReLU(), nn.Linear(256, 9)]
-    return nn.Sequential(*layers), torch.rand(10, 3, 224, 224), torch.randint(9, (10,))
-
-
-class Block(nn.Module):
-    def __init__(self, width):
-        super().__init__()
-        self.first, self.second = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.attention = nn.MultiheadAttention(width, 4, batch_first=True)
-        self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
-
-    def forward(self, h):
-        normed, length = self.first(h), h.size(1)
-        future = torch.ones(length, length, dtype=torch.bool, device=h.device).triu(1)
-        h = h + self.attention(normed, normed, normed, need_weights=False, attn_mask=future)[0]
-        return h + self.down(F.gelu(self.up(self.second(h))))
-
-
-def transformer(layers=4, width=256, words=2000, shape=(8, 128)):
-    """A language model: many mid-sized tensors."""
-    blocks = (Block(width) for _ in range(layers))
-    model = nn.Sequential(nn.Embedding(words, width), *blocks, nn.Linear(width, words))
-    return model, *torch.randint(words, (2, *shape))
-
-
-def host_bound():
-    """Its kernels take no time, so that all of the step is Python, as on a fast GPU."""
-    return transformer(layers=12, width=16, words=64, shape=(2, 8))
-
-
-WORKLOADS = {"mlp": mlp, "cnn": cnn, "transformer": transformer, "host_bound": host_bound}
-
-
 def contend(name, workload, device, folder, contenders, turns):
-    """Takes a number of steps from the pipe, and sends back the time of one, until it gets 0."""
+    """Takes a number of steps from the pipe, and sends back the time of one, until it gets 0.
+
+    Then it sends the peak of its memory on the GPU.
+    """
     torch.manual_seed(0)
-    model, x, y = (part.to(device) for part in WORKLOADS[workload]())
-    # At this rate it never learns its one batch by heart, which would bring denormals.
-    optimizer = torch.optim.Adam(model.parameters(), 1e-6)
+    training = WORKLOADS[workload](device)
+    model, optimizer = training.model, training.optimizer
     watching = contextlib.nullcontext()
     if name in DETAILS:
         watching = Monitor(f"{folder}/{name}", model, optimizer, detail=name)
@@ -99,16 +54,18 @@ def contend(name, workload, device, folder, contenders, turns):
         while steps := turns.recv():
             began = time.perf_counter()
             for _ in range(steps):
-                optimizer.zero_grad()
-                F.cross_entropy(model(x).flatten(0, -2), y.flatten()).backward()
-                nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-                optimizer.step()
+                training.step()
             torch.get_device_module(device).synchronize()
             turns.send((time.perf_counter() - began + writing.pop(name, 0)) / steps)
+    turns.send(torch.cuda.max_memory_allocated())
+
+
+def plan_for(device):
+    return PLAN if device == "cpu" else GPU_PLAN
 
 
 def step_times(workload, names, device, share):
-    rounds, steps = PLAN[workload]
+    rounds, steps = plan_for(device)[workload]
     rounds, order = max(round(rounds * share), PARTS), random.Random(0)
     context, times = multiprocessing.get_context("spawn"), {name: [] for name in names}
     with tempfile.TemporaryDirectory() as folder:
@@ -118,16 +75,19 @@ def step_times(workload, names, device, share):
             arguments = (name, workload, device, folder, len(names), theirs)
             processes.append(context.Process(target=contend, args=arguments))
             processes[-1].start()
+            theirs.close()  # Or a contender that dies would be waited for.
         for count in [WARM_UP, *[steps] * rounds]:
             for name in order.sample(names, len(names)):
                 pipes[name].send(count)
                 times[name].append(pipes[name].recv())
-        for pipe, process in zip(pipes.values(), processes, strict=True):
+        for pipe in pipes.values():
             pipe.send(0)
+        peaks = [pipe.recv() for pipe in pipes.values()]
+        for process in processes:
             process.join()
         for run in load(folder).values():
             assert run.verdict.last_step == WARM_UP + rounds * steps - 1, "a step is missing"
-    return np.array([own[1:] for own in times.values()])
+    return np.array([own[1:] for own in times.values()]), peaks
 
 
 def counts():
@@ -163,8 +123,8 @@ def row(*cells):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=PLAN, default=list(PLAN))
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--models", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS[1:], default=CONTENDERS[1:])
     parser.add_argument("--share", type=float, default=1, help="of the usual number of rounds")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--counts", action="store_true")
@@ -173,12 +133,16 @@ def main():
     if arguments.counts:
         counts()
         return
-    names = CONTENDERS[:5] if arguments.no_peers else CONTENDERS
+    names = ["plain", *arguments.only]
     row("Step time", "plain, ms", *names[1:])
     row(*["---"] * (len(names) + 1))
-    for workload in arguments.models:
-        plain, *others = step_times(workload, names, arguments.device, arguments.share)
+    for workload in arguments.models or plan_for(arguments.device):
+        (plain, *others), (peak, *peaks) = step_times(
+            workload, names, arguments.device, arguments.share
+        )
         row(workload, f"{plain.mean() * 1000:.1f}", *(ratio(own, plain) for own in others))
+        if peak:
+            row("its peak memory", f"{peak / 2**20:,.0f} MiB", *(f"{p / peak:.2f}" for p in peaks))
 
 
 if __name__ == "__main__":

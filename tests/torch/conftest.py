@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-collect_ignore = ["accelerator"]  # test_accelerator.py gives it a process of its own.
+# test_accelerator.py gives the first a process of its own, and the second needs a GPU.
+collect_ignore = ["accelerator", "cuda"]
 
 
 @pytest.fixture
