@@ -52,9 +52,15 @@ export function moments({ first_epoch }: Overview, first: number, last = first):
 /** Such as "3 NaN, 1 +Inf". For a single value, the kind alone says it all. */
 export function nonFinite(counts: Maybe[], single = false): string {
   const named = counts.map(
-    (n, kind) => n && `${single && n === 1 ? "" : `${count(n)} `}${KINDS[kind]}`,
+    (n, kind) => n && `${single && n < 2 ? "" : `${amount(n)} `}${KINDS[kind]}`,
   );
   return named.filter(Boolean).join(", ");
+}
+
+/** A count with a fraction is a lower bound: such values were seen, and not counted. */
+export function amount(n: number): string {
+  if (Number.isInteger(n)) return count(n);
+  return n < 2 ? "some" : `at least ${count(Math.floor(n))}`;
 }
 
 export function phaseOf(tensor: Tensor): string {

@@ -7,7 +7,7 @@ Arrays of statistics have the field on axis 0. NaN never stands for a recorded v
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -24,6 +24,9 @@ NORM_LOW = FIELDS
 
 COUNTS = slice(SIZE, MIN)
 NON_FINITE = slice(NAN, NEGINF + 1)
+# The count of values that were seen and not counted. Its fraction outlasts sums, and marks their
+# whole part as a lower bound.
+SOME = 1 + 2.0**-22
 
 
 def blank(*shape: int, fields: int = FIELDS) -> Floats:
@@ -36,6 +39,16 @@ def blank(*shape: int, fields: int = FIELDS) -> Floats:
 def non_finite(values: Floats) -> Bools:
     result: Bools = values[NON_FINITE].sum(axis=0) > 0
     return result
+
+
+def some(seen: ArrayLike, size: float) -> Floats:
+    """The counts for kinds of non-finite value that are `seen` in a tensor, and not counted."""
+    return np.asarray(seen, np.float64) * (SOME if size > 1 else 1)
+
+
+def is_exact(values: Floats) -> Bools:
+    """Otherwise a count of non-finite values is a lower bound."""
+    return np.asarray((values[NON_FINITE] % 1 == 0).all(axis=0))
 
 
 def recorded(values: Floats) -> Bools:

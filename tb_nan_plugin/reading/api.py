@@ -7,7 +7,7 @@ import numpy as np
 
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.stats import Floats, Ints
+from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -29,6 +29,7 @@ class Series:
     max: Floats
     norm: Floats
     gap: Floats
+    exact: Bools  # Otherwise `nan`, `posinf` and `neginf` are lower bounds.
 
 
 class Run:
@@ -76,6 +77,7 @@ class Run:
             np.concatenate(restarts),
             *joined[stats.COUNTS].astype(np.int64),
             *joined[stats.MIN :],
+            stats.is_exact(joined),  # type: ignore[call-arg]
         )
 
 

@@ -24,6 +24,7 @@ COLUMNS = (
     *_FIELDS,
     *_FIELDS_OF_PROBABILITIES,
     "restart",
+    "exact",
 )
 
 
@@ -80,6 +81,7 @@ def _rows(
             *measures,
             *extra,
             restart,
+            int(not any(count % 1 for count in values[1:4])),
         ]
 
 

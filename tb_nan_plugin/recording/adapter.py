@@ -15,6 +15,7 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.replay.changes import Suspect
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 from tb_nan_plugin.recording.replay.nodes import Node
 
 Arrays = Mapping[str, np.ndarray]
@@ -118,6 +119,9 @@ class RanStep(RanBatch, Protocol):
 
     def hidden_overflow(self) -> HiddenOverflow | None:
         """As `replay`, for a healthy step. New weights may stand in, if they give the same loss."""
+
+    def layer_samples(self, in_float32: bool) -> Samples:
+        """As `replay`, for the forward pass. New weights may stand in."""
 
     def bad_weights(self) -> tuple[str, ...]:
         """The rows of the weights that were non-finite before it began, as far as is known."""

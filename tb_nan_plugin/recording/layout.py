@@ -20,6 +20,12 @@ class Sizes(NamedTuple):
     gradient_norm: float  # before clipping, and unscaled
 
 
+def narrow_type(tensors: Sequence[Tensor]) -> str | None:
+    """The 16-bit type in which layers compute, if these rows show one."""
+    dtypes = (tensor.dtype for tensor in tensors if tensor.phase == "activation")
+    return next((dtype for dtype in dtypes if dtype in ("float16", "bfloat16")), None)
+
+
 class Layout:
     """A step measures `[slot, field]`. Use one Layout for all the steps that have its rows.
 
@@ -111,6 +117,10 @@ class Layout:
         rows = zip(self.tensors, self._slots, strict=True)
         own = (slots for t, slots in rows if (t.phase, t.dtype) == ("activation", "float16"))
         return np.array([slot for slots in own for slot in slots], np.int64)
+
+    @cached_property
+    def narrow_type(self) -> str | None:
+        return narrow_type(self.tensors)
 
     @cached_property
     def judge(self) -> Judge:

@@ -30,7 +30,7 @@ from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.policy.checkups import Checkups
+from tb_nan_plugin.recording.policy.checkups import OverflowCheck, PrecisionCheck
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import Options
@@ -91,7 +91,8 @@ class Recorder:
         self._reporter = Reporter(options.folder, workers.worker, self._privacy)
         self._journal, self.faults = self._reporter.journal, self._reporter.faults
         self._examiner = Examiner(options, self._journal, self.faults, workers.worker)
-        self._sampler, self._checkups = Sampler(0), Checkups()
+        self._sampler = Sampler(0)
+        self._overflows, self._precision = OverflowCheck(), PrecisionCheck()
         self._start: Start | None = None
         self._step: int | None = None
         self._called: dict[object, str] = {}  # the functions that have run in this step
@@ -188,11 +189,15 @@ class Recorder:
         decision = decide(step, sizes, self.options, self.gate, self._workers, self._stopping.wish)
         if not decision.is_in_trouble:
             self._examiner.usual.add(sizes)
-            if self.options.replay and self._checkups.is_due(step.ran):
-                self._check_up(step, decision)
+            if self.options.replay and self._overflows.is_due(step.ran):
+                self._check_up(self._overflows, step, decision)
         elif step.prepare:
             provisional = step.prepare(decision)
             decision = decision._replace(examined=self._examine_early(step, decision, provisional))
+        if self.options.replay and not decision.agreed.fails:
+            loss, spikes = self.gate.loss(step.name), bool(decision.spike and decision.spike.own)
+            if self._precision.is_due(step.ran, loss, spikes=spikes):
+                self._check_up(self._precision, step, decision)
         return decision
 
     def after_update(self, step: Step, decision: Decision) -> None:
@@ -287,10 +292,12 @@ class Recorder:
                 if verdict.failure:
                     self._reporter.say_verdict(verdict)
 
-    def _check_up(self, step: Step, decision: Decision) -> None:
-        number = max(self.next_step, decision.agreed.step)
+    def _check_up(
+        self, check: OverflowCheck | PrecisionCheck, step: Step, decision: Decision
+    ) -> None:
+        number = max(self.next_step - bool(decision.examined), decision.agreed.step)
         with self.faults.contained("A replay broke down"):
-            if hazard := self._checkups.run(number, step.ran, self._examiner.framework):
+            if hazard := check.run(number, step.ran, self._examiner.framework):
                 self._reporter.hazard(hazard)
 
     def _examine_early(

@@ -1,5 +1,6 @@
 """The verdict on one call of a model, made from a log that exists only in memory."""
 
+import contextlib
 import dataclasses
 
 from tb_nan_plugin.diagnosis.diagnose import diagnose
@@ -8,10 +9,12 @@ from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.diagnosis.warnings import overflows
 from tb_nan_plugin.format.notes import Evaluation, Hazard, Note, Remark, Start
 from tb_nan_plugin.format.timeline import Timeline
-from tb_nan_plugin.recording.adapter import Arrays, Replayed, Rows
+from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed, Rows
 from tb_nan_plugin.recording.batches import Position, odd_values
 from tb_nan_plugin.recording.examiner import bad_batch
+from tb_nan_plugin.recording.layout import narrow_type
 from tb_nan_plugin.recording.replay.fixes import trials
+from tb_nan_plugin.recording.replay.fixes.rounding import Sampling, precision_loss
 from tb_nan_plugin.recording.replay.nodes import Node
 
 _MOST_WIDENINGS = 12  # runs: no training is waiting for them
@@ -33,6 +36,7 @@ def verdict(
     inputs: Arrays,
     found: Replayed | None,
     hider: Node | None,
+    sampling: Sampling,
 ) -> Verdict:
     """`found` is what made the call fail or, with a `hider`, the overflow which that op hid."""
     notes: list[Note] = [Start(0, framework=framework, during="prediction")]
@@ -47,6 +51,9 @@ def verdict(
     elif replay:
         place = Position().place(0, inputs, odd_values(inputs), replay.rows or ())
         bad = bad_batch(rows, replay, place)
+    elif dtype := narrow_type(rows.tensors):
+        with contextlib.suppress(NotReplayable):
+            notes += filter(None, [precision_loss(0, sampling, dtype)])
     notes += [Evaluation(0, "prediction", bad)]
     notes += [Remark(0, text) for text in overflows.nearest_to_float16(rows.tensors, rows.values)]
     timeline = Timeline()

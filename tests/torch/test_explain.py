@@ -119,3 +119,14 @@ def test_a_monitor_s_failure_has_the_modules_too_and_training_is_sound_with_them
     assert verdict.float32_modules == ["blocks.1", "blocks.3"]
     keep_in_float32(model, verdict.float32_modules)
     assert recorded(tmp_path / "b", model, adam(model), batches(), loss).verdict.failure is None
+
+
+@pytest.mark.parametrize(("length", "warned"), [(2048, ["1"]), (8, [])])
+def test_positions_that_bfloat16_cannot_tell_apart(length, warned):
+    class Positions(nn.Module):
+        def forward(self, h):
+            return h + torch.arange(len(h), dtype=h.dtype).sin()[:, None]
+
+    model = nn.Sequential(nn.Embedding(4, 8), Positions(), nn.Linear(8, 2)).bfloat16()
+    verdict = explain(model, torch.randint(4, (length,)))
+    assert [w.tensor for w in verdict.warnings if w.kind == "precision_loss"] == warned

@@ -23,9 +23,15 @@ def value_text(value: float) -> str:
 
 
 def counts(values: Floats) -> str:
-    """Such as "3 NaN and 1 +Inf"."""
+    """Such as "3 NaN and 1 +Inf", or "some NaN" where they were not counted."""
     found = zip(values[stats.NON_FINITE], KINDS, strict=True)
-    return " and ".join(f"{count:,.0f} {kind}" for count, kind in found if count)
+    return " and ".join(f"{_amount(count)} {kind}" for count, kind in found if count)
+
+
+def _amount(count: float) -> str:
+    if count % 1 == 0:
+        return f"{count:,.0f}"
+    return "some" if count < 2 else f"at least {count:,.0f}"
 
 
 def kinds(values: Floats) -> str:

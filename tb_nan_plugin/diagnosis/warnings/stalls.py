@@ -14,7 +14,7 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 
 _LATELY, _FEWEST = 100, 6  # steps
-_PATIENCE = 200  # steps without progress
+PATIENCE = 200  # steps without progress
 _LITTLE = 0.9  # of the first loss, or of the loss at chance
 _OUT_OF_REACH = 30  # times the outputs' size
 _ALIKE, _MORE_ALIKE = 1e-3, 50  # a layer's change between batches, and the factor to its input's
@@ -26,7 +26,7 @@ def no_progress(history: History) -> RunWarning | None:
     span, column = history.timeline.span, training_loss(history)
     if not span or column is None or history.tensors[column].plain:
         return None
-    step = span[0] + _PATIENCE - 1
+    step = span[0] + PATIENCE - 1
     course = progress(history) if min(span[1], history.last) >= step else None
     if course is None or course.last_loss <= 0:
         return None
@@ -68,7 +68,7 @@ def _batches_alike(history: History) -> tuple[Tensor, str] | None:
         lambda t: t.phase in ("input", "activation") and t.role != "target" and not t.plain
     )
     first = history.timeline.span[0] if history.timeline.span else 0
-    frame = history.window(columns, first, first + _PATIENCE)
+    frame = history.window(columns, first, first + PATIENCE)
     rows = {history.tensors[c]: frame.values[:, place] for place, c in enumerate(columns)}
     changes = {tensor.name: _change(values) for tensor, values in rows.items()}
     sizes = {tensor.name: typical_size(values) for tensor, values in rows.items()}

@@ -77,7 +77,7 @@ def _stored(tensor: TensorProto, dtype: str, field: str) -> np.ndarray:
 def legacy_histogram(histogram: HistogramProto) -> Floats:
     row = _histogram(histogram.num, histogram.min, histogram.max)
     if math.isnan(histogram.sum) and row[stats.SIZE] and not stats.non_finite(row):
-        row[stats.NAN] = 1
+        row[stats.NAN] = stats.some(True, row[stats.SIZE])
     if math.isfinite(histogram.sum_squares) and histogram.sum_squares >= 0:
         row[stats.NORM] = math.sqrt(histogram.sum_squares)
     return row
@@ -93,22 +93,25 @@ def bucket_histogram(tensor: TensorProto) -> Floats:
         return _histogram(0, 0, 0)
     with np.errstate(all="ignore"):
         # Non-finite data shows only in the outer edges. It leaves the buckets empty.
-        size = max(counts.sum(), float(not np.isfinite([left[0], right[-1]]).all()))
-        row = _histogram(size, left[0], right[-1])
+        row = _histogram(counts.sum(), left[0], right[-1])
+        if not row[stats.SIZE] and not np.isfinite([left[0], right[-1]]).all():
+            row = _histogram(2, left[0], right[-1])
+            row[stats.SIZE] = 1  # It has no size to tell.
         norm = np.sqrt((counts * ((left + right) / 2) ** 2).sum())
     row[stats.NORM] = norm if np.isfinite(norm) else 0.0
     return row
 
 
 def _histogram(size: float, low: float, high: float) -> Floats:
-    """A histogram shows that there are non-finite values, not how many: such a count is 1."""
+    """A histogram shows that there are non-finite values, and not how many."""
     row = stats.blank()
     row[stats.SIZE], row[stats.NORM] = (size if 0 <= size < math.inf else 0), 0.0
     if row[stats.SIZE]:
-        row[stats.NON_FINITE] = (
+        seen = (
             math.isnan(low) or math.isnan(high),
             math.inf in (low, high),
             -math.inf in (low, high),
         )
+        row[stats.NON_FINITE] = stats.some(seen, row[stats.SIZE])
         row[stats.MIN], row[stats.MAX] = (v if math.isfinite(v) else math.nan for v in (low, high))
     return row

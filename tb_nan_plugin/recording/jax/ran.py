@@ -37,6 +37,7 @@ from tb_nan_plugin.recording.jax.tracing.arguments import Static
 from tb_nan_plugin.recording.jax.tracing.ops import Op
 from tb_nan_plugin.recording.jax.tracing.state import Kind
 from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 
 _AGAIN = Depth(layers=True, again=True)
 _COMPILE_QUICKLY = {"xla_backend_optimization_level": 0}  # It runs seldom, while training waits.
@@ -234,6 +235,11 @@ class Ran:
         if reason := self.no_replay:
             raise NotReplayable(reason)
         return inspection.hidden_overflow(self._batch())
+
+    def layer_samples(self, in_float32: bool) -> Samples:
+        if reason := self.no_replay:
+            raise NotReplayable(reason)
+        return inspection.layer_samples(self._batch(), in_float32)
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
         """If the state was donated, the new one stands in, as far as it gives the same loss."""

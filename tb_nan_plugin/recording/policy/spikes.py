@@ -75,6 +75,9 @@ class SpikeGate:
         """The level of the latest steps that were no spikes."""
         return Sizes(*(noise.level for noise in self._watches[name].series))
 
+    def loss(self, name: str) -> Noise:
+        return self._watches[name].series[0]
+
     def spikes(self, name: str, sizes: Sizes) -> bool:
         return self._watches[name].passes(sizes)
 

@@ -6,12 +6,16 @@ The observer follows the non-finite values, picks the one to blame, and sums up 
 import dataclasses
 import math
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
 
 from tb_nan_plugin.format.notes import OriginOp, Replay, RowName
+from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.replay import producers, row_losses, taints
 from tb_nan_plugin.recording.replay.changes import Outcome
+from tb_nan_plugin.recording.replay.fixes import rounding
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.producers import Kept, OpValues
 from tb_nan_plugin.recording.replay.row_losses import Term
@@ -27,6 +31,7 @@ class Observer:
 
     def __init__(self) -> None:
         self.origins: list[Taint] = []  # of the values that are no masks, even if they did not last
+        self.samples: dict[str, np.ndarray] | None = None  # Set it to have `layer` fill it.
         self._peaks: dict[str, float] = {}  # by layer
         self._latest: OrderedDict[Node, OpValues] = OrderedDict()
         self._bytes = 0
@@ -72,6 +77,12 @@ class Observer:
         if not taint.is_bad:
             self._harmless.add(name)
         return taint.through(name)
+
+    def layer(self, row: Tensor, values: Callable[[], np.ndarray]) -> None:
+        """Takes a tensor that the log has a row for, and keeps a sample of a layer's output."""
+        is_output = row.phase == "activation" and row.name == row.layer
+        if self.samples is not None and is_output and row.name not in self.samples:
+            self.samples[row.name] = rounding.sample(values()).copy()
 
     def loss(self, name: str, loss: Term) -> None:
         """Takes each value of a loss, in a replay that follows the rows' shares."""

@@ -21,6 +21,7 @@ from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.policy.decision import Step
 from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 from tb_nan_plugin.recording.recorder import State
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import Content, cells_of
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
@@ -114,12 +115,21 @@ class Ran:
         return replayer.explain_spike(self._in_time(call), layers=layers)
 
     def hidden_overflow(self) -> HiddenOverflow | None:
+        replayer, call = self._with_any_weights()
+        return replayer.hidden_overflow(call)
+
+    def layer_samples(self, in_float32: bool) -> Samples:
+        replayer, call = self._with_any_weights()
+        return replayer.layer_samples(call, in_float32)
+
+    def _with_any_weights(self) -> tuple[Replayer, Call]:
+        """The new ones stand in for those that were not kept."""
         if isinstance(self._replayable, str):
             raise NotReplayable(self._replayable)
         replayer, call = self._replayable
         before = call.before if call.before and call.before.whole else None
         call = dataclasses.replace(call, before=before, is_real=before is not None)
-        return replayer.hidden_overflow(self._in_time(call))
+        return replayer, self._in_time(call)
 
     def undo(self, step: int) -> Rescue | None:
         before, snapshot, lost_from = self._before, self._session.snapshot, None

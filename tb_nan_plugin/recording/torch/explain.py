@@ -1,6 +1,7 @@
 """`tb_nan_plugin.torch.explain`: the verdict on one call of a model, with no log."""
 
 import contextlib
+import functools
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.interpreter import inspection
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
 from tb_nan_plugin.recording.torch.interpreter.tape import Call, MicroBatch, Tape, tensors_in
-from tb_nan_plugin.recording.torch.interpreter.trials import with_suspect
+from tb_nan_plugin.recording.torch.interpreter.trials import layer_samples, with_suspect
 from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
 from tb_nan_plugin.recording.torch.measure.layers import named_arguments
 from tb_nan_plugin.recording.torch.measure.models import Models, named_models
@@ -26,7 +27,7 @@ from tb_nan_plugin.recording.torch.session import Session
 
 
 def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
-    """Runs `model(*args, **kwargs)` op by op, and says where it gives NaN or overflows.
+    """Runs `model(*args, **kwargs)` op by op, and says where it fails or loses precision.
 
     It writes no log, and leaves the model, the arguments and every generator as they were. Before
     code whose effects cannot be put back it stops, with an `incomplete` warning. An enclosing
@@ -51,7 +52,8 @@ def explain(model: nn.Module, /, *args: Any, **kwargs: Any) -> Verdict:
             return single_call.stopped("pytorch", type(model).__name__, str(error))
         inputs = {name: as_array(tensor) for name, tensor in taped.rows.layers.batches[0].items()}
         replayed = with_suspect(found, taped, contextlib.nullcontext) if found else None
-        return single_call.verdict("pytorch", type(model).__name__, rows, inputs, replayed, hider)
+        name, sampling = type(model).__name__, functools.partial(layer_samples, taped)
+        return single_call.verdict("pytorch", name, rows, inputs, replayed, hider, sampling)
 
 
 def _taped(model: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TapedBatch:

@@ -18,7 +18,7 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import HiddenOverflow, NotReplayable, Replayed, Rows
 from tb_nan_plugin.recording.jax.interpreter import changes
 from tb_nan_plugin.recording.jax.interpreter.player import Player, Script
-from tb_nan_plugin.recording.jax.interpreter.tape import Seen
+from tb_nan_plugin.recording.jax.interpreter.tape import Seen, Tape
 from tb_nan_plugin.recording.jax.measure.table import Measured
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Op
@@ -31,12 +31,15 @@ from tb_nan_plugin.recording.replay.changes import (
     Outcome,
     ReplaceRows,
     Suspect,
+    Widen,
 )
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 from tb_nan_plugin.recording.replay.observer import to_blame
 from tb_nan_plugin.recording.replay.origin_ops import Look, Position
 from tb_nan_plugin.recording.replay.taints import Event, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
 
+_NOT_ALONE = "one process cannot run a step of several again by itself"
 _WHY_DIFFERENT = "A compiled step rounds otherwise than its single ops do, above all in 16 bits"
 
 
@@ -59,8 +62,7 @@ def inspect_failure(batch: Batch, step: int) -> Replayed:
     def trying() -> Iterator[Attempt]:
         yield functools.partial(_attempt, batch)
 
-    layers = list(dict.fromkeys(op.layer for op in batch.script.plan.block.walk() if op.layer))
-    suspect = Suspect(blamed.event, trying, layers)
+    suspect = Suspect(blamed.event, trying, _layers(batch))
     return Replayed(player.observer.replay(step, blamed, origin_op), suspect=suspect)
 
 
@@ -73,6 +75,20 @@ def hidden_overflow(batch: Batch) -> HiddenOverflow | None:
     return None
 
 
+def layer_samples(batch: Batch, in_float32: bool) -> Samples:
+    if jax.process_count() > 1:
+        raise NotReplayable(_NOT_ALONE)
+    wide = changes.Widened(Widen(tuple(_layers(batch)), loss=True))
+    with batch.context(), Player(batch.script, wide if in_float32 else Tape.apply) as player:
+        player.observer.samples = samples = dict[str, np.ndarray]()
+        player.play(batch.operands)
+    return samples
+
+
+def _layers(batch: Batch) -> list[str]:
+    return list(dict.fromkeys(op.layer for op in batch.script.plan.block.walk() if op.layer))
+
+
 def row_losses(batch: Batch) -> Floats | None:
     with _played(batch, "loss", follows_shares=True) as player:
         return player.observer.row_losses()
@@ -82,7 +98,7 @@ def row_losses(batch: Batch) -> Floats | None:
 def _played(batch: Batch, *compared: str, **options: Any) -> Iterator[Player]:
     """The rows of the `compared` phases must come out as they were recorded."""
     if jax.process_count() > 1:
-        raise NotReplayable("one process cannot run a step of several again by itself")
+        raise NotReplayable(_NOT_ALONE)
     with batch.context(), Player(batch.script, **options) as player:
         player.play(batch.operands)
         if not _agrees(batch, player, compared):

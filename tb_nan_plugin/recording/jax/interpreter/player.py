@@ -145,6 +145,7 @@ class Player:
             norm = math.nan if values.kinds else host.row(values.array, "norm", -1)[stats.NORM]
         seen.squares += math.inf if values.kinds and Kinds.NAN not in values.kinds else norm * norm
         seen.high = max(seen.high, values.extremes[1])
+        self.observer.layer(row, lambda: values.array)
         if row.phase == "loss":
             self.observer.loss(row.name, value.term())
         if value.taint and values.kinds:

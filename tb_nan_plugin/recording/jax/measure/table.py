@@ -113,7 +113,7 @@ class Table:
         return Measured(layout, values, bool(vector[-1]), tuple(self._rows[slot] for slot in rough))
 
     def _settle(self, raw: Floats) -> list[int]:
-        """Returns the rough slots. Each gets a count of 1 for each kind that it shows."""
+        """Returns the rough slots. Each gets `SOME` for each kind that it shows."""
         rough = []
         for slot in np.flatnonzero(~np.isfinite(raw[:-1, stats.NORM])).tolist():
             row = raw[slot]
@@ -122,7 +122,8 @@ class Table:
                 row[stats.NORM] = np.sqrt(row[_LARGE]) / self._shrink[slot]
                 continue
             unbounded = np.isinf(norm) and np.isnan(high)
-            row[stats.NON_FINITE] = np.isnan(norm), high == np.inf or unbounded, low == -np.inf
+            seen = np.isnan(norm), high == np.inf or unbounded, low == -np.inf
+            row[stats.NON_FINITE] = stats.some(seen, row[stats.SIZE])
             row[stats.NORM] = max((abs(end) for end in (low, high) if np.isfinite(end)), default=0)
             if row[stats.SIZE] > 1 or row[stats.NON_FINITE].any():
                 rough.append(slot)

@@ -1,5 +1,6 @@
 """Tells the replay engine of each op that the interpreter runs, and measures the probed tensors."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -232,6 +233,8 @@ class Blame:
             ref = components(probe.value)[0].ref()
             if probe.tensor.phase == "loss" and is_inexact(values[ref].tensor):
                 self.observer.loss(probe.tensor.name, values[ref].term())
+            if is_inexact(values[ref].tensor):
+                self.observer.layer(probe.tensor, functools.partial(numbers, values[ref].tensor))
             if tainted := values[ref].tainted:
                 taint = self.observer.recorded(row_name(probe), tainted.taint)
                 # A new Value, since an Identity shares its input's.

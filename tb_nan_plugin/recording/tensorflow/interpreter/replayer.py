@@ -9,7 +9,8 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.recording.adapter import HiddenOverflow, NotReplayable, Replayed, ReplayedSpike
-from tb_nan_plugin.recording.replay.changes import Change, Outcome, Suspect
+from tb_nan_plugin.recording.replay.changes import Change, Outcome, Suspect, Widen
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.cells import cells_of
 from tb_nan_plugin.recording.tensorflow.base.graph_walk import components
@@ -119,6 +120,19 @@ class Replayer:
             replay = blame.observer.replay(0, taint, blame.origin_op(taint.event))
             return HiddenOverflow(replay, taint.event.hider)
         return None
+
+    def layer_samples(self, call: Call, in_float32: bool) -> Samples:
+        program = self._program(call)
+        blame, origins = Blame(program, {}), program.trace.origins
+        blame.observer.samples = samples = dict[str, np.ndarray]()
+        wide = trials.applied(Widen(tuple(origins.layers), loss=True), origins)
+        try:
+            self._inspect(
+                replace(call, is_real=False), program, blame, wide if in_float32 else None
+            )
+        except tf.errors.OpError as error:
+            raise NotReplayable("an op has no kernel for float32") from error
+        return samples
 
     def _usual(self, failed: Call) -> Seen:
         if self._sample:

@@ -122,6 +122,8 @@ class _Widened(Unchanged):
         types = self._wider_types(op)
         if not types or op.type in ("Const", "Identity", "IdentityN", "StopGradient"):
             return None
+        if "Random" in op.type:  # It would draw other numbers in another type.
+            return None
         inputs, chosen = _tensors(op.inputs, values), self._chosen(op, around)
         fed = [tensor.dtype for tensor in inputs] != [tensor.dtype for tensor in op.inputs]
         stores = op.type.startswith(("TensorList", "Optional"))  # All that use a list must agree.

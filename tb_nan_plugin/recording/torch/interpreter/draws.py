@@ -26,6 +26,7 @@ class Draws:
 
     def __init__(self, sandbox: Sandbox, accelerators: Sequence[torch.device]) -> None:
         self._sandbox, self._thread = sandbox, threading.get_ident()
+        self.depend_on_type = False  # Numbers have been drawn that float32 would not get too.
         self._own = torch.Generator() if sandbox.others.thread else None
         if self._own is None:
             present = devices.generator_states(devices.all_like(accelerators))
@@ -51,8 +52,14 @@ class Draws:
 
     def redirected(self, op: private.Op, arguments: Kwargs) -> tuple[private.Op, Kwargs]:
         """The op to run in its place, and what to add to its keyword arguments."""
-        draws = self._own and torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
-        if not draws or arguments.get("generator") is not None or not _draws(op, arguments):
+        if torch.Tag.nondeterministic_seeded not in getattr(op, "tags", ()) or not _draws(
+            op, arguments
+        ):
+            return op, {}
+        self.depend_on_type |= (
+            private.op_name(op) != "aten::bernoulli" or not arguments["self"].is_cpu
+        )
+        if self._own is None or arguments.get("generator") is not None:
             return op, {}
         places = [arguments.get("device"), *(t.device for _, t in nests.tensors(arguments))]
         place = next(filter(None, places), devices.CPU)

@@ -106,8 +106,14 @@ class Player:
     tracker: Tracker
 
     def __init__(
-        self, taped: TapedBatch, *, measures: bool, change: Unchanged | None = None
+        self,
+        taped: TapedBatch,
+        *,
+        measures: bool,
+        change: Unchanged | None = None,
+        differentiates: bool = True,
     ) -> None:
+        self._differentiates = differentiates
         self._taped, self._measures, self._change = taped, measures, change
         self._layers = dict(taped.models.layers)
         called = (e.function for e in taped.tape.entries if isinstance(e.function, nn.Module))
@@ -145,7 +151,7 @@ class Player:
             isolated = stack.enter_context(
                 isolation.isolated(modules, taped.inventory.accelerators, taped.deadline)
             )
-            self._sandbox, self._writes, self._draws = isolated
+            self._sandbox, self._writes, self.draws = isolated
             self.tracker = Tracker(isolated, lambda: self._stack[-1].title if self._stack else None)
             stack.callback(self._let_go)
             yield
@@ -305,7 +311,8 @@ class Player:
             self._sandbox.add(one, f"an argument{entry.line}")
         args, kwargs = self._resolved(entry.arguments)
         self.tracker.line = entry.line
-        with torch.set_grad_enabled(entry.grad_enabled), devices.under(entry.autocast):
+        grad_enabled = entry.grad_enabled and self._differentiates
+        with torch.set_grad_enabled(grad_enabled), devices.under(entry.autocast):
             if entry.call:
                 outputs = self._call(entry, args, kwargs)
             else:
@@ -349,7 +356,7 @@ class Player:
             if call.objects:
                 stack.callback(Contents(call.objects.containers(), sure=0).restore)
                 call.objects.restore(self._resolved)
-            self._draws.start_from(call.random_state)
+            self.draws.start_from(call.random_state)
             if call.repeats is not None:
                 table.repeats = dict(call.repeats)
             elif call.watched and not self._taped.evaluates:

@@ -23,15 +23,18 @@ from tb_nan_plugin.recording.replay.changes import (
     Suspect,
     Widen,
 )
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples, sample
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.torch.guard import float32
-from tb_nan_plugin.recording.torch.hooks import devices, nests
+from tb_nan_plugin.recording.torch.guard.copies import as_array
+from tb_nan_plugin.recording.torch.hooks import devices, nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import changes_in_place, name_of
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.interpreter.inspection import Findings, within_memory
 from tb_nan_plugin.recording.torch.interpreter.player import Played, Player, TapedBatch, Unchanged
 from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Site
 from tb_nan_plugin.recording.torch.measure.models import Layer
+from tb_nan_plugin.recording.torch.measure.table import Probe
 
 _PRODUCTS = ("matmul", "__matmul__", "mm", "bmm")
 
@@ -71,6 +74,26 @@ def _attempt(taped: TapedBatch, micro_batch: int, change: Change) -> Outcome | N
     ]
     finite = _is_finite(played, taped)
     return trail.observer.outcome(failing, finite, played.loss, played.gradient_norm)
+
+
+@within_memory
+def layer_samples(taped: TapedBatch, in_float32: bool) -> Samples:
+    """Of the first micro-batch, up to a random op that draws other numbers in another type."""
+    layers = taped.models.layers.values()
+    roots = set(map(id, taped.models.roots.values()))
+    chosen = tuple(layer.title for layer in layers if layer.is_foreign or layer.key in roots)
+    change = _Widened(Widen(chosen, loss=True)) if in_float32 else None
+    player, samples = Player(taped, measures=True, change=change, differentiates=False), {}
+
+    def keep(probe: Probe, tensor: torch.Tensor) -> None:
+        is_output = probe.phase == "activation" and probe.name.partition(":")[0] == probe.layer
+        if is_output and tensor.layout is torch.strided and not player.draws.depend_on_type:
+            samples[probe.name] = private.unobserved(lambda: as_array(sample(tensor)).copy())
+
+    with player.playing():
+        player.rows.table.observer = keep
+        player.play(0, Follows.NOTHING)
+    return samples
 
 
 def _is_finite(played: Played, taped: TapedBatch) -> bool:

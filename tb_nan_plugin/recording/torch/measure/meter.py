@@ -44,7 +44,7 @@ class Meter:
     def __init__(self) -> None:
         self.counts_at_once = False  # as a replay does, which may wait as often as it likes
         self.has_waited = False
-        self.rough: set[int] = set()  # the slots where a count of 1 means at least one
+        self.rough: set[int] = set()  # the slots whose non-finite values are not counted
         self._values = np.empty((1024, stats.FIELDS))
         self._count = 0
         self._waiting: list[_Waiting] = []
@@ -293,10 +293,9 @@ class Meter:
         def finish(found: Floats) -> None:
             self._values[places, stats.NORM] = found
             for place in np.flatnonzero(~np.isfinite(found)):
-                self._values[slots[place], stats.NORM] = 0
-                self._values[
-                    slots[place], stats.NAN if np.isnan(found[place]) else stats.POSINF
-                ] = 1
+                row, is_nan = self._values[slots[place]], np.isnan(found[place])
+                row[stats.NORM] = 0
+                row[stats.NON_FINITE] = stats.some((is_nan, not is_nan, False), sizes[place])
                 self.rough.add(slots[place])
 
         self._waiting.append(_Waiting(norms, finish))
@@ -332,7 +331,8 @@ class Meter:
             return row
         self.rough.add(slot)
         row = kernel.row(size, 0.0)
-        row[stats.NON_FINITE] = math.isnan(high), high == math.inf, low == -math.inf
+        seen = math.isnan(high), high == math.inf, low == -math.inf
+        row[stats.NON_FINITE] = stats.some(seen, size).tolist()
         return row
 
 

@@ -22,10 +22,6 @@ from tb_nan_plugin.recording.torch.step.update import Update
 from tb_nan_plugin.recording.torch.step.watchdog import Moment, Watchdog
 
 _PATIENCE = 8  # steps, for which the tape is kept for an optimizer that takes no turn
-_ROUGH = (
-    "On an accelerator, NaN and Inf are counted exactly in a step that is replayed. In other steps "
-    "a count of 1 may mean more."
-)
 
 
 class Handover:
@@ -194,8 +190,6 @@ class Handover:
             recorder.after_update(self._as_step(update, together=together), decision)
         finally:
             update.passes = update.bad_values = None
-            if update.meter.rough:
-                recorder.remark(_ROUGH)
         if recorder.state is State.HEALTHY and update.measured[:, stats.NON_FINITE].any():
             bad = stats.non_finite(update.measured.T)
             forward = (e for e in update.table.entries if e.probe.phase in ("input", "activation"))

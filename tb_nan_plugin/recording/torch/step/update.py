@@ -20,13 +20,14 @@ from tb_nan_plugin.recording.adapter import (
 )
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 from tb_nan_plugin.recording.torch.guard.copies import as_array, plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
 from tb_nan_plugin.recording.torch.interpreter import inspection, isolation
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
-from tb_nan_plugin.recording.torch.interpreter.trials import with_suspect
+from tb_nan_plugin.recording.torch.interpreter.trials import layer_samples, with_suspect
 from tb_nan_plugin.recording.torch.interpreter.updates import origin_in_update
 from tb_nan_plugin.recording.torch.measure.gradients import Slots
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable, Variables
@@ -213,10 +214,18 @@ class Update:
             )
 
     def hidden_overflow(self) -> HiddenOverflow | None:
-        if self.passes is None or self.no_replay or not self.passes.micro_batches:
-            raise NotReplayable(self.no_replay)
+        self._require_passes()
         with self._as_before():
             return inspection.hidden_overflow(self._taped())
+
+    def layer_samples(self, in_float32: bool) -> Samples:
+        self._require_passes()
+        with self._as_before():
+            return layer_samples(self._taped(), in_float32)
+
+    def _require_passes(self) -> None:
+        if self.passes is None or self.no_replay or not self.passes.micro_batches:
+            raise NotReplayable(self.no_replay)
 
     def undo(self, step: int) -> Rescue | None:
         passes = self.passes

@@ -44,6 +44,7 @@ from tb_nan_plugin.recording.keras_objects.keras_private import Model, Optimizer
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import traits_of_input
 from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
+from tb_nan_plugin.recording.replay.fixes.rounding import Samples
 
 _LOST = "A step was not recorded"
 _KINDS = (Kind.TRAINED, Kind.UNTRAINED, Kind.SLOT, Kind.OTHER)  # of the parts of a training state
@@ -205,6 +206,11 @@ class _Ran:
         if reason := self.no_replay:
             raise NotReplayable(reason)
         return inspection.hidden_overflow(self._batch())
+
+    def layer_samples(self, in_float32: bool) -> Samples:
+        if reason := self.no_replay:
+            raise NotReplayable(reason)
+        return inspection.layer_samples(self._batch(), in_float32)
 
     def replay_spike(self, step: int, *, layers: bool) -> ReplayedSpike:
         return ReplayedSpike(inspection.row_losses(self._batch()))

@@ -136,6 +136,9 @@ class _Ran:
 
     replay_spike = hidden_overflow = replay
 
+    def layer_samples(self, in_float32: bool) -> NoReturn:
+        self.replay()
+
     def undo(self, step: int) -> Rescue | None:
         if self.before is None:
             return None
