@@ -8,7 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import get_args
+from typing import NoReturn, get_args
 
 from tb_nan_plugin import __version__
 from tb_nan_plugin.diagnosis.text.report import printable, report
@@ -16,11 +16,12 @@ from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.files import is_remote
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
-from tb_nan_plugin.launcher.launch import launch
+from tb_nan_plugin.launcher.closing import closing_words
+from tb_nan_plugin.launcher.launch import end_as, launch
 from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
-from tb_nan_plugin.recording.policy.options import Detail, OnFailure, OnSpike
+from tb_nan_plugin.recording.policy.options import Detail, OnFailure, OnSpike, check_options
 
 __all__ = ["main"]
 
@@ -51,10 +52,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        if arguments.action is launch:
-            options = {key: vars(arguments)[key] for key in _RUN_OPTIONS}
-            command = [*(arguments.m or ()), *arguments.script]
-            launch(arguments.logdir, options, command, is_module=arguments.m is not None)
+        if arguments.action is _run:
+            _run(arguments)
         code: int = arguments.action(_read(arguments.logdir, arguments.run), arguments)
     except (_Unusable, OSError) as error:
         print(f"tb-numerics: {printable(str(error))}", file=sys.stderr)
@@ -115,17 +114,45 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _run(arguments: argparse.Namespace) -> NoReturn:
+    options = {key: vars(arguments)[key] for key in (*_RUN_OPTIONS, "replay", "include", "exclude")}
+    try:  # A script may change its directory before it trains.
+        options["capture_dir"] = arguments.capture_dir
+        options["capture_dir"] = check_options(arguments.logdir, options).capture_dir
+    except ValueError as error:
+        raise _Unusable(error) from None
+    given, is_module = [*(arguments.m or ()), *arguments.script], arguments.m is not None
+    orders, status = launch(arguments.logdir, arguments.name, options, given, is_module=is_module)
+    if orders.process:
+        print(closing_words(orders, (), may_lack_hooks=not status), file=sys.stderr, flush=True)
+    end_as(status)
+
+
 def _add_run(run: argparse.ArgumentParser) -> None:
-    run.description = "Runs the script as python would, records it, and ends with its exit status."
-    run.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGS ...]"
-    run.set_defaults(action=launch)
-    run.add_argument("--logdir", default="logs", help="the log goes to LOGDIR/<script's name>")
+    run.description = "Runs a script or any command, records it, and ends with its exit status."
+    run.usage = "%(prog)s [options] (SCRIPT | -m MODULE | COMMAND) [ARGS ...]"
+    run.set_defaults(action=_run)
+    run.add_argument("--logdir", default="logs", help="the log goes to LOGDIR/NAME (logs)")
+    run.add_argument("--name", help="by default the script's name, and a hash of its arguments")
+    run.add_argument(
+        "--capture-dir", metavar="DIR", help="where to save a failing batch and its state"
+    )
+    run.add_argument(
+        "--no-replay", dest="replay", action="store_false", help="never run a step again"
+    )
+    for flag, text in (
+        ("--include", "only these layers get rows"),
+        ("--exclude", "these get none"),
+    ):
+        run.add_argument(flag, action="append", metavar="REGEX", help=text)
     for key, (values, text) in _RUN_OPTIONS.items():
         choices = get_args(values)
         flag = f"--{key.replace('_', '-')}"
         run.add_argument(flag, choices=choices, default=choices[0], help=f"{text} ({choices[0]})")
     run.add_argument("-m", nargs=argparse.REMAINDER, help="a module, and its arguments")
-    run.add_argument("script", nargs=argparse.REMAINDER, help="a script, and its arguments")
+    run.add_argument(
+        "script", nargs=argparse.REMAINDER, help="a script or a command, and its arguments"
+    )
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -46,6 +46,13 @@ def ending(timeline: Timeline) -> Ending:
     return Ending(start, min((ends[n] for n in workers), key=lambda end: end.ended == "finished"))
 
 
+def is_next_trial(before: Timeline, timeline: Timeline) -> bool:
+    """Whether one sweep has gone on to a new model. That takes no other's place."""
+    sweeps = {start.sweep for start in before.notes_of(Start)} - {""}
+    starts = (start for start in timeline.notes_of(Start) if start.during == "training")
+    return any(one.sweep in sweeps and not one.step and not one.continues for one in starts)
+
+
 def crashed(closing: Ending) -> RunWarning | None:
     end = closing.end
     if not end or end.ended != "error" or end.reason in _NO_CRASH:

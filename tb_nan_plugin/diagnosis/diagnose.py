@@ -3,9 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tb_nan_plugin.diagnosis import remarks
 from tb_nan_plugin.diagnosis.attempt import Examination
+from tb_nan_plugin.diagnosis.coverage import is_next_trial
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve
 from tb_nan_plugin.diagnosis.findings import Attempt, Damage, Failure, RunWarning
 from tb_nan_plugin.diagnosis.verdict import Verdict
@@ -67,7 +69,11 @@ def diagnose(
             finished=finished,
             since=since,
         )
-        attempts.append(dataclasses.replace(examination.attempt(), round=rounds[number]))
+        is_trial = any(
+            is_next_trial(*pair) for pair in pairwise(timelines[max(number - 1, 0) : number + 2])
+        )
+        attempt = examination.attempt()
+        attempts.append(dataclasses.replace(attempt, round=rounds[number], is_trial=is_trial))
         if timeline.span and not attempts[-1].step_failed:
             healthy.append(timeline)
     attempts, better = _in_hindsight(attempts), relatives.better(len(timelines) - 1)
@@ -107,11 +113,11 @@ def _shared_out(damage: Sequence[Damage], timelines: Sequence[Timeline]) -> list
 
 
 def _rounds(timelines: Sequence[Timeline]) -> list[int]:
-    """For each attempt, how many restarts came before it. Writers side by side are none."""
+    """For each attempt, how many restarts came before it. Parallel writers and trials are none."""
     rounds, first = [0], timelines[0]
-    for timeline in timelines[1:]:
+    for before, timeline in pairwise(timelines):
         overlap = min(first.ended, timeline.ended) - max(first.began, timeline.began)
-        if overlap > _SIDE_BY_SIDE_SECONDS:
+        if overlap > _SIDE_BY_SIDE_SECONDS or is_next_trial(before, timeline):
             rounds.append(rounds[-1])
         else:
             rounds.append(rounds[-1] + 1)

@@ -39,26 +39,23 @@ class FailingEvaluation:
 
 
 def failing_evaluations(timeline: Timeline) -> list[FailingEvaluation]:
-    """In order. A clean evaluation of the same kind ends a failure."""
+    """In order. A clean evaluation of the same kind, over the same data, ends a failure."""
     found: list[FailingEvaluation] = []
-    standing: dict[During, FailingEvaluation] = {}
+    standing: dict[tuple[During, str], FailingEvaluation] = {}
     start = None
     for note in timeline.notes:
         if isinstance(note, Start):
             start = note
-        elif not isinstance(note, Evaluation):
+        if not isinstance(note, Evaluation):
             continue
-        elif note.bad and note.during not in standing:
+        key = note.during, note.data
+        if note.bad and key not in standing:
             outcome: Outcome = "poisoned" if note.bad.replay.bad_weights else "ongoing"
-            standing[note.during] = FailingEvaluation(timeline, start, note, note.bad, outcome)
-            found.append(standing[note.during])
-        elif (
-            not note.bad
-            and note.during in standing
-            and note.step >= standing[note.during].note.step
-        ):
-            standing.pop(note.during).outcome = "recovered"
-    if (last := _last_word(timeline)) and last.during not in standing:
+            standing[key] = FailingEvaluation(timeline, start, note, note.bad, outcome)
+            found.append(standing[key])
+        elif not note.bad and key in standing and note.step >= standing[key].note.step:
+            standing.pop(key).outcome = "recovered"
+    if (last := _last_word(timeline)) and all(during != last.during for during, _ in standing):
         note = Evaluation(last.step, last.during, last.bad)
         found.append(FailingEvaluation(timeline, start, note, last.bad, "ongoing"))
     return found

@@ -58,6 +58,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     rows, index = _rows_and_index(step, tensor, cause, place)
     examples = {pair[0]: pair[-1] for pair in place.examples if pair}
     known = [examples[row] for row in rows if row in examples]
+    beneath = {entry[0]: entry[1] for entry in place.examples if len(entry) == 3}
     epoch, shown_epoch = place.epoch, None
     if tensor.plain and named(tensor, "epoch"):
         shown_epoch = epoch_of_tag(tensor.name, step.number)
@@ -101,6 +102,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         epoch=epoch,
         batch=place.batch,
         examples=known or None,
+        base_examples=[beneath[row] for row in rows if row in beneath] or None,
         index=index,
         trials=[Tried(trial.change, trial.cured, trial.finite) for trial in trials],
         producers=[Producer(p.type, p.file, p.line, p.source, p.values) for p in producers],

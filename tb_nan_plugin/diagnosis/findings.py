@@ -64,6 +64,7 @@ class Failure:
     epoch: int | None = None
     batch: int | None = None
     examples: list[int] | None = None  # for `rows`, the indices into the user's data
+    base_examples: list[int] | None = None  # where that is a Subset, into the dataset beneath it
     index: list[int] | None = None  # of the first harmful value in a bad input or target
     trials: list[Tried] = field(default_factory=list)
     producers: list[Producer] = field(default_factory=list)  # the nearest first
@@ -147,8 +148,10 @@ class Attempt:
     unclosed: bool = field(default=False, metadata=_INTERNAL)
     # A recorded step failed, and not only an evaluation between steps.
     step_failed: bool = field(default=False, metadata=_INTERNAL)
-    # Counts restarts. Attempts that ran side by side share a round.
+    # Counts restarts. Attempts that ran side by side share a round, and so do trials.
     round: int = field(default=0, metadata=_INTERNAL)
+    # It is one of several new models that one sweep has trained.
+    is_trial: bool = field(default=False, metadata=_INTERNAL)
     # One of its failures was not got over, by itself or by a later attempt.
     stands: bool = field(default=False, metadata=_INTERNAL)
     # The failing steps that were left out of training, if all of them were, and at no loss.
@@ -190,7 +193,7 @@ class Findings:
 
     @property
     def latest(self) -> list[Attempt]:
-        """The last attempt, and any that ran side by side with it."""
+        """The last attempt, with those of its sweep and any that ran side by side with it."""
         return [attempt for attempt in self.attempts if attempt.round == self.attempts[-1].round]
 
     @property

@@ -1,10 +1,12 @@
 """A verdict's notes: expected values, restarts, and what was not recorded."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from tb_nan_plugin.diagnosis.causes.unknown import RECORD_IT
+from tb_nan_plugin.diagnosis.coverage import is_next_trial
 from tb_nan_plugin.diagnosis.evidence.failing import (
     Judge,
     skipped_spikes,
@@ -139,11 +141,7 @@ def _undone(rescue: Rescue, fate: str = "was undone") -> str:
 
 def of_run(timelines: Sequence[Timeline], better: str | None) -> Iterator[str]:
     """The restarts, and what no attempt recorded. `better` has the latest in detail."""
-    trained = [(timeline, span[0]) for timeline in timelines if (span := timeline.span)]
-    restarts = [str(first) for timeline, first in trained[1:] if not _is_next_stage(timeline)]
-    if restarts:
-        times = "once" if len(restarts) == 1 else f"{len(restarts)} times"
-        yield f"The run restarted {times}, from step {wording.listing(restarts, _MOST_TOLD)}."
+    yield from _restarts([timeline for timeline in timelines if timeline.span])
     tensors = [tensor for timeline in timelines for tensor in timeline.tensors]
     if tensors and all(tensor.plain for tensor in tensors):
         advice = see_run(better) if better else f"Next time, {RECORD_IT}."
@@ -164,6 +162,24 @@ def of_run(timelines: Sequence[Timeline], better: str | None) -> Iterator[str]:
         yield "No loss, gradient or weight was recorded, so any non-finite value counts."
     elif tensors and missing:
         yield f"Not recorded: {', '.join(missing)}."
+
+
+def _restarts(trained: Sequence[Timeline]) -> Iterator[str]:
+    pairs = itertools.pairwise(trained)
+    again = [
+        one for before, one in pairs if not _is_next_stage(one) and not is_next_trial(before, one)
+    ]
+    if not again:
+        return
+    times = "once" if len(again) == 1 else f"{len(again)} times"
+    if all(start.counted for timeline in again for start in timeline.notes_of(Start)[:1]):
+        steps = (str(timeline.span[0]) for timeline in again if timeline.span)
+        yield f"The run restarted {times}, from step {wording.listing(steps, _MOST_TOLD)}."
+    else:
+        yield (
+            f"The run restarted {times}. Its optimizer keeps no count of steps, so they count from "
+            "0 in each attempt, even if that resumed from a checkpoint."
+        )
 
 
 def see_run(better: str) -> str:

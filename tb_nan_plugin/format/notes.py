@@ -41,6 +41,9 @@ class Start:
     during: During = "training"  # `evaluate` and `predict` on their own record no steps
     epochs_from: int = 1  # the number that the trainer's progress bar gives its first epoch
     keras: bool = False  # whether `framework` is only Keras's backend, and advice is in `keras.ops`
+    counted: bool = True  # Otherwise nothing tells how many steps came before, and `step` is 0.
+    launch: str = field(default="", compare=False)  # the same for all that one command records
+    sweep: str = field(default="", compare=False)  # the same for the trials of one sweep
     worker: int = field(default=0, compare=False)  # These two are as in a schema.
     recording: str = field(default="", compare=False)
 
@@ -218,10 +221,12 @@ class Place:
     epoch: int | None = None
     batch: int | None = None
     odd: tuple[OddValues, ...] = ()
-    examples: tuple[tuple[int, ...], ...] = ()  # (batch row, index into the user's arrays)
+    # (batch row, index into the user's data). For a subset, the index beneath it stands between.
+    examples: tuple[tuple[int, ...], ...] = ()
     streamed: bool = False  # the batches came from a dataset or a generator
     source: str | None = None  # what the indices count, if not the arrays that were given to `fit`
     no_examples: str | None = None  # why none are named
+    worker: int = 0
 
 
 @dataclass(frozen=True)
@@ -255,12 +260,13 @@ class BadBatch:
 class Evaluation:
     """A pass without updates, after training step `step`.
 
-    It is noted only if it is the first of its kind, or fares otherwise than the one before.
+    It is noted only if it is the first over its data, or fares otherwise than the one before.
     """
 
     step: int
     during: During
     bad: BadBatch | None = None  # None if every batch was finite
+    data: str = ""  # the same for passes over the same data, as far as that is known
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ import sys
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from tb_nan_plugin.launcher import trainers
 from tb_nan_plugin.launcher.children import Children
 from tb_nan_plugin.launcher.containment import contained
 from tb_nan_plugin.launcher.imports import after_import
 from tb_nan_plugin.launcher.launch import Orders
 from tb_nan_plugin.launcher.tripwire import Tripwire
-from tb_nan_plugin.recording.policy import launched
+from tb_nan_plugin.recording.policy import launched, trainings
 from tb_nan_plugin.recording.policy.options import Options, check_options
 
 if TYPE_CHECKING:
@@ -22,12 +23,19 @@ if TYPE_CHECKING:
 _UNRECORDED = "This training is not recorded"
 _UNCLOSED = "The last steps may not be recorded"
 
+_watching: list["_Watching"] = []  # this process's
+
 
 def begin() -> None:
     if orders := Orders.given():
         folder = os.path.join(orders.logdir, orders.name)
         with contained(folder, "Nothing is recorded"):
-            _Watching(orders, folder)
+            trainings.launch = orders.launch
+            _watching.append(_Watching(orders, folder))
+
+
+def _session() -> "Session | None":
+    return _watching[0].session if _watching else None
 
 
 class _Watching:
@@ -38,12 +46,13 @@ class _Watching:
         self._is_fitting = self._has_fitted = False
         self._is_forked = self._loads_data = False
         self._tripwire: Tripwire | None = None  # once PyTorch is imported
-        self._session: Session | None = None
+        self.session: Session | None = None
         self._children = Children(self._on_finished, self._on_data_worker, self._contained)
         launched.listeners.append(self._on_monitor)
         keras = self._patch_keras
         frameworks = {"torch": self._wait_for_torch, "keras": keras, "tf_keras": keras}
-        after_import({**frameworks, **self._children.actions}, self._contained)
+        informed = trainers.actions(_session, self._contained)
+        after_import({**frameworks, **informed, **self._children.actions}, self._contained)
         atexit.register(self._end)  # It is the first, and so runs last.
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._on_fork)
@@ -67,7 +76,7 @@ class _Watching:
     def _on_fork(self) -> None:
         """The parent's Monitor is dead here. The child gets one of its own if it trains."""
         with self._contained(_UNRECORDED):
-            self._is_forked, self._session = True, None
+            self._is_forked, self.session = True, None
             self._arm()
 
     def _on_data_worker(self) -> None:
@@ -76,7 +85,7 @@ class _Watching:
 
     def _on_finished(self, error: BaseException | None) -> None:
         """A Monitor that has recorded nothing stays open, so that other tasks cost nothing."""
-        if self._session and self._session.job.has_recorder and self._session.job.recorder.begun:
+        if self.session and self.session.job.has_recorder and self.session.job.recorder.begun:
             try:
                 self._close_torch(error)
             finally:
@@ -105,12 +114,12 @@ class _Watching:
 
         self._before_recording()
         checked = check_options(self._folder, self._orders.options, "launcher")
-        self._session = Session(checked, None, quiet=True)
+        self.session = Session(checked, None, quiet=True)
 
     def _close_torch(self, error: BaseException | None = None) -> None:
         if self._tripwire:
             self._tripwire.disarm()
-        session, self._session = self._session, None
+        session, self.session = self.session, None
         if session:
             session.close(error)
 
@@ -125,7 +134,7 @@ class _Watching:
             try:
                 with self._contained(_UNRECORDED):
                     # On the torch backend, the Monitor for PyTorch would hear the same steps.
-                    if self._session and keras.backend.backend() == "torch":
+                    if self.session and keras.backend.backend() == "torch":
                         had_session = True
                         self._close_torch()
                     if self._records:
@@ -164,11 +173,13 @@ class _Watching:
         return call.args, call.kwargs
 
     def _end(self) -> None:
-        if os.getpid() == self._orders.process and os.environ.get("RANK", "0") == "0":
+        if os.getpid() == self._orders.process:
             with self._contained("No verdict is given"):
                 from tb_nan_plugin.launcher.closing import closing_words
 
-                words = closing_words(self._orders, self._own_folders)
+                has_framework = any(name in sys.modules for name in ("torch", "tensorflow", "jax"))
+                has_run = has_framework and not hasattr(sys, "last_value")
+                words = closing_words(self._orders, self._own_folders, may_lack_hooks=has_run)
                 # The script may have closed either stream, and then nobody is left to tell.
                 with contextlib.suppress(OSError, ValueError, AttributeError):
                     sys.stdout.flush()

@@ -160,7 +160,9 @@ class EventFile:
         kind, name = value.WhichOneof("value"), value.tag
         if kind == "simple_value":
             return self._take_scalar(name, step, value.simple_value)
-        if kind == "histo":
+        if value.metadata.plugin_data.plugin_name == "hparams":
+            self._metadata[name] = ("hparams", b"")
+        elif kind == "histo":
             self._take_histogram(name, step, plain.legacy_histogram(value.histo))
         elif kind == "tensor":
             data = value.metadata.plugin_data

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from tb_nan_plugin.format import files
 from tb_nan_plugin.reading.run_log import RunLog
 from tb_nan_plugin.reading.search import find_runs
-from tb_nan_plugin.reading.trainings import introduce, is_series, parent, training_among
+from tb_nan_plugin.reading.trainings import assign, introduce, is_series, parent, training_among
 
 Progress = Callable[[int, int], None]  # bytes read, bytes to read
 Wanted = Callable[[str], object]  # by a run's name
@@ -39,8 +39,6 @@ class Index:
         names = sorted(name for name in paths if self._wanted(name) or name in problems)
         trainings = {name: training_among(name, paths) for name in paths}
         self._logs = {name: self._logs.get(name) or RunLog(name) for name in names}
-        for name, log in self._logs.items():
-            log.set_training(trainings[name])
         self._read(self._logs, paths, problems, progress)
         # A run is judged together with its siblings, whether or not those are wanted.
         shown = {trainings[name] for name in names}
@@ -50,9 +48,8 @@ class Index:
             for name in sorted(paths.keys() - self._logs.keys())
             if of_series & {trainings[name], parent(name)} or trainings[name] in shown
         }
-        for name, log in unwanted.items():
-            log.set_training(trainings[name])
         self._read(unwanted, paths, problems, progress)
+        assign(self._logs | unwanted, trainings)
         introduce(self._logs | unwanted)
 
     def _search(self) -> tuple[dict[str, list[str]], dict[str, str]]:

@@ -20,6 +20,7 @@ from tb_nan_plugin.reading.ordinary.tables import TableFile, is_table
 _OUR_FILE = re.compile(r"\.numerics(\.\d+)?$")
 # Our file is named for when its recording began. The first record may be written much later.
 _BEGAN = re.compile(r"events\.out\.tfevents\.(\d{1,12}\.\d{6})\.")
+_WRITER = re.compile(r"tfevents\.\d+\.(?:\d{6}\.)?(.+\.\d+)\.\d+(\.v2|\.numerics(\.\d+)?)?$")
 
 
 class Stint(NamedTuple):
@@ -29,6 +30,7 @@ class Stint(NamedTuple):
     began: float
     ended: float
     trains: bool
+    writer: str | None = None  # its host and its process, if the file's name has them
 
 
 class RunLog:
@@ -61,6 +63,13 @@ class RunLog:
     def is_record(self) -> bool:
         """Whether it is the folder that a Monitor or a callback makes."""
         return posixpath.basename(self.name) == "numerics"
+
+    @property
+    def is_hparams(self) -> bool:
+        """Whether `add_hparams` made the folder, for the final metrics of its parent."""
+        spans = (timeline.span for timeline in self.timelines)
+        has_hparams = any(plugin == "hparams" for plugin, _ in self._shared.metadata.values())
+        return has_hparams and all(first == last for first, last in filter(None, spans))
 
     @property
     def paths(self) -> list[str]:
@@ -102,8 +111,11 @@ class RunLog:
                 if self.is_record and (named := _BEGAN.match(file.records.name)):
                     began = min(began, float(named[1]))
                 trains = line.span is not None if self.is_record else file.shows_training
+                writer = _WRITER.search(file.records.name)
                 key = line if self.is_record else file
-                known = found.get(key, Stint(attempts[line], began, file.ended, trains))
+                known = found.get(
+                    key, Stint(attempts[line], began, file.ended, trains, writer and writer[1])
+                )
                 found[key] = known._replace(
                     began=min(known.began, began), ended=max(known.ended, file.ended)
                 )

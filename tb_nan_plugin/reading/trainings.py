@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from tb_nan_plugin.diagnosis.diagnose import Relatives
 from tb_nan_plugin.diagnosis.evidence.ordinary import SERIES, Curve
 from tb_nan_plugin.diagnosis.findings import training_of
-from tb_nan_plugin.reading.run_log import RunLog
+from tb_nan_plugin.reading.run_log import RunLog, Stint
 
 # Lightning's logger and the Hugging Face Trainer's make a new folder each time that they start.
 _ONE_START = re.compile(r"version_\d+|[^\W\d]+\.?\d\d_\d\d-\d\d-\d\d_.*")
@@ -28,6 +28,34 @@ def training_among(run: str, runs: Container[str]) -> str:
         if posixpath.basename(parent(run)) in _ALL_STARTS:
             folders.append(parent(parent(run)))
     return next((folder for folder in folders if record_in(folder) in runs), training_of(run))
+
+
+def assign(logs: Mapping[str, RunLog], by_name: Mapping[str, str]) -> None:
+    """Gives each run its training: that of its name, unless its files show another.
+
+    A logger that a process wrote while it trained belongs to that training, wherever its folder is.
+    """
+    records: dict[str | None, list[tuple[Stint, str]]] = {}
+    for name, log in logs.items():
+        for stint in log.stints() if log.is_record else ():
+            records.setdefault(stint.writer, []).append((stint, by_name[name]))
+    records.pop(None, None)
+    trainings: dict[str, str] = {}
+    for name, log in sorted(logs.items()):
+        trainings[name] = training = by_name[name]
+        if not log.is_record and record_in(training) not in logs:
+            meanwhile = {
+                recorded
+                for own in (log.stints() if records else ())
+                for stint, recorded in records.get(own.writer, ())
+                if own.began <= stint.ended and stint.began <= own.ended
+            }
+            is_part = is_series(log) or log.is_hparams
+            if len(meanwhile) == 1:
+                trainings[name] = meanwhile.pop()
+            elif is_part and (parent(name) in logs or record_in(parent(name)) in logs):
+                trainings[name] = trainings.get(parent(name), parent(name))
+        log.set_training(trainings[name])
 
 
 def record_in(training: str) -> str:

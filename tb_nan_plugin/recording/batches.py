@@ -25,6 +25,7 @@ class Position:
     first_example: int = 0  # of `arrays`, among those that the user gave
     batch_size: int | None = None  # if the batches come in the order of `arrays`
     streamed: bool = False
+    data: str = ""  # of an evaluation, as in `Evaluation`
     _arrays: Arrays | None = field(default=None, init=False)
 
     def place(

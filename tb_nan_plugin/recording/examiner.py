@@ -86,7 +86,8 @@ class Examiner:
         replay = _with_rows(replay, inputs)
         self._journal.note(dataclasses.replace(replay, bad_weights=ran.bad_weights()))
         if named == step:
-            self._journal.note(position().place(step, inputs, odd, replay.rows or ()))
+            place = position().place(step, inputs, odd, replay.rows or ())
+            self._journal.note(dataclasses.replace(place, worker=self._worker))
         places = len(self._places)
         self._places.add(
             (kind, replay.origin_op and (replay.origin_op.file, replay.origin_op.line))

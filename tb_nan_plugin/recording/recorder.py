@@ -30,6 +30,7 @@ from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.messages import complain
+from tb_nan_plugin.recording.policy import trainings
 from tb_nan_plugin.recording.policy.checkups import OverflowCheck, PrecisionCheck
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
@@ -98,8 +99,8 @@ class Recorder:
         self._called: dict[object, str] = {}  # the functions that have run in this step
         self._last_healthy: tuple[Layout, Floats] | None = None
         self._failed: list[range] = []  # the latest unbroken runs of failing steps
-        self._evaluating: tuple[During, bool] | None = None  # and whether a batch has failed
-        self._evaluations: dict[During, bool] = {}  # whether the last of each kind failed
+        self._evaluating: dict[tuple[During, str], bool] = {}  # by data, whether a batch has failed
+        self._evaluations: dict[tuple[During, str], bool] = {}  # whether the last pass failed
         self._warned: set[tuple[str, int]] = set()  # the warnings that `on_spike` has acted on
         self._epoch_steps: int | None = None
         self._closed = False
@@ -145,7 +146,12 @@ class Recorder:
             on_spike=self.options.on_spike,
             captures=self.options.capture_dir is not None,
             closes=True,
+            launch=trainings.launch,
+            sweep=trainings.sweep(self.options.site),
         )
+        is_victim = start.continues and start.during != "training" and start.bad_weights
+        if is_victim and self.options.folder in trainings.left_failing:
+            self.state = State.FAILING
         _begun.add(self)
         self._sampler = Sampler(start.step)
         self._examiner.framework = framework_for(start)
@@ -242,7 +248,7 @@ class Recorder:
 
         Any thread may call this.
         """
-        if self.state is not State.FAILING and not self._evaluations.get(during):
+        if self.state is not State.FAILING and not self._evaluations.get((during, position.data)):
             if self._privacy:
                 rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
             self._journal.note(ProvisionalFailure(step, during, unexamined(step, rows, position)))
@@ -252,34 +258,37 @@ class Recorder:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""
         if self._journal.is_inherited:
             return
-        if self._evaluating and self._evaluating[0] != during:
+        key = during, position.data
+        if self._evaluating and next(iter(self._evaluating))[0] != during:
             self.end_evaluation()
-        failed_before = bool(self._evaluating and self._evaluating[1])
-        self._evaluating = (during, failed_before or ran is not None)
+        self._evaluating[key] = self._evaluating.get(key) or ran is not None
         # After a training failure that stands, a failing evaluation is only its victim.
-        if ran is None or self._evaluations.get(during) or self.state is State.FAILING:
+        if ran is None or self._evaluations.get(key) or self.state is State.FAILING:
             return
-        self._evaluations[during], step = True, max(self.next_step - 1, 0)
+        self._evaluations[key], step = True, max(self.next_step - 1, 0)
         with self.faults.contained(f"A {during} batch failed, and could not be examined"):
             self._journal.flush()
             bad = self._examiner.failing_evaluation(step, ran, position)
-            self._journal.note(Evaluation(step, during, bad))
+            self._journal.note(Evaluation(step, during, bad, position.data))
             self._journal.flush(sync=True)
             self._reporter.say_verdict(self._reporter.verdict(self._after_last_failure()))
 
     def end_evaluation(self) -> None:
         """A pass over the evaluation's batches is over. The next training step ends it too."""
-        if self._evaluating:
-            (during, failed), self._evaluating = self._evaluating, None
-            if not failed and self._evaluations.get(during) is not False:
-                self._evaluations[during] = False
-                self._journal.note(Evaluation(max(self.next_step - 1, 0), during))
+        passes, self._evaluating = self._evaluating, {}
+        for (during, data), failed in passes.items():
+            if not failed and self._evaluations.get((during, data)) is not False:
+                self._evaluations[during, data] = False
+                self._journal.note(Evaluation(max(self.next_step - 1, 0), during, data=data))
 
     def close(self, error: BaseException | None = None, *, poisoned: bool | None = None) -> None:
         """`error` is the exception that ended training. `poisoned` speaks of the weights."""
         if self._closed or self._journal.is_inherited:
             return
         self._closed = True
+        if self._step is not None:
+            trainings.left_failing.discard(self.options.folder)
+            trainings.left_failing.update([self.options.folder] * (self.state is State.FAILING))
         with self.faults.contained("The last steps may not be recorded"):
             if error is None:
                 self.end_evaluation()
@@ -315,7 +324,8 @@ class Recorder:
 
     def _enter(self, function: object, decision: Decision) -> int:
         """The number of the step that this call belongs to."""
-        self.end_evaluation()
+        if self._evaluating:
+            self.end_evaluation()
         if self._step is None or function in self._called:
             self._step, self._called = max(self.next_step, decision.agreed.step), {}
             self._stopping.stepped()

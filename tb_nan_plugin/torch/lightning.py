@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.torch.callback import TrainerCallback
+from tb_nan_plugin.recording.torch.callback import Informer, TrainerCallback
 
 if TYPE_CHECKING:
     import lightning.pytorch as pl
@@ -23,6 +23,8 @@ __all__ = ["NumericsCallback"]
 class NumericsCallback(TrainerCallback, pl.Callback):
     """Records `fit`, `validate`, `test` and `predict`, to `<log_dir>/numerics`."""
 
+    _minimums: tuple[int | None, int | None] | None = None
+
     def on_fit_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         self._open(pl_module, trainer.optimizers)
 
@@ -33,7 +35,10 @@ class NumericsCallback(TrainerCallback, pl.Callback):
 
     def on_train_batch_end(self, trainer: pl.Trainer, *_: Any, **__: Any) -> None:
         if self._should_stop:
-            trainer.should_stop = True
+            trainer.should_stop, loop = True, trainer.fit_loop
+            # Lightning would train on until these are reached.
+            self._minimums = self._minimums or (loop.min_epochs, loop.epoch_loop.min_steps)
+            loop.min_epochs, loop.epoch_loop.min_steps = 0, None
 
     def on_validation_batch_start(
         self,
@@ -46,7 +51,7 @@ class NumericsCallback(TrainerCallback, pl.Callback):
         during: During = "prediction" if trainer.predicting else "validation"
         if self._session is None and trainer.state.fn != "fit":
             self._open(pl_module, None)
-            if self._session:
+            if self._session and not isinstance(self, Informer):  # whose session may yet train
                 self._session.starts_with(during=during)
         self._at(trainer, during, batch_idx)
 
@@ -56,6 +61,9 @@ class NumericsCallback(TrainerCallback, pl.Callback):
         self._end_evaluation()
 
     def teardown(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
+        if self._minimums:
+            trainer.fit_loop.min_epochs, trainer.fit_loop.epoch_loop.min_steps = self._minimums
+            self._minimums = None
         self._close()
 
     def on_exception(
@@ -68,6 +76,12 @@ class NumericsCallback(TrainerCallback, pl.Callback):
             return
         with self._contained():
             epoch = trainer.current_epoch if trainer.state.fn == "fit" else None
-            self._session.move_to(Position(epoch, batch, streamed=True), during)
+            self._session.move_to(
+                Position(epoch, batch, streamed=True, data="test" * trainer.testing), during
+            )
             # Lightning counts a step for each optimizer.
             self._session.starts_with(step=trainer.global_step // max(len(trainer.optimizers), 1))
+
+
+class Informing(Informer, NumericsCallback):
+    """The one that `tb-numerics run` adds."""

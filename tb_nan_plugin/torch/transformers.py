@@ -10,7 +10,7 @@ import transformers
 from transformers import TrainerControl, TrainerState, TrainingArguments
 
 from tb_nan_plugin.recording.batches import Position
-from tb_nan_plugin.recording.torch.callback import TrainerCallback
+from tb_nan_plugin.recording.torch.callback import Informer, TrainerCallback
 from tb_nan_plugin.recording.torch.hooks.lines import is_running
 
 __all__ = ["NumericsCallback"]
@@ -69,3 +69,7 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
         """The Trainer tells no callback of an exception, so it shows at the model's next call."""
         if not is_running(training):
             self._close(getattr(sys, "last_value", None) or Exception())
+
+
+class Informing(Informer, NumericsCallback):
+    """The one that `tb-numerics run` adds."""

@@ -127,8 +127,8 @@ def test_export_has_one_row_for_each_tensor_of_each_step(command, logdir):
     status, text, _ = command("export", logdir / "digits")
     assert text.startswith("run,step,replica,phase,tensor,size,nan,posinf,neginf,min,max,norm,")
     assert (status, len(rows(text))) == (0, 800 * len(stories.TENSORS))
-    assert "\n.,0,0,loss,loss,1,0,0,0,2.0,2.0,2.0,,,,,0\r\n" in text
-    assert "\n.,720,0,loss,loss,1,1,0,0,,,0.0,,,,,0\r\n" in text
+    assert "\n.,0,0,loss,loss,1,0,0,0,2.0,2.0,2.0,,,,,0,1\r\n" in text
+    assert "\n.,720,0,loss,loss,1,1,0,0,,,0.0,,,,,0,1\r\n" in text
 
 
 @pytest.mark.parametrize(

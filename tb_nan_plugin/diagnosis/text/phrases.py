@@ -22,7 +22,7 @@ _OUTCOMES = {
 }
 _EVALUATION_OUTCOMES = _OUTCOMES | {
     "recovered": "recovered: a later pass was finite",
-    "ongoing": "ongoing: no later pass was finite",
+    "ongoing": "ongoing: no later pass over that data was finite",
 }
 _ARRAYS = {
     "training": "the arrays given to fit",
@@ -88,6 +88,10 @@ def in_the_data(failure: Failure) -> list[str]:
     if failure.examples:
         source = failure.source or _ARRAYS[failure.during]
         parts.append(f"{numbered('example', failure.examples)} of {source}")
+    if failure.base_examples:
+        parts.append(
+            f"{numbered('example', failure.base_examples)} of the dataset beneath that Subset"
+        )
     if index := failure.index:
         column = f", which is column {index[1]}" if len(index) == 2 else ""
         parts.append(f"first bad value at {index} in the batch{column}")

@@ -95,6 +95,12 @@ def _heading(findings: Findings, colour: bool) -> str:
     if colour:
         state = f"\x1b[1;{_COLOURS[findings.status]}m{state}\x1b[0m"
     scope = []
+    if (trials := sum(attempt.is_trial for attempt in findings.latest)) > 1:
+        scope.append(
+            f"attempt {failure.restart + 1}, one of {trials} trials"
+            if failure
+            else f"{trials} trials"
+        )
     if len(findings.latest) < len(findings.attempts):
         scope.append(f"latest of {len(findings.attempts)} attempts")
     if findings.first_step is not None:
@@ -112,9 +118,13 @@ def _entries(findings: Findings) -> Entries:
     if findings.progress:
         yield "Progress", phrases.course(findings.progress, failure)
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])
-    if findings.attempts and (ended := ending(findings.attempts[-1])):
+    numbered_attempts = list(enumerate(findings.attempts, 1))
+    trials = [pair for pair in numbered_attempts[-len(findings.latest) :] if pair[1].is_trial]
+    trials.sort(key=lambda pair: pair[1].status == "healthy")
+    yield from _capped("Trial", [_earlier(*pair) for pair in trials])
+    if findings.attempts and not trials and (ended := ending(findings.attempts[-1])):
         yield "Ended", ended
-    earlier = list(enumerate(findings.attempts[: -len(findings.latest)], 1))
+    earlier = numbered_attempts[: -len(findings.latest)]
     yield from _capped("Earlier", [_earlier(*pair) for pair in reversed(earlier)])
     yield from _capped("Note", list(phrases.after_the_fix(failure, findings.notes)), _MOST_NOTES)
 

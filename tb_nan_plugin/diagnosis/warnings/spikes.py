@@ -139,6 +139,9 @@ class Spikes:
         )
         if examples:
             sentence += f", at index {listing(map(str, examples))} of your data"
+        beneath = {e[0]: str(e[1]) for place in places for e in place.examples if len(e) == 3}
+        if base := [beneath[row] for row in rows if row in beneath]:
+            sentence += f", and {listing(base)} of the dataset beneath that Subset"
         reasons = [] if examples else [one.no_examples for one in places if one.no_examples]
         unnamed = [f"No example is named: {reason}." for reason in reasons[:1]]
         return rows, examples or None, [f"{sentence}.", *unnamed]

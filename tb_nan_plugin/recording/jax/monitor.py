@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.policy import launched
+from tb_nan_plugin.recording.policy import launched, trainings
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Monitor:
     ) -> None:
         checked = check_options(log_dir, options)
         launched.announce(checked)
+        trainings.take_over(checked.folder, (), self.close)
         self._session = Session(checked)
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import Model
+from tb_nan_plugin.recording.policy.trainings import name_of_data
 from tb_nan_plugin.recording.summaries.calls import Arguments
 
 BATCH_PARTS = ("x", "y", "sample_weight")
@@ -21,14 +22,18 @@ def position_in(model: Model, method: str, as_array: Callable[[Any], np.ndarray]
     """The start of the data of the Keras method that is running."""
     given = keras_private.arguments_of(model, method)
     arrays = _leaves({name: given.get(name) for name in BATCH_PARTS})
+    data = "" if method == "fit" else name_of_data(next(iter(arrays.values()), None))
+    if method == "evaluate" and keras_private.arguments_of(model, "fit").get("validation_split"):
+        data = "validation_split"  # Its arrays are gone once the fit is over.
     if not arrays or not all(map(_is_in_memory, arrays.values())):
-        return Position(streamed=bool(arrays))
+        return Position(streamed=bool(arrays), data=data)
     in_order = not given.get("shuffle")
     return Position(
         # A DataFrame is converted only when a step has failed, since that may copy it.
         arrays=functools.cache(lambda: {name: as_array(leaf) for name, leaf in arrays.items()}),
         first_example=_held_out_from(model) if method == "evaluate" else 0,
         batch_size=(given.get("batch_size") or _DEFAULT_BATCH_SIZE) if in_order else None,
+        data=data,
     )
 
 

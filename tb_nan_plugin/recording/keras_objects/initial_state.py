@@ -24,10 +24,11 @@ class _Left(NamedTuple):
     past: Past
     weights: weakref.WeakValueDictionary[int, object]
     batches: int = 0  # the optimizer's own count
+    ended_well: bool = True
 
 
 _left: weakref.WeakKeyDictionary[Optimizer, _Left] = weakref.WeakKeyDictionary()
-_in_folder: dict[str, _Left] = {}  # if it ended well
+_in_folder: dict[str, _Left] = {}
 
 
 class InitialState:
@@ -51,10 +52,12 @@ class InitialState:
         }
         # A loss scaler does not count the batches that it skips, and we do.
         steps = [known[o].past.next_step if o in known else count for o, count in counts.items()]
-        earlier = _in_folder.pop(folder, None)
-        self._earlier = (
-            earlier.past if earlier and weights and self._is_same_model(earlier) else None
-        )
+        earlier = _in_folder.get(folder)
+        earlier = earlier if earlier and weights and self._is_same_model(earlier) else None
+        self._earlier = earlier.past if earlier and earlier.ended_well else None
+        self._only_evaluates = earlier is not None and during != "training"
+        if not self._only_evaluates:
+            _in_folder.pop(folder, None)
         if self._earlier and not any(counts.values()):  # Compiling again makes a new optimizer.
             steps = [self._earlier.next_step]
         self.start = Start(
@@ -62,7 +65,7 @@ class InitialState:
             weight_norm=self._norms.total,
             bad_weights=self._norms.bad,
             bad_optimizer_state=bad_slots(self._optimizers, norm),
-            continues=self._earlier is not None,
+            continues=self._earlier is not None or self._only_evaluates,
             during=during,
             optimizer_steps=max(counts.values(), default=0),
             optimizers=tuple(_facts(group, optimizer) for group, optimizer in optimizers.items()),
@@ -100,9 +103,10 @@ class InitialState:
                 _left[one].past if one in _left else None, self._norms, norms, next_step
             )
             _left[one] = _Left(past, weights, keras_private.batches_seen(one))
-        if not stopped and recorder.state is not State.FAILING:
+        ended_well = not stopped and recorder.state is not State.FAILING
+        if not self._only_evaluates:
             past = Past.after(self._earlier, self._norms, norms, next_step)
-            _in_folder[self._folder] = _Left(past, weights)
+            _in_folder[self._folder] = _Left(past, weights, ended_well=ended_well)
         return bool(norms.bad)
 
     def _look(self) -> WeightNorms:

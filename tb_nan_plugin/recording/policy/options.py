@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from inspect import Parameter
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
+from tb_nan_plugin.recording.policy import trainings
+
 OnFailure = Literal["warn", "skip", "stop", "raise"]
 OnSpike = Literal["warn", "skip", "stop", "raise"]
 Detail = Literal["auto", "full", "sampled", "light"]
@@ -30,6 +32,7 @@ class Options:
     include: tuple[re.Pattern[str], ...] = ()
     exclude: tuple[re.Pattern[str], ...] = ()
     stopped_by: StoppedBy = "loop"
+    site: str = ""  # where they were given: see `trainings.call_site`
 
     def settled(self, *, accelerator: bool) -> "Options":
         """With `detail="auto"` replaced by what it means where the model runs."""
@@ -119,7 +122,9 @@ def check_options(log_dir: Path, given: Mapping[str, Any], by: StoppedBy = "loop
         chosen["capture_dir"] = _folder("capture_dir", chosen["capture_dir"])
     chosen |= {name: _patterns(name, chosen[name]) for name in ("include", "exclude")}
     chosen["replay"] = bool(chosen["replay"])
-    return Options(os.path.join(_folder("log_dir", log_dir), "numerics"), **chosen, stopped_by=by)
+    folder = os.path.join(_folder("log_dir", log_dir), "numerics")
+    site = "" if by == "launcher" else trainings.call_site()
+    return Options(folder, **chosen, stopped_by=by, site=site)
 
 
 def _folder(name: str, path: object) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.messages import complain
-from tb_nan_plugin.recording.policy import launched
+from tb_nan_plugin.recording.policy import launched, trainings
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
 from tb_nan_plugin.recording.tensorflow.base import keras_private
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
@@ -56,6 +56,7 @@ class Monitor:
         self._session: Session | None = None
         self._step_scope: Scope | None = None
         self._stopped = False
+        trainings.take_over(checked.folder, models, self.close)
         try:
             self._session = Session(checked, models, optimizers)
         except NotImplementedError as error:

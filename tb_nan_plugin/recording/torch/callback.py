@@ -1,11 +1,12 @@
 """What the callbacks for Lightning and for the Hugging Face Trainer share."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
+from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
@@ -65,3 +66,20 @@ class TrainerCallback:
     def __getstate__(self) -> dict[str, object]:
         """A trainer may be pickled for its workers, or along with the model."""
         return vars(self) | {"_session": None}
+
+
+class Informer(TrainerCallback):
+    """Tells a session that is open anyway what the trainer knows. `find` gives that session."""
+
+    def __init__(self, find: Callable[[], Session | None]) -> None:
+        self._find, self._session = find, None
+
+    def _open(self, model: nn.Module, optimizers: object, **hooks: Any) -> None:
+        self._session = self._find()
+        if self._session and optimizers is not None:
+            self._session.trains(model)
+
+    def _close(self, error: BaseException | None = None) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.move_to(Position())

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim import Optimizer
 
@@ -17,6 +18,7 @@ from tb_nan_plugin.diagnosis.frameworks.base import Advice
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.policy import trainings
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.torch.detect.calls import Calls
 from tb_nan_plugin.recording.torch.detect.finder import Finder
@@ -61,6 +63,7 @@ class Session:
         on_call: Callable[[], None] | None = None,
     ) -> None:
         self._quiet, self._is_open = quiet, True
+        trainings.take_over(options.folder, models.roots.values() if models else (), self.close)
         self.job = Job(options, models or Models({}, (), options), optimizers)
         self.steps = Steps(self.job, on_raise)
         self._loop = Loop(self.steps, None if models else Finder(self.job, self.steps.restart))
@@ -92,6 +95,11 @@ class Session:
         steps.resume()
 
     # What a trainer knows
+
+    def trains(self, model: nn.Module) -> None:
+        """For a session that finds its models: a training of this one begins."""
+        if self._loop.finder and self.steps.is_active:
+            self.steps.quietly(self._loop.finder.announced, model)
 
     def starts_with(self, advice: Advice | None = None, **fields: object) -> None:
         """Gives fields of the log's `Start`, and the words for warnings. Call it before a step."""

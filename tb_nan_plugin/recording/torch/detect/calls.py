@@ -33,6 +33,7 @@ from tb_nan_plugin.recording.torch.step.steps import Steps
 
 # Their results are taken as given: they read Python's data, or the state that a step leaves.
 _UNTAPED = {torch.tensor, torch.as_tensor, torch.autograd.backward, torch.Tensor.backward}
+_PREDICTING = ("generate", "predict", "collect_rollouts")  # the last is Stable-Baselines3's
 _MOST_UNSURE_CALLS = 8  # in eval mode with no backward pass, after which they are an evaluation
 
 
@@ -255,8 +256,9 @@ class Calls:
         if writes:
             steps.retire_applied()
             job.keep_forward_state()
-        during: During = job.during or "validation"
-        during = "prediction" if is_inside("generate", "predict") and not job.during else during
+        # In train mode and with no loader it is acting or sampling, unless a loss follows.
+        acts = (writes and not job.deliveries.last) or is_inside(*_PREDICTING)
+        during: During = job.during or ("prediction" if acts else "validation")
         evaluation = EvaluationBatch(job, steps.rows(Depth.RESULTS), tape, during, writes)
         evaluation.trainable = layer.key if torch.is_grad_enabled() else None
         return evaluation
@@ -434,6 +436,7 @@ class Calls:
         self, evaluation: EvaluationBatch, entry: Taped, place: int, loss: torch.Tensor
     ) -> None:
         entry.losses.append(place)
+        evaluation.during = self._job.during or "validation"
         evaluation.rows.add_loss(loss, decides=True)
         self._watch_result(evaluation)
 

@@ -19,7 +19,7 @@ _MOST_NODES = 10_000
 
 
 class Finder:
-    """`restart` begins a new attempt, for a model that takes the place of all those before."""
+    """`restart` begins a new attempt, for the next model of a sweep."""
 
     def __init__(self, job: Job, restart: Callable[[], None]) -> None:
         self._job, self._restart = job, restart
@@ -41,6 +41,12 @@ class Finder:
                     continue
                 if trains or (torch.is_grad_enabled() and root.training and self._is_first):
                     self._watch([root], ())
+
+    def announced(self, model: nn.Module) -> None:
+        """A trainer is about to train it, and nothing else."""
+        if id(unwrapped(model)) not in self._job.models.layers:
+            self._begin_anew()
+            self._watch([model], ())
 
     def stepping(self, optimizer: Optimizer) -> None:
         self._seen[id(optimizer)] = optimizer
@@ -78,6 +84,16 @@ class Finder:
         if roots or loose:
             self._watch(roots, () if roots else loose)
 
+    def _begin_anew(self) -> None:
+        """An earlier model is found again, if it trains on."""
+        job = self._job
+        if job.has_recorder and job.recorder.begun:
+            self._restart()
+        for key in (*job.models.layers, *map(id, job.optimizers.all.values())):
+            self._seen.pop(key, None)
+        job.models.clear()
+        job.optimizers.clear()
+
     def _watch(self, roots: Iterable[nn.Module], loose: Iterable[torch.Tensor]) -> None:
         job = self._job
         roots = [unwrapped(root) for root in roots]
@@ -86,8 +102,10 @@ class Finder:
             return
         if roots and job.has_recorder and job.recorder.begun and job.is_released:
             gc.collect()
-            if not job.models.roots:
-                self._restart()
+            kinds = set(map(type, job.models.roots.values()))
+            # It was built after the others had trained. A sweep may keep those, as its best so far.
+            if not kinds or kinds & set(map(type, roots)):
+                self._begin_anew()
         for root in roots:
             job.models.add(root)
         job.models.loose.update((id(parameter), parameter) for parameter in loose)

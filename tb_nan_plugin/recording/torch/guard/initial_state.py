@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import torch
+from torch import nn
 from torch.optim import Optimizer
 
 from tb_nan_plugin.diagnosis.frameworks import lints
@@ -20,15 +21,22 @@ from tb_nan_plugin.recording.torch.hooks.optimizers import (
     stock_name,
 )
 from tb_nan_plugin.recording.torch.measure import kernel
+from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.measure.weights import Weights, measure_exactly
 
 _past: weakref.WeakKeyDictionary[Optimizer, Past] = weakref.WeakKeyDictionary()
+_in_folder: dict[str, weakref.WeakSet[nn.Module]] = {}
 
 
 class InitialState:
-    def __init__(self, weights: Weights) -> None:
-        self._weights = weights
+    def __init__(self, weights: Weights, models: Models, folder: str) -> None:
+        self._weights, self._models, self._folder = weights, models, folder
         self._norms = self._look()
+
+    def was_trained_here(self) -> bool:
+        """Whether these models are the last that this process recorded into this folder."""
+        last = _in_folder.get(self._folder, ())
+        return any(model in last for model in self._models.roots.values())
 
     def start(
         self, optimizers: Mapping[str, Optimizer], workers: int
@@ -56,6 +64,7 @@ class InitialState:
             ),
             workers=workers,
             framework="pytorch",
+            counted=bool(pasts) or any(map(_keeps_count, optimizers.values())),
             continues=any(past.last_norm == self._norms.total for past in pasts),
         )
         found = filter(None, map(self._leftover, optimizers.values()))
@@ -63,7 +72,7 @@ class InitialState:
 
     def close(self, optimizers: Sequence[Optimizer], next_step: int) -> bool:
         """Returns whether a weight has become non-finite."""
-        norms = self._look()
+        norms, _in_folder[self._folder] = self._look(), weakref.WeakSet(self._models.roots.values())
         for optimizer in optimizers:
             _past[optimizer] = Past.after(_past.get(optimizer), self._norms, norms, next_step)
         weights = self._weights.latest.measured.values()
@@ -107,6 +116,12 @@ def measure_all(named: Iterable[tuple[str, torch.Tensor]]) -> WeightNorms:
     measured = measure_exactly(list(tensors.values())).T
     norms = np.where(stats.non_finite(measured), np.nan, measured[stats.NORM]).tolist()
     return WeightNorms.of(dict(zip(tensors, norms, strict=True)))
+
+
+def _keeps_count(optimizer: Optimizer) -> bool:
+    if optimizer.state:
+        return any("step" in own for own in optimizer.state.values())
+    return not isinstance(optimizer, torch.optim.SGD)
 
 
 def _steps_taken(optimizer: Optimizer) -> int:

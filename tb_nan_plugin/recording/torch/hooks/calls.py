@@ -1,6 +1,8 @@
 """Hears modules being called, and the functions that are applied to tensors."""
 
 import contextlib
+import functools
+import re
 import threading
 from collections.abc import Container, Iterator
 from typing import Any, Protocol
@@ -27,6 +29,10 @@ _FACTS = "shape dtype device ndim grad grad_fn requires_grad is_leaf is_sparse l
 # These only tell about a tensor, and are passed on at once.
 _ASKING = {getattr(torch.Tensor, name).__get__ for name in _FACTS.split()}
 _ASKING |= {torch.Tensor.size, torch.Tensor.dim, torch.Tensor.numel, torch.Tensor.item}
+_DRAWING = re.compile(
+    "rand|dropout|bernoulli|nomial|poisson|gumbel|gamma$|dirichlet|rrelu|"
+    "(normal|uniform|exponential|cauchy|geometric)_?$"
+)
 _IN_PLACE_OPERATORS = {
     f"__{name}__"
     for name in ["setitem", "iadd", "isub", "imul", "idiv", "itruediv", "ipow", "iand", "ior"]
@@ -156,6 +162,12 @@ def changes_in_place(function: Function) -> bool:
     """Whether it writes to its first argument."""
     name = name_of(function)
     return name in _IN_PLACE_OPERATORS if name.endswith("__") else name.endswith("_")
+
+
+@functools.cache
+def draws(name: str) -> bool:
+    """Whether the function of that name takes random numbers."""
+    return _DRAWING.search(name) is not None
 
 
 def touched_by(function: Function, args: Args, kwargs: Kwargs) -> list[torch.Tensor]:

@@ -24,11 +24,24 @@ class Sweep:
     def __init__(self, iterator: object) -> None:
         dataset, collate, takes_list = private.loader_settings(iterator)
         self.key = id(dataset)  # A loop may make a new loader for each epoch.
+        self.dataset = weakref.ref(dataset) if type(dataset).__weakrefoffset__ else lambda: None
         self.has_indices = not isinstance(dataset, data.IterableDataset)
         # Whether the dataset, and then the `collate_fn`, are known to keep the sampler's order.
         self.loads_in_order = _lists_in_order(dataset) if takes_list else _slices_in_order(dataset)
         self.stacks = collate is data.default_collate or collate is data.default_convert
         self.can_be_checked = self.has_indices and self.loads_in_order and takes_list
+
+
+def beneath(dataset: Any, index: int) -> int | None:
+    """Where an example of a `Subset` is in the dataset under all such. None for any other."""
+    if (
+        not isinstance(dataset, data.Subset)
+        or type(dataset).__getitem__ is not data.Subset.__getitem__
+    ):
+        return None
+    inner = int(private.unobserved(lambda: dataset.indices[index]))
+    deeper = beneath(dataset.dataset, inner)
+    return inner if deeper is None else deeper
 
 
 def _lists_in_order(dataset: Any) -> bool:

@@ -1,6 +1,7 @@
 """What an optimizer is, and what it holds."""
 
 import functools
+import gc
 import inspect
 from collections import defaultdict
 
@@ -29,6 +30,12 @@ def innermost(optimizer: Optimizer) -> Optimizer:
     """Lightning and Accelerate hand out wrappers."""
     inner = getattr(optimizer, "optimizer", None)
     return innermost(inner) if isinstance(inner, Optimizer) else optimizer
+
+
+def all_optimizers() -> list[Optimizer]:
+    """It takes some tens of milliseconds. `isinstance` would wake lazy proxies."""
+    found = (one for one in gc.get_objects() if issubclass(type(one), Optimizer))
+    return [one for one in found if "param_groups" in vars(one)]
 
 
 def parameters_of(optimizer: Optimizer) -> list[torch.Tensor]:

@@ -45,10 +45,13 @@ class Draws:
     def start_from(self, state: devices.RandomState) -> None:
         self._sandbox.log.wind(_PYTHON_GENERATOR, state.python)
         self._sandbox.log.wind(NUMPY_GENERATOR, state.numpy)
+        self.set_generators(state.torch)
+
+    def set_generators(self, states: dict[torch.device, torch.Tensor]) -> None:
         if self._own:
-            self._own.set_state(state.torch[devices.CPU])
+            self._own.set_state(states[devices.CPU])
         else:
-            devices.set_generator_states(state.torch)
+            devices.set_generator_states(states)
 
     def redirected(self, op: private.Op, arguments: Kwargs) -> tuple[private.Op, Kwargs]:
         """The op to run in its place, and what to add to its keyword arguments."""

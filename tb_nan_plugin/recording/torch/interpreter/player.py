@@ -384,6 +384,8 @@ class Player:
     def _function(
         self, entry: Taped, args: Args, kwargs: Kwargs, batch: MicroBatch
     ) -> list[tuple[str, torch.Tensor]]:
+        if entry.drew_from:
+            self.draws.set_generators(entry.drew_from)
         for place, line in entry.targets.items():
             self.tracker.give(args[place], is_data="target" not in self._taped.rows.sites.masked)
             if self._measures and entry.function not in STOCK_LOSSES:

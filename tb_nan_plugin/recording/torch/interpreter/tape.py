@@ -14,7 +14,7 @@ import torch
 
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
-from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, changes_in_place, name_of
+from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, changes_in_place, draws, name_of
 from tb_nan_plugin.recording.torch.hooks.contents import Contents
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 
@@ -77,6 +77,7 @@ class Taped:
     grad_enabled: bool
     autocast: devices.Autocast
     calls: int = 0
+    drew_from: dict[torch.device, torch.Tensor] | None = None  # for a random function
     call: Call | None = None
     trains: bool = False
     parents: list[Lineage] = field(default_factory=list)  # those that come from a watched call
@@ -151,6 +152,8 @@ class Tape:
         """Call it before the function runs, and `end` after, even if that raises."""
         autocast = devices.autocast(self.accelerators)
         entry = Taped(function, (args, kwargs), line, torch.is_grad_enabled(), autocast)
+        if call is None and draws(name_of(function)):
+            entry.drew_from = devices.generator_states(self.accelerators)
         changed = id(args[0]) if args and call is None and changes_in_place(function) else None
 
         def noted(tensor: torch.Tensor) -> object:

@@ -38,6 +38,16 @@ def is_linear(tensor: torch.Tensor) -> bool:
     return kind(node) == "Addmm" or any(term.endswith("AccumulateGrad") for term in terms)
 
 
+def is_rescaled(loss: torch.Tensor) -> bool:
+    """Whether its last op divides or multiplies it by something that has no gradient."""
+    node = loss.grad_fn
+    return bool(
+        node
+        and kind(node) in ("Div", "Mul")
+        and sum(part is not None for part, _ in node.next_functions) == 1
+    )
+
+
 class LossGraph:
     def __init__(self, losses: Iterable[torch.Tensor]) -> None:
         self._roots = {loss.grad_fn for loss in losses if loss.grad_fn}

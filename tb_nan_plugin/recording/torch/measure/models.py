@@ -128,6 +128,10 @@ class Models:
         self._roots[name] = model
         self.scan()
 
+    def clear(self) -> None:
+        self._roots.clear()
+        self.layers, self.loose = {}, {}
+
     def scan(self) -> None:
         """Takes in the modules that have been added since, and drops those that are gone."""
         before, layers = self.layers, dict[int, Layer]()

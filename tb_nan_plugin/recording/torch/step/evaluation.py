@@ -1,5 +1,6 @@
 """Calls that train nothing: the batches of an evaluation, and those of a teacher."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Replayed
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.policy.trainings import name_of_data
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.interpreter import inspection
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
@@ -32,6 +34,8 @@ class EvaluationBatch:
         self.rows, self.tape, self.during = rows, tape, during
         self.writes = writes  # It is in train mode, and so moves statistics.
         self.position = job.position
+        if (sweep := job.deliveries.last) and not job.position.data:
+            self.position = dataclasses.replace(job.position, data=name_of_data(sweep.dataset()))
         self.owner = Owner(worker=job.cluster.worker)
         self.bit = self.calls = 0  # of its call, and of all that lead to it
         self.trainable: int | None = (

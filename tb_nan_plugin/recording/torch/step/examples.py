@@ -14,7 +14,7 @@ from tb_nan_plugin.format.notes import OddValues, Place
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.torch.hooks import collation, nests, private
-from tb_nan_plugin.recording.torch.hooks.loaders import LoadedBatch, Sweep
+from tb_nan_plugin.recording.torch.hooks.loaders import LoadedBatch, Sweep, beneath
 from tb_nan_plugin.recording.torch.step import fingerprints
 from tb_nan_plugin.recording.torch.step.fingerprints import Fingerprint, Likeness
 
@@ -54,14 +54,18 @@ class Deliveries:
         self._latest: dict[int, Sweep] = {}  # by dataset, since the last backward pass
         self._epochs: weakref.WeakKeyDictionary[Sweep, int] = weakref.WeakKeyDictionary()
         self._sweeps: Counter[int] = Counter()  # that have been trained on, by dataset
+        self.counts_epochs = True  # It cannot if some came before the recording.
+        self._longest: Counter[int] = Counter()  # the most batches of one sweep, by dataset
+        self.last: Sweep | None = None  # the latest to deliver since the last backward pass
 
     def add(self, batch: LoadedBatch) -> None:
         self._kept.append(private.unobserved(_delivery, batch))
-        self._latest[batch.sweep.key] = batch.sweep
+        self._latest[batch.sweep.key] = self.last = batch.sweep
+        self._longest[batch.sweep.key] = max(self._longest[batch.sweep.key], batch.number + 1)
 
     def trained(self) -> None:
         """A sweep is an epoch only if a backward pass came of it."""
-        latest, self._latest = self._latest, {}
+        latest, self._latest, self.last = self._latest, {}, None
         for key, sweep in latest.items():
             if sweep not in self._epochs:
                 self._epochs[sweep] = self._sweeps[key]
@@ -95,8 +99,10 @@ class Deliveries:
         is_sure = all(tie.delivery.number == number for tie in ties if tie.delivery.sweep is sweep)
         if place.batch is None and is_sure:
             place = dataclasses.replace(place, batch=number)
-        if place.epoch is None and trains:
-            epoch = self._epochs.get(sweep, self._sweeps[sweep.key])
+        epoch = self._epochs.get(sweep, self._sweeps[sweep.key])
+        # A loop that takes `next(iter(loader))` begins a sweep for each batch.
+        is_epoch = self.counts_epochs and (not epoch or self._longest[sweep.key] > 1)
+        if place.epoch is None and trains and is_epoch:
             place = dataclasses.replace(place, epoch=epoch)
         rows = [row for row in rows if row < size]
         if not rows:
@@ -109,19 +115,28 @@ class Deliveries:
             asked = listing(map(str, sorted(delivery.indices or ())), _MOST_LISTED)
             why = f"{delivery.disorder}. For this batch the sampler asked for {asked}"
             examples = _only_non_finite(tie, place.odd)
-        source = _SOURCE if examples else None
+        source, dataset = _SOURCE if examples else None, delivery.sweep.dataset()
         return dataclasses.replace(
-            place, examples=examples, source=source, streamed=False, no_examples=why
+            place,
+            examples=tuple(_with_base(dataset, *pair) for pair in examples),
+            source=source,
+            streamed=False,
+            no_examples=why,
         )
 
 
 class _Located(Position):
     def __init__(self, position: Position, deliveries: Deliveries, trains: bool) -> None:
-        super().__init__(position.epoch, position.batch, streamed=True)
+        super().__init__(position.epoch, position.batch, streamed=True, data=position.data)
         self._deliveries, self._trains = deliveries, trains
 
     def _with_examples(self, place: Place, inputs: Arrays, rows: list[int]) -> Place:
         return self._deliveries.locate(place, inputs, rows, self._trains)
+
+
+def _with_base(dataset: object, row: int, index: int) -> tuple[int, ...]:
+    base = beneath(dataset, index)
+    return (row, index) if base is None else (row, base, index)
 
 
 def _delivery(batch: LoadedBatch) -> _Delivery:

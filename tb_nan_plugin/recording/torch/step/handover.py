@@ -17,10 +17,14 @@ from tb_nan_plugin.recording.torch.guard.initial_state import InitialState
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable
 from tb_nan_plugin.recording.torch.step.evaluation import EvaluationBatch
-from tb_nan_plugin.recording.torch.step.job import Job, prefix_of
+from tb_nan_plugin.recording.torch.step.job import Job
 from tb_nan_plugin.recording.torch.step.update import Update
 from tb_nan_plugin.recording.torch.step.watchdog import Moment, Watchdog
 
+_UNCOUNTED = (
+    "The optimizer has trained before, and keeps no count of its steps. These count from the start "
+    "of the recording."
+)
 _PATIENCE = 8  # steps, for which the tape is kept for an optimizer that takes no turn
 
 
@@ -49,7 +53,7 @@ class Handover:
         if self._initial is None:
             self._recorder.settle_detail(accelerator=bool(job.accelerators))
             job.options = self._recorder.options
-            self._initial = InitialState(job.weights)
+            self._initial = InitialState(job.weights, job.models, job.options.folder)
             if unread := job.weights.latest.unread():
                 job.remarks.add(
                     f"The values of {listing(unread)} are packed in a tensor subclass, and are not "
@@ -62,9 +66,17 @@ class Handover:
         job = self._job
         self.look_at_weights()
         assert self._initial
-        optimizers = {prefix_of(n) + GROUP: one for n, one in job.optimizers.all.items()}
+        known = job.optimizers.all or dict(enumerate(job.optimizers.search()[:1]))
+        optimizers = {job.optimizers.prefix_of(n) + GROUP: one for n, one in known.items()}
         start, hazards = self._initial.start(optimizers, job.cluster.workers)
-        start = dataclasses.replace(start, **job.start)  # type: ignore[arg-type]
+        told = job.start | ({"counted": True} if "step" in job.start else {})
+        start = dataclasses.replace(start, **told)  # type: ignore[arg-type]
+        if start.during != "training":
+            start = dataclasses.replace(start, continues=self._initial.was_trained_here())
+        has_resumed = bool(start.step) or any(one.state for one in optimizers.values())
+        job.deliveries.counts_epochs = not has_resumed
+        if has_resumed and not start.counted:
+            job.remarks.add(_UNCOUNTED)
         self.began_broken, self._step = bool(start.bad_optimizer_state), start.step - 1
         self._recorder.begin(start, hazards)
 
@@ -94,7 +106,7 @@ class Handover:
             return Moment(
                 max(self._step, 0), during, job.position, Owner(worker=job.cluster.worker)
             )
-        owner = Owner(prefix_of(self.next_number()), 0, job.cluster.worker)
+        owner = Owner(job.optimizers.prefix_of(self.next_number()), 0, job.cluster.worker)
         return Moment(self.next_step, during, job.position, owner)
 
     def take_turn(self, turn: object, number: int) -> Owner:
@@ -105,7 +117,9 @@ class Handover:
         stage = sum(isinstance(one, int) for one in self._turns) - (turn != number)
         self._turns.append(turn)
         self._latest_turns[number] = self._step
-        return Owner(prefix_of(number), max(stage, 0), self._job.cluster.worker)
+        return Owner(
+            self._job.optimizers.prefix_of(number), max(stage, 0), self._job.cluster.worker
+        )
 
     @property
     def has_stepped(self) -> bool:

@@ -1,5 +1,6 @@
 """What the parts of the loop share for as long as a Monitor is open."""
 
+import os
 import weakref
 from collections.abc import Iterable, Sequence
 
@@ -8,11 +9,12 @@ from torch.optim import Optimizer
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
 from tb_nan_plugin.recording.torch.guard.forward_state import ForwardState
-from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters_of
+from tb_nan_plugin.recording.torch.hooks.optimizers import all_optimizers, innermost, parameters_of
 from tb_nan_plugin.recording.torch.measure.layers import GradOutputs
 from tb_nan_plugin.recording.torch.measure.losses import LossSites
 from tb_nan_plugin.recording.torch.measure.models import Models
@@ -21,6 +23,7 @@ from tb_nan_plugin.recording.torch.measure.weights import Weights
 from tb_nan_plugin.recording.torch.step.examples import Deliveries
 from tb_nan_plugin.recording.torch.step.pattern import LoopPattern
 
+_MOST_NAMED = 3  # modules, in an optimizer's name
 _MOST_FRUITLESS_REPLAYS = 3  # after exceptions that had nothing to do with numbers
 
 
@@ -31,10 +34,40 @@ class Optimizers:
         self._given = [innermost(optimizer) for optimizer in given]  # Those found may be freed.
         self._numbered = weakref.WeakValueDictionary(enumerate(self._given))
         self._weights = weights
+        self._names: dict[int, str] = {}
 
     @property
     def all(self) -> dict[int, Optimizer]:
         return dict(self._numbered)
+
+    def clear(self) -> None:
+        """Forgets those that were found."""
+        self._numbered = weakref.WeakValueDictionary(enumerate(self._given))
+        self._names = {}
+
+    def search(self) -> list[Optimizer]:
+        """Before any has stepped, those of the process that hold a watched parameter."""
+        watched = self._weights.current().tensors.keys()
+        return [
+            one for one in all_optimizers() if not watched.isdisjoint(map(id, parameters_of(one)))
+        ]
+
+    def name_of(self, number: int) -> str:
+        """By what it trains, such as `critic.optimizer`."""
+        if number not in self._names:
+            optimizer, weights = self._numbered.get(number), self._weights.latest.names
+            trained = [
+                weights[key]
+                for key in map(id, parameters_of(optimizer) if optimizer else ())
+                if key in weights
+            ]
+            name = ".".join(filter(None, [_common_module(trained), "optimizer"]))
+            self._names[number] = unused(name, lambda one: one in self._names.values())
+        return self._names[number]
+
+    def prefix_of(self, number: int) -> str:
+        """What the names of its rows begin with."""
+        return f"{self.name_of(number)}/" if number else ""
 
     def knows(self, optimizer: Optimizer) -> bool:
         return any(known is optimizer for known in self._numbered.values())
@@ -63,9 +96,11 @@ class Optimizers:
         return optimizer in self._given or not watched.isdisjoint(map(id, parameters_of(optimizer)))
 
 
-def prefix_of(number: int) -> str:
-    """What the names of an optimizer's rows begin with."""
-    return f"optimizer_{number + 1}/" if number else ""
+def _common_module(weights: Sequence[str]) -> str:
+    """The innermost that holds them all, or else the outermost ones."""
+    modules = [name.split("/")[:-1] or [name] for name in weights]
+    common = os.path.commonprefix(modules) if modules else []
+    return ".".join(common) or "+".join([*dict.fromkeys(path[0] for path in modules)][:_MOST_NAMED])
 
 
 class Job:

@@ -20,6 +20,7 @@ from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.hooks.updates import Norms, Scaler
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
 from tb_nan_plugin.recording.torch.interpreter.tape import UNSEEN, MicroBatch, Ref, Tape
+from tb_nan_plugin.recording.torch.measure import loss_graph
 from tb_nan_plugin.recording.torch.measure.forward import ForwardRows
 from tb_nan_plugin.recording.torch.measure.gradients import Gradients, Slots, Threshold, clip_factor
 from tb_nan_plugin.recording.torch.measure.meter import Meter
@@ -27,6 +28,10 @@ from tb_nan_plugin.recording.torch.measure.models import Layer
 from tb_nan_plugin.recording.torch.measure.table import Entry, Owner, Probe, Variables
 from tb_nan_plugin.recording.torch.step.job import Job
 
+_DIVIDED = (
+    "Gradients are accumulated. The loss is each micro-batch's as backward got it, after its last "
+    "division or scaling, and so may be smaller than the one that the loop reports."
+)
 _HELD_SHARE = 0.02  # of the weights' bytes
 
 
@@ -143,6 +148,10 @@ class Passes:
         rows.losses.decide(losses)
         for loss in losses if unscaled is None else [unscaled]:
             rows.add_loss(loss, self.scale if unscaled is None else None)
+        if self.micro_batches and loss_graph.is_rescaled(
+            losses[0] if unscaled is None else unscaled
+        ):
+            self._job.remarks.add(_DIVIDED)
         origins = [self.tape.origin(loss) for loss in losses]
         for loss, origin in zip(losses, origins, strict=True):
             recipes.update(origin.recipes if origin and not loss.ndim else ())

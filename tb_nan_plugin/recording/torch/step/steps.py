@@ -408,7 +408,9 @@ class Steps:
 
     def restart(self) -> None:
         """Begins a new attempt."""
+        self.release()
         self.handover.close(None, broken=False, quietly=True)
+        self.state = State.IDLE
         self.job.reset()
         self.job.deliveries.count_afresh()
         self.handover, self._passes_made = Handover(self.job), 0

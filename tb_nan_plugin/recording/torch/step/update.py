@@ -46,7 +46,7 @@ class Update:
     ) -> None:
         self.passes: Passes | None = passes  # until it is known that no replay is needed
         self.optimizer, self.turn, self.owner, self.meter = optimizer, turn, owner, passes.meter
-        self.name = owner.prefix.removesuffix("/") or "optimizer_1"
+        self.name = owner.prefix.removesuffix("/") or job.optimizers.name_of(0)
         self.follows = passes.fate is not Fate.WAITING and optimizer is not None
         self.table = RowTable(self.meter) if self.follows else passes.rows.table
         self.parameters = parameters_of(optimizer) if optimizer else passes.inventory.parameters
