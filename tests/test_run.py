@@ -57,7 +57,7 @@ sys.exit(7)
     command = [sys.executable, "train.py", *arguments]
     plain = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, input="typed\n")
     assert (done.returncode, json.loads(done.stdout)) == (7, json.loads(plain.stdout))
-    assert "Nothing trained" in done.stderr and "Monitor(" in done.stderr
+    assert "before any training step" in done.stderr and "Monitor(" not in done.stderr
     assert not (tmp_path / "logs").exists()
 
 
@@ -188,3 +188,26 @@ print(keras.Model().fit(1), keras.Model().fit(2))
     assert done.stderr.count("for a fault in tb_nan_plugin") == 1
     (saved,) = (tmp_path / "logs" / "train").glob("fault_*.txt")
     assert "ZeroDivisionError" in saved.read_text()
+
+
+def test_launches_are_apart_by_their_arguments_or_their_name(run, tmp_path):
+    script = (
+        LOOP + "train() if sys.argv[1] == 'bad' else exec(LOOP.replace('nan', '0') + 'train()')"
+    )
+    script = f"LOOP = {LOOP!r}\n{script}"
+    bad, good = run(script, arguments=["bad"]), run(script, "--name", "mine", arguments=["good"])
+    assert "FAILED" in bad.stderr and "FAILED" not in good.stderr
+    found = {name: one.verdict.status for name, one in load(tmp_path / "logs").items()}
+    assert found.pop("mine/numerics") == "healthy"
+    ((name, status),) = found.items()
+    assert name.startswith("train") and name != "train/numerics" and status == "failed"
+
+
+def test_any_command_can_start_the_training(tmp_path):
+    (tmp_path / "train.py").write_text(LOOP + "train()")
+    command = [sys.executable, "-um", "tb_nan_plugin", "run", "--capture-dir", "kept"]
+    command += ["sh", "-c", f"{sys.executable} train.py; exit 3"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 3 and done.stderr.count("tensorboard --logdir") == 1
+    assert verdict_in(tmp_path / "logs").failure.examples == [37]
+    assert list((tmp_path / "kept").rglob("*.npz"))

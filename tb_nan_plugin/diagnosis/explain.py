@@ -21,9 +21,12 @@ from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import During, Place, Rescue
-from tb_nan_plugin.format.schema import Tensor
+from tb_nan_plugin.format.schema import Tensor, Trait
 
-_RAISED = "It made the call raise an exception."
+_ENDINGS: dict[Trait, str] = {
+    "raised": "It made the call raise an exception.",
+    "asserted": "The step ended in a device-side assertion, after which no value can be read.",
+}
 
 
 def explain(step: Step, outcome: Outcome, restart: int) -> Failure:
@@ -55,6 +58,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     cause = find_cause(step, origin)
     tensor, origin_op = origin.row.tensor, step.origin_op
     place = _place(step, tensor)
+    has_odd_rows = any(odd.tensor == tensor.name for odd in place.odd)
     rows, index = _rows_and_index(step, tensor, cause, place)
     examples = {pair[0]: pair[-1] for pair in place.examples if pair}
     known = [examples[row] for row in rows if row in examples]
@@ -96,7 +100,8 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         if origin_op
         else None,
         rows=rows or None,
-        worker=tensor.worker,
+        # In JAX every process has the rows of the whole step, and only its own part of the batch.
+        worker=tensor.worker or (place.worker if has_odd_rows else 0),
         restart=restart,
         during=_during(step),
         epoch=epoch,
@@ -139,7 +144,10 @@ def _place(step: Step, tensor: Tensor) -> Place:
     places = [note for note in step.timeline.notes_of(Place) if note.step == step.number]
     return max(
         places,
-        key=lambda place: any(odd.tensor == tensor.name for odd in place.odd),
+        key=lambda place: (
+            any(odd.tensor == tensor.name for odd in place.odd),
+            place.worker == tensor.worker,
+        ),
         default=Place(step.number),
     )
 
@@ -168,8 +176,8 @@ def _rows_and_index(
 
 
 def _state(row: Row) -> str:
-    if row.tensor.has("raised"):
-        return _RAISED
+    for trait in filter(row.tensor.has, _ENDINGS):
+        return _ENDINGS[trait]
     name = (
         f"The gradient that reaches {row.called}" if row.tensor.role == "backflow" else row.called
     )
@@ -186,8 +194,9 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
         yield operations.describe(step.origin_op, step.framework)
     if step.replay:
         yield from tried.evidence(step.replay)
-    if any(row.tensor.has("raised") for row in step.rows if row.tensor != tensor):
-        yield _RAISED
+    for trait, sentence in _ENDINGS.items():
+        if any(row.tensor.has(trait) for row in step.rows if row.tensor != tensor):
+            yield sentence
     if tensor.has("unwatched"):
         yield f"{tensor.name} belongs to a model that the Monitor was not given."
     if tensor.phase == "gradient":
@@ -197,9 +206,16 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
     if origin.rivals:
         yield f"It was handed on by one of these layers: {', '.join(origin.rivals)}."
     workers = step.start.workers if step.start else 1
-    if len({row.tensor.replica for row in step.rows}) > 1 and tensor.phase != "weight":
-        on = f"worker {tensor.worker}, " if workers > 1 else ""
-        yield f"It starts on {on}replica {tensor.replica}."
+    replicas = {row.tensor.replica for row in step.rows}
+    if len(replicas) > 1 and tensor.phase != "weight":
+        alike = (row for row in step.rows if (row.name, row.phase) == (tensor.name, tensor.phase))
+        failing = {row.tensor.replica for row in alike if not row.finite}
+        with_op = {n.carriers[0].replica for n in step.replays if n.origin_op and n.carriers}
+        if (with_op or failing) == replicas:
+            every = "both" if len(replicas) == 2 else f"all {len(replicas)}"
+            yield f"It shows on {every} {'ranks' if workers > 1 else 'replicas'} alike."
+        else:
+            yield f"It starts on {wording.rank(tensor.worker, tensor.replica, workers > 1)}."
     if len({row.tensor.worker for row in step.rows}) < workers:
         yield (
             "Not every worker's record is here, and the all-reduce may have brought the value from "

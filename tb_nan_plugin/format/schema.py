@@ -47,6 +47,7 @@ Trait = Literal[
     "clipvalue",
     "unwatched",
     "raised",
+    "asserted",
     "one_row",
     "magnitude",
     "pytorch",

@@ -10,6 +10,7 @@ from tb_nan_plugin.diagnosis.evidence.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.frameworks import framework_for
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
 from tb_nan_plugin.format.notes import (
+    BadBatch,
     During,
     End,
     Epoch,
@@ -253,6 +254,12 @@ class Recorder:
                 rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
             self._journal.note(ProvisionalFailure(step, during, unexamined(step, rows, position)))
             self._journal.flush_soon()
+
+    def lost_batch(self, step: int, during: During, bad: BadBatch) -> None:
+        """It has left the device unusable, so nothing more will be recorded."""
+        self._journal.note(Evaluation(step, during, bad))
+        self._journal.flush(sync=True)
+        self._reporter.say_verdict(self._reporter.verdict(self._after_last_failure()))
 
     def evaluated(self, during: During, ran: RanBatch | None, position: Position) -> None:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""

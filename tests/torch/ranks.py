@@ -1,4 +1,4 @@
-"""One of two gloo processes: python -m tests.torch.ranks RANK FOLDER"""
+"""One of two gloo processes: python -m tests.torch.ranks RANK 2 FOLDER"""
 
 import sys
 import time
@@ -165,4 +165,4 @@ def one_monitor(rank, folder):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]))
+    main(int(sys.argv[1]), Path(sys.argv[3]))

@@ -1,16 +1,13 @@
 """Two real processes on loopback. Rank 1 has a NaN in row 5 of step 3."""
 
 import math
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import torch
 from torch.distributed.fsdp import FullyShardedDataParallel
 from torch.testing._internal.distributed.fake_pg import FakeStore
 
+from tests.launching import launch
 from tests.torch.ranks import CAN_SHARD
 from tests.torch.training import adam, assert_same, batches, net, recorded, run_in
 
@@ -20,14 +17,7 @@ sharding = pytest.mark.skipif(not CAN_SHARD, reason="this PyTorch cannot run FSD
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    where = {"cwd": Path(__file__).parents[2], "env": os.environ | {"GLOO_SOCKET_IFNAME": "lo"}}
-    command = [sys.executable, "-m", "tests.torch.ranks"]
-    ranks = [subprocess.Popen([*command, str(rank), folder], **where) for rank in range(2)]
-    try:
-        assert [rank.wait(300) for rank in ranks] == [0, 0]
-    finally:
-        for rank in ranks:
-            rank.kill()
+    assert launch("tests.torch.ranks", 2, folder) == [0, 0]
     return folder
 
 
@@ -48,7 +38,7 @@ def test_a_sharded_model_is_recorded_shard_by_shard(folder):
     assert math.hypot(*shards) == pytest.approx(torch.load(folder / "sharded0").norm().item())
     found = run.verdict.failure
     assert (found.step, found.worker, found.cause) == (3, 1, "bad_input")
-    assert any("sharded" in note for note in run.verdict.notes)
+    assert found.rows == [5]
 
 
 def results(folder, scenario):

@@ -96,8 +96,8 @@ def test_a_gan_s_two_updates_share_a_step(tmp_path):
             (F.softplus(-critic(fake)).mean() - 0.01 * spread).backward()
             optimizers[1].step()
     run = run_in(tmp_path)
-    assert names(run, "loss") == ["loss", "optimizer_2/loss"]
-    assert run.series("optimizer_2/gradients/G/head/bias").step.tolist() == list(range(6))
+    assert names(run, "loss") == ["loss", "G.optimizer/loss"]
+    assert run.series("G.optimizer/gradients/G/head/bias").step.tolist() == list(range(6))
     found = run.verdict.failure
     assert (found.step, found.cause, found.outcome) == (4, "infinite_slope", "recovered")
     assert "spread =" in found.op.source

@@ -27,6 +27,7 @@ _RULES: tuple[Rule, ...] = (
     data.bad_data,
     state.unwritten_memory,
     targets.label_out_of_range,
+    targets.device_assert,
     targets.impossible_alignment,
     targets.target_out_of_range,
     gradients.clipping_overflow,

@@ -141,6 +141,20 @@ def label_out_of_range(step: Step, origin: Origin) -> Cause | None:
     )
 
 
+def device_assert(step: Step, origin: Origin) -> Cause | None:
+    if not origin.row.tensor.has("asserted"):
+        return None
+    return Cause(
+        "device_assert",
+        "A kernel refused its input. What had reached the host does not show which.",
+        [],
+        "Look for a label or an id that is out of range, or for NaN or a value outside 0 to 1 in "
+        "BCELoss. On the CPU the same step has its op, line and rows named. On the GPU, "
+        "CUDA_LAUNCH_BLOCKING=1 makes the traceback point at the call.",
+        is_guess=True,
+    )
+
+
 def impossible_alignment(step: Step, origin: Origin) -> Cause | None:
     origin_op = step.origin_op
     if not origin_op or step.op.kind is not OpKind.ALIGNMENT or not origin_op.operands:

@@ -120,12 +120,15 @@ class Step:
         ]
 
     @cached_property
+    def replays(self) -> list[Replay]:
+        return [note for note in self.timeline.notes_of(Replay) if note.step == self.number]
+
+    @cached_property
     def replay(self) -> Replay | None:
         """The replay's result. With several workers, that of the one where it began."""
-        notes = [note for note in self.timeline.notes_of(Replay) if note.step == self.number]
         ranks = {RowName(t.name, t.phase, t.replica): t.rank for t in self.timeline.tensors}
         return min(
-            notes,
+            self.replays,
             key=lambda note: min(
                 (ranks[c] for c in note.carriers if c in ranks), default=(FOREVER,)
             ),

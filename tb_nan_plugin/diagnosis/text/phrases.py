@@ -68,8 +68,8 @@ def whereabouts(failure: Failure) -> list[str]:
     named = {
         "phase": failure.phase,
         "layer": failure.layer,
-        "worker": failure.worker,
-        "replica": failure.replica,
+        "rank": failure.worker,
+        "replica": failure.replica != failure.worker and failure.replica,
     }
     parts = [
         f"{word} {value}" for word, value in named.items() if value and value != failure.tensor

@@ -71,6 +71,13 @@ def title(tensor: Tensor) -> str:
     return f"the {name}" if name.partition(" ")[0] == noun else f"the {noun} {name}"
 
 
+def rank(worker: int, replica: int, several: bool) -> str:
+    """Only TensorFlow has several replicas in one process."""
+    if not several:
+        return f"replica {replica}"
+    return f"rank {worker}" if replica in (worker, 0) else f"rank {worker}, replica {replica}"
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 

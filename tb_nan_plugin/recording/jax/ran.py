@@ -27,7 +27,7 @@ from tb_nan_plugin.recording.jax.interpreter import inspection
 from tb_nan_plugin.recording.jax.interpreter.inspection import Batch
 from tb_nan_plugin.recording.jax.interpreter.player import Script
 from tb_nan_plugin.recording.jax.measure import step as steps
-from tb_nan_plugin.recording.jax.measure.arrays import on_host, value_of
+from tb_nan_plugin.recording.jax.measure.arrays import on_host, own_part, value_of
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth, Rewriter
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.measure.table import Measured, Table
@@ -185,7 +185,7 @@ class Ran:
         }
 
     def inputs(self) -> Arrays:
-        return {name: on_host(x) for name, x in self._named(Kind.DATA).items()}
+        return {name: own_part(x) for name, x in self._named(Kind.DATA).items()}
 
     def state(self) -> Arrays:
         kinds = set(Kind) - {Kind.DATA, Kind.DATA_SET} if self._has_state else ()

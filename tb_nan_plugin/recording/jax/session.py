@@ -71,6 +71,7 @@ class Session:
         self._poisoned: bool | None = None
         self._functions: dict[str, _Function] = defaultdict(_Function)
         self._unread = Unread(self._look, self.faults)
+        self._summaries: list[tuple[Layout, Floats]] = []  # that wait for the unread step
         self._first_evaluation: tuple[Start, During] | None = None  # one that came before any step
         summaries.sessions.append(self)
         atexit.register(self._close_at_exit)
@@ -148,7 +149,14 @@ class Session:
 
     def add_rows(self, layout: Layout, measured: Floats) -> bool:
         """Of a summary call between steps. They join the latest step, if there is one."""
+        # To settle may run a step again, which all processes must begin at the same call.
+        if self._unread and jax.process_count() > 1:
+            self._summaries.append((layout, measured))
+            return True
         self.settle()
+        return self._join_latest_step(layout, measured)
+
+    def _join_latest_step(self, layout: Layout, measured: Floats) -> bool:
         has_stepped = any(one.last_step is not None for one in self._functions.values())
         if has_stepped:
             self.recorder.add_rows(layout, measured)
@@ -170,6 +178,8 @@ class Session:
                 raise
             except Exception as error:
                 self.faults.report(error, "A step was not recorded")
+        while self._summaries:
+            self._join_latest_step(*self._summaries.pop(0))
         return stands
 
     def pass_over(self, why: str) -> None:

@@ -1,6 +1,6 @@
 """`tb_nan_plugin.torch.Monitor`: one line records every layer of an unchanged training loop."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -16,6 +16,7 @@ from tb_nan_plugin.recording.policy.options import (
     check_options,
     takes_options,
 )
+from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, is_optimizer
 from tb_nan_plugin.recording.torch.measure.models import Models, is_keras, named_models
 from tb_nan_plugin.recording.torch.session import Session
 
@@ -75,6 +76,9 @@ def parts_of(
 ) -> tuple[Models | None, list[Optimizer]]:
     """Checks what the user gave."""
     models = None if model is None else _models(model, options)
+    given: Sequence[Any] = optimizer if isinstance(optimizer, list | tuple) else [optimizer]
+    if all(map(is_optimizer, given)):
+        optimizer = list(map(innermost, given))
     return models, _listed("optimizer", optimizer, Optimizer, "a torch.optim.Optimizer")
 
 

@@ -21,6 +21,7 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.policy import trainings
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.torch.detect.calls import Calls
+from tb_nan_plugin.recording.torch.detect.deepspeed import DeepSpeedHooks
 from tb_nan_plugin.recording.torch.detect.finder import Finder
 from tb_nan_plugin.recording.torch.detect.loop import Loop
 from tb_nan_plugin.recording.torch.detect.summaries import Summaries
@@ -84,7 +85,9 @@ class Session:
         steps, loop, on_fault = self.steps, self._loop, self.steps.on_fault
         hooks, listener = CallHooks(self._calls, on_fault), Summaries(steps, self._calls)
         self._removers.append(hooks.remove)
-        steps.open(hooks, listener.begin_step)
+        engines = DeepSpeedHooks(steps)
+        self._removers.append(engines.remove)
+        steps.open(hooks, listener.begin_step, lambda _: engines.install())
         self._removers.append(UpdateHooks(loop, hooks, on_fault).remove)
         summaries.listeners.append(listener)
         self._removers.append(lambda: summaries.listeners.remove(listener))

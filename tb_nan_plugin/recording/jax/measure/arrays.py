@@ -13,7 +13,7 @@ import numpy as np
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.jax.measure.kernel import SHRINK
+from tb_nan_plugin.recording.jax.measure.kernel import SHRINK, total
 from tb_nan_plugin.recording.summaries import host
 from tb_nan_plugin.recording.summaries.calls import Extras
 
@@ -43,6 +43,18 @@ def on_host(array: Any) -> np.ndarray:
         array = jax.device_get(jax.device_put(array, may_alias=False))
     found = np.asarray(array)
     return found.astype(np.float32) if found.dtype.kind == "V" else found
+
+
+def own_part(array: Any) -> np.ndarray:
+    """As `on_host`, in the whole array's shape. What other processes hold is zeros."""
+    array = value_of(array)
+    if _local(array) is array or array.is_fully_replicated:
+        return on_host(array)
+    parts = [(shard.index, on_host(shard.data)) for shard in array.addressable_shards]
+    whole = np.zeros(array.shape + parts[0][1].shape[array.ndim :], parts[0][1].dtype)
+    for index, part in parts:
+        whole[index] = part
+    return whole
 
 
 def statistics(
@@ -94,4 +106,4 @@ def _fields(array: Any, extras: Extras, axis: int) -> tuple[dict[int, Any], Any]
     if extras == "zeros":
         zeros = jnp.abs(x) < float(limits.tiny)
         marks |= {stats.ZEROS: zeros, stats.ONES: x == 1, stats.ZERO_ROWS: zeros.all(axis)}
-    return fields | {field: marked.sum() for field, marked in marks.items()}, scale
+    return fields | {field: total(marked, x.size) for field, marked in marks.items()}, scale

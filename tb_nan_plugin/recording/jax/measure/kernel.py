@@ -71,8 +71,15 @@ def measure(value: Any, tensor: Tensor, axis: int, counted: bool) -> Fields:
         fields["low"] = -terms.pop("low").min(initial=jnp.inf)
     if kind == "zeros":
         terms["zero_rows"] = terms["zeros"].sum(axis) == x.shape[axis]
-    fields |= {name: _as_number(term).sum() for name, term in terms.items()}
+    fields |= {name: total(term, x.size) for name, term in terms.items()}
     return {name: fields[name] for name in names(tensor, counted)}
+
+
+def total(term: Any, size: int) -> Any:
+    """Over a tensor of that size, for which a count may be too large for int32."""
+    if size < 2**31 or jnp.issubdtype(term.dtype, jnp.floating):
+        return _as_number(term).sum()
+    return jnp.atleast_1d(term).sum(-1, dtype=jnp.uint32).astype(jnp.float32).sum()
 
 
 def _as_number(term: Any) -> Any:

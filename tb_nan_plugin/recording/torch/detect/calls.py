@@ -69,7 +69,7 @@ class Calls:
             if layer and steps.passes:
                 self._safely(steps.passes.rows.layers.recomputed, layer, output)
             return output
-        if not steps.is_active or private.is_transformed():
+        if not steps.is_active or private.is_transformed() or _is_redirected(module):
             return call(module, *args, **kwargs)
         finder = self._loop.finder
         if finder and not layer and not inside and finder.is_new(module):
@@ -354,7 +354,8 @@ class Calls:
 
     def _begin_function(self, function: Function, args: Args, kwargs: Kwargs) -> _Outermost | None:
         steps = self._steps
-        if (waiting := steps.with_gradients) and steps.state in (State.GRADIENTS, State.IDLE):
+        waiting = None if self._job.pattern.has_engine else steps.with_gradients
+        if waiting and steps.state in (State.GRADIENTS, State.IDLE):
             waiting.before_function(function, args, kwargs)
         tensors = [
             tensor for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args)
@@ -456,6 +457,12 @@ class Calls:
             begun.evaluation.raised = True
         if begun.passes and (begun.entry.call or begun.entry.trains):
             self._steps.forward_raised()
+
+
+def _is_redirected(module: nn.Module) -> bool:
+    """To get through a strategy's wrapper, Lightning lends a step to the module as its forward."""
+    home = getattr(vars(module).get("forward"), "__module__", None) or ""
+    return home.endswith(".strategies.strategy")
 
 
 def _targets(tape: Tape, function: Function, args: Args) -> list[int]:

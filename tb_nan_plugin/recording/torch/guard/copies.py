@@ -92,11 +92,10 @@ def memory_of(tensor: torch.Tensor) -> torch.Tensor:
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:
     """In a type that NumPy has, and saves without pickle."""
-    values = private.local(tensor).detach().cpu().to_dense()
+    values = private.local(tensor).detach().to_dense()
     numpys = (torch.float16, torch.float32, torch.float64)
-    return (
-        values.float() if values.is_floating_point() and values.dtype not in numpys else values
-    ).numpy(force=True)
+    is_narrow = values.is_floating_point() and values.dtype not in numpys
+    return devices.copied(values.cpu().float() if is_narrow else values)
 
 
 def _alike(tensor: torch.Tensor, copy: torch.Tensor) -> bool:

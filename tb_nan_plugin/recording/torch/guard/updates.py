@@ -13,6 +13,7 @@ from tb_nan_plugin.recording.torch.hooks.contents import Contents
 from tb_nan_plugin.recording.torch.hooks.optimizers import (
     StandIn,
     epsilon_of,
+    is_opaque,
     parameters_of,
     stock_name,
 )
@@ -38,6 +39,7 @@ class Place(enum.Enum):
 
 def is_proven(optimizer: Optimizer, dtypes: Iterable[torch.dtype]) -> bool:
     stock, groups = stock_name(optimizer), optimizer.param_groups
+    dtypes = [torch.float32] if is_opaque(optimizer) else dtypes
     decays = (d for g in groups for d in (*g.get("betas", ()), g.get("alpha", 0), g.get("rho", 0)))
     return stock is not None and updates.is_proven(
         stock.removeprefix("Sparse"),
@@ -59,6 +61,8 @@ def state_of(optimizer: Optimizer) -> list[torch.Tensor]:
 
 def out_of_sight(optimizers: Sequence[Optimizer]) -> str | None:
     """The class of a weight or a state that cannot be copied, as its values are hidden."""
+    if any(map(is_opaque, optimizers)):
+        return "partitioned optimizer"
     tensors = (t for one in optimizers for t in (*parameters_of(one), *state_of(one)))
     hidden = (t for t in tensors if private.is_wrapper(t) and not private.inner_tensors(t))
     return next((type(private.local(tensor)).__name__ for tensor in hidden), None)
@@ -102,7 +106,8 @@ class Withheld:
 
     def __init__(self, optimizer: Optimizer, *, as_zeros: bool) -> None:
         """With `as_zeros` the update runs, and has to be undone. Not all optimizers take None."""
-        self._pairs = [(p, p.grad) for p in parameters_of(optimizer) if p.grad is not None]
+        parameters = [] if is_opaque(optimizer) else parameters_of(optimizer)
+        self._pairs = [(p, p.grad) for p in parameters if p.grad is not None]
         for parameter, gradient in self._pairs:
             parameter.grad = gradient.detach().zero_() if as_zeros else None
 

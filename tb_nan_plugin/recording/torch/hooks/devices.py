@@ -123,3 +123,8 @@ def download_soon(values: torch.Tensor) -> np.ndarray:
     pinned = values.device.type in ("cuda", "xpu")
     host = torch.zeros(values.shape, dtype=values.dtype, device=CPU, pin_memory=pinned)
     return host.copy_(values, non_blocking=True).numpy()
+
+
+def copied(values: torch.Tensor) -> np.ndarray:
+    """`values.numpy()` would leave their memory unable to be resized, which FSDP needs."""
+    return values.detach().to(CPU, copy=True).numpy(force=True)

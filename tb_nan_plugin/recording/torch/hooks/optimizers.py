@@ -16,6 +16,8 @@ class StandIn(Optimizer):
 
     name: str
     is_stock: bool  # It is that library's own, and unchanged.
+    # It keeps gradients, float32 copies of the weights and its state where we cannot write.
+    is_opaque = False
 
     def __init__(self) -> None:
         """`Optimizer.__init__` would hook `step`, which only a replay calls."""
@@ -27,9 +29,22 @@ def name_of(optimizer: Optimizer) -> str:
 
 
 def innermost(optimizer: Optimizer) -> Optimizer:
-    """Lightning and Accelerate hand out wrappers."""
+    """Lightning, Accelerate and DeepSpeed hand out wrappers."""
     inner = getattr(optimizer, "optimizer", None)
-    return innermost(inner) if isinstance(inner, Optimizer) else optimizer
+    return innermost(inner) if inner is not None and is_optimizer(inner) else optimizer
+
+
+def is_optimizer(thing: object) -> bool:
+    """DeepSpeed's are of a class of their own."""
+    return isinstance(thing, Optimizer) or (is_deepspeed(thing) and hasattr(thing, "param_groups"))
+
+
+def is_deepspeed(thing: object) -> bool:
+    return any(kind.__module__.startswith("deepspeed.") for kind in type(thing).__mro__)
+
+
+def is_opaque(optimizer: Optimizer) -> bool:
+    return isinstance(optimizer, StandIn) and optimizer.is_opaque
 
 
 def all_optimizers() -> list[Optimizer]:

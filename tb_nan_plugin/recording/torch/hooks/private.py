@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -11,6 +11,7 @@ from torch import nn
 from torch._dynamo import eval_frame
 from torch.amp.grad_scaler import GradScaler
 from torch.autograd.graph import Node
+from torch.distributed._functional_collectives import AsyncCollectiveTensor
 from torch.nn.utils import clip_grad
 from torch.overrides import TorchFunctionMode
 from torch.utils import checkpoint
@@ -76,12 +77,34 @@ def unobserved(function: Callable[..., T], *args: Any) -> T:
 
 
 def is_sharded(tensor: torch.Tensor) -> bool:
-    return hasattr(tensor, "_local_tensor")
+    return hasattr(tensor, "_local_tensor") or hasattr(tensor, "ds_tensor")
 
 
 def local(tensor: torch.Tensor) -> torch.Tensor:
-    """This process's shard of a DTensor, or else the tensor."""
-    return getattr(tensor, "_local_tensor", tensor)
+    """This process's shard of a DTensor or of a parameter under ZeRO-3, or else the tensor."""
+    if type(tensor) is torch.Tensor:
+        return tensor
+    own = getattr(tensor, "_local_tensor", None)
+    own = getattr(tensor, "ds_tensor", tensor) if own is None else own
+    return own.trigger_wait() if isinstance(own, AsyncCollectiveTensor) else own
+
+
+def runs_on_shards(kinds: Iterable[type]) -> bool:
+    """Whether one of these classes turns an op into others, on local tensors and collectives."""
+    return any(kind is AsyncCollectiveTensor or "_local_tensor" in dir(kind) for kind in kinds)
+
+
+def is_inferring_shapes() -> bool:
+    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
+
+
+def finish_collective(result: object) -> None:
+    """Waits for what an op of `c10d` or `_c10d_functional` has returned."""
+    for part in result if isinstance(result, list | tuple) else [result]:
+        if isinstance(part, torch.ScriptObject):
+            torch.distributed.distributed_c10d.Work.unbox(part).wait()
+        elif isinstance(part, torch.Tensor):
+            torch.ops._c10d_functional.wait_tensor(part)
 
 
 def is_wrapper(tensor: torch.Tensor) -> bool:
@@ -240,11 +263,80 @@ def loss_scale(scaler: GradScaler) -> torch.Tensor | None:
     return scaler._scale
 
 
+def gathers_by_itself(module: nn.Module) -> bool:
+    """Whether FSDP1 or ZeRO-3 gathers its parameters as it runs."""
+    if "_fsdp_wrapped_module" in module._modules or "_flat_param" in module._parameters:
+        return True
+    return "ds_grads_remaining" in vars(module) or hasattr(module._parameters, "_in_forward")
+
+
 def is_sharding(module: nn.Module) -> bool:
-    """Whether FSDP, of either version, or DeepSpeed gathers its parameters as it runs."""
-    marks = vars(module).keys() & {"_is_fsdp_managed_module", "ds_grads_remaining"}
-    wraps = "_fsdp_wrapped_module" in module._modules or hasattr(type(module), "_get_fsdp_state")
-    return wraps or bool(marks) or "_flat_param" in module._parameters
+    """Likewise, or FSDP2."""
+    is_managed = "_is_fsdp_managed_module" in vars(module) or hasattr(
+        type(module), "_get_fsdp_state"
+    )
+    return is_managed or gathers_by_itself(module)
+
+
+def fsdp_groups(modules: Iterable[nn.Module]) -> tuple[list[Any], list[Any]]:
+    """FSDP2's state objects for these modules, and the groups of parameters that they gather."""
+    sharded: list[Any] = [module for module in modules if hasattr(type(module), "_get_fsdp_state")]
+    found = (module._get_fsdp_state() for module in sharded)
+    states = list({id(state): state for state in found}.values())
+    groups = (getattr(s, "_fsdp_param_groups", None) or [s._fsdp_param_group] for s in states)
+    return states, [group for own in groups for group in own if group]
+
+
+def gathered_parameters(groups: Iterable[Any]) -> list[tuple[torch.Tensor, torch.Tensor]]:
+    """Those that stand in the modules while these run, each with the shard that is trained."""
+    parameters = (one for group in groups for one in group.fsdp_params)
+    return [
+        (p._unsharded_param, p.sharded_param) for p in parameters if hasattr(p, "_unsharded_param")
+    ]
+
+
+def is_distributed_state(thing: object) -> bool:
+    """Whether it is FSDP2's, or says which ranks hold what. Only PyTorch's own code uses those."""
+    return not isinstance(thing, nn.Module) and type(thing).__module__.startswith(_DISTRIBUTED)
+
+
+_DISTRIBUTED = (
+    "torch.distributed.fsdp._fully_shard",
+    "torch.distributed.device_mesh",
+    "torch.distributed.distributed_c10d",
+    "torch._C._distributed",
+)
+FSDP_BOOKKEEPING = ("unshard", "wait_for_unshard", "reshard", "post_backward", "finalize_backward")
+
+
+def keep_fsdp_state(states: Sequence[Any], groups: Sequence[Any]) -> Callable[[], None]:
+    """For a model that is sharded now. Returns what makes it so again, from any point in a pass."""
+    shared = (one for state in states for one in (state._state_ctx, state._comm_ctx))
+    kept = [
+        (
+            vars(one),
+            dict(vars(one)),
+            [(x, x.copy()) for x in vars(one).values() if type(x) in (list, dict, set)],
+        )
+        for one in {id(one): one for one in (*states, *shared, *groups)}.values()
+    ]
+
+    def restore() -> None:
+        for group in groups[:1]:
+            group.device_handle.synchronize()
+        for group in groups:
+            group._to_sharded()
+        for attributes, before, containers in kept:
+            attributes.update(before)
+            for container, content in containers:
+                container.clear()
+                (container.extend if isinstance(container, list) else container.update)(content)
+
+    return restore
+
+
+def forward_hooks(module: nn.Module) -> list[dict[int, Any]]:
+    return [module._forward_pre_hooks, module._forward_hooks]
 
 
 def is_joining(module: nn.parallel.DistributedDataParallel) -> bool:
@@ -393,7 +485,9 @@ def op_arguments(op: Op, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[
 
 
 def written_arguments(op: Op) -> list[str]:
-    """Normalisations write to their running statistics without declaring it."""
+    """Normalisations write to their running statistics without declaring it, as collectives do."""
+    if is_plain(op) and op.namespace == "c10d":
+        return argument_names(op)[:1]
     return [
         argument.name
         for argument in (op._schema.arguments if is_plain(op) else ())

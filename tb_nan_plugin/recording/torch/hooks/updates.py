@@ -35,7 +35,7 @@ Skipped = bool | torch.Tensor | None  # a loss scaler's decision, or None if the
 class Scaler(Protocol):
     """What scales a loss."""
 
-    def scale(self) -> torch.Tensor | None: ...
+    def scale(self) -> torch.Tensor | float | None: ...
 
     def has_unscaled(self, optimizer: object = None) -> bool:
         """That optimizer's gradients, or else anyone's."""
@@ -133,8 +133,7 @@ class UpdateHooks:
             (*private.TOTAL_NORM, self._total_norm),
             (*private.CLIP_BY_NORM, self._clip_by_norm),
             (torch.nn.utils, "clip_grads_with_norm_", self._clip_by_norm),  # Accelerate calls it.
-            (GradScaler, "scale", self._scale),
-            (GradScaler, "step", self._scaler_step),
+            (GradScaler, "__init__", self._new_scaler),
         ]
         before, after = (
             torch.compiler.disable(shielded_hook(on_fault, hook))
@@ -145,6 +144,23 @@ class UpdateHooks:
             register_optimizer_step_pre_hook(before).remove,
             register_optimizer_step_post_hook(after).remove,
         ]
+        self._scalers: set[type] = set()
+        self._hear_scalers(GradScaler)
+
+    def _hear_scalers(self, kind: type) -> None:
+        """A subclass, such as FSDP's, may have methods of its own."""
+        for name, handler in (("scale", self._scale), ("step", self._scaler_step)):
+            if name in vars(kind) and kind not in self._scalers:
+                patch = Patch(kind, name, handler, self._on_fault, between_graphs=True)
+                self._removers.append(patch.remove)
+        self._scalers.add(kind)
+        subclass: type
+        for subclass in kind.__subclasses__():
+            self._hear_scalers(subclass)
+
+    def _new_scaler(self, construct: Function, *args: Any, **kwargs: Any) -> None:
+        construct(*args, **kwargs)
+        self._hear_scalers(GradScaler)
 
     def remove(self) -> None:
         while self._removers:
@@ -205,7 +221,7 @@ class UpdateHooks:
     def _scaler_step(
         self, step: Function, scaler: GradScaler, optimizer: Optimizer, *args: Any, **kwargs: Any
     ) -> Any:
-        if not scaler.is_enabled():
+        if not scaler.is_enabled() or self._now.scaling is optimizer:
             return step(scaler, optimizer, *args, **kwargs)
         self._calls.listen(False)
         self._now.scaling = optimizer

@@ -6,7 +6,7 @@ import functools
 import gc
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, ParamSpec, TypeVar
 
@@ -19,6 +19,7 @@ from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.format.schema import Phase, Trait
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import (
+    NOT_HERE,
     HiddenOverflow,
     NotReplayable,
     Replayed,
@@ -33,11 +34,11 @@ from tb_nan_plugin.recording.replay.origin_ops import Look
 from tb_nan_plugin.recording.replay.producers import Kept, OpValues
 from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
-from tb_nan_plugin.recording.torch.hooks import devices, private
-from tb_nan_plugin.recording.torch.interpreter import looks
+from tb_nan_plugin.recording.torch.hooks import devices
+from tb_nan_plugin.recording.torch.interpreter import looks, sharded
 from tb_nan_plugin.recording.torch.interpreter.player import Played, Player, TapedBatch
 from tb_nan_plugin.recording.torch.interpreter.tape import UNSEEN
-from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Trail
+from tb_nan_plugin.recording.torch.interpreter.tracker import Follows, Trail, is_collective
 from tb_nan_plugin.recording.torch.measure.table import Entry, Layouts, Probe, RowTable
 from tb_nan_plugin.recording.torch.measure.weights import measure_exactly
 
@@ -75,8 +76,10 @@ class _Found(NamedTuple):
 def obstacle(taped: TapedBatch) -> str | None:
     """Why a replay cannot work, if that is known beforehand."""
     modules = [layer.module for layer in taped.models.layers.values()]
-    if taped.inventory.is_sharded or any(map(private.is_sharding, modules)):
-        return "one process cannot run a sharded model again by itself"
+    if sharded.needs_all_ranks(taped) and (
+        why := sharded.obstacle(taped, together=bool(taped.ranks))
+    ):
+        return why
     if any(device.type == "cuda" for device in taped.inventory.accelerators) and any(
         isinstance(module, nn.RNNBase) and module.dropout and module.training for module in modules
     ):
@@ -123,6 +126,29 @@ def inspect_failure(taped: TapedBatch, layouts: Layouts) -> Findings:
         unseen = not taped.micro_batches or any(b.calls & UNSEEN for b in taped.micro_batches)
         raise NotReplayable(_OUT_OF_SIGHT) if unseen else agreement.differs(_WHY_DIFFERENT)
     if not _agrees(taped.rows.table, player.rows.table):
+        raise agreement.differs(_WHY_DIFFERENT)
+    return _findings(taped, layouts, player, found)
+
+
+@within_memory
+def inspect_jointly(taped: TapedBatch, layouts: Layouts) -> Findings:
+    """As `inspect_failure`. Each rank runs each micro-batch twice, whatever it finds in them."""
+    player, suspect, found = Player(taped, measures=True), _first_bad_loss(taped), None
+    with player.playing():
+        for number in range(len(taped.micro_batches)):
+            follows = not found and suspect in (None, number)
+            played = player.play(number, Follows.NON_FINITE if follows else Follows.NOTHING)
+            with contextlib.suppress(NotReplayable):
+                if follows and (blamed := _blamed(taped, player, played, number == suspect)):
+                    found = _Found(number, blamed, played, player.tracker.trail)
+    node = found.blamed.event.node if found else None
+    is_own = found is not None and not (node and is_collective(node.type))
+    agrees = _agrees(taped.rows.table, player.rows.table)
+    if not (found and is_own and agrees and node in found.trail.numbers):
+        _seen(taped, None, (), None)
+    if found is None or not is_own:
+        raise NotReplayable(NOT_HERE)
+    if not agrees:
         raise agreement.differs(_WHY_DIFFERENT)
     return _findings(taped, layouts, player, found)
 
@@ -254,10 +280,7 @@ def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, BatchRows, K
         earlier = {
             trail.numbers[one]: one for one in producers.wanted(node) if one in trail.numbers
         }
-        player, wanted = Player(taped, measures=False), {own, forward, *earlier}
-        with player.playing():
-            player.play(found.number, Follows.NOTHING, wanted, trail.spots.get(node))
-        seen = player.tracker.trail.seen
+        seen = _seen(taped, found.number, {own, forward, *earlier}, trail.spots.get(node))
         if own in seen:
             look = looks.look_at(node, seen[own], seen.get(forward))
             rows = looks.rows_of_picked_masks(node, seen[own], trail.score_labels.get(node))
@@ -266,6 +289,21 @@ def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, BatchRows, K
         kept = {one: own for one, own in values.items() if own.is_small}
     kind = {Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}.get(event.kinds, np.nan)
     return origin_ops.describe(event, look or Look((), np.array(kind))), rows, kept
+
+
+def _seen(
+    taped: TapedBatch, number: int | None, wanted: Collection[int], spot: looks.Spot | None
+) -> dict[int, looks.Seen]:
+    """The `wanted` ops of that micro-batch. The other ranks may want those of another."""
+    player, seen = Player(taped, measures=False), {}
+    with player.playing():
+        for one in range(len(taped.micro_batches)):
+            if one == number:
+                player.play(one, Follows.NOTHING, wanted, spot)
+                seen = player.tracker.trail.seen
+            elif taped.ranks:
+                player.play(one, Follows.NOTHING)
+    return seen
 
 
 def _add_weight(taped: TapedBatch, player: Player, name: str) -> bool:

@@ -49,6 +49,8 @@ _SPECIAL = {
 
 
 def _describe(thing: object) -> Special | None:
+    if private.is_distributed_state(thing):
+        return Special()  # `sharded.py` puts back what a pass changes in it.
     return next((_SPECIAL[base] for base in type(thing).__mro__ if base in _SPECIAL), None)
 
 
@@ -68,12 +70,14 @@ class Writes:
         self._on_exit = on_exit
 
     def made(self, tensor: torch.Tensor) -> None:
+        tensor = private.local(tensor)
         if tensor.layout is torch.strided and not tensor.is_nested:
             self._own.setdefault(
                 private.storage_id(tensor), StorageWeakRef(tensor.untyped_storage())
             )
 
     def before_write(self, tensor: torch.Tensor) -> None:
+        tensor = private.local(tensor)
         place: object = id(tensor)
         if tensor.layout is torch.strided and not tensor.is_nested:
             if private.storage_id(tensor) in self._own:
@@ -155,6 +159,24 @@ def without_gradients(parameters: Iterable[torch.Tensor]) -> Iterator[None]:
                 stack.callback(table.update, dict(table))
                 table.clear()
         yield
+
+
+@contextlib.contextmanager
+def without_engine(models: Iterable[nn.Module]) -> Iterator[None]:
+    """DeepSpeed's hooks on a model time and count its calls."""
+    with contextlib.ExitStack() as stack:
+        for table in (table for model in models for table in private.forward_hooks(model)):
+            before = dict(table)
+            for key, hook in before.items():
+                if (getattr(hook, "__module__", None) or "").startswith("deepspeed."):
+                    stack.callback(_refill, table, before)
+                    del table[key]
+        yield
+
+
+def _refill(table: dict[int, Any], entries: dict[int, Any]) -> None:
+    table.clear()
+    table.update(entries)
 
 
 @contextlib.contextmanager

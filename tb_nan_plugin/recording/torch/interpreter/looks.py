@@ -149,7 +149,7 @@ def _rows(marked: np.ndarray, labels: Labels) -> BatchRows:
 
 def _array(tensor: torch.Tensor) -> np.ndarray:
     values = private.sparse_values(tensor) if tensor.is_sparse else tensor
-    array = as_array(values).copy()
+    array = as_array(values)
     return larger_parts(array, np.where) if array.dtype.kind == "c" else array
 
 

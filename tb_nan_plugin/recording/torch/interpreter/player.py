@@ -17,12 +17,13 @@ from tb_nan_plugin.recording.replay.batch_rows import batch_size
 from tb_nan_plugin.recording.replay.sandbox.sandbox import unfollowed
 from tb_nan_plugin.recording.replay.taints import Taint
 from tb_nan_plugin.recording.summaries.calls import SummaryCall
+from tb_nan_plugin.recording.torch.guard.cluster import Meeting
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import FUSING, SET_DATA, Args, CallHooks, Kwargs
 from tb_nan_plugin.recording.torch.hooks.contents import Contents
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
-from tb_nan_plugin.recording.torch.interpreter import isolation
+from tb_nan_plugin.recording.torch.interpreter import isolation, sharded
 from tb_nan_plugin.recording.torch.interpreter.looks import Spot
 from tb_nan_plugin.recording.torch.interpreter.tape import (
     Held,
@@ -63,6 +64,7 @@ class TapedBatch:
     owner: Owner = Owner()  # noqa: RUF009
     evaluates: bool = False
     deadline: float = math.inf  # by `time.monotonic`
+    ranks: Meeting | None = None  # if all of them run their own batch meanwhile
 
 
 class Unchanged:
@@ -122,6 +124,10 @@ class Player:
                 taken = (layer.path for layer in self._layers.values())
                 self._layers = taped.models.layers_of_unmonitored(model, taken) | self._layers
         self.found = finding.find(self._layers.values(), taped.models.loose.values())
+        gathered = sharded.gathered(taped.models) if taped.ranks else []
+        self._gathered = {id(shard): whole for whole, shard in gathered}
+        twins = (one for one in self.found if id(one.tensor) in self._gathered)
+        self.found += [one._replace(tensor=self._gathered[id(one.tensor)]) for one in twins]
         self._values: dict[int, torch.Tensor] = {}
         self._given: dict[int, torch.Tensor] = {}
         self._size: int | None = None  # of the batch
@@ -134,6 +140,9 @@ class Player:
         taped, modules = self._taped, [layer.module for layer in self._layers.values()]
         with contextlib.ExitStack() as stack:
             stack.enter_context(isolation.without_gradients(self._trainable))
+            stack.enter_context(isolation.without_engine(taped.models.roots.values()))
+            if taped.ranks:
+                stack.enter_context(sharded.bookkeeping_hidden(taped.models, self._hidden))
             self._hooks = CallHooks(self)
             stack.callback(self._hooks.remove)
             summaries.listeners.append(self)
@@ -152,7 +161,9 @@ class Player:
                 isolation.isolated(modules, taped.inventory.accelerators, taped.deadline)
             )
             self._sandbox, self._writes, self.draws = isolated
-            self.tracker = Tracker(isolated, lambda: self._stack[-1].title if self._stack else None)
+            self.tracker = Tracker(
+                isolated, lambda: self._stack[-1].title if self._stack else None, taped.ranks
+            )
             stack.callback(self._let_go)
             yield
 
@@ -267,6 +278,13 @@ class Player:
             return private.unobserved(unfollowed, function, *args)
         except Exception as error:
             self._sandbox.fail(error)
+
+    def _hidden(self, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        was_hidden, self.tracker.is_hidden = self.tracker.is_hidden, True
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self.tracker.is_hidden = was_hidden
 
     def _is_elsewhere(self) -> bool:
         return threading.get_ident() != self._thread or private.is_transformed()
@@ -428,7 +446,9 @@ class Player:
         losses = [values[ref] for ref in batch.losses if ref in values]
         played.in_losses += filter(None, map(tracker.taint, losses))
         if losses:
-            played.loss = sum(float(loss.detach().sum()) for loss in losses) / (taped.scale or 1)
+            played.loss = sum(float(private.local(loss).detach().sum()) for loss in losses) / (
+                taped.scale or 1
+            )
             self._own(tracker.loss, losses[0])
         pairs = zip(batch.losses, batch.gradients or (), strict=False)
         starts = [(values[ref], gradient) for ref, gradient in pairs if ref in values]
@@ -447,11 +467,11 @@ class Player:
             self.rows.grad_outputs.open(self.rows.table, scale, None)
             stack.callback(self.rows.grad_outputs.close)
             for parameter in parameters:
-                stack.callback(
-                    parameter.register_hook(self._taking(parameter, played, squares)).remove
-                )
-            # A reentrant checkpoint insists on accumulating.
-            for parameter in self._trainable if batch.reentrant else ():
+                whole = self._gathered.get(id(parameter), parameter)
+                stack.callback(whole.register_hook(self._taking(parameter, played, squares)).remove)
+            # A reentrant checkpoint insists on accumulating. FSDP finds nothing left to exchange.
+            accumulates = batch.reentrant or taped.ranks is not None
+            for parameter in self._trainable if accumulates else ():
                 hook = parameter.register_post_accumulate_grad_hook(
                     lambda p: setattr(p, "grad", None)
                 )
@@ -462,7 +482,7 @@ class Player:
             self._hooks.listen(self._change is not None)
             stack.callback(self._hooks.listen, False)
             outputs, gradients = zip(*starts, strict=True)
-            inputs = () if batch.reentrant else parameters
+            inputs = () if accumulates else parameters
             # The model may hold a tensor with a graph of the loop's, which must not be freed.
             nodes = private.nodes_behind(outputs, math.inf)
             keeps = any(private.node_number(node) <= self._older_nodes for node in nodes)
@@ -484,6 +504,7 @@ class Player:
                 squares.append(math.nan if stats.non_finite(row) else row[stats.NORM] ** 2)
                 row[stats.NORM] /= scale
                 played.gradients[id(parameter)] = row
-            return None if gradient.is_sparse else gradient.new_zeros(()).expand(gradient.shape)
+            is_plain = not gradient.is_sparse and not private.is_sharded(gradient)
+            return gradient.new_zeros(()).expand(gradient.shape) if is_plain else None
 
         return lambda gradient: None if gradient is None else self._own(take, gradient)

@@ -128,6 +128,12 @@ class Tape:
         origin = self.origin(tensor)
         return origin is not None and bool(origin.calls & self.watched)
 
+    def is_output(self, tensor: torch.Tensor) -> bool:
+        """Whether a watched model has returned it."""
+        origin = self.origin(tensor)
+        calls = (entry for entry in reversed(self.entries) if entry.call and entry.call.watched)
+        return origin is not None and any(origin.number in entry.outputs for entry in calls)
+
     def trains(self, tensor: torch.Tensor) -> bool:
         origin = self.origin(tensor)
         return origin is not None and origin.trains

@@ -29,6 +29,7 @@ from tb_nan_plugin.recording.replay.sandbox.sandbox import unfollowed
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.replay.taints import Event, Nature, Parent, Taint
 from tb_nan_plugin.recording.replay.values import Kinds, peak_of
+from tb_nan_plugin.recording.torch.guard.cluster import Meeting
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, name_of
 from tb_nan_plugin.recording.torch.hooks.lines import nearest_line
@@ -49,6 +50,7 @@ _SELECTS = ("aten::where", "aten::masked_fill")
 _POINTWISE = ("aten::_to_copy", "aten::copy", *_SELECTS)  # but not tagged so
 _SAME_VALUES = ("aten::_unsafe_view", "aten::detach", "aten::_local_scalar_dense")
 _IGNORE_FIRST_OPERAND = ("aten::copy", "aten::fill", "aten::zero")
+_WAITS = ("::wait_tensor", "::_wrap_tensor_autograd")  # for a collective's result
 _LATELY = 12  # ops
 _UNREDUCED = 0  # of the argument `reduction`
 
@@ -104,8 +106,12 @@ class Tracker(private.DispatchMode):
 
     supports_higher_order_operators = True
 
-    def __init__(self, isolation: Isolation, layer: Callable[[], str | None]) -> None:
+    def __init__(
+        self, isolation: Isolation, layer: Callable[[], str | None], ranks: Meeting | None = None
+    ) -> None:
         super().__init__()
+        self.is_hidden = False  # The ops that come are no part of the model.
+        self._ranks = ranks
         self.line = SourceLine()  # of the tape's entry, for ops with no line of the user's below it
         self.call: tuple[Site, Args] | None = None  # the function that is running
         self.kernel_operands: Sequence[torch.Tensor] | None = None  # inside a custom Function
@@ -131,12 +137,14 @@ class Tracker(private.DispatchMode):
             storage.is_data, storage.name = storage.is_data or is_data, name
 
     def mark_rows(self, tensor: torch.Tensor, rows: int | None) -> None:
+        tensor = private.local(tensor)
         storage = self._storage(tensor) if tensor.layout is torch.strided else None
         if storage and not storage.spacing and rows and tensor.shape[:1] == (rows,):
             storage.spacing = Spacing.of(tensor, batch_rows.first_axis(tensor.shape))
 
     def narrow_rows(self, output: torch.Tensor, rows: int | None) -> None:
         """Ops such as packing hide the rows, but a model's output is in the batch's order."""
+        output = private.local(output)
         storage, taint, values = self._storage(output), self.taint(output), numbers(output)
         if storage and not storage.spacing and taint and taint.rows and output.shape[:1] == (rows,):
             assert values is not None
@@ -172,15 +180,21 @@ class Tracker(private.DispatchMode):
         )
 
     def __torch_dispatch__(
-        self, op: private.Op, types: object, args: Args = (), kwargs: Kwargs | None = None
+        self, op: private.Op, types: Sequence[type], args: Args = (), kwargs: Kwargs | None = None
     ) -> Any:
+        if types and private.runs_on_shards(types):
+            return NotImplemented
         return unfollowed(self._dispatch, op, args, kwargs or {})
 
     def _dispatch(self, op: private.Op, args: Args, kwargs: Kwargs) -> Any:
         name = private.op_name(op)
         self._sandbox.check()
-        if "c10d" in name:
-            self._sandbox.stop("the model exchanges tensors with other processes as it runs")
+        if private.is_inferring_shapes() or name.endswith(_WAITS):
+            return op(*args, **kwargs)
+        if is_collective(name):
+            self._meet(name, args)
+        if self.is_hidden:
+            return op(*args, **kwargs)
         if getattr(op, "is_view", False) and name != "aten::lift_fresh" or name in _SAME_VALUES:
             return op(*args, **kwargs)
         try:
@@ -190,6 +204,18 @@ class Tracker(private.DispatchMode):
             if id(error) != self._raised:
                 self._sandbox.fail(error)
             raise
+
+    def _meet(self, name: str, args: Args) -> None:
+        if self._ranks is None:
+            self._sandbox.stop("the model exchanges tensors with other processes as it runs")
+        # Only where each rank sends each other a part of its own may their sizes differ.
+        sizes = (
+            []
+            if "all" in name.partition("_to_")[2] or "alltoall" in name
+            else [t.numel() for _, t in nests.tensors(args)]
+        )
+        if not self._ranks.meet(f"{name} {sizes}"):
+            self._sandbox.stop("another rank could not go on with the replay")
 
     def _run(self, op: private.Op, name: str, args: Args, kwargs: Kwargs) -> Any:
         self._count += 1
@@ -234,6 +260,9 @@ class Tracker(private.DispatchMode):
         return result
 
     def _call(self, op: private.Op, args: Args, kwargs: Kwargs, arguments: Kwargs) -> Any:
+        if is_collective(private.op_name(op)):
+            private.finish_collective(result := op(*args, **kwargs))
+            return result
         op, generator = self._draws.redirected(op, arguments)
         is_custom = private.is_plain(op) and op.namespace != "aten"
         if is_custom or any(private.is_wrapper(t) for _, t in nests.tensors(arguments)):
@@ -354,7 +383,8 @@ class Tracker(private.DispatchMode):
             storage.taint = taint
 
     def _storage(self, tensor: torch.Tensor) -> _Storage | None:
-        """A sparse tensor is known by its values."""
+        """A sparse tensor is known by its values, and a sharded one by this rank's."""
+        tensor = private.unobserved(private.local, tensor)
         if tensor.is_sparse:
             tensor = private.unobserved(private.sparse_values, tensor)
         if tensor.layout is not torch.strided or tensor.is_nested:
@@ -366,7 +396,9 @@ class Tracker(private.DispatchMode):
 
     def _labels(self, tensor: torch.Tensor) -> Labels:
         storage = self._storage(tensor) if tensor.layout is torch.strided else None
-        return storage.spacing.labels(tensor) if storage and storage.spacing else None
+        return (
+            storage.spacing.labels(private.local(tensor)) if storage and storage.spacing else None
+        )
 
     def _term(self, tensor: torch.Tensor) -> Term | None:
         storage, found = self._storage(tensor), numbers(tensor)
@@ -466,6 +498,8 @@ class Tracker(private.DispatchMode):
     def _labels_of_output(
         self, node: Node, op: private.Op, arguments: Kwargs, output: torch.Tensor
     ) -> Labels:
+        if is_collective(node.type) and "all_reduce" not in node.type:
+            return None
         if node.facts.kind is OpKind.ALIGNMENT and not node.forward:
             return batch_rows.first_axis(output.shape)
         operands = [(key.split(":")[1], t, self._labels(t)) for key, t in nests.tensors(arguments)]
@@ -492,6 +526,10 @@ class Tracker(private.DispatchMode):
 
 
 private.pass_attention_to(Tracker)
+
+
+def is_collective(op: str) -> bool:
+    return "c10d" in op
 
 
 def _on_purpose(node: Node, arguments: Kwargs) -> bool:

@@ -57,7 +57,8 @@ class DeviceValues:
 
 
 def numbers(tensor: torch.Tensor) -> torch.Tensor | None:
-    """The values, if they can be non-finite."""
+    """This rank's values, if they can be non-finite."""
+    tensor = private.local(tensor)
     if tensor.is_sparse:
         tensor = private.sparse_values(tensor)
     if tensor.layout is not torch.strided or not kernel.is_measurable(tensor) or not tensor.numel():

@@ -28,7 +28,9 @@ class Threshold(NamedTuple):
 class Gradients:
     """Follows the gradients from the end of a backward pass to the updates that apply them."""
 
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, meter: Meter, shards: Mapping[int, torch.Tensor] | None = None) -> None:
+        """`shards` are this rank's gradients by the ids of the parameters, if these have none."""
+        self.shards = shards
         self.threshold: Threshold | None = None
         self._meter = meter
         self._first: Slots = {}  # before anything changed them
@@ -51,7 +53,10 @@ class Gradients:
         known: Mapping[int, torch.Tensor] | None = None,
     ) -> Slots:
         """Measures those that have changed since, and returns the slots of all that have one."""
-        gradients = {id(p): gradient for p in parameters if (gradient := p.grad) is not None}
+        if self.shards is None:
+            gradients = {id(p): gradient for p in parameters if (gradient := p.grad) is not None}
+        else:
+            gradients = {id(p): self.shards[id(p)] for p in parameters if id(p) in self.shards}
         versions = {key: (id(g), private.version(g)) for key, g in gradients.items()}
         stale = [key for key, version in versions.items() if self._versions.get(key) != version]
         if stale:
@@ -69,6 +74,10 @@ class Gradients:
         if not self._first:
             self.measure(parameters(), scale)
         self.forget_latest()
+
+    def release(self) -> None:
+        """An engine's update needs the memory of the shards."""
+        self.shards = self.shards and {}
 
     def forget_latest(self) -> None:
         if self._versions:

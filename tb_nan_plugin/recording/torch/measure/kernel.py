@@ -46,7 +46,7 @@ def inside(wrapper: torch.Tensor) -> torch.Tensor | None:
 def values_of(tensor: torch.Tensor) -> torch.Tensor:
     """Real, dense numbers of a type that PyTorch reduces, out of autograd's sight."""
     if type(tensor) in PLAIN:
-        values = tensor.detach()
+        values = private.local(tensor).detach()
     elif private.is_wrapper(tensor):
         own = inside(tensor)
         return torch.empty(0, device="cpu") if own is None else values_of(own)

@@ -11,7 +11,7 @@ import torch
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.torch.hooks import private
+from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.measure import kernel
 
 _SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
@@ -186,7 +186,7 @@ class Meter:
             and tensor.layout is torch.strided
         ):
             slot = self._reserve(1)
-            self._small.append((slot, tensor.numpy(force=True).flatten(), extremes))
+            self._small.append((slot, devices.copied(tensor).ravel(), extremes))
             return slot
         values = kernel.values_of(tensor)
         size = values.numel()
@@ -250,7 +250,7 @@ class Meter:
         for slot, tensor in zip(slots, tensors, strict=True):
             dtype = tensor.dtype
             plain = type(tensor) in kernel.PLAIN and tensor.layout is torch.strided
-            if not plain or dtype not in kernel.REDUCED:
+            if not plain or dtype not in kernel.REDUCED or private.is_sharded(tensor):
                 tensor = kernel.values_of(tensor)
             size, device = tensor.numel(), tensor.get_device()
             if not size or (device < 0 and size > kernel.PIECE):
@@ -266,7 +266,7 @@ class Meter:
             group[2].append(size)
         with torch.no_grad():
             if small[0]:
-                joined = private.flatten(small[1]).numpy(force=True)
+                joined = devices.copied(private.flatten(small[1]))
                 self._values[small[0]] = kernel.of_joined(joined, small[2], extremes=False)
             for (*_, is_known), (own, members, sizes) in alike.items():
                 norms = [known[id(t)] for t in members] if is_known else private.norms(members)

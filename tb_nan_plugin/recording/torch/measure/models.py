@@ -87,10 +87,11 @@ def is_keras(module: nn.Module) -> bool:
 
 
 def unwrapped(module: nn.Module) -> nn.Module:
-    """The model inside `torch.compile` and DistributedDataParallel."""
+    """The model inside `torch.compile`, DistributedDataParallel and DeepSpeed's engine."""
     module = private.uncompiled(module)
-    if isinstance(module, nn.parallel.DistributedDataParallel):
-        return unwrapped(module.module)
+    is_engine = hasattr(type(module), "zero_optimization_stage")
+    if is_engine or isinstance(module, nn.parallel.DistributedDataParallel):
+        return unwrapped(module.get_submodule("module"))
     return module
 
 

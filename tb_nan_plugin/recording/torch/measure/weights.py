@@ -133,10 +133,13 @@ class Weights:
 
 
 def find(layers: Iterable[Layer], loose: Iterable[torch.Tensor] = ()) -> list[Found]:
-    found: dict[int, Found] = {}
+    """Under FSDP2 it gives the shards, even while a module has its parameters gathered."""
+    found, layers = dict[int, Found](), list(layers)
+    _, groups = private.fsdp_groups(layer.module for layer in layers)
+    shards = {id(gathered): shard for gathered, shard in private.gathered_parameters(groups)}
     for layer, table, is_buffer in _tables(layers):
         for key, tensor in table.items():
-            if tensor is not None:
+            if (tensor := shards.get(id(tensor), tensor)) is not None:
                 name = f"{layer.path}/{key}" if layer.path else key
                 found.setdefault(id(tensor), Found(tensor, name, layer, is_buffer))
     for number, tensor in enumerate(loose):

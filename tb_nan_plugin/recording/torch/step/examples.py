@@ -4,7 +4,7 @@ import dataclasses
 import numbers
 import weakref
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,7 @@ _MIXED = "the loop changed {}, and may have mixed its rows"
 _SOURCE = "the DataLoader's dataset"
 
 
-class _Delivery(NamedTuple):
+class Delivery(NamedTuple):
     sweep: Sweep
     number: int
     indices: Sequence[int] | None
@@ -37,7 +37,7 @@ class _Delivery(NamedTuple):
 
 class _Tie(NamedTuple):
     strength: tuple[int, int]
-    delivery: _Delivery
+    delivery: Delivery
     rows: np.ndarray  # for each row of the input, the delivery's
     inputs: set[str]  # those that were recognised, and not edited
 
@@ -50,16 +50,18 @@ class Deliveries:
     """The latest batches of all DataLoaders."""
 
     def __init__(self) -> None:
-        self._kept: deque[_Delivery] = deque(maxlen=_MOST_KEPT)
+        self._kept: deque[Delivery] = deque(maxlen=_MOST_KEPT)
         self._latest: dict[int, Sweep] = {}  # by dataset, since the last backward pass
         self._epochs: weakref.WeakKeyDictionary[Sweep, int] = weakref.WeakKeyDictionary()
         self._sweeps: Counter[int] = Counter()  # that have been trained on, by dataset
         self.counts_epochs = True  # It cannot if some came before the recording.
         self._longest: Counter[int] = Counter()  # the most batches of one sweep, by dataset
+        self._unused = 0  # of those kept, how many came after the last update
         self.last: Sweep | None = None  # the latest to deliver since the last backward pass
 
     def add(self, batch: LoadedBatch) -> None:
         self._kept.append(private.unobserved(_delivery, batch))
+        self._unused += 1
         self._latest[batch.sweep.key] = self.last = batch.sweep
         self._longest[batch.sweep.key] = max(self._longest[batch.sweep.key], batch.number + 1)
 
@@ -72,6 +74,8 @@ class Deliveries:
                 self._sweeps[key] += 1
 
     def trim(self) -> None:
+        """Call it after each update."""
+        self._unused = 0
         while len(self._kept) > _AHEAD:
             self._kept.popleft()
 
@@ -81,6 +85,20 @@ class Deliveries:
     def at(self, position: Position, *, trains: bool) -> Position:
         """`position` is what a trainer has said, if there is one."""
         return _Located(position, self, trains) if self._kept else position
+
+    def under_way(self) -> Iterator[tuple[Delivery, list[Delivery]]]:
+        """The batches that this step may have used, each with those before it from its loader."""
+        kept = [one for one in self._kept if all(f.values.is_cpu for f in one.fingerprints)]
+        for number in range(max(len(kept) - self._unused - 1, 0), len(kept)):  # One is read ahead.
+            own = kept[number]
+            yield own, [one for one in kept[:number] if one.sweep.key == own.sweep.key]
+
+    def place_of(self, delivery: Delivery, step: int, rows: Sequence[int]) -> Place:
+        indices, dataset = delivery.indices, delivery.sweep.dataset()
+        if indices is None or delivery.disorder or not isinstance(indices[0], numbers.Integral):
+            return Place(step, batch=delivery.number)
+        examples = tuple(_with_base(dataset, row, int(indices[row])) for row in rows)
+        return Place(step, batch=delivery.number, examples=examples, source=_SOURCE)
 
     def locate(self, place: Place, inputs: Arrays, rows: list[int], trains: bool) -> Place:
         size = next((len(array) for array in inputs.values() if array.ndim), 0)
@@ -139,7 +157,7 @@ def _with_base(dataset: object, row: int, index: int) -> tuple[int, ...]:
     return (row, index) if base is None else (row, base, index)
 
 
-def _delivery(batch: LoadedBatch) -> _Delivery:
+def _delivery(batch: LoadedBatch) -> Delivery:
     sweep, disorder, non_finite = batch.sweep, None, list[int]()
     indices = batch.indices if sweep.has_indices else None
     tensors = [tensor for _, tensor in nests.tensors(batch.contents)]
@@ -154,7 +172,7 @@ def _delivery(batch: LoadedBatch) -> _Delivery:
         disorder = "the DataLoader's collate_fn may put the examples in another order, unseen"
     rows = None if indices is None or disorder else len(indices)
     marks = fingerprints.of_batch(tensors, rows)
-    return _Delivery(sweep, batch.number, indices, marks, disorder, non_finite)
+    return Delivery(sweep, batch.number, indices, marks, disorder, non_finite)
 
 
 def _no_indices(ties: list[_Tie], rows: list[int]) -> str | None:
@@ -213,7 +231,7 @@ def _indices(tie: _Tie, rows: list[int]) -> list[int]:
     return [int(indices[tie.rows[row]]) for row in rows]
 
 
-def _tie(delivery: _Delivery, arrays: Arrays) -> _Tie | None:
+def _tie(delivery: Delivery, arrays: Arrays) -> _Tie | None:
     """All the inputs that are recognised must have their rows in one order."""
     matches = {}
     for name, array in arrays.items():

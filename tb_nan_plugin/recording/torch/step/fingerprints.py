@@ -18,6 +18,7 @@ class Fingerprint(NamedTuple):
     width: int  # of a whole row
     values: Any  # `[row, column]`, as a tensor until it is needed
     sums: Any  # `[row]` likewise, for floats of which `values` has only some
+    span: Any = None  # each row's lowest and highest, for the int64 on the host that may be indices
 
 
 class Likeness(enum.IntEnum):
@@ -41,7 +42,9 @@ def of_batch(tensors: Iterable[torch.Tensor], rows: int | None) -> list[Fingerpr
             flat = tensor.detach().reshape(len(tensor), -1)
             values = torch.cat(_parts(flat), 1)
             is_summed = flat.dtype in _SUMMED and flat.size(1) > 2 * _COLUMNS
-            found.append(Fingerprint(flat.size(1), values, flat.sum(1) if is_summed else None))
+            span = flat.aminmax(dim=1) if flat.is_cpu and flat.dtype is torch.int64 else None
+            sums = flat.sum(1) if is_summed else None
+            found.append(Fingerprint(flat.size(1), values, sums, span))
     return found
 
 

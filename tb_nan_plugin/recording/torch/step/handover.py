@@ -6,13 +6,14 @@ from typing import Any
 
 from tb_nan_plugin.diagnosis.text.wording import listing
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.format.notes import During, Start
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.policy.decision import Decision, Step
 from tb_nan_plugin.recording.recorder import Recorder, State
+from tb_nan_plugin.recording.torch.guard import asserts
 from tb_nan_plugin.recording.torch.guard.initial_state import InitialState
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable
@@ -153,6 +154,10 @@ class Handover:
             hold(decision)
             self.flush()
             reveal = decision.agreed.fails and self._recorder.state is not State.FAILING
+            if decision.agreed.fails:
+                with self._recorder.faults.contained("A replay broke down"):
+                    wanted = reveal and self._job.options.replay
+                    update.replay_with_all_ranks(decision.agreed.step, wanted=wanted)
             update.lay_out(reveal=reveal)
             self._report_findings()
             return update.provisional_rows()
@@ -219,6 +224,21 @@ class Handover:
         position = self._job.deliveries.at(batch.position, trains=False)
         self._recorder.evaluated(batch.during, batch if fails else None, position)
         return fails
+
+    def device_asserted(self, during: During) -> None:
+        """Logs what is known of the last step and of this one, with no look at the device."""
+        job, recorder, late, self._late = self._job, self._recorder, self._late, None
+        if not recorder.begun:
+            recorder.begin(dataclasses.replace(Start(0, framework="pytorch"), **job.start))  # type: ignore[arg-type]
+        if late:
+            late[0].lay_out()
+            recorder.after_update(self._as_step(late[0]), late[1])
+        step = max(recorder.next_step - (during != "training"), 0)
+        modules = (layer.module for layer in job.models.layers.values())
+        owner = Owner(worker=job.cluster.worker)
+        recorder.lost_batch(
+            step, during, asserts.failing_batch(step, job.deliveries, modules, owner)
+        )
 
     def close(self, error: BaseException | None, *, broken: bool, quietly: bool) -> None:
         poisoned, self._late = None, None

@@ -45,6 +45,13 @@ class Optimizers:
         self._numbered = weakref.WeakValueDictionary(enumerate(self._given))
         self._names = {}
 
+    def replace(self, inner: Optimizer, stand_in: Optimizer) -> None:
+        """`inner` has only copies of the parameters, and is stepped by an engine."""
+        self._given = [stand_in if one is inner else one for one in self._given]
+        for number, one in self.all.items():
+            self._numbered[number] = stand_in if one is inner else one
+        self.number_of(stand_in)
+
     def search(self) -> list[Optimizer]:
         """Before any has stepped, those of the process that hold a watched parameter."""
         watched = self._weights.current().tensors.keys()

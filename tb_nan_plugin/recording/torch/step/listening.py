@@ -33,7 +33,7 @@ class Listening:
             wanted = True
         elif state is State.GRADIENTS:
             clipped = passes is not None and passes.gradients.threshold is not None
-            wanted = early or clipped or not pattern.clips_by_norm
+            wanted = early or (clipped or not pattern.clips_by_norm) and not pattern.has_engine
         else:
             wanted = state is State.IDLE and (early or expects_optimizer)
         self.hooks.listen(wanted and not pattern.compiles_functions and self._job.has_recorder)

@@ -147,7 +147,8 @@ class Passes:
         rows, recipes = self.rows, self._job.pattern.loss_recipes
         rows.losses.decide(losses)
         for loss in losses if unscaled is None else [unscaled]:
-            rows.add_loss(loss, self.scale if unscaled is None else None)
+            if not loss.ndim or not self.tape.is_output(loss):  # as in a stage of a pipeline
+                rows.add_loss(loss, self.scale if unscaled is None else None)
         if self.micro_batches and loss_graph.is_rescaled(
             losses[0] if unscaled is None else unscaled
         ):

@@ -14,6 +14,7 @@ CallSite = tuple[int, SourceLine]  # a module's id, and the line that calls it
 class LoopPattern:
     computes_early: bool | None = None  # parts of its loss before it calls a model
     compiles_functions: bool = False
+    has_engine: bool = False  # which keeps the gradients, and clips them, in its own way
     clips_by_norm: bool = False  # before anything else touches the gradients
     waits_at_clipping: bool = True  # which spares the wait at the update, if nothing follows
     loss_recipes: set[int] = field(default_factory=set)  # see `Lineage`

@@ -5,7 +5,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -16,6 +16,7 @@ from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.policy import sampling
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
+from tb_nan_plugin.recording.torch.guard.asserts import is_device_assert
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices
@@ -24,7 +25,7 @@ from tb_nan_plugin.recording.torch.hooks.optimizers import innermost, parameters
 from tb_nan_plugin.recording.torch.hooks.updates import Norms, Scaler, Skipped
 from tb_nan_plugin.recording.torch.interpreter.tape import Tape
 from tb_nan_plugin.recording.torch.measure.forward import Depth, ForwardRows
-from tb_nan_plugin.recording.torch.measure.gradients import Threshold
+from tb_nan_plugin.recording.torch.measure.gradients import Gradients, Threshold
 from tb_nan_plugin.recording.torch.measure.table import Probe
 from tb_nan_plugin.recording.torch.step.evaluation import EvaluationBatch, SideCalls
 from tb_nan_plugin.recording.torch.step.handover import Handover
@@ -43,7 +44,7 @@ _GRAPHS = (
 
 
 class _Scaled(NamedTuple):
-    result: int  # the id of the scaled loss
+    result: int | None  # the id of the scaled loss, unless an engine makes that
     loss: object
     scaler: Scaler
 
@@ -74,10 +75,10 @@ class Steps:
         self._passes_made = 0
         self._is_broken = False
 
-    def open(self, hooks: CallHooks, on_passes: Callable[[Passes], None]) -> None:
-        """`on_passes` is called as each step begins."""
+    def open(self, hooks: CallHooks, *on_passes: Callable[[Passes], None]) -> None:
+        """Each of `on_passes` is called as a step begins."""
         self.listening = Listening(hooks, self.job, lambda: self.state)
-        self._on_passes.append(on_passes)
+        self._on_passes += on_passes
 
     def safely(self, function: Callable[..., T], /, *args: Any) -> T | None:
         """Runs our own code. A fault in it ends the recording, and not the training."""
@@ -101,12 +102,24 @@ class Steps:
         """Raises what is meant for the user. Anything else ends the recording."""
         if isinstance(error, NumericsError | MeantForUser):
             raise error
-        if self.state is not State.ENDED:
+        if is_device_assert(error):
+            self._device_asserted()
+        elif self.state is not State.ENDED:
             self.state, self._is_broken = State.ENDED, True
             self.job.open()
             self.job.recorder.broke_off(error)
         elif self.job.has_recorder:
             self.job.recorder.faults.report(error, "Nothing more is recorded")
+
+    def _device_asserted(self) -> None:
+        """The loop gets the error too, at its own next wait."""
+        if self.state is not State.ENDED:
+            trains = self.passes is not None or not self.handover.has_stepped
+            during = self.job.during or ("training" if trains else "validation")
+            self.state, self._is_broken = State.ENDED, True
+            self.job.open()
+            with self.job.recorder.faults.contained("A device-side assertion was not recorded"):
+                self.handover.device_asserted(during)
 
     # What is followed
 
@@ -211,8 +224,9 @@ class Steps:
     # The backward pass, and clipping
 
     def scaled(self, loss: object, scaled: object, scaler: Scaler) -> None:
-        if self.is_following:
-            self._scaled = _Scaled(id(scaled), loss, scaler)
+        by_engine = self._scaled is not None and self._scaled.result is None
+        if self.is_following and (scaled is None or not by_engine):
+            self._scaled = _Scaled(None if scaled is None else id(scaled), loss, scaler)
 
     def begin_backward(self, losses: Tensors, gradients: Sequence[torch.Tensor | None]) -> None:
         self.retire_applied()
@@ -220,8 +234,8 @@ class Steps:
         self.side_calls.at_backward(self.tape.calls_behind(losses))
         if scaled and (scale := scaled.scaler.scale()) is not None:
             passes.scaler, passes.scale = scaled.scaler, passes.meter.number(scale)
-            if isinstance(scaled.loss, torch.Tensor) and list(map(id, losses)) == [scaled.result]:
-                unscaled = scaled.loss
+        if scaled and isinstance(scaled.loss, torch.Tensor) and len(losses) == 1:
+            unscaled = scaled.loss if scaled.result in (None, id(losses[0])) else None
         self.job.deliveries.trained()
         if passes.waiting_loss is None and len(losses) == 1:
             self.watch_loss(passes, losses[0] if unscaled is None else unscaled)
@@ -259,6 +273,11 @@ class Steps:
         """Before anything changes them."""
         if passes := self.with_gradients:
             passes.gradients.measure(parameters, passes.scale_of())
+
+    def take_shards(self, shards: Mapping[int, torch.Tensor]) -> None:
+        """This rank's gradients, by the ids of parameters that do not hold them."""
+        if passes := self.with_gradients:
+            passes.gradients = Gradients(passes.meter, shards)
 
     def begin_clipping(
         self, parameters: Tensors, threshold: float, total: torch.Tensor, norms: Norms
@@ -325,6 +344,11 @@ class Steps:
     def was_held(self) -> bool:
         """Whether the latest update was held back or undone."""
         return self.applied is not None and self.applied.fate is Fate.HELD
+
+    def engine_stepped(self, skipped: bool, threshold: float, norm: float | None) -> None:
+        """See `Update.engine_stepped`."""
+        if self._now and self._now.update:
+            self._now.update.engine_stepped(skipped, threshold, norm)
 
     def after_update(self) -> None:
         now, blind, self._blind = self._now, self._blind, None
@@ -421,7 +445,9 @@ class Steps:
     ) -> None:
         """`finish` ends the step that is under way."""
         try:
-            if self.state is not State.ASIDE and self.job.has_recorder:
+            if is_device_assert(error):
+                self._device_asserted()
+            elif self.state is not State.ASIDE and self.job.has_recorder:
                 self._on_raise = None
                 with contextlib.suppress(NumericsError, ScriptStopped):
                     self.safely(finish)

@@ -1,6 +1,7 @@
 """One attempted update: its rows, and the answers to what the recorder asks about it."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -25,11 +26,11 @@ from tb_nan_plugin.recording.torch.guard.copies import as_array, plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.hooks import nests, private
 from tb_nan_plugin.recording.torch.hooks.optimizers import parameters_of
-from tb_nan_plugin.recording.torch.interpreter import inspection, isolation
+from tb_nan_plugin.recording.torch.interpreter import inspection, isolation, sharded
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
 from tb_nan_plugin.recording.torch.interpreter.trials import layer_samples, with_suspect
 from tb_nan_plugin.recording.torch.interpreter.updates import origin_in_update
-from tb_nan_plugin.recording.torch.measure.gradients import Slots
+from tb_nan_plugin.recording.torch.measure.gradients import Slots, clip_factor
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable, Variables
 from tb_nan_plugin.recording.torch.step.job import Job
 from tb_nan_plugin.recording.torch.step.passes import Fate, Passes
@@ -61,6 +62,9 @@ class Update:
         self._job, self._inventory = job, passes.inventory
         self._reveals = False  # the rows of variables, which light detail leaves out
         self._micro_batch: int | None = None
+        self._ran: int | None = None  # the slot that says whether a scaler let it run
+        self._not_replayed: str | None = None  # why the ranks' replay has no result here
+        self._is_joint = False
         self._positions = passes.positions or [job.position]
         if not self.follows:
             passes.owner = owner
@@ -85,9 +89,25 @@ class Update:
         if passes.scale is not None:
             table.add(Probe("loss_scale", "gradient", "loss_scale"), passes.scale)
         if skipped is not None:
-            ran = self.meter.absent() if skipped else self.meter.number(1.0)
-            table.add(Probe(f"{GROUP}:update", "weight", "update", group=GROUP), ran)
+            self._ran = self.meter.absent() if skipped else self.meter.number(1.0)
+            table.add(Probe(f"{GROUP}:update", "weight", "update", group=GROUP), self._ran)
         self.lay_out()
+
+    def engine_stepped(self, skipped: bool, threshold: float, norm: float | None) -> None:
+        """An engine decides and clips within its update, by the `norm` of all ranks' gradients."""
+        assert self.passes
+        if skipped and self._ran is not None:
+            self.meter.refine(self._ran, stats.blank())
+        factor = None if norm is None or skipped else clip_factor(threshold, norm, torch.float32)
+        for before in [one for one in self.table.variables if one.phase == "gradient"]:
+            if threshold and factor is not None:
+                kind = "global_clipnorm"
+                probe = Probe(
+                    f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=("global_clipnorm",)
+                )
+                self.table.add(probe, self.meter.number(threshold))
+                after = tuple(self.meter.multiples(before.slots, factor))
+                self.table.variables.append(Variables("clip", before.weights, after))
 
     def add_weights(self, tensors: Sequence[torch.Tensor]) -> None:
         """After the update. They are read with the next step, unless there is reason to hurry."""
@@ -176,7 +196,30 @@ class Update:
             return "the weights before the step were not kept"
         if self.follows:
             return "another optimizer had already applied this backward pass"
-        return inspection.obstacle(self._taped())
+        return None if self.found else self._not_replayed or inspection.obstacle(self._taped())
+
+    def replay_with_all_ranks(self, step: int, *, wanted: bool) -> None:
+        """Each rank calls this when a sharded model fails. `replay` then has the result."""
+        if (
+            self.passes is None
+            or self.optimizer is None
+            or not sharded.needs_all_ranks(self._taped())
+        ):
+            return
+        taped = dataclasses.replace(self._taped(), ranks=self._job.cluster.meeting(step))
+        if taped.ranks is None:
+            return
+        with taped.ranks:
+            if not wanted or self.follows or self.is_made:
+                return
+            self._not_replayed = inspection.obstacle(taped) or taped.ranks.gather()
+            if self._not_replayed is None:
+                self._not_replayed, self._is_joint = "the replay broke down", True
+                try:
+                    with self._as_before():
+                        self.found = inspection.inspect_jointly(taped, self._job.layouts)
+                except NotReplayable as error:
+                    self._not_replayed = str(error)
 
     def replay(self, step: int) -> Replayed:
         if self.passes is None or self.fails_within:  # The batch is innocent.
@@ -184,7 +227,9 @@ class Update:
         if self.found is None:
             with self._as_before():
                 self.found = inspection.inspect_failure(self._taped(), self._job.layouts)
-        for parameter in self._trained():
+        if self._is_joint:  # One rank cannot try a fix by itself.
+            return inspection.at_step(self.found.replayed, step)
+        for parameter in self._trained() if self.passes.gradients.shards is None else ():
             slot, row = (
                 self.passes.gradients.slot_of(parameter),
                 self.found.gradients.get(id(parameter)),

@@ -16,7 +16,7 @@ from tb_nan_plugin.recording.torch.guard import updates as guard
 from tb_nan_plugin.recording.torch.guard.copies import plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.guard.updates import Risk, Snapshot, Withheld
-from tb_nan_plugin.recording.torch.hooks.optimizers import name_of, parameters_of
+from tb_nan_plugin.recording.torch.hooks.optimizers import is_opaque, name_of, parameters_of
 from tb_nan_plugin.recording.torch.hooks.updates import Skipped
 from tb_nan_plugin.recording.torch.measure.gradients import Slots
 from tb_nan_plugin.recording.torch.step.handover import Handover
@@ -85,6 +85,7 @@ class Updating:
             flags = Flags(risky=self._job.options.rescue and bool(now.risk))
             decision = now.decision = self._handover.before_update(update, flags, hold)
             update.meter.release()
+            passes.gradients.release()
             if passes.fate is not Fate.HELD and decision.agreed.risky and not passes.snapshot:
                 passes.snapshot = self._snapshot([now.optimizer, *update.partners], now.risk)
         if passes.fate is Fate.HELD:
@@ -181,6 +182,8 @@ class Updating:
         bad = stats.non_finite(measured.T)
         if isinstance(skipped, torch.Tensor):  # Only a non-finite gradient makes it skip.
             skipped = bool(bad.any()) and bool(skipped.item())
+        elif skipped is not None and is_opaque(update.optimizer):  # It has yet to look.
+            skipped = bool(bad[list(applied.values())].any())
         if self._job.options.rescue and bad[list(others.values())].any():
             applied = applied | others
         update.add_gradients(applied, rates, skipped)
