@@ -89,7 +89,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         outcome=outcome,
         cause=cause.name,
         message=_message(step, cause),
-        evidence=evidence,
+        evidence=list(dict.fromkeys(evidence)),  # Several ranks may give the same.
         fix=" ".join(
             [
                 tried.fix(step.replay, cause, extreme),
@@ -216,7 +216,7 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
             yield f"It shows on {every} {'ranks' if workers > 1 else 'replicas'} alike."
         else:
             yield f"It starts on {wording.rank(tensor.worker, tensor.replica, workers > 1)}."
-    if len({row.tensor.worker for row in step.rows}) < workers:
+    if len({row.tensor.worker for row in step.rows}) < (step.start.parts if step.start else 1):
         yield (
             "Not every worker's record is here, and the all-reduce may have brought the value from "
             "another. Run tb-numerics check on the folder that all of them write to."

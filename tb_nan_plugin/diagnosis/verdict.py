@@ -29,10 +29,13 @@ class Verdict(Findings):
         failure = _first_failure(attempts)
         steps = [s for a in attempts for s in (a.first_step, a.last_step) if s is not None]
         modules = (one.float32_modules for attempt in attempts for one in attempt.failures)
+        failed_trial = (a for a in attempts if a.is_trial and failure and a.failure is failure)
         return cls(
             run="",
             float32_modules=next(filter(None, modules), None),
-            progress=next((a.progress for a in reversed(attempts) if a.progress), None),
+            progress=next(
+                (a.progress for a in (*failed_trial, *attempts[::-1]) if a.progress), None
+            ),
             status=status_of(failure, warnings),
             first_step=min(steps, default=None),
             last_step=max(steps, default=None),

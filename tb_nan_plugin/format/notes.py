@@ -47,6 +47,11 @@ class Start:
     worker: int = field(default=0, compare=False)  # These two are as in a schema.
     recording: str = field(default="", compare=False)
 
+    @property
+    def parts(self) -> int:
+        """The logs that make up a step. In JAX each process has the statistics of all of it."""
+        return 1 if self.framework == "jax" else self.workers
+
 
 @dataclass(frozen=True)
 class End:

@@ -21,9 +21,6 @@ from tb_nan_plugin.recording.replay.nodes import Node
 Arrays = Mapping[str, np.ndarray]
 
 
-NOT_HERE = "run again, the batch of this rank does not make the value itself"
-
-
 class NotReplayable(Exception):
     """Its text completes the sentence "No op or batch row is named: ..."."""
 

@@ -9,7 +9,6 @@ from tb_nan_plugin.diagnosis.frameworks.tensorflow import TENSORFLOW
 from tb_nan_plugin.format.notes import BadBatch, OddValues, Place, Remark, Replay, Spike
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.recording.adapter import (
-    NOT_HERE,
     Arrays,
     NotReplayable,
     RanBatch,
@@ -89,9 +88,6 @@ class Examiner:
         if named == step:
             place = position().place(step, inputs, odd, replay.rows or ())
             self._journal.note(dataclasses.replace(place, worker=self._worker))
-        if replay.problem == NOT_HERE:
-            say(f"Step {step} failed on another rank. tb-numerics check reads the logs of all.")
-            return False
         places = len(self._places)
         self._places.add(
             (kind, replay.origin_op and (replay.origin_op.file, replay.origin_op.line))

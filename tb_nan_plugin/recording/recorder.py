@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import shlex
 import weakref
 from collections.abc import Collection, Iterable
 from collections.abc import Set as AbstractSet
@@ -30,7 +31,7 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
-from tb_nan_plugin.recording.messages import complain
+from tb_nan_plugin.recording.messages import complain, say
 from tb_nan_plugin.recording.policy import trainings
 from tb_nan_plugin.recording.policy.checkups import OverflowCheck, PrecisionCheck
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
@@ -473,8 +474,20 @@ class Recorder:
         verdict = self._reporter.verdict(since)
         if is_new:
             self._reporter.say_warnings()
-        self._reporter.say_verdict(verdict)
+        found = verdict.failure
+        if found and found.op is None and found.phase == "gradient" and self._sees_a_part:
+            say(
+                f"Step {found.step} failed. The forward pass of this rank is finite, so another "
+                "may have made the value. For the verdict on all ranks: tb-numerics check "
+                f"{shlex.quote(self.options.folder)}"
+            )
+        else:
+            self._reporter.say_verdict(verdict)
         return verdict
+
+    @property
+    def _sees_a_part(self) -> bool:
+        return self._start is not None and self._start.parts > 1
 
     def _first_skip(self, since: int, step: int) -> int:
         """A loss scale that collapses fails from the first of its skips."""

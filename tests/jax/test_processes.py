@@ -28,6 +28,7 @@ def test_the_row_counts_in_the_whole_batch_and_its_process_is_named(folder, row,
     found = run.verdict.failure
     assert (found.step, found.cause, found.outcome) == (3, "bad_input", "recovered")
     assert (found.rows, found.worker) == ([row], worker)
+    assert "Not every" not in str(run.verdict)
 
 
 def test_a_count_goes_past_the_range_of_int32():

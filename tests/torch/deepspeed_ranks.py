@@ -68,9 +68,14 @@ def in_lightning(folder):
     from tests.torch.test_trainers import Regressor, lightning_trainer, loader
 
     class OnCpu(DeepSpeedStrategy):
-        setup_environment = DDPStrategy.setup_environment
+        """Lightning's own takes only CUDA devices."""
 
-    strategy = OnCpu(config=config(2, "bf16"), process_group_backend="gloo")
+        setup_environment = DDPStrategy.setup_environment
+        setup_distributed = DDPStrategy.setup_distributed
+        root_device = property(lambda self: torch.device("cpu", self.local_rank))
+
+    buckets = {"reduce_bucket_size": 1000, "allgather_bucket_size": 1000}
+    strategy = OnCpu(stage=2, logging_batch_size_per_gpu=8, process_group_backend="gloo", **buckets)
     trainer = lightning_trainer(folder, "skip", strategy=strategy, devices=2, precision="bf16-true")
     model = Regressor()
     trainer.fit(model, loader(batches(bad=(3, 5))))

@@ -34,7 +34,7 @@ def whole_norm(run, stage, phase="gradient"):
     return math.hypot(*(run.series("gradients", phase, rank).norm[-1] for rank in ranks))
 
 
-@stages
+@pytest.mark.parametrize("stage", [1, 2, 3])  # At stage 0 the engine never scales the loss.
 def test_a_healthy_float16_run_has_the_engine_s_loss_skips_and_norms(folder, stage):
     run, own = run_in(folder / str(stage) / "float16"), told(folder)[stage]
     assert run.verdict.status == "healthy", run.verdict
@@ -44,7 +44,9 @@ def test_a_healthy_float16_run_has_the_engine_s_loss_skips_and_norms(folder, sta
     assert own["float16"]["skips"] > 0 and scales[-1] < scales[0]
     assert whole_norm(run, stage) == pytest.approx(own["float16"]["norms"][-1], rel=0.01)
     assert whole_norm(run, stage, "clip") == pytest.approx(0.5, rel=0.01)
-    assert any(name == "head/weight" and phase == "gradient" for name, phase, _ in run.tensors)
+    assert any(
+        name == "gradients/head/weight" and phase == "gradient" for name, phase, _ in run.tensors
+    )
 
 
 @stages

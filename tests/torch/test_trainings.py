@@ -1,6 +1,7 @@
 """Which training a step belongs to: sweeps, resumes, evaluations after a fit, and acting."""
 
 import copy
+import gc
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader, Subset, TensorDataset
 from torch.utils.tensorboard import SummaryWriter
 
+from tb_nan_plugin import load
 from tb_nan_plugin.cli import main
 from tb_nan_plugin.torch import Monitor
 from tests.torch.test_trainers import Regressor, lightning_trainer, loader
@@ -23,6 +25,8 @@ def by_one_monitor(folder, data):
         for own in data:
             model = net()
             train(model, adam(model), own)
+            del model
+            gc.collect()
 
 
 def by_lightning(folder, data):
@@ -92,7 +96,8 @@ def test_the_folders_of_add_scalars_and_add_hparams_are_the_training_s(tmp_path)
             train(model, optimizer, [batch])
             writer.add_scalars("loss", {"train": 1.0, "val": 2.0}, step)
         writer.add_hparams({"rate": 0.01}, {"score": 1.0})
-    assert run_in(tmp_path).verdict.status == "healthy"
+    runs = load(tmp_path).values()
+    assert len(runs) > 3 and {run.verdict.training for run in runs} == {"."}
 
 
 def test_an_example_of_a_subset_has_its_index_beneath_too(tmp_path):

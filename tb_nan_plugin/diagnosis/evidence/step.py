@@ -1,5 +1,6 @@
 """One step and the steps that led up to it, in the shape that the rules ask about."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -161,7 +162,12 @@ class Step:
     @cached_property
     def start(self) -> Start | None:
         starts = [note for note in self.timeline.notes_of(Start) if note.step <= self.number]
-        return max(starts, key=lambda note: note.step, default=None)
+        start = max(starts, key=lambda note: note.step, default=None)
+        if start is None:
+            return None
+        # Each rank of a sharded model has looked at its own part.
+        bad = (name for note in starts if note.step == start.step for name in note.bad_weights)
+        return dataclasses.replace(start, bad_weights=tuple(dict.fromkeys(bad)))
 
     @cached_property
     def held_back(self) -> set[str | None]:

@@ -70,12 +70,14 @@ class InitialState:
         found = filter(None, map(self._leftover, optimizers.values()))
         return start, [Hazard(start.step, *lint) for lint in found]
 
-    def close(self, optimizers: Sequence[Optimizer], next_step: int) -> bool:
-        """Returns whether a weight has become non-finite."""
+    def close(self, optimizers: Sequence[Optimizer], next_step: int) -> bool | None:
+        """Returns whether a weight has become non-finite, or None if the models are gone."""
         norms, _in_folder[self._folder] = self._look(), weakref.WeakSet(self._models.roots.values())
         for optimizer in optimizers:
             _past[optimizer] = Past.after(_past.get(optimizer), self._norms, norms, next_step)
         weights = self._weights.latest.measured.values()
+        if not weights:
+            return None
         return not {weight.name for weight in weights if "mask" in weight.traits}.issuperset(
             norms.bad
         )

@@ -19,7 +19,6 @@ from tb_nan_plugin.format.notes import OriginOp
 from tb_nan_plugin.format.schema import Phase, Trait
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.adapter import (
-    NOT_HERE,
     HiddenOverflow,
     NotReplayable,
     Replayed,
@@ -49,6 +48,7 @@ _WHY_DIFFERENT = (
     "The model may draw from a generator of its own or keep state outside its buffers, or the "
     "loop may have changed the batch or the gradients"
 )
+_NOT_HERE = "run again, the batch of this rank does not make the value itself"
 _OUT_OF_SIGHT = (
     "the value goes non-finite in code that a replay cannot follow, such as a compiled function. "
     "Compile only the model, or run once without torch.compile"
@@ -147,7 +147,7 @@ def inspect_jointly(taped: TapedBatch, layouts: Layouts) -> Findings:
     if not (found and is_own and agrees and node in found.trail.numbers):
         _seen(taped, None, (), None)
     if found is None or not is_own:
-        raise NotReplayable(NOT_HERE)
+        raise NotReplayable(_NOT_HERE)
     if not agrees:
         raise agreement.differs(_WHY_DIFFERENT)
     return _findings(taped, layouts, player, found)
