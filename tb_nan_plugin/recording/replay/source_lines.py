@@ -65,22 +65,28 @@ class LineFinder:
         self._packages = (*packages, *_KERAS, "tb_nan_plugin")
         self._says_something = says_something
         self._owner = functools.cache(self._find_owner)
+        self.role = functools.cache(self._role)
 
     def nearest(self, frames: Iterable[Frame]) -> SourceLine:
         """`frames` begin with the innermost."""
         library, through_fit = None, False
         for file, number, name, offset in frames:
-            owner = self._owner(file)
-            if owner is None:
+            if (role := self.role(file, name)) is None:
                 return SourceLine(file, number, library, through_fit, offset)
-            if owner in _KERAS:
-                through_fit |= name in _KERAS_LOOPS
-                telling = bool(not _KERAS_WRAPPERS.search(file) or _KERAS_COMPOSITES.search(name))
-            else:
-                telling = self._says_something(file, name)
-            if telling and not library and not name.startswith("<"):
-                library = f"{name} ({os.path.basename(file)})"
+            library, through_fit = library or role[0], through_fit or role[1]
         return SourceLine(library=library)
+
+    def _role(self, file: str, name: str) -> tuple[str | None, bool] | None:
+        """What that function gives as `library` and `through_fit`. None if it is the user's."""
+        owner = self._owner(file)
+        if owner is None:
+            return None
+        if owner in _KERAS:
+            telling = bool(not _KERAS_WRAPPERS.search(file) or _KERAS_COMPOSITES.search(name))
+        else:
+            telling = self._says_something(file, name)
+        library = f"{name} ({os.path.basename(file)})" if telling and name[:1] != "<" else None
+        return library, owner in _KERAS and name in _KERAS_LOOPS
 
     def _find_owner(self, file: str) -> str | None:
         for name in self._packages:

@@ -10,6 +10,7 @@ from torch import nn
 
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
+from tb_nan_plugin.recording.torch.detect.acting import Acting, Routine, is_plainly_finite
 from tb_nan_plugin.recording.torch.detect.loop import Loop
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
 from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, written_by
@@ -34,6 +35,7 @@ from tb_nan_plugin.recording.torch.step.steps import Steps
 # Their results are taken as given: they read Python's data, or the state that a step leaves.
 _UNTAPED = {torch.tensor, torch.as_tensor, torch.autograd.backward, torch.Tensor.backward}
 _PREDICTING = ("generate", "predict", "collect_rollouts")  # the last is Stable-Baselines3's
+_MOST_AFTER_ACTING = 256  # functions of a prediction's result, such as a rollout's advantages
 _MOST_UNSURE_CALLS = 8  # in eval mode with no backward pass, after which they are an evaluation
 
 
@@ -59,6 +61,7 @@ class Calls:
     def __init__(self, steps: Steps, loop: Loop, on_call: Callable[[], None] | None) -> None:
         self._steps, self._job, self._safely = steps, steps.job, steps.safely
         self._loop, self._on_call = loop, on_call
+        self._acting = Acting(steps)
         self.inside: _Outermost | None = None
 
     def module(self, call: Function, module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
@@ -94,9 +97,15 @@ class Calls:
         was_listening = steps.listening.pause()
         if self._on_call:
             self._on_call()
+        routine = self._acting.routine(layer) if layer and not torch.is_grad_enabled() else None
+        if layer and routine and self._acting.may_run_unheard(routine, training=module.training):
+            return self._unheard(routine, layer, was_listening, call, module, args, kwargs)
         begun = (
             self._safely(self._begin, layer, module, args, kwargs) if steps.is_following else None
         )
+        if layer and routine and begun and begun.evaluation:
+            routine.site, routine.during = (layer.key, begun.entry.line), begun.evaluation.during
+            begun.evaluation.on_loss = functools.partial(setattr, routine, "has_loss", True)
         run = functools.partial(call, module, *args, **kwargs)
         if begun is None:
             self._safely(self._meet_ranks, module)
@@ -177,6 +186,49 @@ class Calls:
             self._job.keep_forward_state()
 
     # Modules
+
+    def _unheard(
+        self,
+        routine: Routine,
+        layer: Layer,
+        was_listening: bool,
+        call: Function,
+        module: nn.Module,
+        args: Args,
+        kwargs: Kwargs,
+    ) -> Any:
+        """It is put on a tape afterwards, if its result or its exception needs a closer look."""
+        steps, job, hooks = self._steps, self._job, self._steps.listening.hooks
+        if not steps.side_calls.are_judged:
+            self._safely(steps.side_calls.before_call, routine.site)
+        if module.training:
+            steps.retire_applied()
+        generators, heard = devices.generator_states(job.accelerators), hooks.hear_only(())
+        try:
+            result = call(module, *args, **kwargs)
+        except Exception as error:
+            hooks.hear_only(heard)
+            if begun := self._safely(self._begin_late, layer, args, kwargs, generators):
+                self._safely(self._raised, begun, error)
+            raise
+        finally:
+            hooks.hear_only(heard)
+        if private.unobserved(is_plainly_finite, result):
+            job.recorder.evaluated(routine.during, None, job.position)
+            if was_listening:
+                steps.resume()
+        elif begun := self._safely(self._begin_late, layer, args, kwargs, generators):
+            self._safely(self._end, begun, (), result)
+            steps.listening.after_call()
+        return result
+
+    def _begin_late(
+        self, layer: Layer, args: Args, kwargs: Kwargs, generators: dict[torch.device, torch.Tensor]
+    ) -> _Outermost | None:
+        begun = self._begin(layer, layer.module, args, kwargs)
+        if begun and (call := begun.entry.call):
+            call.random_state = call.random_state._replace(torch=generators)
+        return begun
 
     def _within(
         self,
@@ -357,15 +409,17 @@ class Calls:
         waiting = None if self._job.pattern.has_engine else steps.with_gradients
         if waiting and steps.state in (State.GRADIENTS, State.IDLE):
             waiting.before_function(function, args, kwargs)
-        tensors = [
-            tensor for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args)
-        ]
+        tensors = nests.among((*args, *kwargs.values()) if kwargs else args)
         evaluation, tape, passes = steps.side_calls.latest, steps.tape, steps.passes
         is_announced = self._job.batch and self._job.during  # Then all that runs is part of it.
         if evaluation and not (
             is_announced or evaluation.tape.calls_behind(tensors) & evaluation.bit
         ):
             evaluation = None
+        if evaluation and evaluation.during == "prediction" and steps.state is State.IDLE:
+            evaluation.functions += 1
+            if evaluation.functions > _MOST_AFTER_ACTING:
+                return None
         if evaluation and evaluation.tape is not tape:
             tape, passes = evaluation.tape, None
         elif (
@@ -437,6 +491,8 @@ class Calls:
         self, evaluation: EvaluationBatch, entry: Taped, place: int, loss: torch.Tensor
     ) -> None:
         entry.losses.append(place)
+        if evaluation.on_loss:
+            evaluation.on_loss()
         evaluation.during = self._job.during or "validation"
         evaluation.rows.add_loss(loss, decides=True)
         self._watch_result(evaluation)
@@ -461,13 +517,15 @@ class Calls:
 
 def _is_redirected(module: nn.Module) -> bool:
     """To get through a strategy's wrapper, Lightning lends a step to the module as its forward."""
-    home = getattr(vars(module).get("forward"), "__module__", None) or ""
-    return home.endswith(".strategies.strategy")
+    own = vars(module).get("forward")
+    return own is not None and str(getattr(own, "__module__", "")).endswith(".strategies.strategy")
 
 
 def _targets(tape: Tape, function: Function, args: Args) -> list[int]:
     """In a loss written by hand, they are the data that meets a model's output row by row."""
     tensors = {place: one for place, one in enumerate(args) if isinstance(one, torch.Tensor)}
+    if len(tensors) < 2:
+        return []
     if function in STOCK_LOSSES:
         return [1] if 1 in tensors and not tensors[1].requires_grad else []
     rows = {len(t) for t in tensors.values() if t.ndim and not t.is_nested and tape.is_derived(t)}

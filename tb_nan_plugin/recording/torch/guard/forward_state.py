@@ -54,6 +54,7 @@ class ForwardState:
     def __init__(self, models: Models) -> None:
         self._models = models
         self._written: set[str] = set()  # the names of the tensors that forward passes write to
+        self.has_state = False  # whether a call in train mode may leave something to put back
         self.forget()
 
     def take(self, inventory: Inventory, *, guards: bool) -> None:
@@ -74,6 +75,7 @@ class ForwardState:
             with torch.inference_mode(False):
                 self._copies = [Copies(tensors)]
         self.is_taken = True
+        self.has_state = bool(self._written or guards and (tensors or frozen or self._arrays))
 
     def drop(self) -> None:
         """What was taken is out of date."""

@@ -160,7 +160,11 @@ def name_of(function: Function) -> str:
 
 def changes_in_place(function: Function) -> bool:
     """Whether it writes to its first argument."""
-    name = name_of(function)
+    return _is_in_place(getattr(function, "__name__", ""))
+
+
+@functools.cache
+def _is_in_place(name: str) -> bool:
     return name in _IN_PLACE_OPERATORS if name.endswith("__") else name.endswith("_")
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import random
 from collections.abc import Iterable, Iterator
@@ -67,8 +68,10 @@ def random_state(devices: Iterable[torch.device]) -> RandomState:
 
 def generator_states(devices: Iterable[torch.device]) -> dict[torch.device, torch.Tensor]:
     """An accelerator's generator is kept on the host, so this does not wait."""
-    own = {one: _module(one.type).get_rng_state(one) for one in filter(has_generator, devices)}
-    return {CPU: torch.get_rng_state(), **own}
+    states = {CPU: torch.default_generator.get_state()}
+    for one in filter(has_generator, devices):
+        states[one] = _module(one.type).get_rng_state(one)
+    return states
 
 
 def set_generator_states(states: dict[torch.device, torch.Tensor]) -> None:
@@ -87,11 +90,19 @@ def all_like(devices: Iterable[torch.device]) -> list[torch.device]:
 
 
 def autocast(devices: Iterable[torch.device]) -> Autocast:
+    kinds = _with_autocast(tuple(devices))
+    if not any(map(torch.is_autocast_enabled, kinds)):
+        return tuple(zip(kinds, itertools.repeat(None)))
     return tuple(
         (kind, torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None)
-        for kind in {"cpu", *(device.type for device in devices)}
-        if torch.amp.is_autocast_available(kind)
+        for kind in kinds
     )
+
+
+@functools.cache
+def _with_autocast(devices: tuple[torch.device, ...]) -> list[str]:
+    kinds = {"cpu", *(device.type for device in devices)}
+    return [kind for kind in kinds if torch.amp.is_autocast_available(kind)]
 
 
 @contextlib.contextmanager
@@ -127,4 +138,5 @@ def download_soon(values: torch.Tensor) -> np.ndarray:
 
 def copied(values: torch.Tensor) -> np.ndarray:
     """`values.numpy()` would leave their memory unable to be resized, which FSDP needs."""
-    return values.detach().to(CPU, copy=True).numpy(force=True)
+    values = values.detach()
+    return (values.clone() if values.is_cpu else values).numpy(force=True)

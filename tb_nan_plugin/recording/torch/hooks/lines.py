@@ -2,10 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator
 from types import FrameType
 
-from tb_nan_plugin.recording.replay.source_lines import Frame, LineFinder, SourceLine
+from tb_nan_plugin.recording.replay.source_lines import LineFinder, SourceLine
 
 _REPLAY = os.path.join(os.path.dirname(os.path.dirname(__file__)), "interpreter")
 _REPLAY_ENTRIES = ("play", "birth_in_update")
@@ -18,16 +17,26 @@ _finder = LineFinder(["torch"], lambda file, name: any(part in file for part in 
 
 def nearest_line() -> SourceLine:
     """Frames that called a replay do not count."""
-    return _finder.nearest(_frames(sys._getframe(1)))
-
-
-def _frames(frame: FrameType | None) -> Iterator[Frame]:
+    frame: FrameType | None = sys._getframe(1)
+    library, through_fit, role_of = None, False, _finder.role
     while frame:
-        code = frame.f_code
-        if code.co_name in _REPLAY_ENTRIES and code.co_filename.startswith(_REPLAY):
-            return
-        yield code.co_filename, frame.f_lineno, code.co_name, frame.f_lasti
+        file, name = frame.f_code.co_filename, frame.f_code.co_name
+        if (role := role_of(file, name)) is None:
+            return SourceLine(file, frame.f_lineno, library, through_fit, frame.f_lasti)
+        if name in _REPLAY_ENTRIES and file.startswith(_REPLAY):
+            break
+        library, through_fit, frame = library or role[0], through_fit or role[1], frame.f_back
+    return SourceLine(library=library)
+
+
+def call_path() -> tuple[int, ...]:
+    """It is the same whenever the same instructions have led to this call."""
+    frame: FrameType | None = sys._getframe(1)
+    path = []
+    while frame:
+        path.append(frame.f_lasti)
         frame = frame.f_back
+    return tuple(path)
 
 
 def is_running(wanted: FrameType) -> bool:

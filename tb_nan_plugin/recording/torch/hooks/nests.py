@@ -21,6 +21,17 @@ def tensors(nest: object, path: str = "") -> list[tuple[str, torch.Tensor]]:
     return [found for key, part in _parts(nest) for found in tensors(part, f"{path}:{key}")]
 
 
+def among(values: Iterable[object]) -> list[torch.Tensor]:
+    """The tensors in a call's arguments, which are seldom nested."""
+    found = []
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            found.append(value)
+        elif not isinstance(value, _LEAVES):
+            found += [tensor for _, tensor in tensors(value)]
+    return found
+
+
 def others(nest: object, path: str = "") -> list[tuple[str, object]]:
     """The leaves that are objects of some other class, and may hold tensors in their own way."""
     if isinstance(nest, (torch.Tensor, *_LEAVES)):
@@ -34,6 +45,8 @@ def rebuilt(nest: Any, kind: type | UnionType, replace: Callable[[Any], object])
     """A copy in which each leaf of that `kind` is replaced."""
     if isinstance(nest, kind):
         return replace(nest)
+    if isinstance(nest, _LEAVES):
+        return nest
     parts = {key: rebuilt(part, kind, replace) for key, part in _parts(nest)}
     if not parts:
         return nest

@@ -1,6 +1,8 @@
 """Every name of PyTorch's that is not public, so that a new release has one file to break."""
 
 import functools
+import itertools
+import operator
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import CodeType, FrameType
@@ -64,6 +66,7 @@ def require_names() -> None:
 no_function_modes = torch._C.DisableTorchFunction
 is_alias = torch._C._is_alias_of  # type: ignore[attr-defined]
 flatten = torch._C._nn.flatten_dense_tensors
+_VERSION = operator.attrgetter("_version")
 _function_modes = torch._C._len_torch_function_stack
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 
@@ -98,6 +101,10 @@ def is_inferring_shapes() -> bool:
     return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
 
 
+def swap_foreach_norm(function: Callable[..., Any]) -> None:
+    vars(torch)["_foreach_norm"] = function
+
+
 def finish_collective(result: object) -> None:
     """Waits for what an op of `c10d` or `_c10d_functional` has returned."""
     for part in result if isinstance(result, list | tuple) else [result]:
@@ -118,6 +125,18 @@ def inner_tensors(wrapper: torch.Tensor) -> list[torch.Tensor]:
     names = own.__tensor_flatten__()[0] if hasattr(own, "__tensor_flatten__") else vars(own)
     held = (one for name in names if isinstance(one := getattr(own, name), torch.Tensor))
     return [part for one in held for part in (inner_tensors(one) if is_wrapper(one) else [one])]
+
+
+def are_sharded(tensors: Iterable[torch.Tensor]) -> Iterator[bool]:
+    """For those of PyTorch's own classes."""
+    return map(hasattr, tensors, itertools.repeat("ds_tensor"))
+
+
+def versions(tensors: Sequence[torch.Tensor]) -> list[int]:
+    try:
+        return list(map(_VERSION, tensors))
+    except RuntimeError:  # One is an inference tensor.
+        return list(map(version, tensors))
 
 
 def whole(tensor: torch.Tensor) -> torch.Tensor:
@@ -501,12 +520,15 @@ def written_arguments(op: Op) -> list[str]:
 
 def has_mode(mode: TorchFunctionMode) -> bool:
     count = _function_modes()
-    return count > 0 and any(torch._C._get_function_stack_at(i) is mode for i in range(count))
+    return count > 0 and mode in map(torch._C._get_function_stack_at, range(count))
 
 
 def set_mode(mode: TorchFunctionMode, on: bool) -> None:
     """It goes under the user's modes, so that their `with` blocks still pop their own."""
-    count = torch._C._len_torch_function_stack()
+    count = _function_modes()
+    if count == (not on):  # There is no other.
+        torch._C._push_on_torch_function_stack(mode) if on else torch._C._pop_torch_function_stack()
+        return
     others = [m for _ in range(count) if (m := torch._C._pop_torch_function_stack()) is not mode]
     others.reverse()
     if on:

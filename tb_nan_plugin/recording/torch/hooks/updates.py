@@ -14,7 +14,6 @@ from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
     register_optimizer_step_pre_hook,
 )
-from torch.overrides import TorchFunctionMode
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.torch.hooks import private
@@ -107,21 +106,6 @@ class _InThread(threading.local):
     norms: Norms | None = None
 
 
-class _NormListener(TorchFunctionMode):
-    """Keeps the norms that `clip_grad_norm_` computes, which saves a pass over the gradients."""
-
-    def __init__(self, norms: Norms) -> None:
-        self._norms = norms
-
-    def __torch_function__(
-        self, func: Function, types: object, args: Args = (), kwargs: Kwargs | None = None
-    ) -> Any:
-        result = func(*args, **kwargs) if kwargs else func(*args)
-        if func is private.FOREACH_NORM and args[1:] == (2,):
-            self._norms.update(zip(map(id, args[0]), result, strict=True))
-        return result
-
-
 class UpdateHooks:
     def __init__(self, events: UpdateEvents, calls: CallHooks, on_fault: OnFault) -> None:
         self._on_fault = on_fault
@@ -186,14 +170,20 @@ class UpdateHooks:
 
     def _total_norm(self, total_norm: Function, gradients: Any, *rest: Any, **kwargs: Any) -> Any:
         was_listening = self._calls.listen(False)
-        norms = self._now.norms = {}
+        self._now.norms = {}
+        private.swap_foreach_norm(self._foreach_norm)
         try:
-            if not isinstance(gradients, list) or not gradients or gradients[0].is_cpu:
-                return total_norm(gradients, *rest, **kwargs)
-            with _NormListener(norms):
-                return total_norm(gradients, *rest, **kwargs)
+            return total_norm(gradients, *rest, **kwargs)
         finally:
+            private.swap_foreach_norm(private.FOREACH_NORM)
             self._calls.listen(was_listening)
+
+    def _foreach_norm(self, tensors: Any, *rest: Any, **kwargs: Any) -> Any:
+        """Keeps the norms that `clip_grad_norm_` computes, which saves a pass over them."""
+        result = private.FOREACH_NORM(tensors, *rest, **kwargs)
+        if self._now.norms is not None and rest == (2,):
+            self._now.norms.update(zip(map(id, tensors), result, strict=True))
+        return result
 
     def _clip_by_norm(
         self,

@@ -54,6 +54,7 @@ class Lineage(NamedTuple):
     trains: bool  # whether its gradient reaches a watched model
     recipes: tuple[int, ...]  # its own last, after those of the scalars that it only rescales
     line: SourceLine
+    version: int | None  # if it has no gradient, so that a write which was not heard is noticed
 
 
 @dataclass
@@ -69,7 +70,7 @@ class Call:
     batch: list[str] = field(default_factory=list)  # the arguments that are data
 
 
-@dataclass
+@dataclass(slots=True)
 class Taped:
     function: Function
     arguments: tuple[Args, Kwargs]
@@ -117,7 +118,10 @@ class Tape:
 
     def origin(self, tensor: torch.Tensor) -> Lineage | None:
         origin = self._origins.get(id(tensor))
-        return origin if origin and origin.tensor() is tensor else None
+        if origin is None or origin.tensor() is not tensor:
+            return None
+        is_current = origin.version is None or origin.version == private.version(tensor)
+        return origin if is_current else None
 
     def held(self, tensor: torch.Tensor) -> Held | None:
         held = self._held.get(id(tensor))
@@ -183,10 +187,9 @@ class Tape:
         def converted(nest: object) -> object:
             return nests.rebuilt(nest, torch.Tensor, noted)
 
-        entry.arguments = (
-            tuple(map(converted, args)),
-            {k: converted(v) for k, v in kwargs.items()},
-        )
+        given = [noted(one) if isinstance(one, torch.Tensor) else converted(one) for one in args]
+        named = {key: converted(one) for key, one in kwargs.items()} if kwargs else {}
+        entry.arguments = tuple(given), named
         if call:
             self.call_count += 1
             call.bit, entry.call = 1 << self.call_count, call
@@ -210,7 +213,7 @@ class Tape:
             return
         parents = entry.parents
         made_by = (
-            None if entry.call else (name_of(entry.function), *(p.recipes[-1] for p in parents))
+            None if entry.call else (name_of(entry.function), *[p.recipes[-1] for p in parents])
         )
         rescaled = parents[0].recipes if len(parents) == 1 and not entry.call else ()
         for place, tensor in enumerate(outputs):
@@ -223,8 +226,9 @@ class Tape:
                 differentiable = tensor.requires_grad
                 calls = entry.calls if differentiable else entry.calls & ~UNSEEN
                 trains = differentiable and entry.trains
+                version = None if differentiable else private.version(tensor)
                 self._origins[id(tensor)] = Lineage(
-                    weakref.ref(tensor), self._numbers, calls, trains, recipes, entry.line
+                    weakref.ref(tensor), self._numbers, calls, trains, recipes, entry.line, version
                 )
         if outputs and changes_in_place(entry.function):
             self._spread(outputs[0], entry)
@@ -288,9 +292,9 @@ class Tape:
     def _spread(self, changed: torch.Tensor, entry: Taped) -> None:
         """What is written to a view is written to the tensor that it views."""
         base = private.viewed(changed)
-        if base is not None and (origin := self.origin(base)):
+        if base is not None and (origin := self._origins.get(id(base))):
             calls, trains = origin.calls | entry.calls, origin.trains or entry.trains
-            self._origins[id(base)] = origin._replace(calls=calls, trains=trains)
+            self._origins[id(base)] = origin._replace(calls=calls, trains=trains, version=None)
 
 
 def outputs_of(function: Function, args: Args, result: object) -> list[tuple[str, torch.Tensor]]:

@@ -53,19 +53,24 @@ class Gradients:
         known: Mapping[int, torch.Tensor] | None = None,
     ) -> Slots:
         """Measures those that have changed since, and returns the slots of all that have one."""
-        if self.shards is None:
-            gradients = {id(p): gradient for p in parameters if (gradient := p.grad) is not None}
-        else:
-            gradients = {id(p): self.shards[id(p)] for p in parameters if id(p) in self.shards}
-        versions = {key: (id(g), private.version(g)) for key, g in gradients.items()}
-        stale = [key for key, version in versions.items() if self._versions.get(key) != version]
-        if stale:
-            slots = self._meter.norms([gradients[key] for key in stale], known)
+        if not (gradients := self._gradients_of(parameters)):
+            return {}
+        versions = _versions(gradients)
+        if not versions.items() <= self._versions.items():
+            stale = gradients
+            if self._versions:
+                stale = {k: g for k, g in stale.items() if self._versions.get(k) != versions[k]}
+            slots = self._meter.norms(list(stale.values()), known)
             self._meter.scaled(slots, scale)
             fresh = dict(zip(stale, slots, strict=True))
             self._first, self._latest = fresh | self._first, self._latest | fresh
             self._versions |= versions
-        return {key: self._latest[key] for key in gradients}
+        return dict(zip(gradients, map(self._latest.__getitem__, gradients), strict=True))
+
+    def _gradients_of(self, parameters: Sequence[torch.Tensor]) -> dict[int, torch.Tensor]:
+        if self.shards is not None:
+            return {id(p): self.shards[id(p)] for p in parameters if id(p) in self.shards}
+        return {id(p): gradient for p in parameters if (gradient := p.grad) is not None}
 
     def before_change(
         self, parameters: Callable[[], Sequence[torch.Tensor]], scale: int | None
@@ -92,15 +97,13 @@ class Gradients:
     def multiplied(self, slots: Slots, parameters: Sequence[torch.Tensor], factor: float) -> None:
         """All were multiplied by one factor, which saves a pass over them."""
         self._latest |= zip(slots, self._meter.multiples(list(slots.values()), factor), strict=True)
-        self._versions |= {
-            id(p): (id(g), private.version(g)) for p in parameters if (g := p.grad) is not None
-        }
+        self._versions |= _versions(self._gradients_of(parameters))
 
     def add_rows(
         self, table: RowTable, applied: Slots, inventory: Inventory, measured: Callable[[], Floats]
     ) -> None:
         """`applied` is what `measure` gave for one optimizer's parameters."""
-        keys = [key for key in applied if key in inventory.measured]
+        keys = list(filter(inventory.measured.__contains__, applied))
         if not keys:
             return
         weights = tuple(map(inventory.measured.__getitem__, keys))
@@ -124,6 +127,12 @@ class Gradients:
     def as_first_measured(self) -> Slots:
         """For a step that never came to an optimizer."""
         return dict(self._first)
+
+
+def _versions(gradients: dict[int, torch.Tensor]) -> dict[int, tuple[int, int]]:
+    tensors = list(gradients.values())
+    marks = zip(map(id, tensors), private.versions(tensors), strict=True)
+    return dict(zip(gradients, marks, strict=True))
 
 
 def clip_factor(threshold: float, total: float, dtype: torch.dtype) -> float | None:

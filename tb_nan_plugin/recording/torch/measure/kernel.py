@@ -3,14 +3,17 @@
 A finite sum of squares proves that it holds no NaN or Inf, so counting is the exception.
 """
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.recording.torch.hooks import private
 
 Statistics = list[float]  # by `stats` field
@@ -26,6 +29,55 @@ REDUCED = (*SUMMED, torch.float16, torch.bfloat16)
 # Counting takes several copies of what it counts, so it goes through a large tensor in parts.
 _COUNTED_WHOLE, _FEWEST_PARTS, _LARGEST_PART = 2**14, 8, 2**22
 _EXACT_FIELDS = 8
+SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
+_KIND = operator.attrgetter("__class__", "dtype", "layout")
+
+
+class Group(NamedTuple):
+    """Tensors that are measured by one call."""
+
+    places: list[int]
+    offsets: Ints  # the same
+    sizes: Ints
+    is_small: bool
+
+
+class Grouping(NamedTuple):
+    groups: list[Group]
+    alone: list[int]  # the places of those that are empty, or large and on the host
+    odd: list[int]  # of those that need `values_of` first
+
+
+def grouping(tensors: Sequence[torch.Tensor]) -> Grouping:
+    """It is worked out once for all lists that are alike, and runs no Python for each tensor."""
+    return _grouping(
+        tuple(map(_KIND, tensors)),
+        tuple(private.are_sharded(tensors)),
+        tuple(map(torch.Tensor.numel, tensors)),
+        tuple(map(torch.Tensor.get_device, tensors)),
+    )
+
+
+@functools.lru_cache(32)
+def _grouping(
+    kinds: Sequence[tuple[type, torch.dtype, torch.layout]],
+    sharded: Sequence[bool],
+    sizes: Sequence[int],
+    devices: Sequence[int],
+) -> Grouping:
+    result, alike = Grouping([], [], []), dict[tuple[int, torch.dtype, bool], list[int]]()
+    for place, (kind, dtype, layout) in enumerate(kinds):
+        size, device = sizes[place], devices[place]
+        if sharded[place] or kind not in PLAIN or layout != torch.strided or dtype not in REDUCED:
+            result.odd.append(place)
+        elif not size or (device < 0 and size > PIECE):
+            result.alone.append(place)
+        else:
+            is_small = device < 0 and size <= SMALL and dtype is torch.float32
+            alike.setdefault((device, dtype, is_small), []).append(place)
+    for (*_, is_small), places in alike.items():
+        result.groups.append(Group(places, np.array(places), np.array(sizes)[places], is_small))
+    return result
 
 
 def is_measurable(tensor: torch.Tensor) -> bool:
@@ -90,8 +142,10 @@ def on_host(values: torch.Tensor, extremes: bool, axis: int | None) -> Statistic
     return result
 
 
-def of_joined(joined: np.ndarray, sizes: Sequence[int], *, extremes: bool = True) -> np.ndarray:
-    """`[part, field]`, for the parts of a flat array of up to 32 bits. It takes a few calls."""
+def of_joined(
+    joined: np.ndarray, sizes: Sequence[int] | Ints, *, extremes: bool = True
+) -> np.ndarray:
+    """`[part, field]`, for the parts of a flat array of integers or of float32."""
     result, values = stats.blank(len(sizes)), joined.astype(np.float64)
     result[stats.SIZE] = sizes
     starts = (np.cumsum(result[stats.SIZE]) - result[stats.SIZE]).astype(np.int64)
@@ -106,6 +160,12 @@ def of_joined(joined: np.ndarray, sizes: Sequence[int], *, extremes: bool = True
         result[stats.MAX] = np.fmax.reduceat(values, starts)
     result[stats.NORM] = np.sqrt(squares)
     return result.T
+
+
+def gap_of(logits: np.ndarray, axis: int) -> float:
+    """The widest between the finite values of a row."""
+    known = np.where(np.isfinite(logits), logits, np.nan).astype(np.float64)
+    return float(np.fmax.reduce(np.fmax.reduce(known, axis) - np.fmin.reduce(known, axis), None))
 
 
 def in_memory_order(values: torch.Tensor) -> torch.Tensor:

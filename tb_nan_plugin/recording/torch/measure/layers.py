@@ -184,7 +184,7 @@ class LayerRows:
     def inputs(self, layer: Layer, args: Args, kwargs: Kwargs) -> tuple[str, ...]:
         """An input that no module returned was made by the code around this one, and gets a row."""
         names = []
-        for _, tensor in nests.tensors((*args, *kwargs.values()) if kwargs else args):
+        for tensor in nests.among((*args, *kwargs.values()) if kwargs else args):
             known = self.known(tensor)
             if not known and layer.shown and is_float(tensor):
                 name, producer = self._table.name(f"{layer.title}:input"), self.running

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.stats import Floats
+from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.measure import kernel
 
-_SMALL = 2**12  # values: on the host, it is quicker to copy so few and measure them together
 _FETCHED = 2**14  # values of a step's inputs, which are measured on the host
+_COPIED = (torch.float32, torch.int64)  # if they are small
 _FEW = 8  # norms, which are not worth a launch to stack them
 
 
@@ -45,10 +45,11 @@ class Meter:
         self.counts_at_once = False  # as a replay does, which may wait as often as it likes
         self.has_waited = False
         self.rough: set[int] = set()  # the slots whose non-finite values are not counted
-        self._values = np.empty((1024, stats.FIELDS))
+        self._values = np.empty((512, stats.FIELDS))
         self._count = 0
         self._waiting: list[_Waiting] = []
         self._small: list[tuple[int, np.ndarray, bool]] = []
+        self._logits: list[tuple[int, np.ndarray, int]] = []  # among those, with their axes
         self._kept: dict[int, _Kept] = {}
         self._kept_norms: list[tuple[Sequence[int], Sequence[torch.Tensor]]] = []
         self._scales: dict[int, int] = {}
@@ -93,7 +94,7 @@ class Meter:
         """For gradients or weights, which are kept for `count`. `known` has norms by tensor id."""
         first = self._reserve(len(tensors))
         slots = range(first, self._count)
-        private.unobserved(self._norms, slots, tensors, known or {})
+        private.unobserved(self._norms, first, tensors, known or {})
         self._kept_norms.append((slots, tensors))
         return slots
 
@@ -112,7 +113,7 @@ class Meter:
     def multiples(self, slots: Sequence[int], factor: float) -> range:
         """Of gradients that have been read, and are then multiplied."""
         first = self._reserve(len(slots))
-        self._values[first : self._count] = self._values[list(slots)]
+        self._values[first : self._count] = self._values.take(slots, axis=0)
         self._values[first : self._count, stats.NORM] *= factor
         result = range(first, self._count)
         self.scaled(result, self._scales.get(slots[0]) if slots else None)
@@ -134,6 +135,9 @@ class Meter:
             rows, self._small = kernel.of_joined(np.concatenate(arrays), [*map(len, arrays)]), []
             rows[~np.array(extremes), stats.MIN : stats.MAX + 1] = np.nan
             self._values[slots] = rows
+            while self._logits:
+                slot, array, axis = self._logits.pop()
+                self._values[slot, stats.GAP] = kernel.gap_of(array, axis)
         values = self._values[: self._count].copy()
         for slot, counts in self._ends.items():
             values[slot, stats.ZEROS : stats.MIN] = counts
@@ -178,15 +182,12 @@ class Meter:
         self, tensor: torch.Tensor, extremes: bool, axis: int | None, counting: Counting
     ) -> int:
         size = tensor.numel()
-        small = tensor.is_cpu and tensor.dtype is torch.float32 and 0 < size <= _SMALL
-        if (
-            small
-            and axis is None
-            and type(tensor) in kernel.PLAIN
-            and tensor.layout is torch.strided
-        ):
-            slot = self._reserve(1)
-            self._small.append((slot, devices.copied(tensor).ravel(), extremes))
+        is_small = 0 < size <= kernel.SMALL and tensor.is_cpu and tensor.dtype in _COPIED
+        if is_small and type(tensor) in kernel.PLAIN and tensor.layout is torch.strided:
+            slot, array = self._reserve(1), devices.copied(tensor)
+            self._small.append((slot, array.ravel(), extremes))
+            if axis is not None and size > 1:
+                self._logits.append((slot, array, axis))
             return slot
         values = kernel.values_of(tensor)
         size = values.numel()
@@ -234,69 +235,58 @@ class Meter:
         if gradient.is_cpu:
             return self._measure(gradient, False, None, Counting.NEVER)
         slot = self.absent()
-        self._norms([slot], [kernel.values_of(gradient)], {})
+        self._norms(slot, [kernel.values_of(gradient)], {})
         return slot
 
     def _norms(
-        self,
-        slots: Sequence[int],
-        tensors: Sequence[torch.Tensor],
-        known: Mapping[int, torch.Tensor],
+        self, first: int, tensors: Sequence[torch.Tensor], known: Mapping[int, torch.Tensor]
     ) -> None:
-        alike: dict[
-            tuple[int, torch.dtype, bool], tuple[list[int], list[torch.Tensor], list[int]]
-        ] = {}
-        small: tuple[list[int], list[torch.Tensor], list[int]] = ([], [], [])
-        for slot, tensor in zip(slots, tensors, strict=True):
-            dtype = tensor.dtype
-            plain = type(tensor) in kernel.PLAIN and tensor.layout is torch.strided
-            if not plain or dtype not in kernel.REDUCED or private.is_sharded(tensor):
-                tensor = kernel.values_of(tensor)
-            size, device = tensor.numel(), tensor.get_device()
-            if not size or (device < 0 and size > kernel.PIECE):
-                self._values[slot] = kernel.on_host(tensor.detach(), False, None)
-                continue
-            if device < 0 and size <= _SMALL and dtype is torch.float32:
-                group = small
-            else:  # A norm in 16 bits has three digits, and in float16 it overflows.
-                key = (device, tensor.dtype, dtype in kernel.SUMMED and id(tensor) in known)
-                group = alike.get(key) or alike.setdefault(key, ([], [], []))
-            group[0].append(slot)
-            group[1].append(tensor)
-            group[2].append(size)
+        """Into the slots from `first` on."""
+        plan = kernel.grouping(tensors)
+        if plan.odd:
+            tensors = list(tensors)
+            for place in plan.odd:
+                tensors[place] = kernel.values_of(tensors[place])
+            plan = kernel.grouping(tensors)
+        for place in plan.alone:
+            self._values[first + place] = kernel.on_host(tensors[place].detach(), False, None)
         with torch.no_grad():
-            if small[0]:
-                joined = devices.copied(private.flatten(small[1]))
-                self._values[small[0]] = kernel.of_joined(joined, small[2], extremes=False)
-            for (*_, is_known), (own, members, sizes) in alike.items():
-                norms = [known[id(t)] for t in members] if is_known else private.norms(members)
-                few = len(norms) <= _FEW and not norms[0].is_cpu
-                self._take_norms(own, members, sizes, norms if few else [torch.stack(norms)])
+            for places, offsets, sizes, is_small in plan.groups:
+                members = list(map(tensors.__getitem__, places))
+                # A norm in 16 bits has three digits, and in float16 it overflows.
+                is_wide = members[0].dtype in kernel.SUMMED
+                if is_wide and all(map(known.__contains__, map(id, members))):
+                    norms = list(map(known.__getitem__, map(id, members)))
+                elif is_small:
+                    joined = devices.copied(private.flatten(members))
+                    self._values[first + offsets] = kernel.of_joined(joined, sizes, extremes=False)
+                    continue
+                else:
+                    norms = private.norms(members)
+                norms = (
+                    norms if len(norms) <= _FEW and not norms[0].is_cpu else [torch.stack(norms)]
+                )
+                self._take_norms(first + offsets, members, sizes, norms)
 
     def _take_norms(
-        self,
-        slots: list[int],
-        tensors: list[torch.Tensor],
-        sizes: list[int],
-        norms: list[torch.Tensor],
+        self, places: Ints, tensors: list[torch.Tensor], sizes: Ints, norms: list[torch.Tensor]
     ) -> None:
-        places = np.array(slots)
         self._values[places] = kernel.row(0, math.nan)
         self._values[places, stats.SIZE] = sizes
         if norms[0].is_cpu:
             found = self._values[places, stats.NORM] = norms[0].numpy()
             trusted = (found > kernel.SMALLEST_TRUSTED_NORM) & (found < math.inf)
             for place in np.flatnonzero(~trusted):
-                self._values[slots[place]] = kernel.on_host(tensors[place].detach(), False, None)
+                self._values[places[place]] = kernel.on_host(tensors[place].detach(), False, None)
             return
 
         def finish(found: Floats) -> None:
             self._values[places, stats.NORM] = found
             for place in np.flatnonzero(~np.isfinite(found)):
-                row, is_nan = self._values[slots[place]], np.isnan(found[place])
+                row, is_nan = self._values[places[place]], np.isnan(found[place])
                 row[stats.NORM] = 0
                 row[stats.NON_FINITE] = stats.some((is_nan, not is_nan, False), sizes[place])
-                self.rough.add(slots[place])
+                self.rough.add(int(places[place]))
 
         self._waiting.append(_Waiting(norms, finish))
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from tb_nan_plugin.recording.torch.hooks import devices, private
 from tb_nan_plugin.recording.torch.measure import kernel
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.models import Layer, Models
+
+_VALUES = operator.methodcaller("values")
+_FACTS = operator.attrgetter("dtype", "requires_grad", "is_cpu")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +85,9 @@ class Weights:
         if self._layers is not models.layers:
             self._layers, self._signature = models.layers, []
             self._tables = [table for _, table, _ in _tables(models.layers.values())]
-        tensors = itertools.chain(
-            *(table.values() for table in self._tables), models.loose.values()
-        )
-        signature: list[object] = [
-            (id(t), t.dtype, t.requires_grad, t.is_cpu) for t in tensors if t is not None
-        ]
+        values = itertools.chain.from_iterable(map(_VALUES, self._tables))
+        tensors = [one for one in (*values, *models.loose.values()) if one is not None]
+        signature = [*map(id, tensors), *map(_FACTS, tensors)]
         if signature != self._signature or not signature:
             self._signature, found = signature, find(models.layers.values(), models.loose.values())
             self.latest = Inventory(found, self._describe(found))
@@ -109,6 +110,8 @@ class Weights:
 
     def measure(self, meter: Meter, tensors: Sequence[torch.Tensor]) -> tuple[int, ...]:
         """A mask that has not changed is not counted again."""
+        if not tensors:
+            return ()
         rows = {
             key: row
             for key, (version, row) in self._constant.items()

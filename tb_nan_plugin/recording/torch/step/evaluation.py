@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from tb_nan_plugin.recording.torch.measure.table import Owner
 from tb_nan_plugin.recording.torch.step.job import Job
 from tb_nan_plugin.recording.torch.step.pattern import CallSite
 
+_EVALUATION = operator.attrgetter("evaluation")
 _MOST_SHARED = 16  # calls that feed the loss of one micro-batch
 
 
@@ -42,6 +44,8 @@ class EvaluationBatch:
             None  # its module's id, if a backward pass may follow after all
         )
         self.raised = False
+        self.functions = 0  # that the loop has applied to its results
+        self.on_loss: Callable[[], None] | None = None
         self._job, self._start = job, len(tape.entries)
 
     def fails(self) -> bool:
@@ -135,6 +139,10 @@ class SideCalls:
     @property
     def waiting(self) -> list[EvaluationBatch]:
         return [one.evaluation for one in self._shared if one.evaluation]
+
+    @property
+    def are_judged(self) -> bool:
+        return self.latest is None and not any(map(_EVALUATION, self._shared))
 
     def shares_tape(self, site: CallSite) -> bool:
         feeds = self._job.pattern.feeds_loss.get(site)

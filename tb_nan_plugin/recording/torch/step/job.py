@@ -32,24 +32,24 @@ class Optimizers:
 
     def __init__(self, weights: Weights, given: Iterable[Optimizer]) -> None:
         self._given = [innermost(optimizer) for optimizer in given]  # Those found may be freed.
-        self._numbered = weakref.WeakValueDictionary(enumerate(self._given))
+        self._numbered = dict(enumerate(map(weakref.ref, self._given)))
         self._weights = weights
         self._names: dict[int, str] = {}
 
     @property
     def all(self) -> dict[int, Optimizer]:
-        return dict(self._numbered)
+        return {n: one for n, own in self._numbered.items() if (one := own()) is not None}
 
     def clear(self) -> None:
         """Forgets those that were found."""
-        self._numbered = weakref.WeakValueDictionary(enumerate(self._given))
+        self._numbered = dict(enumerate(map(weakref.ref, self._given)))
         self._names = {}
 
     def replace(self, inner: Optimizer, stand_in: Optimizer) -> None:
         """`inner` has only copies of the parameters, and is stepped by an engine."""
         self._given = [stand_in if one is inner else one for one in self._given]
         for number, one in self.all.items():
-            self._numbered[number] = stand_in if one is inner else one
+            self._numbered[number] = weakref.ref(stand_in if one is inner else one)
         self.number_of(stand_in)
 
     def search(self) -> list[Optimizer]:
@@ -62,7 +62,7 @@ class Optimizers:
     def name_of(self, number: int) -> str:
         """By what it trains, such as `critic.optimizer`."""
         if number not in self._names:
-            optimizer, weights = self._numbered.get(number), self._weights.latest.names
+            optimizer, weights = self.all.get(number), self._weights.latest.names
             trained = [
                 weights[key]
                 for key in map(id, parameters_of(optimizer) if optimizer else ())
@@ -77,14 +77,14 @@ class Optimizers:
         return f"{self.name_of(number)}/" if number else ""
 
     def knows(self, optimizer: Optimizer) -> bool:
-        return any(known is optimizer for known in self._numbered.values())
+        return any(known is optimizer for known in self.all.values())
 
     def number_of(self, optimizer: Optimizer) -> int | None:
         """None if it updates nothing that is watched."""
         known = self.all
-        number = next((n for n, one in known.items() if one is optimizer), None)
-        if number is not None:
-            return number
+        for known_as, one in known.items():
+            if one is optimizer:
+                return known_as
         own = set(map(id, parameters_of(optimizer)))
         overlapping = (
             n for n, one in known.items() if not own.isdisjoint(map(id, parameters_of(one)))
@@ -95,7 +95,7 @@ class Optimizers:
             # One whose model is gone, as after a fold, leaves its number to the next.
             taken = {n for n, one in known.items() if self._is_in_use(one)}
             number = min(set(range(len(known) + 1)) - taken)
-        self._numbered[number] = optimizer
+        self._numbered[number] = weakref.ref(optimizer)
         return number
 
     def _is_in_use(self, optimizer: Optimizer) -> bool:
