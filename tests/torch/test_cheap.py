@@ -54,7 +54,8 @@ def act(model, observations):
 
 def test_an_acting_call_has_a_budget(tmp_path):
     model, observations = net(outputs=3), torch.randn(100, 4)
-    with Monitor(tmp_path, model, adam(model)):
+    with Monitor(tmp_path, model, optimizer := adam(model)):
+        train(model, optimizer, batches(2), lambda model, x, y: model(x).square().mean())
         counts = [our_calls(lambda: act(model, observations)) for _ in range(2)]
     assert counts[-1] <= 40 * len(observations)
 

@@ -28,6 +28,8 @@ from tb_nan_plugin.recording.jax.tracing.state import Pairs
 
 # Of a device's memory. A larger state that is donated is not kept for a step longer.
 _ROOM_FOR_STATE = 1 / 8
+# Bytes of arguments. Up to here the wait between two steps matters, and a further copy does not.
+_SHORT_STEP = 2**25
 # What a function may raise only because its gradients are taken later than it asked for them.
 _OF_TRACERS = (jax.errors.JAXTypeError, jax.errors.JAXIndexError, jax.errors.UnexpectedTracerError)
 NOT_CONCRETE = (*_OF_TRACERS, TypeError)
@@ -84,6 +86,9 @@ class Program:
         self._has_run = False
         self._arrays: Sequence[Any] = ()  # of the call that is being traced
         self._no_memory_for_state: bool | None = None
+        self._is_short = False
+        # The latest call, if it need not be read before the next one is dispatched.
+        self._may_overlap: weakref.ref[Dispatched] | None = None
 
     def __call__(self, arrays: list[Any]) -> Results:
         session = self._session
@@ -145,7 +150,8 @@ class Program:
         given = [*arrays, *self._closed_over] if updater else []
         if updater:
             handoffs.link(updater, given)
-        session.settle()
+        if not (self._may_overlap and session.is_only_unread(self._may_overlap())):
+            session.settle()
         return updater is not None and handoffs.holds(self._settings.name, updater, given)
 
     def _first_call(self, arrays: Sequence[Any]) -> None:
@@ -153,6 +159,8 @@ class Program:
         self._mesh = None if mesh.empty else mesh
         is_large = _is_large([arrays[place] for place in self._donated])
         self._no_memory_for_state = options.needs_state and not options.rescue and is_large
+        is_small = sum(getattr(array, "nbytes", 0) for array in arrays) <= _SHORT_STEP
+        self._is_short = is_small and not options.votes and not self._no_memory_for_state
 
     def _settings_of_call(self, *, holds: bool = True, always: bool = False) -> tuple[Variant, Any]:
         session, name, limits = self._session, self._settings.name, None
@@ -176,8 +184,8 @@ class Program:
             # Under "warn" a failing update stands.
             if self._no_memory_for_state and session.settle():
                 own = self._dispatch(before[: len(arrays)], holds=False)[1]
-            elif is_awaited:
-                session.settle()
+            else:
+                session.settle(but_last=not is_awaited)
         except Exception as error:
             session.faults.report(error, "A step was not recorded")
         return own[0], own[1], own[2].value
@@ -209,6 +217,11 @@ class Program:
         call = Dispatched(name, reruns, compiled.table, vector, before, compiled.intact)
         call.handed, call.is_awaited, call.is_rejected = handed, is_awaited, is_rejected
         self._session.put_off(call)
+        is_apart = compiled.intact and not compiled.lent and not pure.closed_over
+        is_one_step = plan.trains and plan.loop is None and not plan.outlet.results
+        self._may_overlap = (
+            weakref.ref(call) if self._is_short and is_apart and is_one_step else None
+        )
         return before
 
     # Faults

@@ -129,7 +129,7 @@ class Session:
         plan = function.plan
         if plan and not plan.trains:
             return Depth(self.options.detail != "light")  # as when it was first traced
-        step = self._next_step_of(name)
+        step = self._next_step_of(name) + len(self._unread)
         steps = range(step, step + (plan.steps if plan else 1))
         layers = any(map(recorder.wants_layers, steps)) if plan else self.options.detail != "light"
         return Depth(layers, function.counted)
@@ -162,13 +162,16 @@ class Session:
             self.recorder.add_rows(layout, measured)
         return has_stepped
 
-    def settle(self) -> bool:
+    def is_only_unread(self, call: object) -> bool:
+        return self._unread.is_only(call)
+
+    def settle(self, *, but_last: bool = False) -> bool:
         """Waits for the calls that were put off, and records them. It may raise `NumericsError`.
 
         Returns whether the guard held a step whose update is to stand.
         """
-        stands = False
-        while self._unread and os.getpid() == self._process and (call := self._unread.take()):
+        stands, unread = False, self._unread
+        while len(unread) > but_last and os.getpid() == self._process and (call := unread.take()):
             try:
                 vectors = call.vectors()  # No lock is held, as the step's callbacks may come to us.
                 with self._unread.lock:

@@ -25,8 +25,11 @@ class Unread:
         self._closed = threading.Event()
         self._thread: threading.Thread | None = None
 
-    def __bool__(self) -> bool:
-        return bool(self._calls)
+    def __len__(self) -> int:
+        return len(self._calls)
+
+    def is_only(self, call: object) -> bool:
+        return len(self._calls) == 1 and self._calls[0] is call
 
     def add(self, call: Dispatched) -> None:
         with self.lock:
