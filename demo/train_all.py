@@ -2,6 +2,7 @@
 
 import sys
 
+import bad_update
 import clipping
 import corrupt_rows
 import digits
@@ -25,6 +26,8 @@ def main(logs: str) -> None:
     corrupt_rows.train(f"{logs}/corrupt_rows")
     print("\n== mistyped_target: a fit that skips a spike")
     mistyped_target.train(f"{logs}/mistyped_target")
+    print("\n== bad_update: an update that leaves harm is rolled back")
+    bad_update.train(f"{logs}/bad_update")
 
 
 if __name__ == "__main__":

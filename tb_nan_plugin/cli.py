@@ -11,13 +11,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn, get_args
 
 from tb_nan_plugin import __version__
+from tb_nan_plugin.diagnosis.findings import public
 from tb_nan_plugin.diagnosis.text.report import printable, report
+from tb_nan_plugin.diagnosis.text.wording import listing
 from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.files import is_remote
 from tb_nan_plugin.format.schema import PHASES
 from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.launcher import notify
 from tb_nan_plugin.launcher.closing import closing_words
 from tb_nan_plugin.launcher.launch import end_as, launch
+from tb_nan_plugin.reading.compare import TOLERANCE, NothingInCommon, compare, latest_of
 from tb_nan_plugin.reading.export import csv_pieces
 from tb_nan_plugin.reading.index import read_all
 from tb_nan_plugin.reading.run_log import RunLog
@@ -54,8 +58,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments.action is _run:
             _run(arguments)
+        if arguments.action is _compare:
+            return _compare(arguments)
         code: int = arguments.action(_read(arguments.logdir, arguments.run), arguments)
-    except (_Unusable, OSError) as error:
+    except (_Unusable, NothingInCommon, OSError) as error:
         print(f"tb-numerics: {printable(str(error))}", file=sys.stderr)
         return _UNUSABLE
     except KeyboardInterrupt:
@@ -78,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="tb-numerics", description="Say when, where and why a training run went NaN."
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="{run,check,export}")
+    commands = parser.add_subparsers(required=True, metavar="{run,check,compare,export}")
     _add_run(commands.add_parser("run", allow_abbrev=False, help="record a script as it is"))
     check = commands.add_parser(
         "check",
@@ -86,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Exit status: 0 if no run failed, 1 if one did (see --fail-on), 2 for "
         "unusable input.",
     )
+    _add_compare(commands.add_parser("compare", help="find where two runs part"))
     export = commands.add_parser("export", help="print every recorded step as CSV")
     for command, action in ((check, _check), (export, _export)):
         command.set_defaults(action=action)
@@ -115,10 +122,15 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> NoReturn:
-    options = {key: vars(arguments)[key] for key in (*_RUN_OPTIONS, "replay", "include", "exclude")}
+    options = {
+        key: vars(arguments)[key]
+        for key in (*_RUN_OPTIONS, "replay", "rollback", "include", "exclude")
+    }
     try:  # A script may change its directory before it trains.
         options["capture_dir"] = arguments.capture_dir
         options["capture_dir"] = check_options(arguments.logdir, options).capture_dir
+        if arguments.notify is not None:
+            options["notify"] = notify.split(arguments.notify), os.getcwd()
     except ValueError as error:
         raise _Unusable(error) from None
     given, is_module = [*(arguments.m or ()), *arguments.script], arguments.m is not None
@@ -140,6 +152,12 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument(
         "--no-replay", dest="replay", action="store_false", help="never run a step again"
     )
+    run.add_argument(
+        "--rollback", action="store_true", help="go back to a snapshot when harm outlasts its step"
+    )
+    run.add_argument(
+        "--notify", metavar="COMMAND", help="run at each event, with the verdict's JSON on stdin"
+    )
     for flag, text in (
         ("--include", "only these layers get rows"),
         ("--exclude", "these get none"),
@@ -153,6 +171,52 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument(
         "script", nargs=argparse.REMAINDER, help="a script or a command, and its arguments"
     )
+
+
+def _add_compare(command: argparse.ArgumentParser) -> None:
+    command.description = "Exit status: 0 if the runs agree, 1 if not, 2 for unusable input."
+    command.set_defaults(action=_compare)
+    command.add_argument("runs", nargs=2, metavar="RUN", help="a run's folder")
+    command.add_argument(
+        "--tolerance", type=_share, default=TOLERANCE, help=f"relative ({TOLERANCE:g})"
+    )
+    command.add_argument("--json", action="store_true", help="print strict JSON")
+
+
+def _compare(arguments: argparse.Namespace) -> int:
+    logs = list(map(_one_run, arguments.runs))
+    found = compare(latest_of(logs[0]), latest_of(logs[1]), arguments.tolerance)
+    for folder, log in zip(arguments.runs, logs, strict=True):
+        if len(log.timelines) > 1:
+            found.notes.append(f"Of the attempts in {folder}, the latest was compared.")
+        if log.damage:
+            found.notes.append(f"A part of {folder} cannot be read, and was not compared.")
+    with _until_the_pipe_closes():
+        if arguments.json:
+            print(
+                json.dumps({"version": _JSON_VERSION, **public(found)}, indent=2, allow_nan=False)
+            )
+        else:
+            print(*map(printable, [*found.sentences, *found.notes]), sep="\n")
+    return _FAILURE if found.first_difference else _NO_FAILURE
+
+
+def _one_run(folder: str) -> RunLog:
+    """Beside a trainer's own logs, it is ours."""
+    logs = _read(folder, None)
+    logs = [log for log in logs if log.is_record] or logs
+    if len(logs) > 1:
+        names = listing(log.name for log in logs)
+        raise _Unusable(f"{folder} has several runs: {names}. Give the folder of one.")
+    _require_readable(logs, folder)
+    return logs[0]
+
+
+def _share(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is no number from 0 to below 1: try 1e-3")
 
 
 def _pattern(text: str) -> re.Pattern[str]:

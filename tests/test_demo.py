@@ -118,3 +118,9 @@ def test_the_tab_shows_the_step_and_the_cause(runs, logs, tensorboard, new_tab):
     )
     expect(verdict).to_contain_text("The loss took log(0).")
     expect(verdict).to_contain_text(f"digits.py:{failure.op.line}")
+
+
+def test_the_bad_update_is_rolled_back_and_the_run_learns_on(runs):
+    run = runs["bad_update/numerics"]
+    (back,) = run.verdict.rollbacks
+    assert back.to_step <= 300 < back.step and np.median(run.series("loss").max[-20:]) < 0.2

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -211,3 +212,13 @@ def test_any_command_can_start_the_training(tmp_path):
     assert done.returncode == 3 and done.stderr.count("tensorboard --logdir") == 1
     assert verdict_in(tmp_path / "logs").failure.examples == [37]
     assert list((tmp_path / "kept").rglob("*.npz"))
+
+
+def test_notify_gets_json_and_a_failing_command_ends_nothing(run, tmp_path):
+    code = "import sys; open('told', 'w').write(sys.stdin.read()); sys.exit(3)"
+    notify = shlex.join([sys.executable, "-c", code])
+    done = run(LOOP + "import os; os.chdir('/'); train()", "--notify", notify, "--rollback")
+    assert (done.returncode, done.stdout) == (0, "finite\n") and "with status 3" in done.stderr
+    assert json.loads((tmp_path / "told").read_text())["failure"]["examples"] == [37]
+    missing = run("", "--notify", "no-such-program --flag")
+    assert missing.returncode == 2 and "no command 'no-such-program'" in missing.stderr

@@ -17,6 +17,7 @@ from tb_nan_plugin.diagnosis.findings import (
     Damage,
     Failure,
     Outcome,
+    RunRollback,
     RunSpike,
     RunWarning,
     status_of,
@@ -25,7 +26,7 @@ from tb_nan_plugin.diagnosis.outcome import Stretch, neighbours, outcome, skips,
 from tb_nan_plugin.diagnosis.progress import progress
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.warnings import ranked, warnings_in
-from tb_nan_plugin.diagnosis.warnings.history import History
+from tb_nan_plugin.diagnosis.warnings.history import History, rollbacks_in
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -71,6 +72,9 @@ class Examination:
             failures=sorted(training + evaluations, key=lambda failure: failure.step),
             warnings=warnings,
             spikes=spikes,
+            rollbacks=[
+                RunRollback(n.step, n.to_step, n.reason) for n in rollbacks_in(self.timeline)
+            ],
             progress=progress(self._history),
             gaps=self.damage,
             notes=[*said, *self._notes(training + evaluations)],
@@ -155,9 +159,11 @@ class Examination:
         if not self._stretches:
             return FOREVER
         first, undone = self._stretches[0], undone_failures(self.timeline)
-        if first.over_at is None or first.found.step not in undone:
+        mended = [*undone, *(note.step for note in rollbacks_in(self.timeline))]
+        is_taken_back = any(n.step >= first.found.step for n in rollbacks_in(self.timeline))
+        if not is_taken_back and (first.over_at is None or first.found.step not in undone):
             return first.found.step - 1
-        later = first_failure(self.timeline, self._judge, since=max(undone) + 1)
+        later = first_failure(self.timeline, self._judge, since=max(mended) + 1)
         return later.step - 1 if later else FOREVER
 
     def _notes(self, failures: list[Failure]) -> list[str]:

@@ -20,7 +20,7 @@ from tb_nan_plugin.diagnosis.findings import (
 from tb_nan_plugin.diagnosis.strict import raise_if_strict
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import During, Place, Rescue
+from tb_nan_plugin.format.notes import During, Place, Rescue, Rollback
 from tb_nan_plugin.format.schema import Tensor, Trait
 
 _ENDINGS: dict[Trait, str] = {
@@ -115,7 +115,8 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         source=place.source,
         shown_epoch=shown_epoch,
         unit=unit,
-        ruined=_ruined(cause),
+        ruined=_ruined(step, cause),
+        onset=cause.onset,
         made_by=made_by,
     )
 
@@ -127,9 +128,11 @@ def _message(step: Step, cause: Cause) -> str:
     return cause.message
 
 
-def _ruined(cause: Cause) -> bool:
-    """Whether earlier updates did the harm, so that undoing the failing step does not mend it."""
-    return cause.ruins or cause.onset is not None
+def _ruined(step: Step, cause: Cause) -> bool:
+    """Whether earlier updates did harm that stands, which undoing the failing step cannot mend."""
+    rollbacks = step.timeline.notes_of(Rollback)
+    is_mended = any(note.to_step <= step.number <= note.step for note in rollbacks)
+    return (cause.ruins or cause.onset is not None) and not is_mended
 
 
 def _during(step: Step) -> During:
@@ -226,7 +229,7 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
 def _what_next(
     step: Step, cause: Cause, place: Place, outcome: Outcome, has_rows: bool
 ) -> Iterator[str]:
-    if _ruined(cause):
+    if _ruined(step, cause):
         before = (
             f"well before step {step.number}"
             if cause.onset is None

@@ -77,6 +77,8 @@ class Failure:
     unit: Unit = field(default="step", metadata=_INTERNAL)
     # Earlier updates did the harm, so the weights are spoilt even where they are finite.
     ruined: bool = field(default=False, metadata=_INTERNAL)
+    # The step whose update first did that harm, if it is known.
+    onset: int | None = field(default=None, metadata=_INTERNAL)
     # The Keras layer or loss to lead with, where the op's line is only the call to fit.
     made_by: str | None = field(default=None, metadata=_INTERNAL)
 
@@ -116,6 +118,15 @@ class RunSpike:
 
 
 @dataclass(frozen=True)
+class RunRollback:
+    """The updates of the steps from `to_step` to `step` were taken back."""
+
+    step: int
+    to_step: int
+    reason: str
+
+
+@dataclass(frozen=True)
 class Damage:
     file: str
     offset: int
@@ -139,6 +150,7 @@ class Attempt:
     failures: list[Failure] = field(default_factory=list, metadata=_INTERNAL)
     warnings: list[RunWarning] = field(default_factory=list, metadata=_INTERNAL)
     spikes: list[RunSpike] = field(default_factory=list, metadata=_INTERNAL)
+    rollbacks: list[RunRollback] = field(default_factory=list, metadata=_INTERNAL)
     progress: Progress | None = field(default=None, metadata=_INTERNAL)
     gaps: list[Damage] = field(default_factory=list, metadata=_INTERNAL)
     notes: list[str] = field(default_factory=list, metadata=_INTERNAL)
@@ -187,6 +199,7 @@ class Findings:
     spikes: list[RunSpike] = field(default_factory=list)
     float32_modules: list[str] | None = None
     progress: Progress | None = None  # of the latest attempt that has a loss
+    rollbacks: list[RunRollback] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "training", self.training or training_of(self.run))

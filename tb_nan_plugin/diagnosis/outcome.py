@@ -16,7 +16,7 @@ from tb_nan_plugin.diagnosis.evidence.failing import (
 from tb_nan_plugin.diagnosis.findings import Outcome
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
-from tb_nan_plugin.format.notes import Replay, Rescue
+from tb_nan_plugin.format.notes import Replay, Rescue, Rollback
 from tb_nan_plugin.format.stats import Bools, Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -140,6 +140,8 @@ def _at_last_step(timeline: Timeline, judge: Judge, found: Found) -> Outcome:
     # An undone step's rows show what it wrote, and not what was put back.
     undone = undone_failures(timeline)
     span = timeline.span
+    if span and any(note.step == span[1] for note in timeline.notes_of(Rollback)):
+        return "recovered"
     if span and span[1] in undone:
         return "poisoned" if undone[span[1]].poisoned else "recovered"
     # Tensors may be recorded at different intervals, so each is judged at its own last step.

@@ -18,7 +18,7 @@ from tb_nan_plugin.diagnosis.findings import Failure, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import KEEP_OPTIMIZER_STATE
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import OptimizerReset, Remark, Replay, Rescue, Start
+from tb_nan_plugin.format.notes import OptimizerReset, Remark, Replay, Rescue, Rollback, Start
 from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
@@ -87,6 +87,8 @@ def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:
         steps = wording.listing(resets, _MOST_TOLD)
         yield f"The optimizer lost its state before step {steps}. {KEEP_OPTIMIZER_STATE}"
     rescues = {step: note for step, note in undone_failures(timeline).items() if step >= since}
+    for back in timeline.notes_of(Rollback):
+        rescues = {s: note for s, note in rescues.items() if not back.to_step <= s <= back.step}
     exact = [step for step, note in rescues.items() if note == Rescue(step)]
     others = [note for step, note in rescues.items() if note != Rescue(step)]
     if len(exact) > 1:

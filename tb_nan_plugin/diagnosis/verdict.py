@@ -1,6 +1,7 @@
 """The verdict that users hold: the findings on a run, as attributes, as a dict and as text."""
 
 import dataclasses
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from tb_nan_plugin.diagnosis.findings import (
 from tb_nan_plugin.diagnosis.text.report import report
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict(Findings):
     @classmethod
     def of(cls, attempts: Sequence[Attempt], notes: Sequence[str] = ()) -> "Verdict":
@@ -46,6 +47,7 @@ class Verdict(Findings):
             attempts=list(attempts),
             failures=[failure for attempt in attempts for failure in attempt.failures],
             spikes=[spike for attempt in attempts for spike in attempt.spikes],
+            rollbacks=[rollback for attempt in attempts for rollback in attempt.rollbacks],
         )
 
     def of_latest(self) -> "Verdict":
@@ -62,8 +64,13 @@ class Verdict(Findings):
         document: dict[str, Any] = public(self)
         return document
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return report(self.of_latest())
+
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        heading, _, rest = html.escape(repr(self)).partition("\n")
+        return f'<pre style="white-space: pre-wrap"><b>{heading}</b>\n{rest}</pre>'
 
 
 def _first_failure(attempts: Sequence[Attempt]) -> Failure | None:

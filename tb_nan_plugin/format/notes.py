@@ -110,6 +110,16 @@ class Rescue:
 
 
 @dataclass(frozen=True)
+class Rollback:
+    """After this step, model and optimizer went back to how they were before step `to_step`."""
+
+    step: int
+    to_step: int
+    onset: int  # the step at which the trouble began
+    reason: str  # such as "the spike at step 301 left harm"
+
+
+@dataclass(frozen=True)
 class Spike:
     """The training process took the step for a spike. One that was `skipped` has a `Rescue`."""
 
@@ -294,6 +304,7 @@ Note = (
     | OptimizerReset
     | Remark
     | Rescue
+    | Rollback
     | Spike
     | Replay
     | Place
@@ -309,6 +320,7 @@ NOTE_TYPES: dict[str, type[Note]] = {
     "optimizer_reset": OptimizerReset,
     "remark": Remark,
     "rescue": Rescue,
+    "rollback": Rollback,
     "spike": Spike,
     "replay": Replay,
     "place": Place,

@@ -14,7 +14,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-_VARIABLE = "TB_NUMERICS_RUN"
+VARIABLE = "TB_NUMERICS_RUN"
 _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _RANKS = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 _OF_ONE_RANK = re.compile(r"--local[-_]rank=\d+")  # DeepSpeed's launcher adds it.
@@ -32,7 +32,7 @@ class Orders(NamedTuple):
 
     @classmethod
     def given(cls) -> "Orders | None":
-        return cls(*json.loads(os.environ[_VARIABLE])) if _VARIABLE in os.environ else None
+        return cls(*json.loads(os.environ[VARIABLE])) if VARIABLE in os.environ else None
 
 
 class Ended(NamedTuple):
@@ -61,17 +61,21 @@ def launch(
         raise FileNotFoundError(f"There is no module {given[0]}. Run it where python -m finds it.")
     folder = logdir if "://" in logdir else os.path.abspath(os.path.expanduser(logdir))
     name, outer = name or default_name(given, is_module=is_module), Orders.given()
-    gives_verdict = (
-        not outer and next((os.environ[k] for k in _RANKS if k in os.environ), "0") == "0"
-    )
+    gives_verdict = not outer and not rank()
     token = outer.launch if outer else secrets.token_hex(8)
     orders = Orders(folder, name, options, os.getpid() if gives_verdict else None, token)
     path = os.pathsep.join(filter(None, [_STARTUP, os.environ.get("PYTHONPATH")]))
-    environment = os.environ | {_VARIABLE: json.dumps(orders), "PYTHONPATH": path}
+    environment = os.environ | {VARIABLE: json.dumps(orders), "PYTHONPATH": path}
     command = other or [sys.executable, *_flags(), *["-m"] * is_module, *given]
     if not other and os.name == "posix":
         os.execve(sys.executable, command, environment)
     return Ended(orders, _wait_for(command, environment))
+
+
+def rank() -> int:
+    """As the job's own launcher has told this process."""
+    told = next((os.environ[name] for name in _RANKS if name in os.environ), "0")
+    return int(told) if told.isdecimal() else 0
 
 
 def default_name(given: Sequence[str], *, is_module: bool) -> str:

@@ -42,6 +42,11 @@ class _Watching:
     def __init__(self, orders: Orders, folder: str) -> None:
         self._orders, self._folder = orders, folder
         self._contained = functools.partial(contained, folder)
+        self._options = dict(orders.options)
+        if notify := self._options.pop("notify", None):
+            from tb_nan_plugin.launcher.notify import Notifier
+
+            self._options["on_event"] = Notifier(*notify)
         self._own_folders: list[str] = []  # of the Monitors and callbacks that the script makes
         self._is_fitting = self._has_fitted = False
         self._is_forked = self._loads_data = False
@@ -113,7 +118,7 @@ class _Watching:
         from tb_nan_plugin.recording.torch.session import Session
 
         self._before_recording()
-        checked = check_options(self._folder, self._orders.options, "launcher")
+        checked = check_options(self._folder, self._options, "launcher")
         self.session = Session(checked, None, quiet=True)
 
     def _close_torch(self, error: BaseException | None = None) -> None:
@@ -163,8 +168,7 @@ class _Watching:
         if isinstance(given, keras.callbacks.CallbackList):
             return args, kwargs
         self._before_recording()
-        chosen: Any = self._orders.options
-        ours = LaunchedCallback(self._folder, **chosen)
+        ours = LaunchedCallback(self._folder, **self._options)
         self._has_fitted = True
         call.arguments["callbacks"] = [
             ours,

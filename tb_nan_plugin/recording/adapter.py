@@ -4,7 +4,7 @@ A framework's side drives: it runs a batch, and hands the recorder an object tha
 about it. Only NumPy arrays and `format` records cross.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -27,6 +27,15 @@ class NotReplayable(Exception):
 
 class Unsafe(NotReplayable):
     """The replay was not run to its end, so that it could not harm the job."""
+
+
+class NoSnapshot(Exception):
+    """Its text completes the sentence "Training cannot be rolled back: ..."."""
+
+
+Restore = Callable[[], None]
+# Copies model and optimizer to the host. It first tells its argument how many bytes that will take.
+Keep = Callable[[Callable[[int], None]], Restore]
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,9 @@ class Flags(NamedTuple):
     raises: bool = False  # in stopping
     risky: bool = False  # The update itself may fail.
     no_memory_for_snapshot: bool = False
+    harmed: bool = False  # It wants a rollback.
+    unready: bool = False  # to take the next snapshot, or to trust the last one
+    cannot_roll_back: bool = False
     step: int = 0  # A worker that passed over a batch by itself is ahead in its count.
 
 

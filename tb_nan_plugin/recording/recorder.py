@@ -1,15 +1,17 @@
 """One stretch of recorded training: numbers its steps, and does what the options ask."""
 
+import contextlib
 import dataclasses
 import enum
 import shlex
 import weakref
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from collections.abc import Set as AbstractSet
 
 from tb_nan_plugin.diagnosis.evidence.failing import first_failure, judge_of
 from tb_nan_plugin.diagnosis.frameworks import framework_for
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
+from tb_nan_plugin.diagnosis.warnings import lasting_harm, spoilt
 from tb_nan_plugin.format.notes import (
     BadBatch,
     During,
@@ -19,6 +21,8 @@ from tb_nan_plugin.format.notes import (
     Hazard,
     OptimizerReset,
     ProvisionalFailure,
+    Rescue,
+    Rollback,
     Spike,
     Start,
     Unrecorded,
@@ -26,10 +30,11 @@ from tb_nan_plugin.format.notes import (
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import FOREVER
-from tb_nan_plugin.recording.adapter import Flags, RanBatch, RanStep, Rows, Workers
+from tb_nan_plugin.recording.adapter import Flags, Keep, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
 from tb_nan_plugin.recording.layout import Layout
+from tb_nan_plugin.recording.log.notebook import after_each_cell
 from tb_nan_plugin.recording.log.privacy import Privacy, counts_only
 from tb_nan_plugin.recording.messages import complain, say
 from tb_nan_plugin.recording.policy import trainings
@@ -37,12 +42,14 @@ from tb_nan_plugin.recording.policy.checkups import OverflowCheck, PrecisionChec
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import Options
+from tb_nan_plugin.recording.policy.rollback import MOST_IN_A_ROW, Harm, Rollbacks
 from tb_nan_plugin.recording.policy.sampling import Sampler
 from tb_nan_plugin.recording.policy.spikes import SpikeGate
 from tb_nan_plugin.recording.policy.stopping import Stopping, Wish
 from tb_nan_plugin.recording.reporter import Reporter
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")
+_STUCK = 10  # failing steps in a row, with inputs that are finite
 _begun: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
@@ -91,9 +98,13 @@ class Recorder:
         self.gate = SpikeGate(skips=options.on_spike == "skip")
         self._workers = workers
         self._privacy = Privacy() if options.capture_dir is None else None
-        self._reporter = Reporter(options.folder, workers.worker, self._privacy)
+        self._reporter = Reporter(options.folder, workers.worker, self._privacy, options.on_event)
         self._journal, self.faults = self._reporter.journal, self._reporter.faults
         self._examiner = Examiner(options, self._journal, self.faults, workers.worker)
+        self._rollbacks = Rollbacks(self.gate, self.problem)
+        self.catch_up: Callable[[], object] = lambda: None  # records the steps that were put off
+        self._leave_notebook: Callable[[], None] | None = None
+        self._has_been_alarmed = False
         self._sampler = Sampler(0)
         self._overflows, self._precision = OverflowCheck(), PrecisionCheck()
         self._start: Start | None = None
@@ -129,6 +140,34 @@ class Recorder:
         new_failure = self.state is State.HEALTHY and len(self._failed) < MOST_REPLAYS
         return self.options.needs_state and new_failure
 
+    def verdict(self) -> Verdict:
+        """On all the steps so far, which are then on the disk too."""
+        if not self._closed:
+            self.catch_up()
+            self._journal.flush()
+        return self._reporter.verdict(finished=True)
+
+    def before_save(self) -> None:
+        """The model is about to be saved, or has just been."""
+        if self._closed or not self.begun or self._journal.is_inherited:
+            return
+        with self.faults.contained("A checkpoint was not checked"):
+            self.catch_up()
+            if self._failed or self._has_been_alarmed:
+                failures = self.verdict().failures
+                since = self._rollbacks.judged_until + 1
+                if found := spoilt(failures, self._journal.timeline(), since):
+                    self._reporter.spoilt_checkpoint(*found)
+
+    def cannot_roll_back(self, reason: str) -> None:
+        self._rollbacks.forget()
+        self.problem(f"Training cannot be rolled back: {reason}.")
+
+    def keep_as_last_resort(self, keep: Keep) -> None:
+        """Before a step whose failure could be undone in no other way."""
+        if not (self.options.rollback and self._rollbacks.has_snapshot):
+            self._rollbacks.renew_if_due(self.next_step, keep)
+
     def settle_detail(self, *, accelerator: bool) -> None:
         """For a framework that learns only after opening where the model runs."""
         self.options = self.options.settled(accelerator=accelerator)
@@ -155,6 +194,8 @@ class Recorder:
         if is_victim and self.options.folder in trainings.left_failing:
             self.state = State.FAILING
         _begun.add(self)
+        self._leave_notebook = after_each_cell(self._end_cell)
+        self._reporter.holds_back = self._leave_notebook is not None
         self._sampler = Sampler(start.step)
         self._examiner.framework = framework_for(start)
         self._journal.note(self._start)
@@ -194,7 +235,14 @@ class Recorder:
         if self._journal.is_inherited:
             return Decision(Flags())
         sizes = step.ran.layout.sizes(step.ran.measured)
-        decision = decide(step, sizes, self.options, self.gate, self._workers, self._stopping.wish)
+        flags, rolls = step.flags, self.options.rollback and step.keep is not None
+        if wish := self._stopping.wish:
+            flags = flags._replace(stops=True, raises=wish.raises)
+        flags = self._rollbacks.flags(flags, self.next_step) if rolls else flags
+        decision = decide(step, flags, sizes, self.options, self.gate, self._workers)
+        self._has_been_alarmed |= decision.check_warnings
+        if rolls and (decision.agreed.harmed or not decision.agreed.unready):
+            decision = decision._replace(needs_state=True)
         if not decision.is_in_trouble:
             self._examiner.usual.add(sizes)
             if self.options.replay and self._overflows.is_due(step.ran):
@@ -227,6 +275,10 @@ class Recorder:
                 self._sampler.leapt(number)
             if decision.check_warnings:
                 self._check_warnings()
+        if self.options.rollback and step.keep:
+            with self.faults.contained("Training may not be rolled back"):
+                self._roll(number, decision, step.keep)
+        self._reporter.catch_up()
         if decision.agreed.stops and not step.alone:
             wish = self._stopping.wish
             reason = wish.reason if wish else "another worker had to stop"
@@ -302,12 +354,29 @@ class Recorder:
                 self.end_evaluation()
             if self._start:
                 self._journal.note(dataclasses.replace(self._end(error), poisoned=poisoned))
+            self._rollbacks.forget()
+            self.catch_up = lambda: None
+            if self._leave_notebook:
+                self._leave_notebook()
+            self._reporter.has_news |= isinstance(error, Exception) and self._has_crashed(error)
             self._reporter.close()
             if self._step is not None and self.state is State.HEALTHY:
                 # It may have ended while the loss scale was still falling.
                 verdict = self._reporter.verdict(self._after_last_failure(), finished=True)
                 if verdict.failure:
                     self._reporter.say_verdict(verdict)
+
+    def _has_crashed(self, error: Exception) -> bool:
+        """After a failure, the user has been told already."""
+        is_ours = isinstance(error, NumericsError | Unfinished)
+        return self.begun and not is_ours and self.state is State.HEALTHY
+
+    def _end_cell(self) -> None:
+        with self.faults.contained("A warning may come late"), contextlib.suppress(NumericsError):
+            self.catch_up()
+            self._journal.flush()
+            self._reporter.say_warnings()
+            self._reporter.catch_up()
 
     def _check_up(
         self, check: OverflowCheck | PrecisionCheck, step: Step, decision: Decision
@@ -372,6 +441,46 @@ class Recorder:
         else:
             self._stopping.stop(wish.reason, tell=tell)
 
+    # Rollbacks
+
+    def _roll(self, number: int, decision: Decision, keep: Keep) -> None:
+        """Where there are several workers, harm waits for their next vote."""
+        rollbacks = self._rollbacks
+        if decision.agreed.harmed or (rollbacks.harm and self._workers.workers == 1):
+            self._go_back(number)
+        elif not decision.is_in_trouble and self.state is State.HEALTHY:
+            rollbacks.follow(number, decision.agreed, keep)
+
+    def _go_back(self, number: int) -> Rollback | None:
+        if self.options.rollback:
+            self._journal.flush()
+            self._reporter.say_warnings()
+        rollback = self._rollbacks.go_back(number)
+        if rollback and self.state is State.FAILING:
+            self.state = State.UNDONE
+        if rollback and self.options.rollback:
+            self._reporter.rolled_back(rollback)
+            if self._rollbacks.in_a_row >= MOST_IN_A_ROW:
+                self._stopping.stop("the trouble came back after each rollback", tell=True)
+        return rollback
+
+    def _look_for_harm(self) -> None:
+        if self._rollbacks.has_snapshot and not self._rollbacks.harm:
+            self._journal.flush()
+            found = lasting_harm(self._journal.timeline(), self._rollbacks.judged_until + 1)
+            self._rollbacks.harm = found and Harm(*found)
+
+    def _look_for_ruin(self, since: int, first: int, number: int) -> None:
+        """At the steps from `first` to `number`, which have all failed and were skipped."""
+        if number - first + 1 in (1, _STUCK) and self._rollbacks.has_snapshot:
+            self._journal.flush()
+            found = self._reporter.verdict(min(since, first)).failure
+            is_stuck = found and number > first and found.phase != "input"
+            if found and (is_stuck or found.ruined or found.outcome == "poisoned"):
+                onset = first if found.onset is None else min(found.onset + 1, first)
+                reason = f"step {first} failed on weights that were already ruined"
+                self._rollbacks.harm = Harm(onset, reason)
+
     # Spikes
 
     def _examine_spike(self, number: int, step: Step, spike: Spike) -> Spike:
@@ -401,6 +510,9 @@ class Recorder:
 
     def _check_warnings(self) -> None:
         """The background thread would take seconds to warn, and cannot stop anything."""
+        if self.options.rollback:
+            with self.faults.contained("Training may not be rolled back"):
+                self._look_for_harm()
         if self.options.on_spike not in ("stop", "raise"):
             self._journal.hurry()
             return
@@ -432,6 +544,9 @@ class Recorder:
                 else:
                     is_new = own and self._examine_failure(number, step)
                 verdict = self._tell(since, is_new or not own and not self._failed)
+            if self.options.rollback and self._rollbacks.judged_until <= number:
+                follows = number <= self._after_last_failure() > self._rollbacks.judged_until
+                self._look_for_ruin(since, self._failed[-1].start if follows else number, number)
         except Exception as error:
             self.faults.report(error, "A step failed, and could not be examined")
         finally:
@@ -448,6 +563,10 @@ class Recorder:
 
     def _undo(self, step: int, ran: RanStep, standing: tuple[str, ...]) -> None:
         rescue = ran.undo(step)
+        if rescue is None and self._rollbacks.has_snapshot:
+            self._rollbacks.harm = Harm(step, f"step {step} failed and could not be undone")
+            if back := self._go_back(step):
+                rescue = Rescue(step, None if back.to_step == step else back.to_step)
         if rescue is None:
             self.problem("A failing step could not be undone, so its update stands.")
             return
@@ -481,6 +600,8 @@ class Recorder:
                 "may have made the value. For the verdict on all ranks: tb-numerics check "
                 f"{shlex.quote(self.options.folder)}"
             )
+            if not self._workers.worker:
+                self._reporter.event(verdict)
         else:
             self._reporter.say_verdict(verdict)
         return verdict

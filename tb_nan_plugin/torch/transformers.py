@@ -60,6 +60,12 @@ class NumericsCallback(TrainerCallback, transformers.TrainerCallback):
     ) -> None:
         self._end_evaluation()
 
+    def on_save(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        if self._session and self._session.job.has_recorder:
+            self._session.job.recorder.before_save()
+
     def on_train_end(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
     ) -> None:

@@ -350,3 +350,25 @@ def test_a_summary_call_in_a_layer_joins_the_step(tmp_path):
         model.predict(x, verbose=0)
     wanted = 2 * x.reshape(2, -1).max(axis=1)
     assert only_run(tmp_path).series("doubled").max == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("jit_compile", [False, "auto"])
+def test_a_fit_is_rolled_back_with_its_optimizer(tmp_path, jit_compile):
+    model, (x, y) = linear(optimizers.SGD(0.02, 0.5), jit_compile=jit_compile), data(160)
+    y += np.random.default_rng(1).normal(0, 0.3, y.shape)
+    y[130 * BATCH] = 1e6
+    callback = NumericsCallback(tmp_path, rollback=True)
+    fit(model, x[: 120 * BATCH], y[: 120 * BATCH], None, callback)
+    assert callback.verdict.rollbacks == []
+    fit(model, x, y, None, callback)
+    (back,) = callback.verdict.rollbacks
+    assert int(model.optimizer.iterations.numpy()) == 280 - (back.step + 1 - back.to_step)
+    assert model.evaluate(x[:800], y[:800], verbose=0) < 0.2
+
+
+def test_saving_a_poisoned_model_is_warned_of_once(tmp_path, capsys):
+    saver = keras.callbacks.ModelCheckpoint(tmp_path / "model.keras")
+    fit(linear(), *data(bad=21), tmp_path, saver, fit_options={"epochs": 2})
+    said = capsys.readouterr().err
+    assert said.count("CHECKPOINT IS SPOILT") == 1 and "The last sound step was 1:" in said
+    assert (tmp_path / "model.keras").exists()

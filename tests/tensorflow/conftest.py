@@ -8,7 +8,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
 
-from tb_nan_plugin.recording.tensorflow.guard import before, choice  # noqa: E402
+from tb_nan_plugin.recording.policy.rollback import Rollbacks
+from tb_nan_plugin.recording.tensorflow.guard import choice  # noqa: E402
 
 # This must come before TensorFlow's first op, so it happens while tests are collected.
 tf.config.set_logical_device_configuration(
@@ -47,4 +48,4 @@ def large_model(monkeypatch):
     """There is room to keep moving statistics, seeds and metrics, but not weights and slots."""
     monkeypatch.setattr(choice, "MOST_COPIED_BYTES", 150)
     monkeypatch.setattr(choice, "_LITTLE_BYTES", 0)
-    monkeypatch.setattr(before.Snapshot, "renew_if_due", lambda *_: None)
+    monkeypatch.setattr(Rollbacks, "renew_if_due", lambda *_: None)

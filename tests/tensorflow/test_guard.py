@@ -11,7 +11,8 @@ import tf_keras
 from keras import layers, optimizers
 
 from tb_nan_plugin import Monitor, NumericsCallback, NumericsError
-from tb_nan_plugin.recording.tensorflow.guard import before, choice
+from tb_nan_plugin.recording.policy import rollback
+from tb_nan_plugin.recording.tensorflow.guard import choice
 from tb_nan_plugin.recording.tensorflow.interpreter import inspection, interpreter
 from tb_nan_plugin.recording.tensorflow.step.program import Program
 from tests.tensorflow.training import (
@@ -154,7 +155,7 @@ def test_an_update_by_hand_is_undone_exactly(tmp_path):
 
 def test_a_large_update_by_hand_says_which_steps_were_lost(tmp_path, monkeypatch):
     monkeypatch.setattr(choice, "MOST_COPIED_BYTES", 0)
-    monkeypatch.setattr(before, "_PATIENCE", 1e9)
+    monkeypatch.setattr(rollback, "_PATIENCE", 1e9)
     model = build()
     initial = model.get_weights()
     with Monitor(tmp_path, model, on_failure="stop") as monitor:

@@ -14,6 +14,7 @@ from torch.distributed.tensor import DTensor
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.utils.checkpoint import checkpoint
 
+from tb_nan_plugin.recording.policy import rollback
 from tb_nan_plugin.recording.torch.guard import cluster
 from tb_nan_plugin.torch import Monitor
 
@@ -77,6 +78,24 @@ def trained(name, rank, size, folder):
     return whole, torch.get_rng_state()
 
 
+def rolled_back(name, rank, size, folder):
+    """The last rank's shard is thrown far off. Returns the state after the rollback, and before."""
+    model, states = built(name, size), []
+    optimizer = torch.optim.Adam(model.parameters(), 0.001, foreach=False)
+    rollback._PATIENCE = 0
+    with Monitor(folder, model, optimizer, rollback=True, detail="light") as monitor:
+        for step, x in enumerate(torch.randn(105, 8, 8, generator=torch.manual_seed(rank))):
+            if step == 75 and rank == size - 1:
+                model.head.weight.data.to_local().mul_(1e3)
+            optimizer.zero_grad()
+            model(x).square().mean().backward()
+            optimizer.step()
+            moments = (own["exp_avg"] for own in optimizer.state.values())
+            states.append([t.detach().to_local().clone() for t in (*model.parameters(), *moments)])
+    (back,) = monitor.verdict.rollbacks
+    return states[back.step], states[back.to_step - 1]
+
+
 def main(rank, size, folder, names):
     torch.set_num_threads(1)
     distributed.init_process_group(
@@ -90,7 +109,10 @@ def main(rank, size, folder, names):
             cluster.Meeting.meet = lambda self, *a, meet=meet: (
                 os._exit(9) if self._met == 3 else meet(self, *a)
             )
-        ends = [trained(name, rank, size, one) for one in (folder / name, None)]
+        if name == "rollback":
+            ends = rolled_back(name, rank, size, folder / name)
+        else:
+            ends = [trained(name, rank, size, one) for one in (folder / name, None)]
         torch.save(ends, folder / f"{name}{rank}")
     distributed.destroy_process_group()
 

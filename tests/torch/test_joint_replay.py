@@ -12,7 +12,10 @@ pytestmark = pytest.mark.skipif(not CAN_SHARD, reason="this PyTorch cannot run F
 
 ALONE = ["warns", "skips", "checkpoints_skips", "accumulates_skips", "bfloat16_skips"]
 ALIKE = ["all_skips", "tensor_parallel_skips"]
-SCENARIOS = {2: [*ALONE, *ALIKE, "no_monitor"], 4: ["checkpoints_accumulates_skips", "all_skips"]}
+SCENARIOS = {
+    2: [*ALONE, *ALIKE, "rollback", "no_monitor"],
+    4: ["checkpoints_accumulates_skips", "all_skips"],
+}
 
 
 @pytest.fixture(scope="module", params=SCENARIOS)
@@ -24,7 +27,7 @@ def job(request, tmp_path_factory):
 
 def test_op_line_and_row_are_named_and_a_rank_only_if_it_is_alone(job):
     size, folder = job
-    for name in filter(lambda name: name != "no_monitor", SCENARIOS[size]):
+    for name in sorted({*SCENARIOS[size]} - {"rollback", "no_monitor"}):
         verdict = run_in(folder / name).verdict
         found, told = verdict.failure, f"{name}: {verdict}"
         assert (found.step, found.op and found.op.type, found.rows) == (STEP, "aten::log", [ROW]), (
@@ -47,6 +50,12 @@ def test_none_replays_if_a_rank_has_no_monitor(job):
     verdict = run_in(job[1] / "no_monitor").verdict
     assert (verdict.failure.step, verdict.failure.op) == (STEP, None)
     assert any("one did not take part" in note for note in verdict.notes)
+
+
+@pytest.mark.parametrize("job", [2], indirect=True)
+def test_all_ranks_go_back_together(job):
+    (back,) = run_in(job[1] / "rollback").verdict.rollbacks
+    assert back.reason == "the spike at step 75 left harm"
 
 
 def test_a_rank_that_dies_in_the_replay_leaves_the_failure_logged(tmp_path):

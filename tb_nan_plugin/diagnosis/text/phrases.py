@@ -7,6 +7,7 @@ from tb_nan_plugin.diagnosis.findings import (
     Attempt,
     Failure,
     Progress,
+    RunRollback,
     RunWarning,
     Tried,
     epoch_of_tag,
@@ -145,3 +146,7 @@ def numbered(noun: str, numbers: list[int]) -> str:
     if len(numbers) > 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
         return f"{noun}s {numbers[0]} to {numbers[-1]}"
     return f"{noun}s {wording.listing(map(str, numbers), MOST_LISTED)}"
+
+
+def taken_back(rollback: RunRollback) -> str:
+    return f"Steps {rollback.to_step} to {rollback.step} were taken back, as {rollback.reason}."

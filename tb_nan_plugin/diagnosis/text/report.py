@@ -115,6 +115,7 @@ def _entries(findings: Findings) -> Entries:
     texts = phrases.after_the_fix(failure, map(phrases.warning_text, findings.warnings))
     for warning, text in zip(findings.warnings, texts, strict=True):
         yield "Warning", f"{phrases.since_when(warning)}: {text} [{warning.kind}]"
+    yield from _capped("Rollback", list(map(phrases.taken_back, findings.rollbacks)))
     if findings.progress:
         yield "Progress", phrases.course(findings.progress, failure)
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, named
-from tb_nan_plugin.diagnosis.findings import RunWarning
+from tb_nan_plugin.diagnosis.findings import Failure, RunWarning
 from tb_nan_plugin.diagnosis.warnings import (
     curves,
     dead,
@@ -18,7 +18,7 @@ from tb_nan_plugin.diagnosis.warnings import (
 from tb_nan_plugin.diagnosis.warnings.history import History
 from tb_nan_plugin.diagnosis.warnings.spikes import Spikes
 from tb_nan_plugin.format.notes import Hazard
-from tb_nan_plugin.format.timeline import Timeline
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 
 _OTHER_UNITS = "samples|tokens|examples|flops|time"  # that a tag may count in place of steps
 _RULES = (
@@ -81,6 +81,30 @@ def warnings_in(history: History, spikes: Spikes) -> list[RunWarning]:
         found += [RunWarning(h.kind, h.step, h.tensor, f"{h.message} {_PASSED}") for h in printed]
     epochs = {t.name for t in timeline.tensors if t.by_epoch and not named(t, _OTHER_UNITS)}
     return hazards + [replace(w, unit="epoch") if w.tensor in epochs else w for w in found]
+
+
+def lasting_harm(timeline: Timeline, since: float) -> tuple[int, str] | None:
+    """Harm to the weights that began from step `since` on: its first step, and words for it."""
+    history = History(timeline, FOREVER)
+    if (step := Spikes(history).first_harmful(since)) is not None:
+        return step, f"the spike at step {step} left harm"
+    if (found := curves.loss_divergence(history)) and found.step >= since:
+        return found.step, f"the loss diverged from step {found.step} on"
+    return None
+
+
+def spoilt(failures: Sequence[Failure], timeline: Timeline, since: float) -> tuple[str, int] | None:
+    """What is wrong with the weights as they are now, and the last step that was sound."""
+    own = [one for one in failures if one.during == "training" and one.step >= since]
+    if own and (own[-1].outcome == "poisoned" or own[-1].ruined):
+        onset = own[-1].step if own[-1].onset is None else own[-1].onset
+        return "non-finite" if own[-1].outcome == "poisoned" else "ruined", onset - 1
+    found = curves.loss_divergence(History(timeline, FOREVER))
+    return (
+        ("ruined by a loss that diverged", found.step - 1)
+        if found and found.step >= since
+        else None
+    )
 
 
 def ranked(warnings: list[RunWarning]) -> list[RunWarning]:

@@ -11,17 +11,17 @@ from tb_nan_plugin.diagnosis.evidence.noise import HISTORY, OPENING_VALUES
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, curves_of, is_reward
 from tb_nan_plugin.diagnosis.frameworks import framework_of
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.format.notes import Rescue, Start
+from tb_nan_plugin.format.notes import Rescue, Rollback, Start
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Columns, Test, Timeline
 from tb_nan_plugin.format.track import Frame
 
 
 class History:
-    """A timeline's steps up to `last`, less those that were undone or skipped.
+    """A timeline's steps up to `last`, less those that were undone, skipped or rolled back.
 
     Its look-ups are those of a `Timeline`. `siblings` are the curves of the same training's other
-    folders. `with_skipped` keeps the spikes that were skipped.
+    folders. `with_skipped` keeps the spikes that were skipped, and the steps rolled back.
     """
 
     def __init__(
@@ -36,6 +36,7 @@ class History:
         self.tensors, self.select = timeline.tensors, timeline.select
         self.advice = framework_of(timeline).advice
         undone = [note.step for note in timeline.notes_of(Rescue)]
+        undone += [s for n in rollbacks_in(timeline) for s in range(n.to_step, n.step + 1)]
         self.undone = np.array(
             list(undone_failures(timeline)) if with_skipped else undone, np.int64
         )
@@ -120,6 +121,12 @@ class History:
     def tail(self, columns: Columns, count: int, last: int = FOREVER) -> Frame:
         frames = _enough(self.frames(columns, last=last, backwards=True), count)
         return joined(frames[::-1], len(columns)).take(slice(-count, None))
+
+
+def rollbacks_in(timeline: Timeline) -> list[Rollback]:
+    """In order. Each rank notes the same ones, and only some know the reason."""
+    notes = sorted(timeline.notes_of(Rollback), key=lambda note: (note.step, -note.onset))
+    return list({note.step: note for note in notes}.values())
 
 
 def finite_values(frame: Frame, field: int) -> Floats:

@@ -9,7 +9,7 @@ from tb_nan_plugin.diagnosis.evidence.noise import HISTORY
 from tb_nan_plugin.diagnosis.findings import MOST_SPIKES, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.text.phrases import numbered
 from tb_nan_plugin.diagnosis.text.wording import capital, listing, number, title
-from tb_nan_plugin.diagnosis.warnings.history import History, joined
+from tb_nan_plugin.diagnosis.warnings.history import History, joined, rollbacks_in
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import AFTERMATH, REPAIR, Reason, Scene
 from tb_nan_plugin.diagnosis.warnings.spike_search import is_watched, spiking_steps
 from tb_nan_plugin.format import stats
@@ -49,6 +49,7 @@ class Spikes:
         self._columns = history.select(Scene.wanted)
         self._spans = {one.step: range(one.step, one.last_step + 1) for one in self.stretches}
         self._scenes: dict[int, Scene | None] = {}
+        self._rollbacks = rollbacks_in(timeline)
 
     def listed(self) -> list[RunSpike]:
         found = []
@@ -63,7 +64,9 @@ class Spikes:
             else:
                 sentences = ["The steps around it are not at hand.", *where]
             spike = (stretch.step, stretch.last_step, stretch.skipped, rows, examples)
-            found.append(RunSpike(*spike, scene.left_harm if scene else None, " ".join(sentences)))
+            is_rolled_back = any(note.onset == stretch.step for note in self._rollbacks)
+            harm = is_rolled_back or (scene.left_harm if scene else None)
+            found.append(RunSpike(*spike, harm, " ".join(sentences)))
         return found
 
     @cached_property
@@ -83,6 +86,11 @@ class Spikes:
             sentences.append(f"Its update was skipped{too_late}.")
         message = " ".join(filter(None, sentences))
         return RunWarning("spike", scene.step, scene.leaping.tensor.name, message, rows)
+
+    def first_harmful(self, since: float) -> int | None:
+        """The step of one that left harm which no new data explains."""
+        scenes = (self._scene(one.step) for one in self.stretches if one.step >= since)
+        return next((one.step for one in scenes if one and one.harm and one.warns), None)
 
     def _worth_a_look(self) -> list[int]:
         """Those that are listed, and as many again of the rest: the highest."""
@@ -105,6 +113,11 @@ class Spikes:
             frame = joined([before, after], len(columns))
             whole = step in frame.steps and not (history.live and history.has_holes(frame.steps))
             frame = frame.take((frame.steps >= step) | ~np.isin(frame.steps, self._steps))
+            for (
+                note
+            ) in self._rollbacks:  # No spike is judged by an earlier one's harm, or by its cure.
+                is_harmed = (note.onset <= frame.steps) & (frame.steps <= note.step)
+                frame = frame.take(~is_harmed if note.step < step else frame.steps <= note.step)
             self._scenes[step] = (
                 Scene(history, self._spans[step], columns, frame) if whole else None
             )

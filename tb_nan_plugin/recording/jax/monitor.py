@@ -5,6 +5,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.recording.jax.function import MonitoredFunction
 from tb_nan_plugin.recording.jax.session import Session
 from tb_nan_plugin.recording.messages import complain
@@ -46,6 +47,11 @@ class Monitor:
         if self._session.options.votes:
             self._session.settle()
         return self._session.recorder.should_stop
+
+    @property
+    def verdict(self) -> Verdict:
+        """On all the steps so far, which are then on the disk too."""
+        return self._session.recorder.verdict()
 
     def jit(self, fun: Callable[..., Any] | None = None, /, **options: Any) -> Any:
         """Stands in for `jax.jit`, `nnx.jit` and `eqx.filter_jit`, and takes their arguments.

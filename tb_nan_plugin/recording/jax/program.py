@@ -179,19 +179,52 @@ class Program:
         session, own = self._session, outputs[1]
         # A donated state would be lost with the exception.
         is_awaited = session.raises and not self._donated
+        places = self._state_among(arrays, outputs) if session.options.rollback else {}
         try:
-            before = self._put_off(arrays, outputs, is_awaited, is_rejected)
+            before = self._put_off(arrays, outputs, is_awaited, is_rejected, bool(places))
             # Under "warn" a failing update stands.
             if self._no_memory_for_state and session.settle():
                 own = self._dispatch(before[: len(arrays)], holds=False)[1]
             else:
-                session.settle(but_last=not is_awaited)
+                session.settle(but_last=not is_awaited and not places)
+        except NumericsError as error:
+            if is_awaited:
+                raise
+            session.postponed = error
         except Exception as error:
             session.faults.report(error, "A step was not recorded")
+        if places and (restored := session.returned.take_restored()):
+            results, tree = jax.tree.flatten(own)
+            for name in restored.keys() & places.keys():
+                if isinstance(place := places[name], int):
+                    results[place] = restored[name]
+                else:
+                    place[...] = restored[name]
+            own = tree.unflatten(results)
         return own[0], own[1], own[2].value
 
+    def _state_among(self, arrays: list[Any], outputs: Any) -> dict[str, Any]:
+        """Tells the session the new state. Returns each part's place in the results, or its Ref."""
+        reruns, pure = outputs[2][1].value.planned
+        if not reruns.plan.trains or not reruns.plan.undoes:
+            return {}
+        results, given = jax.tree.leaves(outputs[1]), [*arrays, *pure.closed_over]
+        places = {
+            one.name: old if isinstance(old, jax.Ref) else one.result
+            for one, old in zip(reruns.plan.arguments, given, strict=False)
+            if one.held and one.result is not None
+        }
+        state = {name: results[at] if isinstance(at, int) else at for name, at in places.items()}
+        self._session.returned.state = state
+        return places
+
     def _put_off(
-        self, arrays: list[Any], outputs: Any, is_awaited: bool, is_rejected: bool
+        self,
+        arrays: list[Any],
+        outputs: Any,
+        is_awaited: bool,
+        is_rejected: bool,
+        returns_state: bool,
     ) -> list[Any]:
         """Returns the call's arrays, or what stands in for those that were donated."""
         kept, own, (vector, static) = outputs
@@ -216,6 +249,7 @@ class Program:
         vector.copy_to_host_async()
         call = Dispatched(name, reruns, compiled.table, vector, before, compiled.intact)
         call.handed, call.is_awaited, call.is_rejected = handed, is_awaited, is_rejected
+        call.returns_state = returns_state
         self._session.put_off(call)
         is_apart = compiled.intact and not compiled.lent and not pure.closed_over
         is_one_step = plan.trains and plan.loop is None and not plan.outlet.results

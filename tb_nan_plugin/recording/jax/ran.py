@@ -108,6 +108,7 @@ class Dispatched:
     position: Position = dataclasses.field(default_factory=Position)
     handed: Handed | None = None  # if it returns gradients
     is_awaited: bool = False  # It is read before its caller gets the results.
+    returns_state: bool = False  # and that is in the session's `returned`
     is_rejected: bool = False  # It is held, for the gradients that it was given.
     is_logged: bool = False  # Its failure is in the log already.
     progress: tuple[int, list[Any]] | None = None
@@ -138,6 +139,7 @@ class Ran:
         self.usual: Collection[tuple[str, str | None]] = ()  # rows that healthy steps had to count
         self.is_kept_from_update = False  # Its gradients will not be applied.
         self.undone = False
+        self.is_last = turn == len(vectors) - 1
         self._call, self._vectors, self._turn = call, vectors, turn
 
     def count(self) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During, Start
@@ -18,6 +19,7 @@ from tb_nan_plugin.recording.adapter import Flags, RanBatch, RanStep, Rows
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.jax import initial_state, summaries
 from tb_nan_plugin.recording.jax.guard.handoff import Handed, Handoffs
+from tb_nan_plugin.recording.jax.guard.snapshots import Returned
 from tb_nan_plugin.recording.jax.measure.rewriter import Depth
 from tb_nan_plugin.recording.jax.measure.step import Limits
 from tb_nan_plugin.recording.jax.ran import Dispatched, Ran
@@ -35,11 +37,15 @@ from tb_nan_plugin.recording.recorder import Recorder
 class _Processes:
     """Implements `adapter.Workers`. Each has the statistics of the whole step, so all agree."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         self.worker, self.workers = jax.process_index(), jax.process_count()
+        self._has_own_clocks = options.rollback and self.workers > 1  # for their snapshots
 
     def agree(self, flags: Flags) -> Flags:
-        return flags
+        if not self._has_own_clocks:
+            return flags
+        *raised, step = multihost_utils.process_allgather(np.array(flags, np.int32)).max(0).tolist()
+        return Flags(*map(bool, raised), step)  # type: ignore[call-arg]
 
 
 @dataclasses.dataclass
@@ -61,7 +67,9 @@ class Session:
 
     def __init__(self, options: Options, **start: Any) -> None:
         self.options = options.settled(accelerator=jax.default_backend() != "cpu")
-        self.recorder = Recorder(self.options, _Processes())
+        self.recorder = Recorder(self.options, _Processes(options))
+        self.recorder.catch_up, self.returned = self.settle, Returned()
+        self.postponed: NumericsError | None = None  # until the caller holds its state again
         self.faults, self.handoffs = self.recorder.faults, Handoffs()
         self.position = self.evaluation_position = Position()  # of the next batch
         self.has_run = False
@@ -116,6 +124,13 @@ class Session:
             recorder.hazard(lint.kind, lint.tensor and plan.prefix + lint.tensor, lint.message)
         for sentence in plan.blind_spots():
             recorder.remark(sentence)
+        holders = [
+            one
+            for one in self._functions.values()
+            if one.plan and one.plan.trains and one.plan.undoes
+        ]
+        if self.options.rollback and len(holders) > 1:
+            recorder.cannot_roll_back("several functions each return a part of the state")
         if self.options.guards and not plan.undoes and not plan.outlet.results:
             recorder.problem(
                 f"No step of {name} can be held back, as its state cannot be told from its data. "
@@ -171,6 +186,9 @@ class Session:
         Returns whether the guard held a step whose update is to stand.
         """
         stands, unread = False, self._unread
+        if error := self.postponed:
+            self.postponed = None
+            raise error
         while len(unread) > but_last and os.getpid() == self._process and (call := unread.take()):
             try:
                 vectors = call.vectors()  # No lock is held, as the step's callbacks may come to us.
@@ -197,7 +215,7 @@ class Session:
         with self._unread.lock:
             self._begin(dataclasses.replace(start, **self._start))
             self.recorder.remark(remark)
-            step = Step(ran, lambda: self.position, name, name)
+            step = Step(ran, lambda: self.position, name, name, keep=self.returned.keep)
             try:
                 self.recorder.after_update(step, self.recorder.before_update(step))
             finally:
@@ -352,11 +370,12 @@ class Session:
             self.handoffs.reject(call.handed)
             if not ran.is_kept_from_update and plan.outlet.takes_zeros:
                 recorder.remark(f"Where it failed or spiked, {name} returned zeros as gradients.")
-        taken = Step(ran, lambda: call.position, name, name, held_spike=skips_spike)
+        keep = self.returned.keep if call.returns_state and ran.is_last else None
+        taken = Step(ran, lambda: call.position, name, name, held_spike=skips_spike, keep=keep)
         try:
             recorder.after_update(taken, recorder.before_update(taken))
         finally:
             function.last_step, self.skipped = recorder.next_step - 1, ran.undone
             if plan.undoes:
-                self._poisoned = fails and ran.leaves_bad_weights()
+                self._poisoned = fails and not self.returned.restored and ran.leaves_bad_weights()
         return ran.held and not is_meant

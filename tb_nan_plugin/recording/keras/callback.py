@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.faults import Faults
@@ -26,7 +27,7 @@ from tb_nan_plugin.recording.policy.options import (
     check_options,
     takes_options,
 )
-from tb_nan_plugin.recording.recorder import State, Unfinished
+from tb_nan_plugin.recording.recorder import Recorder, State, Unfinished
 
 if TYPE_CHECKING:
     from keras.callbacks import Callback
@@ -60,6 +61,12 @@ class NumericsCallback(Callback):
         self._owner: KerasStep | None = None  # the method that opened the recording
         # Legacy Keras would otherwise wait for each step's logs on this callback's behalf.
         self._supports_tf_logs = True
+
+    @property
+    def verdict(self) -> Verdict:
+        """On all the steps so far, which are then on the disk too."""
+        recorder: Recorder | None = getattr(self._steps and self._steps.driver, "recorder", None)
+        return recorder.verdict() if recorder else Verdict.of([])
 
     def _checked(self, log_dir: Path, given: Keywords) -> Options:
         options = check_options(log_dir, given, "trainer")

@@ -1,6 +1,7 @@
 """What the callback needs of a backend."""
 
 import abc
+import contextlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -30,6 +31,7 @@ class Driver(abc.ABC):
     """
 
     recorder: Recorder
+    saves: contextlib.ExitStack  # They are heard until it is closed.
     skipped = False  # whether the latest step was undone, for training to go on without it
     end_of_data: tuple[type[Exception], ...] = (StopIteration,)  # as Keras ends an epoch
 

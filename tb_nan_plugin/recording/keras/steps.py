@@ -1,5 +1,6 @@
 """Has Keras run each batch through the backend's driver."""
 
+import contextlib
 import copy
 import functools
 import os
@@ -13,6 +14,7 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras.driver import Driver, Function
 from tb_nan_plugin.recording.keras_objects import keras_private
 from tb_nan_plugin.recording.keras_objects.keras_private import KerasStep, Model, Optimizer
+from tb_nan_plugin.recording.keras_objects.saves import hearing_saves
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Unfinished
 
@@ -52,6 +54,8 @@ class Steps:
     def open(self, options: Options, model: Model, during: During) -> None:
         self.driver.open(options, model, _optimizers_of(model), during)
         self.epoch, self.trained, self._logs = None, 0, None
+        self.driver.saves = contextlib.ExitStack()
+        self.driver.saves.enter_context(hearing_saves([model], self.driver.recorder))
         self._abandoned = weakref.finalize(self, _close, self.driver, self._process, Unfinished())
 
     def close(self, error: BaseException | None) -> None:
@@ -145,6 +149,7 @@ class Steps:
 
 def _close(driver: Driver, process: int, error: BaseException | None) -> None:
     if process == os.getpid():
+        driver.saves.close()
         with driver.recorder.faults.contained("The last steps may not be recorded"):
             driver.close(error)
 

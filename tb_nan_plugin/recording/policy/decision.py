@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from tb_nan_plugin.format.notes import Spike
 from tb_nan_plugin.format.schema import Key
-from tb_nan_plugin.recording.adapter import Flags, RanStep, Workers
+from tb_nan_plugin.recording.adapter import Flags, Keep, RanStep, Workers
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Sizes
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.spikes import SpikeGate
-from tb_nan_plugin.recording.policy.stopping import Wish
 
 
 @dataclasses.dataclass
@@ -33,6 +32,7 @@ class Decision(NamedTuple):
     sample_layers: bool = False  # in the next steps
     check_warnings: bool = False  # A `spike` or a `loss_divergence` warning may have appeared.
     examined: Examined | None = None
+    needs_state: bool = False  # as the update leaves it, for a snapshot or a rollback
 
     @property
     def skips_spike(self) -> bool:
@@ -60,6 +60,7 @@ class Step:
         prepare: Given if the update is yet to be made. It is called for a step that fails or
             spikes, to hold the update and get the step ready for its replay. It returns the rows
             that may still change, which are written only after the update.
+        keep: Takes a snapshot. Given if no other update is under way once this one is made.
     """
 
     ran: RanStep
@@ -71,18 +72,17 @@ class Step:
     alone: bool = False
     held_spike: bool | None = None
     prepare: Callable[[Decision], AbstractSet[Key]] | None = None
+    keep: Keep | None = None
 
 
 def decide(
-    step: Step, sizes: Sizes, options: Options, gate: SpikeGate, workers: Workers, wish: Wish | None
+    step: Step, flags: Flags, sizes: Sizes, options: Options, gate: SpikeGate, workers: Workers
 ) -> Decision:
-    """Judges the step's rows, and votes with the other workers. `wish` is this one's to stop."""
+    """Judges the step's rows, and votes with the other workers. `flags` are what else is known."""
     layout, measured, name = step.ran.layout, step.ran.measured, step.name
-    fails = step.flags.fails or layout.fails(measured)
+    fails = flags.fails or layout.fails(measured)
     spikes = not fails and bool(step.held_spike or gate.spikes(name, sizes))
-    flags = step.flags._replace(fails=fails, spikes=spikes)
-    if wish:
-        flags = flags._replace(stops=True, raises=wish.raises)
+    flags = flags._replace(fails=fails, spikes=spikes)
     if options.votes and not step.alone:
         flags = workers.agree(flags)
         flags = flags if options.rescue else flags._replace(fails=fails)

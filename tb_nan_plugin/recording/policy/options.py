@@ -4,7 +4,7 @@ import fnmatch
 import inspect
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from inspect import Parameter
 from typing import Any, Literal, TypedDict, TypeVar, get_args
@@ -16,6 +16,7 @@ OnSpike = Literal["warn", "skip", "stop", "raise"]
 Detail = Literal["auto", "full", "sampled", "light"]
 # Who ends training: the user's loop, which reads `should_stop`, a trainer, or `tb-numerics run`.
 StoppedBy = Literal["loop", "trainer", "launcher"]
+OnEvent = Callable[[Any], object]  # It takes a `Verdict`.
 Class = TypeVar("Class", bound=type)
 Path = str | os.PathLike[str]
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]] | None
@@ -31,6 +32,8 @@ class Options:
     capture_dir: str | None = None
     include: tuple[re.Pattern[str], ...] = ()
     exclude: tuple[re.Pattern[str], ...] = ()
+    rollback: bool = False
+    on_event: OnEvent | None = None
     stopped_by: StoppedBy = "loop"
     site: str = ""  # where they were given: see `trainings.call_site`
 
@@ -76,6 +79,8 @@ class Keywords(TypedDict, total=False):
     capture_dir: Path | None
     include: Patterns
     exclude: Patterns
+    rollback: bool
+    on_event: OnEvent | None
 
 
 _DEFAULTS = {name: getattr(Options, name) for name in Keywords.__annotations__}
@@ -94,6 +99,9 @@ Keyword Args:
     capture_dir: Where to save the failing batch and the state before it.
     include: Regular expressions. Only the layers whose paths match get rows of their own.
     exclude: Regular expressions. The layers whose paths match get no rows of their own.
+    rollback: Whether to keep snapshots on the host, and go back to one when harm outlasts its step.
+        A failing step is then skipped under "warn" too. After three rollbacks in a row it stops.
+    on_event: Is called with the verdict at each new kind of failure or warning, and at a rollback.
 """
 
 
@@ -121,7 +129,11 @@ def check_options(log_dir: Path, given: Mapping[str, Any], by: StoppedBy = "loop
     if chosen["capture_dir"] is not None:
         chosen["capture_dir"] = _folder("capture_dir", chosen["capture_dir"])
     chosen |= {name: _patterns(name, chosen[name]) for name in ("include", "exclude")}
-    chosen["replay"] = bool(chosen["replay"])
+    chosen |= {name: bool(chosen[name]) for name in ("replay", "rollback")}
+    if chosen["rollback"] and chosen["on_failure"] == "warn":
+        chosen["on_failure"] = "skip"
+    if chosen["on_event"] is not None and not callable(chosen["on_event"]):
+        raise TypeError(f"on_event must be a function, not {chosen['on_event']!r:.60}.")
     folder = os.path.join(_folder("log_dir", log_dir), "numerics")
     site = "" if by == "launcher" else trainings.call_site()
     return Options(folder, **chosen, stopped_by=by, site=site)

@@ -51,14 +51,16 @@ class _Alarm:
         return True
 
 
+def _new_watch() -> Watch:
+    return Watch([Noise(), Noise(GRADIENT_MARGIN)])
+
+
 class SpikeGate:
     """`name` tells apart the functions or optimizers that share a step."""
 
     def __init__(self, skips: bool) -> None:
         self._skips = skips
-        self._watches: dict[str, Watch] = defaultdict(
-            lambda: Watch([Noise(), Noise(GRADIENT_MARGIN)])
-        )
+        self._watches: dict[str, Watch] = defaultdict(_new_watch)
         self._alarms: dict[str, _Alarm] = defaultdict(_Alarm)
         self.is_unsettled = (
             False  # whether the latest step spiked, or took the loss to a new height
@@ -74,6 +76,14 @@ class SpikeGate:
     def usual(self, name: str) -> Sizes:
         """The level of the latest steps that were no spikes."""
         return Sizes(*(noise.level for noise in self._watches[name].series))
+
+    def levels(self) -> dict[str, float]:
+        """Of the losses."""
+        return {name: watch.series[0].level for name, watch in self._watches.items()}
+
+    def go_back_to(self, earlier: "SpikeGate") -> None:
+        self._watches.update(earlier._watches)
+        self._alarms, self.is_unsettled = earlier._alarms, False
 
     def loss(self, name: str) -> Noise:
         return self._watches[name].series[0]

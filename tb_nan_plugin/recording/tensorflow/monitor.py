@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.recording.faults import Faults
+from tb_nan_plugin.recording.keras_objects.saves import hearing_saves
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.policy import launched, trainings
 from tb_nan_plugin.recording.policy.options import Keywords, Path, check_options, takes_options
@@ -63,11 +65,20 @@ class Monitor:
             complain(f"Nothing is recorded, as {error}. Training goes on.")
         except Exception as error:
             Faults(checked.folder).report(error, "Nothing is recorded")
+        self._recorder = self._session.recorder if self._session else None
+        self._saves = contextlib.ExitStack()
+        if self._recorder:
+            self._saves.enter_context(hearing_saves(models, self._recorder))
 
     @property
     def should_stop(self) -> bool:
         """True once a step has failed under "stop" or "raise"."""
         return self._session.recorder.should_stop if self._session else self._stopped
+
+    @property
+    def verdict(self) -> Verdict:
+        """On all the steps so far, which are then on the disk too."""
+        return self._recorder.verdict() if self._recorder else Verdict.of([])
 
     def function(self, func: Callable[..., Any] | None = None, *args: Any, **options: Any) -> Any:
         """Stands in for `tf.function`, and takes its arguments."""
@@ -116,6 +127,7 @@ class Monitor:
 
     def _close(self, error: BaseException | None) -> None:
         self._stopped = self.should_stop
+        self._saves.close()
         session, self._session = self._open_session(), None
         if session is None:
             return

@@ -7,11 +7,9 @@ from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
 from tb_nan_plugin.recording.tensorflow.guard.before import Before
-from tb_nan_plugin.recording.tensorflow.ran import Ran
+from tb_nan_plugin.recording.tensorflow.ran import NESTED, Ran
 from tb_nan_plugin.recording.tensorflow.session import UNRECORDED, Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Tracer
-
-_NO_REPLAY = "the monitored function is called inside another tf.function"
 
 
 class _InGraph(Before):
@@ -48,7 +46,7 @@ def call_nested(
         try:
             with session.recorder.faults.contained(UNRECORDED):
                 report = tracer.read((None, vector, []))
-                ran = Ran(session, report, list, before and _InGraph(), _NO_REPLAY)
+                ran = Ran(session, report, list, before and _InGraph(), NESTED)
                 ran.hand_over(function, name)
                 session.sample(report.plan.scope, function)  # for the next call
         except NumericsError as error:

@@ -12,9 +12,11 @@ from tb_nan_plugin.format.schema import Tensor
 from tb_nan_plugin.recording.adapter import (
     Arrays,
     HiddenOverflow,
+    NoSnapshot,
     NotReplayable,
     Replayed,
     ReplayedSpike,
+    Restore,
 )
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
@@ -32,6 +34,8 @@ from tb_nan_plugin.recording.tensorflow.interpreter.replayer import Call, Replay
 from tb_nan_plugin.recording.tensorflow.session import Session
 from tb_nan_plugin.recording.tensorflow.step.tracer import Report
 from tb_nan_plugin.recording.tensorflow.tracing.hooks import Batch
+
+NESTED = "the monitored function is called inside another tf.function"
 
 
 class Ran:
@@ -76,7 +80,7 @@ class Ran:
         ):
             self._add_optimizer_state()
         place = position or self._session.position
-        step = Step(self, lambda: place, function, name)
+        step = Step(self, lambda: place, function, name, keep=self._keep)
         decision = recorder.before_update(step)
         self._spikes = decision.spike is not None
         try:
@@ -84,7 +88,7 @@ class Ran:
         finally:
             self._session.last_steps[function] = recorder.next_step - 1
         goes_on = self._spikes or recorder.options.on_failure == "skip"
-        self._session.skipped = self.undone and goes_on
+        self._session.skipped = (self.undone or recorder.state is State.UNDONE) and goes_on
         return recorder.state is State.HEALTHY
 
     def inputs(self) -> Arrays:
@@ -132,13 +136,8 @@ class Ran:
         return replayer, self._in_time(call)
 
     def undo(self, step: int) -> Rescue | None:
-        before, snapshot, lost_from = self._before, self._session.snapshot, None
-        self.undone = before is not None and before.put_back()
-        if before and not self.undone and not self._spikes:  # No spike is worth healthy steps.
-            snapshot.before.changed = before.changed
-            self.undone = snapshot.before.put_back()
-            lost_from = None if snapshot.step == step else snapshot.step
-        return Rescue(step, lost_from) if self.undone else None
+        self.undone = self._before is not None and self._before.put_back()
+        return Rescue(step) if self.undone else None
 
     def bad_weights(self) -> tuple[str, ...]:
         return self._bad_weights
@@ -151,6 +150,11 @@ class Ran:
         }
         lost = any(content is None for content in contents.values())
         return {} if lost else {name: _array(content) for name, content in contents.items()}
+
+    def _keep(self, require: Callable[[int], None]) -> Restore:
+        if self._replayable == NESTED:
+            raise NoSnapshot(NESTED)
+        return self._session.keep(require)
 
     def _in_time(self, call: Call) -> Call:
         return dataclasses.replace(call, deadline=self._session.cluster.deadline())

@@ -7,16 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tb_nan_plugin.diagnosis.verdict import NumericsError
 from tb_nan_plugin.format.notes import During
+from tb_nan_plugin.recording.adapter import Restore
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras_objects import initial_state
 from tb_nan_plugin.recording.keras_objects.initial_state import InitialState
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.tensorflow.base import keras_private, tensorflow_private
-from tb_nan_plugin.recording.tensorflow.base.cells import local_values
-from tb_nan_plugin.recording.tensorflow.base.keras_private import Model, Optimizer, Variable
+from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of, local_values
+from tb_nan_plugin.recording.tensorflow.base.keras_private import (
+    Model,
+    Optimizer,
+    Variable,
+    storage,
+)
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf, view
-from tb_nan_plugin.recording.tensorflow.guard.before import Snapshot
+from tb_nan_plugin.recording.tensorflow.guard import before
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.guard.guard import Guard
 from tb_nan_plugin.recording.tensorflow.measure import devices
@@ -47,7 +53,8 @@ class Session:
         accelerator = devices.is_accelerator("")
         self.recorder = Recorder(options.settled(accelerator=accelerator), self.cluster)
         self.skipped = False  # whether the latest step was undone, for training to go on without it
-        self.snapshot = Snapshot()
+        self.recorder.catch_up = self.catch_up
+        self._unprotected = Cells()  # that a step writes, and that no guard can put back
         self.position = self.evaluation_position = Position()  # of the next batch
         self.bad_optimizer_state = False
         self.raised_in_graph: NumericsError | None = None  # TensorFlow hands on only its text
@@ -144,7 +151,23 @@ class Session:
         return {"model": variables_of(self.models), "optimizer": slots}
 
     def guard_for(self, tracer: Tracer, name: str) -> Guard:
-        return Guard(tracer, name, self.recorder, self.cluster, self.snapshot)
+        return Guard(tracer, name, self.recorder, self.cluster, self._last_resort)
+
+    def keep(self, require: Callable[[int], None]) -> Restore:
+        """A learning rate is left to its schedule."""
+        found = [v for own in self.variables().values() for v in own]
+        found += [v for plan in self._plans for v in plan.weights.values()]
+        variables = (v for v in found if "learning_rate" not in v.name and storage(v) is not None)
+        return before.keep(Cells.union([cells_of(variables), self._unprotected]), require)
+
+    def _last_resort(self, written: Cells) -> None:
+        if not written.keys() <= self._unprotected.keys():
+            self._unprotected = Cells.union([self._unprotected, written])
+            self.recorder.problem(
+                "Model and optimizer are too large to copy in each step, and some failures of this "
+                "update cannot be foreseen. Those go back to a snapshot, and cost the steps since."
+            )
+        self.recorder.keep_as_last_resort(self.keep)
 
     def close(self, error: BaseException | None = None) -> None:
         recorder, poisoned = self.recorder, None

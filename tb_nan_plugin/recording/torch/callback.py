@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.faults import Faults
 from tb_nan_plugin.recording.policy import launched
@@ -15,6 +16,10 @@ from tb_nan_plugin.recording.torch.session import Session
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+def _no_verdict() -> Verdict:
+    return Verdict.of([])
 
 
 @takes_options
@@ -30,6 +35,12 @@ class TrainerCallback:
         launched.announce(self._options)
         self._session: Session | None = None
         self._faults = Faults(self._options.folder)
+        self._verdict: Callable[[], Verdict] = _no_verdict  # of the last recording that closed
+
+    @property
+    def verdict(self) -> Verdict:
+        """On all the steps so far, which are then on the disk too."""
+        return self._session.job.verdict() if self._session else self._verdict()
 
     def _open(self, model: nn.Module, optimizers: object, **hooks: Any) -> None:
         self._close()
@@ -58,6 +69,8 @@ class TrainerCallback:
         session, self._session = self._session, None
         if session:
             session.close(error)
+            if session.job.has_recorder:
+                self._verdict = session.job.recorder.verdict
 
     @property
     def _should_stop(self) -> bool:
@@ -65,7 +78,7 @@ class TrainerCallback:
 
     def __getstate__(self) -> dict[str, object]:
         """A trainer may be pickled for its workers, or along with the model."""
-        return vars(self) | {"_session": None}
+        return vars(self) | {"_session": None, "_verdict": _no_verdict}
 
 
 class Informer(TrainerCallback):

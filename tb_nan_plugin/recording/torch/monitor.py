@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.recording.policy import launched
 from tb_nan_plugin.recording.policy.options import (
     Keywords,
@@ -54,6 +55,11 @@ class Monitor:
     def should_stop(self) -> bool:
         """True once a step has failed under "stop" or "raise"."""
         return self._session.job.should_stop
+
+    @property
+    def verdict(self) -> Verdict:
+        """On all the steps so far, which are then on the disk too."""
+        return self._session.job.verdict()
 
     def close(self) -> None:
         """Writes what is left, and takes every hook and patch away."""

@@ -24,6 +24,7 @@ from tb_nan_plugin.recording.torch.detect.calls import Calls
 from tb_nan_plugin.recording.torch.detect.deepspeed import DeepSpeedHooks
 from tb_nan_plugin.recording.torch.detect.finder import Finder
 from tb_nan_plugin.recording.torch.detect.loop import Loop
+from tb_nan_plugin.recording.torch.detect.saves import hear_saves
 from tb_nan_plugin.recording.torch.detect.summaries import Summaries
 from tb_nan_plugin.recording.torch.hooks import private, summaries
 from tb_nan_plugin.recording.torch.hooks.calls import CallHooks
@@ -67,6 +68,7 @@ class Session:
         trainings.take_over(options.folder, models.roots.values() if models else (), self.close)
         self.job = Job(options, models or Models({}, (), options), optimizers)
         self.steps = Steps(self.job, on_raise)
+        self.job.catch_up = self._catch_up
         self._loop = Loop(self.steps, None if models else Finder(self.job, self.steps.restart))
         self._calls = Calls(self.steps, self._loop, on_call)
         if models:
@@ -92,10 +94,16 @@ class Session:
         summaries.listeners.append(listener)
         self._removers.append(lambda: summaries.listeners.remove(listener))
         self._removers.append(LoaderHooks(loop.delivered, steps.safely, on_fault).remove)
+        self._removers.append(hear_saves(steps).remove)
         if loop.finder:
             building = shielded_hook(on_fault, lambda *_: loop.building_module())
             self._removers.append(register_module_parameter_registration_hook(building).remove)
         steps.resume()
+
+    def _catch_up(self) -> None:
+        steps = self.steps
+        if steps.state is State.IDLE and steps.is_following and not self._calls.inside:
+            steps.quietly(steps.flush)
 
     # What a trainer knows
 

@@ -1,13 +1,13 @@
 """The state before a step, as far as it is still there."""
 
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
+
+from tb_nan_plugin.recording.adapter import Restore
 from tb_nan_plugin.recording.keras_objects.attributes import Attributes
-from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.tensorflow.base.cells import Cell, Cells, Content, on_the_host
-
-_PATIENCE = 100  # A snapshot is due once training has taken this many times as long as one does.
+from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import view
 
 
 class Before:
@@ -51,25 +51,13 @@ class Before:
         return whole
 
 
-class Snapshot:
-    """The state before `step`, on the host, of what can be neither held back nor copied."""
+def keep(cells: Cells, require: Callable[[int], None]) -> Restore:
+    """A snapshot. It is a copy even on a CPU, so that its cost shows now and can be timed."""
+    require(cells.size)
+    kept = [(cell, np.array(view(cell.read()))) for cell in cells.values()]
 
-    def __init__(self) -> None:
-        self.step, self.before = 0, Before()
-        self._cells, self._due = Cells(), 0.0
+    def restore() -> None:
+        for cell, content in kept:
+            cell.write(content)
 
-    def renew_if_due(self, cells: Cells, recorder: Recorder) -> None:
-        if not cells.keys() <= self._cells.keys():
-            self._cells, self._due = Cells.union([self._cells, cells]), 0.0
-            recorder.problem(
-                "Model and optimizer are too large to copy in each step, and some failures of this "
-                "update cannot be foreseen. Those go back to a snapshot, and cost the steps since."
-            )
-        if (began := time.monotonic()) >= self._due:
-            self.step, self.before = recorder.next_step, Before()  # Two at once might not fit.
-            try:
-                self.before.keep(self._cells, on_host=True)
-            except MemoryError:
-                self.before = Before()
-                recorder.problem("The host has no room for a snapshot of model and optimizer.")
-            self._due = began + _PATIENCE * (time.monotonic() - began)
+    return restore

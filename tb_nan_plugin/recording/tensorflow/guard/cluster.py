@@ -36,5 +36,5 @@ class Cluster:
         """Every worker must ask at every step: one that stopped alone would hang the rest."""
         if self.workers == 1:
             return flags
-        own = tf.constant([flags.fails, flags.spikes, flags.stops, flags.raises], tf.float32)
+        own = tf.constant(flags[:-1], tf.float32)
         return Flags(*(self._count(own).numpy() > 0).tolist())

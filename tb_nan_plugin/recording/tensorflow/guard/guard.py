@@ -14,7 +14,7 @@ from tb_nan_plugin.recording.policy.spikes import NO_LIMITS
 from tb_nan_plugin.recording.recorder import Recorder, State
 from tb_nan_plugin.recording.tensorflow.base.cells import Cells, cells_of
 from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import tf
-from tb_nan_plugin.recording.tensorflow.guard.before import Before, Snapshot
+from tb_nan_plugin.recording.tensorflow.guard.before import Before
 from tb_nan_plugin.recording.tensorflow.guard.choice import Choice, Writes, choose
 from tb_nan_plugin.recording.tensorflow.guard.cluster import Cluster
 from tb_nan_plugin.recording.tensorflow.step.tracer import Arguments, Outputs, Report, Tracer
@@ -34,10 +34,16 @@ class Guard:
     """Serves one traced function in one session."""
 
     def __init__(
-        self, tracer: Tracer, name: str, recorder: Recorder, cluster: Cluster, snapshot: Snapshot
+        self,
+        tracer: Tracer,
+        name: str,
+        recorder: Recorder,
+        cluster: Cluster,
+        last_resort: Callable[[Cells], None],
     ) -> None:
+        """`last_resort` takes the variables that only a snapshot can put back."""
         self._tracer, self._name, self._recorder = tracer, name, recorder
-        self._cluster, self._snapshot = cluster, snapshot
+        self._cluster, self._last_resort = cluster, last_resort
         self._spikes_held = 0
         self._snapshots_until = -1
         self._learn()
@@ -66,7 +72,7 @@ class Guard:
         if recorder.options.guards and self._unguarded:
             recorder.problem(self._unguarded)
         if choice.snapshots and recorder.state is not State.FAILING:
-            self._snapshot.renew_if_due(self._written, recorder)
+            self._last_resort(self._written)
         copied = self._written if choice.copies else self._unheld if choice.holds else Cells()
         before = Before(copied.read())
         if self._takes_variables:

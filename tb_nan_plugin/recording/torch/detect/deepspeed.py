@@ -67,6 +67,9 @@ class _Engine(StandIn):
     def keep_scale(self, *, again: bool) -> None:
         """`held` has seen to it."""
 
+    def scaling_state(self) -> list[torch.Tensor]:
+        return []
+
     def shards(self) -> dict[int, torch.Tensor]:
         """This rank's part of each gradient, after the ranks have averaged them."""
         found = {id(parameter): self._shard(parameter) for parameter in self._trained}

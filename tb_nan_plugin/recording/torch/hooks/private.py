@@ -36,6 +36,7 @@ FUNCTION_APPLY = (
     torch.autograd.function._SingleLevelFunction if _CALLS_PARENT else torch.autograd.Function,
     "apply",
 )
+SAVE = (torch.serialization, "_save")
 OPERATORS = (torch._ops.OperatorBase, torch._ops.OpOverloadPacket)  # as in `torch.ops`
 NEXT_INDEX = (torch.utils.data.dataloader._BaseDataLoaderIter, "_next_index")
 NEXT_BATCH = (torch.utils.data.dataloader._BaseDataLoaderIter, "__next__")
@@ -280,6 +281,10 @@ def is_loss(module: nn.Module) -> bool:
 def loss_scale(scaler: GradScaler) -> torch.Tensor | None:
     """Unlike `get_scale`, this does not wait for the device."""
     return scaler._scale
+
+
+def scaler_state(scaler: GradScaler) -> list[torch.Tensor]:
+    return [one for one in (scaler._scale, scaler._growth_tracker) if one is not None]
 
 
 def gathers_by_itself(module: nn.Module) -> bool:

@@ -42,6 +42,9 @@ class Scaler(Protocol):
     def keep_scale(self, *, again: bool) -> None:
         """The step is held back, and must leave the scale as it was."""
 
+    def scaling_state(self) -> list[torch.Tensor]:
+        """What it keeps outside the optimizer."""
+
 
 class _GradScaler(NamedTuple):
     scaler: GradScaler
@@ -54,6 +57,9 @@ class _GradScaler(NamedTuple):
 
     def keep_scale(self, *, again: bool) -> None:
         private.keep_scale(self.scaler, again=again)
+
+    def scaling_state(self) -> list[torch.Tensor]:
+        return private.scaler_state(self.scaler)
 
 
 class UpdateEvents(Protocol):

@@ -163,6 +163,7 @@ class Handover:
             return update.provisional_rows()
 
         self.watchdog.clear()
+        update.ends_step = update.optimizer is not None and not self.expects_more
         step = self._as_step(update, flags=flags._replace(step=self._step), prepare=prepare)
         decision = self._recorder.before_update(step)
         self._step = decision.agreed.step
@@ -256,7 +257,8 @@ class Handover:
     def _as_step(self, update: Update, **more: Any) -> Step:
         """The ranks vote in an optimizer's step, so they know nothing of one that has none."""
         alone = update.optimizer is None
-        return Step(update, update.position, update.turn, self._name(update), alone=alone, **more)
+        more |= {"alone": alone, "keep": update.keep if update.ends_step else None}
+        return Step(update, update.position, update.turn, self._name(update), **more)
 
     def _name(self, update: Update) -> str:
         if update.turn is not None and not isinstance(update.turn, int):

@@ -2,11 +2,12 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch.optim import Optimizer
 
+from tb_nan_plugin.diagnosis.verdict import Verdict
 from tb_nan_plugin.format.notes import During
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.names import unused
@@ -129,6 +130,7 @@ class Job:
         self.batch: dict[str, torch.Tensor] = {}  # by the names of its rows, while it runs
         self.has_graphs = False  # whether a CUDA graph was captured, which holds addresses
         self.is_released = False  # It holds no model alive, until the next step begins.
+        self.catch_up: Callable[[], object] = lambda: None  # for each recorder
         self.reset()
 
     def reset(self) -> None:
@@ -144,6 +146,10 @@ class Job:
         if not self.has_recorder:
             self.cluster = Cluster(self.options)
             self.recorder, self.has_recorder = Recorder(self.options, self.cluster), True
+            self.recorder.catch_up = self.catch_up
+
+    def verdict(self) -> Verdict:
+        return self.recorder.verdict() if self.has_recorder else Verdict.of([])
 
     @property
     def should_stop(self) -> bool:

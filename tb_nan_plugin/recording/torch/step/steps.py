@@ -317,7 +317,7 @@ class Steps:
             self._finish_update()
             raise
         if self._is_broken and self.job.options.votes and cluster.votes == votes:
-            agreed = cluster.agree(Flags())
+            agreed = cluster.agree(Flags(cannot_roll_back=True))
             holds = agreed.fails and self.job.options.rescue
             self._blind = agreed, Withheld(innermost(optimizer), as_zeros=False) if holds else None
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -18,10 +18,12 @@ from tb_nan_plugin.recording.adapter import (
     NotReplayable,
     Replayed,
     ReplayedSpike,
+    Restore,
 )
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.layout import Layout
 from tb_nan_plugin.recording.replay.fixes.rounding import Samples
+from tb_nan_plugin.recording.torch.guard import snapshots
 from tb_nan_plugin.recording.torch.guard.copies import as_array, plain_parts
 from tb_nan_plugin.recording.torch.guard.initial_state import measure_all
 from tb_nan_plugin.recording.torch.hooks import nests, private
@@ -65,6 +67,8 @@ class Update:
         self._ran: int | None = None  # the slot that says whether a scaler let it run
         self._not_replayed: str | None = None  # why the ranks' replay has no result here
         self._is_joint = False
+        self.ends_step = False  # No other optimizer is about to follow.
+        self._scaler = passes.scaler
         self._positions = passes.positions or [job.position]
         if not self.follows:
             passes.owner = owner
@@ -282,6 +286,10 @@ class Update:
         self._job.forward_state.restore()
         passes.fate, self.is_made = Fate.HELD, False
         return Rescue(step, left=(*self._job.forward_state.lost, *passes.left))
+
+    def keep(self, require: Callable[[int], None]) -> Restore:
+        job, scale = self._job, self._scaler.scaling_state() if self._scaler else ()
+        return snapshots.keep(job.weights, lambda: [*job.optimizers.all.values()], scale, require)
 
     def bad_weights(self) -> tuple[str, ...]:
         if self.is_made or not self.passes:

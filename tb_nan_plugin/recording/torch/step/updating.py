@@ -118,7 +118,8 @@ class Updating:
             if checks_now and not agreed.fails:
                 decision = self._check(now, update, decision)
             in_trouble = decision.is_in_trouble or agreed.stops or decision.check_warnings
-            self._handover.after_update(update, decision, urgent=bool(checks_now or in_trouble))
+            urgent = bool(checks_now or in_trouble or decision.needs_state)
+            self._handover.after_update(update, decision, urgent=urgent)
             if not update.partners:
                 passes.snapshot = None
         if passes.fate is Fate.HELD and passes.scaler:

@@ -87,13 +87,18 @@ class Uncompiled:
                 if watch:
                     if self.trains:
                         self._add_update(watch, state)
+                        self.session.returned.state = {i.name: x for i, x in self.state_of(state)}
                     else:
                         self._add_results(watch, output)
                     ran = _Ran(self, watch, arguments)
                     self._record(ran)
         finally:
             self.session.skipped = bool(ran and ran.undone)
-            keep(arguments[0] if self.session.skipped else state)
+            state = arguments[0] if self.session.skipped else state
+            if restored := self.session.returned.take_restored():
+                new = [restored.get(one.name, x) for one, x in self.state_of(state)]
+                state = jax.tree.structure(state).unflatten(new)
+            keep(state)
         return output
 
     def state_of(self, state: Any) -> list[tuple[Input, Any]]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import keras
@@ -10,7 +10,7 @@ import torch
 
 from tb_nan_plugin.format.notes import During, Rescue
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.recording.adapter import Arrays, NotReplayable
+from tb_nan_plugin.recording.adapter import Arrays, NotReplayable, Restore
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.keras.backends.torch.base import TorchDriver, norm_of
 from tb_nan_plugin.recording.keras.backends.torch.rows import (
@@ -30,7 +30,7 @@ from tb_nan_plugin.recording.policy.decision import Step
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
-from tb_nan_plugin.recording.torch.guard.copies import as_array
+from tb_nan_plugin.recording.torch.guard.copies import Copies, as_array
 from tb_nan_plugin.recording.torch.hooks import summaries
 
 _LIMITS = (
@@ -95,7 +95,7 @@ class CompiledDriver(TorchDriver):
                 self._weights.add_to(rows)
                 whole = state if state and state.is_whole() else None
                 ran = _Ran(*rows.read(), batch, model, self._weights, whole)
-                taken = Step(ran, lambda: self._position)
+                taken = Step(ran, lambda: self._position, keep=ran.keep)
                 self.recorder.after_update(taken, self.recorder.before_update(taken))
                 self.skipped = ran.undone
                 return model.get_metrics_result() if ran.undone else result
@@ -145,6 +145,15 @@ class _Ran:
         self.before.restore()
         self.undone = True
         return Rescue(step)
+
+    def keep(self, require: Callable[[int], None]) -> Restore:
+        slots = [
+            v for one in self.weights.optimizers for v in keras_private.optimizer_variables(one)
+        ]
+        variables = (v for v in (*self.model.weights, *slots) if v.name != "learning_rate")
+        tensors = list(map(keras_private.storage, variables))
+        require(sum(tensor.nbytes for tensor in tensors))
+        return Copies(tensors, on_host=True).restore
 
     def bad_weights(self) -> tuple[str, ...]:
         return self.weights.bad_now() if self.undone else ()

@@ -72,6 +72,9 @@ class Updates:
         if self._scaler_before:
             self._scaler_before.restore()
 
+    def scaling_state(self) -> list[torch.Tensor]:
+        return []
+
     def _scale_loss(self, scale_loss: Function, loss: Any) -> Any:
         scaled, self._is_unscaled = scale_loss(loss), False
         self._steps.safely(self._steps.scaled, loss, scaled, self)
