@@ -77,7 +77,7 @@ def test_a_part_imports_only_those_below_it(part):
 
 
 LOWEST_FIRST = {
-    "torch": ["hooks", "measure", "guard", "interpreter", "step", "detect"],
+    "torch": ["hooks", "measure", "guard", "interpreter", "data", "step", "detect"],
     "tensorflow": ["base", "measure", "tracing", "step", "guard", "interpreter"],
     "jax": ["tracing", "step", "measure", "guard", "interpreter"],
 }

@@ -100,7 +100,7 @@ def compare(one: Timeline, other: Timeline, tolerance: float = TOLERANCE) -> Com
             step, size = int(steps[at]), float(relative[row, at])
             pair = _Pair(shared, ours[..., at], theirs[..., at], relative[:, at])
             has_other_start = step == first and _begin_apart(one, other, step, pair, tolerance)
-            kind, why = _kind(pair, row, has_other_start, drift > _DRIFT * size)
+            kind, why = _kind(pair, row, has_other_start, bool(drift > _DRIFT * size))
             tensor, message = shared[row], f"{_values(pair, row)} {why}"
             found = Difference(step, tensor.name, tensor.phase, tensor.replica, size, kind, message)
             break
@@ -169,7 +169,8 @@ def _begin_apart(one: Timeline, other: Timeline, step: int, pair: _Pair, toleran
 def _values(pair: _Pair, row: int) -> str:
     ours, theirs, name = pair.ours[:, row], pair.theirs[:, row], title(pair.tensors[row])
     if ours[stats.SIZE] != theirs[stats.SIZE]:
-        return f"{capital(name)} has {ours[stats.SIZE]:,.0f} values, against {theirs[stats.SIZE]:,.0f}."
+        sizes = ours[stats.SIZE], theirs[stats.SIZE]
+        return f"{capital(name)} has {sizes[0]:,.0f} values, against {sizes[1]:,.0f}."
     if stats.non_finite(ours) or stats.non_finite(theirs):
         held = (kinds(x) if stats.non_finite(x) else "finite values" for x in (ours, theirs))
         return f"{capital(name)} holds {', against '.join(held)}."

@@ -22,6 +22,8 @@ def test_a_class_shows_each_option_with_its_default():
         "capture_dir": None,
         "include": None,
         "exclude": None,
+        "rollback": False,
+        "on_event": None,
     }
     assert all(f"\n    {name}: " in Door.__doc__ for name in shown.keys() - {"log_dir"})
 

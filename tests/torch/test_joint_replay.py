@@ -55,7 +55,7 @@ def test_none_replays_if_a_rank_has_no_monitor(job):
 @pytest.mark.parametrize("job", [2], indirect=True)
 def test_all_ranks_go_back_together(job):
     (back,) = run_in(job[1] / "rollback").verdict.rollbacks
-    assert back.reason == "the spike at step 75 left harm"
+    assert back.to_step <= 75 < back.step and "step 75" in back.reason
 
 
 def test_a_rank_that_dies_in_the_replay_leaves_the_failure_logged(tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tb_nan_plugin.diagnosis.causes.targets import target_warning
+from tb_nan_plugin.diagnosis.evidence.noise import LASTING
 from tb_nan_plugin.diagnosis.evidence.ordinary import Curve, named
 from tb_nan_plugin.diagnosis.findings import Failure, RunWarning
 from tb_nan_plugin.diagnosis.warnings import (
@@ -88,9 +89,15 @@ def lasting_harm(timeline: Timeline, since: float) -> tuple[int, str] | None:
     history = History(timeline, FOREVER)
     if (step := Spikes(history).first_harmful(since)) is not None:
         return step, f"the spike at step {step} left harm"
-    if (found := curves.loss_divergence(history)) and found.step >= since:
-        return found.step, f"the loss diverged from step {found.step} on"
+    if (step := _diverged_from(history, since)) is not None:
+        return step, f"the loss diverged from step {step} on"
     return None
+
+
+def _diverged_from(history: History, since: float) -> int | None:
+    """One vast loss is enough for the warning, but may be only its batch's."""
+    found, span = curves.loss_divergence(history), history.timeline.span
+    return found.step if found and span and since <= found.step <= span[1] - LASTING else None
 
 
 def spoilt(failures: Sequence[Failure], timeline: Timeline, since: float) -> tuple[str, int] | None:
@@ -99,12 +106,8 @@ def spoilt(failures: Sequence[Failure], timeline: Timeline, since: float) -> tup
     if own and (own[-1].outcome == "poisoned" or own[-1].ruined):
         onset = own[-1].step if own[-1].onset is None else own[-1].onset
         return "non-finite" if own[-1].outcome == "poisoned" else "ruined", onset - 1
-    found = curves.loss_divergence(History(timeline, FOREVER))
-    return (
-        ("ruined by a loss that diverged", found.step - 1)
-        if found and found.step >= since
-        else None
-    )
+    step = _diverged_from(History(timeline, FOREVER), since)
+    return None if step is None else ("ruined by a loss that diverged", step - 1)
 
 
 def ranked(warnings: list[RunWarning]) -> list[RunWarning]:

@@ -13,7 +13,7 @@ from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.messages import complain
 from tb_nan_plugin.recording.policy.decision import Decision, Step
 from tb_nan_plugin.recording.recorder import Recorder, State
-from tb_nan_plugin.recording.torch.guard import asserts
+from tb_nan_plugin.recording.torch.data import asserts
 from tb_nan_plugin.recording.torch.guard.initial_state import InitialState
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable

@@ -13,6 +13,7 @@ from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.names import unused
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.recorder import Recorder
+from tb_nan_plugin.recording.torch.data.examples import Deliveries
 from tb_nan_plugin.recording.torch.guard.cluster import Cluster
 from tb_nan_plugin.recording.torch.guard.forward_state import ForwardState
 from tb_nan_plugin.recording.torch.hooks.optimizers import all_optimizers, innermost, parameters_of
@@ -21,7 +22,6 @@ from tb_nan_plugin.recording.torch.measure.losses import LossSites
 from tb_nan_plugin.recording.torch.measure.models import Models
 from tb_nan_plugin.recording.torch.measure.table import Layouts
 from tb_nan_plugin.recording.torch.measure.weights import Weights
-from tb_nan_plugin.recording.torch.step.examples import Deliveries
 from tb_nan_plugin.recording.torch.step.pattern import LoopPattern
 
 _MOST_NAMED = 3  # modules, in an optimizer's name

@@ -16,7 +16,7 @@ from tb_nan_plugin.recording.adapter import Flags
 from tb_nan_plugin.recording.faults import MeantForUser
 from tb_nan_plugin.recording.policy import sampling
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
-from tb_nan_plugin.recording.torch.guard.asserts import is_device_assert
+from tb_nan_plugin.recording.torch.data.asserts import is_device_assert
 from tb_nan_plugin.recording.torch.guard.copies import Copies
 from tb_nan_plugin.recording.torch.guard.updates import Withheld
 from tb_nan_plugin.recording.torch.hooks import devices

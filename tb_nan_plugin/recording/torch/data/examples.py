@@ -13,10 +13,10 @@ from tb_nan_plugin.diagnosis.text.wording import listing
 from tb_nan_plugin.format.notes import OddValues, Place
 from tb_nan_plugin.recording.adapter import Arrays
 from tb_nan_plugin.recording.batches import Position
+from tb_nan_plugin.recording.torch.data import fingerprints
+from tb_nan_plugin.recording.torch.data.fingerprints import Fingerprint, Likeness
 from tb_nan_plugin.recording.torch.hooks import collation, nests, private
 from tb_nan_plugin.recording.torch.hooks.loaders import LoadedBatch, Sweep, beneath
-from tb_nan_plugin.recording.torch.step import fingerprints
-from tb_nan_plugin.recording.torch.step.fingerprints import Fingerprint, Likeness
 
 _AHEAD = 32  # batches that a loop may have fetched before an update, to use them after it
 _MOST_KEPT = 1024

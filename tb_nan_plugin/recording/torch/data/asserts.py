@@ -13,11 +13,11 @@ from torch import nn
 from tb_nan_plugin.format.notes import BadBatch, OriginOp, Place, Replay
 from tb_nan_plugin.recording.adapter import Rows
 from tb_nan_plugin.recording.examiner import bad_batch
+from tb_nan_plugin.recording.torch.data import fingerprints
+from tb_nan_plugin.recording.torch.data.examples import Deliveries
+from tb_nan_plugin.recording.torch.data.fingerprints import Fingerprint
 from tb_nan_plugin.recording.torch.measure.meter import Meter
 from tb_nan_plugin.recording.torch.measure.table import Entry, Layouts, Owner, Probe, RowTable
-from tb_nan_plugin.recording.torch.step import fingerprints
-from tb_nan_plugin.recording.torch.step.examples import Deliveries
-from tb_nan_plugin.recording.torch.step.fingerprints import Fingerprint
 
 _NO_REPLAY = "a device-side assertion has left the device unusable"
 _IGNORED = -100  # as a label, by default

@@ -1,0 +1,1 @@
+"""What is known of a DataLoader's batches: their examples, and what the host saw of them."""
