@@ -15,14 +15,16 @@ export function App() {
   const [listing, reload] = useListing();
   const trainings = useMemo(() => [...(listing?.trainings ?? [])].sort(ORDERS.Status), [listing]);
   const members = useMemo(() => membersOf(listing), [listing]);
+  // A trainer's own log is a training of its own until our record appears beside it.
   const following = (name?: string) =>
     speakerOf(
       members,
-      trainings.find((training) => name === undefined || training.name === name),
+      trainings.find((training) => name === undefined || training.name === name) ??
+        trainings.find(({ runs }) => runs.some((run) => `${run}/`.startsWith(`${name}/`))),
     );
   const main = place.run === undefined ? following(place.training) : members.get(place.run);
   const others = (place.compare ?? []).flatMap(
-    (name) => following(name) ?? members.get(name) ?? [],
+    (name) => (members.get(name)?.key === name ? members.get(name) : following(name)) ?? [],
   );
   const chosen = main ? [...new Set([main, ...others])].slice(0, MOST_SHOWN) : [];
   const slots = slotsOf(chosen.map(({ run }) => run.name));
@@ -37,7 +39,9 @@ export function App() {
 
   return (
     <div class="app">
-      {trainings.length > 0 && <TrainingList {...{ trainings, shown, dark, go }} />}
+      {trainings.length > 0 && (
+        <TrainingList {...{ trainings, listing, shown, dark, go }} filter={place.filter ?? ""} />
+      )}
       <main>
         <Activity loading={listing?.loading} retry={reload} />
         {main && <RunPage picked={shown} {...{ place, go, imply, dark }} />}

@@ -3,15 +3,17 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Overview, Range, Series, Siblings, StepReply, Trouble } from "./data/types";
 import { useAnswer, useAnswers } from "./data/useAnswers";
 import { type Choices, featured, firstToOpen, idsOf, settled } from "./featured";
+import { replicasOf } from "./format";
 import type { Go, Place } from "./host/place";
 import { ByDepth } from "./panels/ByDepth";
 import { Charts } from "./panels/Charts";
+import { CompareCard } from "./panels/CompareCard";
 import { HeatMap } from "./panels/HeatMap";
 import { History } from "./panels/History";
 import { StepTable } from "./panels/StepTable";
 import { Toolbar } from "./panels/Toolbar";
 import { VerdictCard } from "./panels/VerdictCard";
-import type { Picked, Scene, Shown } from "./scene";
+import { eventOf, type Picked, type Scene, type Shown, spikesOf } from "./scene";
 
 interface Props {
   picked: Picked[];
@@ -56,9 +58,8 @@ export function RunPage({ picked, place, imply, dark, ...props }: Props) {
     [overview],
   );
 
-  const ends = known.flatMap((one) => one.overview.attempts.flatMap(({ span }) => span ?? []));
-  const whole: Range = ends.length ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
-  const unasked = overview && picked.length === 1 ? firstView(overview, whole, place) : undefined;
+  const whole = spanOf(known.map((one) => one.overview));
+  const unasked = overview && firstView(overview, whole, place);
   const zoom = place.zoom === "all" ? undefined : (place.zoom ?? unasked);
   const view = { first: zoom?.[0], last: zoom?.[1] };
 
@@ -86,7 +87,7 @@ export function RunPage({ picked, place, imply, dark, ...props }: Props) {
 
   const open = overview?.open;
   const span = open && overview.attempts.at(open.restart)?.span;
-  const step = place.step ?? open?.failure?.step ?? open?.warnings.at(0)?.step ?? span?.[1] ?? 0;
+  const step = place.step ?? (overview && eventOf(overview))?.step ?? span?.[1] ?? 0;
   const during = (place.step === undefined && open?.failure?.during) || "training";
   const table = useAnswer<StepReply>(
     "step",
@@ -101,27 +102,29 @@ export function RunPage({ picked, place, imply, dark, ...props }: Props) {
     if (elsewhere) go({ restart: table.reply?.restart, failure: undefined });
   }, [elsewhere]);
 
-  // A link to a failure or a step must show the same after the job has been started again.
-  const current = overviews[0].load === "ready" ? open : undefined;
-  const linked = current?.failure || place.step !== undefined ? current?.restart : undefined;
-  const linkedRun = current?.failure ? name : undefined;
+  // A link to a step that was chosen must show the same after the job has been started again.
+  const chosen = place.step !== undefined || place.failure !== undefined;
+  const current = chosen && overviews[0].load === "ready" ? open : undefined;
+  const [linked, linkedRun] = [current?.restart, current?.failure ? name : undefined];
   useEffect(() => {
     imply({ run: linkedRun, restart: linked });
     return () => imply({});
   }, [linkedRun, linked]);
 
+  const spikes = useMemo(() => (overview ? spikesOf(overview) : []), [overview]);
+
   if (!overview) return null;
   const shown = ready.map(
     (one, n): Shown => ({
       ...one,
-      replicas: one.overview.tensors.some((tensor) => tensor.replica > 0),
+      replicas: replicasOf(one.overview),
       series: series[n],
       siblings: siblings[n].reply,
       trouble: troubles[n],
     }),
   );
   const scene: Scene = {
-    ...{ shown, tensors, whole, view, width, dark, go },
+    ...{ shown, tensors, whole, view, width, dark, place, go, spikes },
     main: shown[0],
     range: zoom ?? whole,
     step: table.load === "ready" && table.reply ? table.reply.step : step,
@@ -129,6 +132,7 @@ export function RunPage({ picked, place, imply, dark, ...props }: Props) {
   return (
     <>
       <VerdictCard scene={scene} />
+      <CompareCard scene={scene} />
       {span && (
         <>
           <Toolbar {...{ scene, loading }} table={table.reply} key={`toolbar ${name}`} />
@@ -143,11 +147,17 @@ export function RunPage({ picked, place, imply, dark, ...props }: Props) {
   );
 }
 
+function spanOf(overviews: Overview[]): Range {
+  const ends = overviews.flatMap(({ attempts }) => attempts.flatMap(({ span }) => span ?? []));
+  return ends.length ? [Math.min(...ends), Math.max(...ends)] : [0, 0];
+}
+
 /** The open attempt. Unless that was asked for by name, the steps that it resumed from too. */
-function firstView({ open, attempts }: Overview, whole: Range, place: Place): Range | undefined {
+function firstView(overview: Overview, whole: Range, place: Place): Range | undefined {
+  const { open, attempts } = overview;
   const span = attempts.at(open.restart)?.span;
   if (!span) return undefined;
-  const first = place.restart === undefined ? whole[0] : span[0];
+  const first = place.restart === undefined ? spanOf([overview])[0] : span[0];
   let last = span[1];
   // Once the weights are NaN the rest is more of the same, and would crowd out what led to it.
   if (open.failure?.outcome === "poisoned" && open.failure.during === "training") {

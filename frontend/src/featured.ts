@@ -84,7 +84,10 @@ export function featured(overview: Overview, choices: Choices, opened?: string):
     clipped: withId(gradients?.clipped),
     thresholds: lines(
       (t) =>
-        t.role === "threshold" && t.group === gradients?.group && t.replica === gradients.replica,
+        t.role === "threshold" &&
+        !t.part &&
+        t.group === gradients?.group &&
+        t.replica === gradients.replica,
     ),
     opened: withId(opened),
   };

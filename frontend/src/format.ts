@@ -67,10 +67,18 @@ export function phaseOf(tensor: Tensor): string {
   return tensor.phase ?? "other";
 }
 
+/** What a run's replicas are called, if it has several. */
+export type Replicas = false | "rank" | "replica";
+
+export function replicasOf({ tensors }: Overview): Replicas {
+  if (!tensors.some(({ replica }) => replica > 0)) return false;
+  return tensors.every(({ replica, worker }) => replica === worker) ? "rank" : "replica";
+}
+
 /** A tensor's name, with what tells it from others of the same name in its phase. */
-export function label(tensor: Tensor, replicas: boolean): string {
+export function label(tensor: Tensor, replicas: Replicas): string {
   const name = (tensor.role === "backflow" ? "∂ " : "") + (tensor.called ?? tensor.name);
-  return replicas ? `${name} · replica ${tensor.replica}` : name;
+  return replicas ? `${name} · ${replicas} ${tensor.replica}` : name;
 }
 
 /** Such as "a, b and 3 more". */
@@ -92,12 +100,13 @@ export function naturally(a: string, b: string): number {
   return ours.length - theirs.length || alphabet(a, b);
 }
 
-/** A filter box's text as a test. Text that is no regular expression yet is taken literally. */
-export function matcher(text: string): { test: (name: string) => boolean; valid: boolean } {
+/** A filter box's text as a test. It matches as it is written, and as a regular expression. */
+export function matcher(text: string): { test: (...names: string[]) => boolean; valid: boolean } {
+  let pattern: RegExp | undefined;
   try {
-    const pattern = new RegExp(text, "i");
-    return { test: (name) => pattern.test(name), valid: true };
-  } catch {
-    return { test: (name) => name.toLowerCase().includes(text.toLowerCase()), valid: false };
-  }
+    pattern = new RegExp(text, "i");
+  } catch {}
+  const matches = (name: string) =>
+    name.toLowerCase().includes(text.toLowerCase()) || !!pattern?.test(name);
+  return { test: (...names) => names.some(matches), valid: !!pattern };
 }

@@ -1,7 +1,8 @@
 // What every panel needs: the runs on show, the steps in view, and the ways to change them.
-import type { Overview, Range, Series, Siblings, Tensor, Trouble } from "./data/types";
+import type { Overview, Range, Series, Siblings, Spike, Tensor, Trouble } from "./data/types";
 import type { Answer } from "./data/useAnswers";
 import type { Featured } from "./featured";
+import type { Replicas } from "./format";
 import type { Go, Place } from "./host/place";
 import type { Member } from "./trainings";
 
@@ -11,7 +12,7 @@ export interface Picked extends Member {
 
 export interface Shown extends Picked {
   overview: Overview;
-  replicas: boolean;
+  replicas: Replicas;
   features: Featured;
   series: Answer<{ series: Series[] }>;
   siblings?: Siblings;
@@ -31,7 +32,10 @@ export interface Scene {
   width: number;
   step: number;
   dark: boolean;
+  place: Place;
   go: Go;
+  /** All of the open attempt's, in order. */
+  spikes: Spike[];
 }
 
 /** Leaves it to the tab what to show of a run. */
@@ -43,9 +47,35 @@ export const AFRESH: Place = {
   tensor: undefined,
 };
 
+export function spikesOf({ open }: Overview): Spike[] {
+  const reason = "Only the first 100 spikes of an attempt are explained.";
+  const more = open.more_spikes.map(
+    ([step, last_step, skipped]): Spike => ({
+      step,
+      last_step,
+      skipped,
+      harm: null,
+      reason,
+      data: [],
+    }),
+  );
+  return [...open.spike_list, ...more].sort((a, b) => a.step - b.step);
+}
+
 /** The spike that a step is part of. */
-export const spikeAt = ({ main }: Scene, at: number) =>
-  main.overview.open.spike_list.find(({ step, last_step }) => step <= at && at <= last_step);
+export const spikeAt = ({ spikes }: Scene, at: number) =>
+  spikes.find(({ step, last_step }) => step <= at && at <= last_step);
+
+/** What the page opens on: the failure, a spike that left harm, or the weightiest warning. */
+export const eventOf = ({ open }: Overview) =>
+  open.failure ?? open.spike_list.find(({ harm }) => harm) ?? open.warnings.at(0);
+
+/** Asks about the open attempt against another run, anew whenever that has changed. */
+export const against = ({ main }: Scene, { run }: Shown) => ({
+  other: run.name,
+  stamp: run.stamp,
+  restart: main.overview.open.restart,
+});
 
 /** For a card that shows only the open run, while others are overlaid. */
 export const owner = ({ main, shown }: Scene) => (shown.length > 1 ? `${main.name}: ` : "");

@@ -7,7 +7,13 @@ export interface Member {
   training: Training;
   /** The run that speaks for its training goes by the training's name. */
   name: string;
+  /** The same, as a link has it. */
+  key: string;
 }
+
+/** A training at the root is called after the log folder. */
+export const shownName = (name: string, listing?: Listing) =>
+  (name === "." && listing?.folder) || name;
 
 /** By the name of each run, and of each training that no run is named after. */
 export function membersOf(listing?: Listing): Map<string, Member> {
@@ -16,9 +22,10 @@ export function membersOf(listing?: Listing): Map<string, Member> {
   for (const training of listing?.trainings ?? []) {
     training.runs.forEach((name, place) => {
       const run = runs.get(name) as Run;
-      const member = { run, training, name: place ? name : training.name };
+      const key = place ? name : training.name;
+      const member = { run, training, key, name: shownName(key, listing) };
       members.set(name, member);
-      if (!runs.has(member.name)) members.set(member.name, member);
+      if (!runs.has(key)) members.set(key, member);
     });
   }
   return members;

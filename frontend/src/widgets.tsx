@@ -132,3 +132,12 @@ export function CopyButton({ label, text }: { label: string; text: () => string 
     </button>
   );
 }
+
+/** For a list that is a single tab stop: the up and down arrows move among its buttons. */
+export function rove(event: KeyboardEvent): void {
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!by) return;
+  const all = [...(event.currentTarget as Element).querySelectorAll("button")];
+  all[all.indexOf(event.target as HTMLButtonElement) + by]?.focus();
+  event.preventDefault();
+}

@@ -59,7 +59,8 @@ class Examination:
             ruined = training[-1].ruined and self._stretches[-1].over_at is None
             stands = stands or ruined or left != "recovered"
         first, last = self.timeline.span or (None, None)
-        ending, (warnings, spikes, said) = coverage.ending(self.timeline), self._finite_trouble()
+        ending = coverage.ending(self.timeline)
+        warnings, spikes, more_spikes, said = self._finite_trouble()
         ended_in_failure = stands or any(one.step == last for one in training)
         if not ended_in_failure and (crash := coverage.crashed(ending)):
             warnings.insert(0, crash)
@@ -72,6 +73,7 @@ class Examination:
             failures=sorted(training + evaluations, key=lambda failure: failure.step),
             warnings=warnings,
             spikes=spikes,
+            more_spikes=more_spikes,
             rollbacks=[
                 RunRollback(n.step, n.to_step, n.reason) for n in rollbacks_in(self.timeline)
             ],
@@ -132,10 +134,10 @@ class Examination:
             evidence = [*evidence, f"Training itself was finite: only {note.during} failed."]
         return dataclasses.replace(failure, during=note.during, evidence=evidence)
 
-    def _finite_trouble(self) -> tuple[list[RunWarning], list[RunSpike], list[str]]:
-        """The warnings, the spikes, and the notes on those."""
+    def _finite_trouble(self) -> tuple[list[RunWarning], list[RunSpike], list[RunSpike], list[str]]:
+        """The warnings, the spikes that are listed, the others, and the notes on those."""
         warnings: dict[str, RunWarning] = {}
-        listed, notes = list[RunSpike](), list[str]()
+        listed, more, notes = list[RunSpike](), list[RunSpike](), list[str]()
         if missing := coverage.incomplete(self.timeline, self.damage, self.following):
             warnings[missing.kind] = missing
         try:
@@ -143,12 +145,13 @@ class Examination:
             for warning in warnings_in(self._history, spikes):
                 warnings.setdefault(warning.kind, warning)
             listed = spikes.listed()
-            notes += remarks.of_spikes(listed, len(spikes.stretches), warnings.get("spike"))
+            more = spikes.unlisted(listed)
+            notes += remarks.of_spikes(listed, more, warnings.get("spike"))
         except Exception as error:  # A fault in one rule must not cost the failures.
             raise_if_strict(error)
             message = f"The search for warnings broke off ({error!r:.200}). Please report this."
             warnings.setdefault("incomplete", RunWarning("incomplete", 0, None, message))
-        return ranked(list(warnings.values())), listed, notes
+        return ranked(list(warnings.values())), listed, more, notes
 
     @cached_property
     def _history(self) -> History:
@@ -185,6 +188,9 @@ class Examination:
         yield from remarks.of_expected(
             timeline, self._judge, first.step if first else None, origins
         )
+        lasting = next((one.found for one in self._stretches if one.over_at is None), None)
+        end = lasting if self.finished else first
+        yield from remarks.of_skips(timeline, self._judge, end.step - 1 if end else FOREVER)
         yield from remarks.of_recorder(timeline, self.since)
         if max(len(self._stretches), len(self._evaluations)) > MOST_FAILURES:
             yield f"There are more failures than the first {MOST_FAILURES}, which are listed."

@@ -150,6 +150,8 @@ class Attempt:
     failures: list[Failure] = field(default_factory=list, metadata=_INTERNAL)
     warnings: list[RunWarning] = field(default_factory=list, metadata=_INTERNAL)
     spikes: list[RunSpike] = field(default_factory=list, metadata=_INTERNAL)
+    # Those that are not listed, and so have only their steps and whether they were skipped.
+    more_spikes: list[RunSpike] = field(default_factory=list, metadata=_INTERNAL)
     rollbacks: list[RunRollback] = field(default_factory=list, metadata=_INTERNAL)
     progress: Progress | None = field(default=None, metadata=_INTERNAL)
     gaps: list[Damage] = field(default_factory=list, metadata=_INTERNAL)
@@ -171,7 +173,7 @@ class Attempt:
 
     @property
     def foremost(self) -> Failure | None:
-        """The failure for the tab to lead with: the first, unless another kind outlasts it."""
+        """The failure to lead with: the first, unless another kind outlasts it."""
         first, steps = self.failure, [one for one in self.failures if one.during == "training"]
         lasting = [one for one in steps if one.outcome != "recovered" or one.ruined]
         lasting += [one for one in self.failures if one.outcome != "recovered"]

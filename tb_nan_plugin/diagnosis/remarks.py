@@ -14,7 +14,7 @@ from tb_nan_plugin.diagnosis.evidence.failing import (
     undone_failures,
 )
 from tb_nan_plugin.diagnosis.evidence.ordinary import skip_notes
-from tb_nan_plugin.diagnosis.findings import Failure, RunSpike, RunWarning
+from tb_nan_plugin.diagnosis.findings import MOST_SPIKES, Failure, RunSpike, RunWarning
 from tb_nan_plugin.diagnosis.text import wording
 from tb_nan_plugin.diagnosis.warnings.spike_reasons import KEEP_OPTIMIZER_STATE
 from tb_nan_plugin.format import stats
@@ -41,8 +41,13 @@ def of_expected(
     if len(harmless) > _MOST_TOLD:
         yield f"So do {len(harmless) - _MOST_TOLD} more tensors."
     yield from skip_notes(timeline, judge.excused)
+
+
+def of_skips(timeline: Timeline, judge: Judge, last: int) -> Iterator[str]:
+    """The updates that a loss scaler left out up to that step, but for those that failed."""
     if any(tensor.role in ("update", "loss_scale") for tensor in timeline.tensors):
-        skips = sum(int(skipped.sum()) for *_, skipped in suspects(timeline, judge, last=last))
+        found = suspects(timeline, judge, last=last)
+        skips = sum(int((skipped & ~failing.any(axis=0)).sum()) for *_, failing, skipped in found)
         if skips:
             yield f"Updates skipped for a non-finite gradient, which is expected: {skips}."
 
@@ -104,8 +109,10 @@ def of_recorder(timeline: Timeline, since: int) -> Iterator[str]:
     yield from (_undone(note, "spiked and was skipped") for note in inexact[:_MOST_TOLD])
 
 
-def of_spikes(listed: list[RunSpike], count: int, warning: RunWarning | None) -> Iterator[str]:
-    """The spikes that got no warning. There were `count`, of which the first are `listed`."""
+def of_spikes(
+    listed: list[RunSpike], more: list[RunSpike], warning: RunWarning | None
+) -> Iterator[str]:
+    """The spikes that got no warning. There were `more` than are `listed`."""
     others = [spike for spike in listed if not warning or spike.step != warning.step]
     for skipped in (True, False):
         if some := [spike for spike in others if spike.skipped == skipped]:
@@ -120,8 +127,10 @@ def of_spikes(listed: list[RunSpike], count: int, warning: RunWarning | None) ->
             fate = f", and {'was' if one else 'were'} skipped" if skipped else ""
             first = "" if len(some) == 1 else f" At step {some[0].step}:"
             yield f"{'Step' if one else 'Steps'} {steps} spiked{fate}.{first} {some[0].reason}"
-    if count > len(listed):
-        yield f"There are {count:,} spikes, of which the first {len(listed)} are listed."
+    if more:
+        count, skips = len(listed) + len(more), sum(spike.skipped for spike in listed + more)
+        fate = f" In all, {skips:,} were skipped." if skips else ""
+        yield f"There are {count:,} spikes, of which the first {MOST_SPIKES} are listed.{fate}"
 
 
 def _undone(rescue: Rescue, fate: str = "was undone") -> str:

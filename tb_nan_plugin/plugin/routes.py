@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Callable
 from importlib import resources
 from typing import TYPE_CHECKING, get_args
@@ -58,6 +59,12 @@ class Routes:
             "/clipping": lambda r: queries.clipping(
                 self._run(r), parameters.tensors(r, most=1)[0], parameters.view(r)
             ),
+            "/parting": lambda r: queries.parting(
+                self._run(r), self._run(r, "other"), parameters.optional_integer(r, "restart")
+            ),
+            "/differences": lambda r: queries.differences(
+                self._run(r), self._run(r, "other"), parameters.view(r)
+            ),
             "/step": self._step,
             "/next_failure": lambda r: queries.next_failure(
                 self._run(r),
@@ -69,9 +76,9 @@ class Routes:
         }
         return {path: _app(handler) for path, handler in handlers.items()}
 
-    def _run(self, request: Request) -> RunLog:
+    def _run(self, request: Request, parameter: str = "run") -> RunLog:
         """A run's name is only ever looked up among those found, never used as a path."""
-        name = parameters.text(request, "run")
+        name = parameters.text(request, parameter)
         log = self._loader.run(name)
         if log is None:
             raise NotFound(f"there is no run {name!r}")
@@ -84,7 +91,8 @@ class Routes:
     def _runs(self, request: Request) -> Json:
         if parameters.flag(request, "reload"):
             self._loader.reload()
-        return {**self._loader.listing(_PATIENCE_SECONDS), "logdir": self._logdir}
+        folder = os.path.basename(os.path.abspath(self._logdir))
+        return {**self._loader.listing(_PATIENCE_SECONDS), "logdir": self._logdir, "folder": folder}
 
     def _siblings(self, request: Request) -> Json:
         log = self._run(request)

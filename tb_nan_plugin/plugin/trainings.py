@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tb_nan_plugin.diagnosis.text.phrases import ending, epoch_of, when
+from tb_nan_plugin.diagnosis.text.standing import State, leading_attempt, run_state
 from tb_nan_plugin.diagnosis.text.wording import capital
-from tb_nan_plugin.reading.queries.shared.standing import State, leading_attempt, run_state
 from tb_nan_plugin.reading.queries.shared.wire import Json
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -36,7 +36,8 @@ class RunSummary:
         if verdict.attempts:
             attempt = verdict.attempts[leading_attempt(verdict)]
             failures = [one.foremost for one in verdict.attempts if one.foremost]
-            if failure := attempt.foremost or next(reversed(failures), None):
+            earlier = failures[-1] if failures and attempt.ended != "error" else None
+            if failure := attempt.foremost or earlier:
                 step, about = failure.step, f"Failed {when(failure)}"
                 epoch = failure.shown_epoch if failure.unit == "epoch" else None
             elif attempt.ended == "error":
@@ -83,7 +84,7 @@ def _standing(runs: list[RunSummary]) -> Json:
     lead = runs[0]
     failed = next((run for run in runs if run.failed and not run.latest), None)
     state = lead.state
-    if failed and state in ("healthy", "warning", "interrupted"):
+    if failed and state in ("healthy", "warning"):
         state, lead = "recovered", failed
     return {"state": state, "step": lead.step, "epoch": lead.epoch, "about": lead.about}
 

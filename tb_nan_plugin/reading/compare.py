@@ -9,7 +9,7 @@ import numpy as np
 from tb_nan_plugin.diagnosis.text.wording import capital, kinds, number, title
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.notes import Start
-from tb_nan_plugin.format.schema import SETTINGS, Tensor
+from tb_nan_plugin.format.schema import SETTINGS, Phase, Tensor
 from tb_nan_plugin.format.stats import Floats, Ints
 from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.reading.run_log import RunLog
@@ -29,7 +29,7 @@ class NothingInCommon(Exception):
 class Difference:
     step: int
     tensor: str
-    phase: str | None
+    phase: Phase | None
     replica: int
     relative: float
     kind: Kind
@@ -89,7 +89,7 @@ def compare(one: Timeline, other: Timeline, tolerance: float = TOLERANCE) -> Com
         raise NothingInCommon("The runs have no tensor in common. Are they of the same model?")
     assert one.span and other.span
     first, found, drift = None, None, 0.0
-    for steps, ours, theirs in _together(one, other, shared):
+    for steps, ours, theirs in together(one, other, shared):
         relative = relative_difference(ours, theirs)
         if first is None and len(compared := steps[~np.isnan(relative).all(axis=0)]):
             first = int(compared[0])
@@ -121,23 +121,28 @@ def compare(one: Timeline, other: Timeline, tolerance: float = TOLERANCE) -> Com
     return Comparison(first, min(one.span[1], other.span[1]), found, apart, notes)
 
 
-def _together(
-    one: Timeline, other: Timeline, tensors: list[Tensor], first: int = -FOREVER
+def together(
+    one: Timeline,
+    other: Timeline,
+    tensors: list[Tensor],
+    first: int = -FOREVER,
+    last: int = FOREVER,
 ) -> Iterator[tuple[Ints, Floats, Floats]]:
     """The steps that both have, with each one's `values[field, tensor, step]`."""
     ours, theirs = ([line.column(t.key) or 0 for t in tensors] for line in (one, other))
     low, high = other.span or (0, -1)
-    for frame in one.frames(ours, max(low, first), high):
+    for frame in one.frames(ours, max(low, first), min(high, last)):
         # An ordinary tag may have far more steps between two of the first run's.
         for twin in other.frames(theirs, int(frame.steps[0]), int(frame.steps[-1])):
             steps, own, its = np.intersect1d(frame.steps, twin.steps, True, return_indices=True)
-            yield steps, frame.values[..., own], twin.values[..., its]
+            if len(steps):
+                yield steps, frame.values[..., own], twin.values[..., its]
 
 
 def _loss_apart_from(
     one: Timeline, other: Timeline, losses: list[Tensor], first: int
 ) -> int | None:
-    for steps, ours, theirs in _together(one, other, losses, first) if losses else ():
+    for steps, ours, theirs in together(one, other, losses, first) if losses else ():
         if len(apart := steps[(relative_difference(ours, theirs) > _LOSS_APART).any(axis=0)]):
             return int(apart[0])
     return None

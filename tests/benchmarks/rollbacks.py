@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from tb_nan_plugin import load
+from tb_nan_plugin.recording.policy.rollback import MOST_IN_A_ROW
 from tb_nan_plugin.torch import Monitor
 from tests.benchmarks.trainings import FAULTY, HEALTHY, RUNAWAYS
 
@@ -27,7 +28,10 @@ def trained(run, rollback):
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         run(partial(Monitor, folder, detail="sampled", rollback=rollback))
         (found,) = load(folder).values()
-        return np.median(found.series("loss").max[-LAST:]), found.verdict
+        losses, rollbacks = found.series("loss").max, found.verdict.rollbacks
+        if len(rollbacks) >= MOST_IN_A_ROW:  # These loops do not look at `should_stop`.
+            return losses[rollbacks[MOST_IN_A_ROW - 1].step + 1], found.verdict
+        return np.median(losses[-LAST:]), found.verdict
 
 
 def main():
@@ -44,7 +48,6 @@ def main():
             )
             saved, verdict = trained(one.run, True)
             taken = ", ".join(f"{r.to_step} to {r.step}" for r in verdict.rollbacks[:3])
-            # These loops do not look at `should_stop`.
             taken += ", and it asks to stop" * (one.kind == RUNAWAYS and len(verdict.rollbacks) > 2)
             print(f"| {name} | {clean:.3g} | {hurt:.3g} | {saved:.3g} | {taken} |", flush=True)
     steps, needless = 0, {}

@@ -124,6 +124,8 @@ def test_the_tab_follows_a_training_and_a_link_keeps_its_attempt(tmp_path, tenso
     expect(heading(following)).to_have_text("job failed at step 63")
     expect(heading(choosing)).to_have_text("job/train is healthy")
 
+    assert "restart" not in following.settle().page.evaluate("location.hash")
+    following.button("Previous step").click()
     wait_for(lambda: "restart=0" in following.page.evaluate("location.hash"))
     link = following.page.evaluate("location.href")
     stories.attempt(tmp_path / "job" / "numerics", 100)

@@ -91,11 +91,11 @@ def test_the_float16_limit_shares_no_chart_with_the_norm(tab):
 
 
 def test_percentiles_are_of_the_norm_that_the_threshold_acts_on_or_say_that_they_are_not(tab):
-    clipping = tab.open(run="part", compare="digits_fixed").panel("Clipping")
-    expect(clipping.locator("header")).to_contain_text("part: gradients")
-    expect(clipping).to_contain_text("Threshold 1.5 (global_clipnorm, for part of the model)")
-    expect(clipping).to_contain_text(re.compile("Norm of that partmedian1.5.*highest2.4"))
-    tab.open(run="part_unnamed")
+    group = tab.open(run="part", compare="digits_fixed").panel("Clipping of hidden/kernel")
+    expect(group.locator("header")).to_contain_text("part: hidden/kernel")
+    expect(group).to_contain_text("20 of 40 steps clipped")
+    expect(group).to_contain_text(re.compile("Threshold 1.5.*Pre-clip normmedian1.5.*highest2.4"))
+    clipping = tab.open(run="part_unnamed").panel("Clipping")
     expect(clipping).to_contain_text(re.compile("acts on another norm.*highest4"))
     tab.open(run="digits_fixed")
     expect(clipping).to_contain_text("Pre-clip normmedian2.5")

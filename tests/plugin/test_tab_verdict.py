@@ -52,7 +52,7 @@ def test_the_markdown_keeps_code_as_code_and_adds_the_open_failure(copying):
     report = copying.open(run="digits").copied("Copy as Markdown")
     assert "\n    loss = -tf.reduce_sum(y * tf.math.log(p))\n" in report
     report = copying.open(run="neighbours", failure=1).copied("Copy as Markdown")
-    assert report.index("FAILED at step 10") < report.index("the failure at step 11")
+    assert report.index("validation FAILED") < report.index("the failure at step 11")
     assert "run from train.py:17" in report
 
 
@@ -61,7 +61,7 @@ def test_the_fix_shows_its_trials_and_its_code_can_be_copied(copying, server):
     expect(trials.get_by_role("listitem")).to_have_text(
         [
             "Leave out or repair batch row 1. It still failed.",
-            "The change above. It cured the step.",
+            "The recommended fix. It cured the step.",
         ]
     )
     assert copying.copied("Copy code") == (
@@ -87,7 +87,7 @@ def test_the_heading_tells_the_outcome(tab):
 def test_the_failure_that_stands_leads_and_each_cause_has_a_button(tab):
     verdict = tab.open(run="neighbours").panel("Verdict")
     expect(tab.button("failing neighbours 49")).to_be_visible()
-    expect(verdict).to_contain_text("Ongoing: no later pass was finite")
+    expect(verdict).to_contain_text("Ongoing: no later pass")
     expect(verdict).to_contain_text("example 67 of the validation arrays")
     buttons = verdict.get_by_label("Failures").get_by_role("button")
     expect(buttons).to_have_text(

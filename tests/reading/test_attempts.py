@@ -40,7 +40,7 @@ def test_a_mended_script_reads_healthy_and_keeps_its_earlier_failures(tmp_path, 
         ("failed", 19),
         ("healthy", 29),
     ]
-    assert text.startswith(".: healthy (latest of 3 attempts, steps 0 to 29)")
+    assert text.startswith(".: recovered (latest of 3 attempts, steps 0 to 29)")
     assert "Attempt 2 (steps 0 to 19): failed at step 3 [bad_target]" in text
     assert "poisoned" not in text and "Fix" not in text
     assert statuses(command, tmp_path) == [1, 0, 0, 1]

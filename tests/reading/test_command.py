@@ -51,7 +51,7 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
     assert (
         " ".join(fixed)
         == "run status first_step last_step failure warnings gaps notes training attempts failures"
-        " spikes float32_modules progress"
+        " spikes float32_modules progress rollbacks"
     )
     assert " ".join(drifting["warnings"][0]) == "kind step tensor message rows"
     assert " ".join(fixed["attempts"][0]) == "first_step last_step status failure ended"

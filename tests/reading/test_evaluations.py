@@ -28,7 +28,7 @@ def test_a_bad_validation_target_is_named_beside_finite_training(tmp_path):
     assert (failure.during, failure.step, failure.cause) == ("validation", 9, "bad_target")
     assert (failure.rows, failure.examples, failure.index, failure.batch) == ([5], [37], [5, 0], 2)
     assert (failure.outcome, verdict.stands) == ("ongoing", True)
-    assert text_of(tmp_path).startswith(".: FAILED in validation after step 9")
+    assert text_of(tmp_path).startswith(".: training was fine; validation FAILED after step 9")
     assert "Training itself was finite" in text_of(tmp_path)
 
 

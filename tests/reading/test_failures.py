@@ -57,7 +57,8 @@ def test_a_later_failure_has_its_own_cause_and_outcome(tmp_path):
     found = [(failure.cause, failure.outcome) for failure in verdict.failures]
     assert found == [("bad_input", "recovered"), ("bad_target", "poisoned")]
     assert (verdict.failure.step, verdict.failure.outcome) == (4, "poisoned")
-    assert "Failed at step 9: The target y holds NaN. [bad_target]" in text_of(tmp_path)
+    assert text_of(tmp_path).startswith(".: FAILED at step 9")  # It is the one that stands.
+    assert "Also Failed at step 4" in text_of(tmp_path)
 
 
 def test_a_tag_that_is_logged_now_and_then_fails_in_one_stretch(tmp_path):

@@ -39,6 +39,8 @@ export interface Listing {
   loading: { done: number; total: number } | null;
   error: string | null;
   logdir: string;
+  /** Its last part, which names a training at the root. */
+  folder: string;
   runs: Run[];
   trainings: Training[];
 }
@@ -120,6 +122,10 @@ export interface Open {
   harmed: string[];
   warnings: Warning[];
   spike_list: Spike[];
+  /** Those that are not explained. */
+  more_spikes: [step: number, lastStep: number, skipped: boolean][];
+  /** The steps from `to_step` to `step` were taken back. */
+  rollbacks: { step: number; to_step: number; text: string }[];
   /** A sentence on whether the loss fell. */
   progress: string | null;
   notes: string[];
@@ -133,11 +139,12 @@ export interface Tensor {
   dtype: string;
   group: string | null;
   replica: number;
+  worker: number;
   traits: string[];
   /** What to call it, where its name is a bare number. */
   called?: string;
-  /** Of a threshold: it acts on only some of the gradients. */
-  partial?: boolean;
+  /** Of a threshold that acts on only some of the gradients: a name for those. */
+  part?: string;
   clipped?: string | null;
   limits?: { underflow: number; slope: number; saturation: number };
 }
@@ -246,6 +253,25 @@ export interface Heat extends Spans {
   levels: string;
   kinds: string;
   expected: string;
+  /** Of differences: only stretches of the steps in view were compared. */
+  partial?: boolean;
+}
+
+/** Where two runs first differ. */
+export interface Parting {
+  sentences: string[];
+  notes: string[];
+  step: Maybe;
+  tensor: string | null;
+}
+
+/** A clipped group's norm or threshold. */
+export interface GroupSeries extends Spans {
+  id: "before" | "after" | "threshold";
+  restart: number;
+  low: Maybe[];
+  high: Maybe[];
+  non_finite: boolean[];
 }
 
 export type Clipping =
@@ -255,8 +281,9 @@ export type Clipping =
       non_finite: number;
       compared: number;
       clipped: number;
-      /** Which norm the percentiles are of. "other" is not the one that the threshold acts on. */
-      of: "whole" | "part" | "other";
+      /** The percentiles are not of the norm that the threshold acts on. */
+      of_another_norm: boolean;
+      series: GroupSeries[];
       percentiles: [number, number][];
       thresholds: { id: string; value: number }[];
       earlier_thresholds: { id: string; value: number }[];

@@ -15,6 +15,10 @@ export interface Place {
   /** Without it, the tab chooses. */
   zoom?: Range | "all";
   tensor?: string;
+  /** The filters of the list of trainings, of the heat map and of the step table. */
+  filter?: string;
+  heat_filter?: string;
+  row_filter?: string;
 }
 
 export type Go = (change: Place) => void;
@@ -38,6 +42,9 @@ function read(): Place {
     failure: whole(text("failure")),
     zoom: text("zoom") === "all" ? "all" : range,
     tensor: text("tensor"),
+    filter: text("filter"),
+    heat_filter: text("heat_filter"),
+    row_filter: text("row_filter"),
   };
 }
 

@@ -1,13 +1,14 @@
 // The sublayers of a deep model at the open step, each against the depth of its block.
 import { useMemo, useState } from "preact/hooks";
-import type { StepReply } from "../data/types";
+import type { Heat, StepReply } from "../data/types";
 import { type Answer, MISSING, useAnswer } from "../data/useAnswers";
-import { label, number, stepNumber } from "../format";
+import { label, number, type Replicas, stepNumber } from "../format";
 import { cutter, Name } from "../names";
-import { owner, type Scene, visit } from "../scene";
-import { Toggle } from "../widgets";
+import { against, owner, type Scene, visit } from "../scene";
+import { rove, Toggle } from "../widgets";
 import { DepthPlot } from "./DepthPlot";
-import { fold, MEASURES, type Sublayer, sublayersOf } from "./depth";
+import { fold, MEASURES, type Sublayer, sublayersOf, TOLERANCE } from "./depth";
+import { decode, differenceAt } from "./heat";
 
 const MOST_LINES = 60; // the oddest, of a model with many experts
 const STANDS_OUT = 3; // times the median of its line
@@ -16,6 +17,7 @@ export function ByDepth({ scene, table }: { scene: Scene; table: Answer<StepRepl
   const { run, overview, replicas } = scene.main;
   const [asked, setMeasure] = useState<string>();
   const [picked, pick] = useState<string>();
+  const [showsDifference, setShowsDifference] = useState(false);
   const nearest = table.reply?.layers_at ?? null;
   const sample = useAnswer<StepReply>(
     "step",
@@ -54,10 +56,24 @@ export function ByDepth({ scene, table }: { scene: Scene; table: Answer<StepRepl
       return tensor && folded.has(id) && measure.has(tensor);
     });
   const { reply, load } = borrowed ? sample : table;
-  const all = useMemo(
-    () => (reply && measure ? sublayersOf(reply, tensors, folded, measure) : []),
-    [reply, folded, measure],
+  const other = scene.shown.at(1);
+  const apart = showsDifference && !own ? other : undefined;
+  const step = { first: reply?.step, last: reply?.step };
+  const compared = useAnswer<Heat>(
+    "differences",
+    run,
+    apart && reply ? { ...step, ...against(scene, apart) } : null,
   );
+  const all = useMemo(() => {
+    const rows =
+      compared.load === "ready" && compared.reply?.first.length
+        ? decode(compared.reply, tensors)
+        : [];
+    const differences = apart && new Map(rows.map((row) => [row.tensor.id, differenceAt(row, 0)]));
+    const known = reply && measure && (!apart || rows.length);
+    return known ? sublayersOf(reply, tensors, folded, measure, differences) : [];
+  }, [reply, folded, measure, !apart, compared.reply, compared.load]);
+  const finding = (line: Sublayer) => (apart ? difference : size)(line, replicas);
   const lines = all.slice(0, MOST_LINES);
   const cut = useMemo(() => cutter(all.map(({ name }) => name)), [all]);
   if (!measure) return null;
@@ -68,7 +84,7 @@ export function ByDepth({ scene, table }: { scene: Scene; table: Answer<StepRepl
         <h3>By depth</h3>
         <span class="subject whole">
           {owner(scene)}
-          {measure.about}
+          {apart ? `relative difference from ${apart.name}` : measure.about}
           {reply &&
             !borrowed &&
             ` ${own ? "in the failing batch after" : "at"} step ${stepNumber(reply.step)}`}
@@ -82,6 +98,12 @@ export function ByDepth({ scene, table }: { scene: Scene; table: Answer<StepRepl
             </>
           )}
         </span>
+        {other && !own && (
+          <label>
+            <input type="checkbox" checked={!!apart} onChange={() => setShowsDifference(!apart)} />
+            Difference
+          </label>
+        )}
         <Toggle
           label="Tensors"
           options={measures.map(({ name }) => name)}
@@ -92,22 +114,27 @@ export function ByDepth({ scene, table }: { scene: Scene; table: Answer<StepRepl
       {chosen ? (
         <div class="parts">
           <div>
-            <p class="finding">{finding(chosen, replicas)}</p>
-            <DepthPlot {...{ scene, lines, chosen }} limited={measure === MEASURES[0]} />
+            <p class="finding">{finding(chosen)}</p>
+            <DepthPlot {...{ scene, lines, chosen }} limited={!apart && measure === MEASURES[0]} />
           </div>
-          <ol aria-label="Sublayers">
+          <ol aria-label="Sublayers" onKeyDown={rove}>
             {lines.map((line) => (
               <li key={line.name}>
                 <button
                   type="button"
-                  title={`${line.name}: ${finding(line, replicas)}`}
+                  title={`${line.name}: ${finding(line)}`}
                   aria-pressed={line === chosen}
+                  tabIndex={line === chosen ? 0 : -1}
                   onClick={() => pick(line.name)}
                 >
                   <Name text={line.name} cut={cut} />
                   <span class="muted">{line.oddest.depth}</span>
                   <b class={line.oddest.harmed ? "bad" : ""}>
-                    {line.oddest.harmed ? "✕" : `${number(line.factor, 2)}×`}
+                    {apart
+                      ? number(line.oddest.size, 2)
+                      : line.oddest.harmed
+                        ? "✕"
+                        : `${number(line.factor, 2)}×`}
                   </b>
                 </button>
               </li>
@@ -118,13 +145,24 @@ export function ByDepth({ scene, table }: { scene: Scene; table: Answer<StepRepl
           </ol>
         </div>
       ) : (
-        <p class="muted">{load === "ready" ? "Not recorded in this step" : MISSING[load]}</p>
+        <p class="muted">
+          {load !== "ready"
+            ? MISSING[load]
+            : compared.load !== "ready"
+              ? MISSING[compared.load]
+              : `Not recorded in this step${apart ? " by both runs" : ""}`}
+        </p>
       )}
     </section>
   );
 }
 
-function finding({ oddest: { tensor, harmed, size }, factor }: Sublayer, replicas: boolean) {
+function difference({ oddest: { tensor, size } }: Sublayer, replicas: Replicas) {
+  if ((size ?? 0) <= TOLERANCE) return "No block of this line differs.";
+  return `${label(tensor, replicas)} is the first of its line that differs, by ${number(size, 2)}.`;
+}
+
+function size({ oddest: { tensor, harmed, size }, factor }: Sublayer, replicas: Replicas) {
   const name = label(tensor, replicas);
   if (harmed) return `${name} is the first of its line that is non-finite.`;
   if (factor < STANDS_OUT)

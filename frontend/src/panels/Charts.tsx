@@ -1,7 +1,7 @@
 // The charts that every run gets, where it has recorded what they need.
 import type { Choices } from "../featured";
 import type { Scene } from "../scene";
-import { ClippingCard } from "./ClippingCard";
+import { ClippingCards } from "./ClippingCard";
 import { CountsChart } from "./CountsChart";
 import { GradientChart } from "./GradientChart";
 import { LogitsChart } from "./LogitsChart";
@@ -20,7 +20,7 @@ export function Charts({ scene, choose }: { scene: Scene; choose: (change: Choic
       <MovedFirst scene={scene} />
       <ScalarChart scene={scene} title="Accuracy" which="accuracy" />
       <ScalarChart scene={scene} title="Loss scale" which="lossScale" log />
-      <ClippingCard scene={scene} />
+      <ClippingCards scene={scene} />
     </div>
   );
 }

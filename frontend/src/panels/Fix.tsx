@@ -33,7 +33,8 @@ export function Fix({ failure }: { failure: Failure }) {
                   label={cured ? "cured" : "in vain"}
                 />
                 <span>
-                  {fix.includes(change) ? "The change above." : prose(change)} <b>{result}</b>
+                  {cured && fix.includes(change) ? "The recommended fix." : prose(change)}{" "}
+                  <b>{result}</b>
                 </span>
               </li>
             ))}

@@ -23,9 +23,9 @@ const THRESHOLDS: Record<string, Record<string, string>> = {
   },
 };
 
-export function thresholdName({ traits, name, partial }: Tensor, { framework }: Overview): string {
+export function thresholdName({ traits, name, part }: Tensor, { framework }: Overview): string {
   const called = traits.map((trait) => THRESHOLDS[framework]?.[trait]).find(Boolean) ?? name;
-  return partial ? `${called}, for part of the model` : called;
+  return part ? `${called}, for ${part}` : called;
 }
 
 function norms({ features, overview }: Shown): Wanted[] {

@@ -7,16 +7,18 @@ import { count, label, matcher, moments, number, phaseOf, px } from "../format";
 import { cutter, Name } from "../names";
 import { type Aim, aimOf, follow, onsetNear, peakNear, pinpointing } from "../plot/aim";
 import { nearest } from "../plot/lines";
-import { drawMarks } from "../plot/marks";
+import { drawMarks, veilTakenBack } from "../plot/marks";
 import { AXIS_HEIGHT, type Canvas, Plot, type Pointer } from "../plot/Plot";
-import { owner, type Scene } from "../scene";
+import { against, owner, type Scene } from "../scene";
 import { useRows } from "../useRows";
 import { Filter, PhasePicker, Toggle } from "../widgets";
 import {
   CHANGE_DECADES,
   cellText,
+  DIFFERENCE_DECADES,
   decadesOf,
   decode,
+  differenceText,
   drawCells,
   type HeatRow,
   heldBins,
@@ -45,20 +47,30 @@ export function HeatMap({ scene }: { scene: Scene }) {
     sampled,
     open: { restart },
   } = overview;
-  const [filter, setFilter] = useState("");
+  const filter = scene.place.heat_filter ?? "";
   const [phase, setPhase] = useState("");
-  const [change, setChange] = useState(false);
+  const [colouring, setColouring] = useState(0);
+  const other = scene.shown.at(1);
+  const [change, apart] = [colouring === 1, colouring === 2 ? other : undefined];
+  const [cursor, setCursor] = useState<string>();
   const [onlyBad, setOnlyBad] = useState(false);
-  const answer = useAnswer<Heat>("heat_map", run, { ...scene.view, width: scene.width, restart });
+  const view = { ...scene.view, width: scene.width, restart };
+  const norms = useAnswer<Heat>("heat_map", run, apart ? null : view);
+  const differences = useAnswer<Heat>(
+    "differences",
+    run,
+    apart ? { ...view, ...against(scene, apart) } : null,
+  );
+  const answer = apart ? differences : norms;
   const heat = answer.asked?.restart === restart ? answer.reply : undefined;
   const cut = useMemo(() => cutter(overview.tensors.map((t) => label(t, replicas))), [overview]);
   const decoded = useMemo(() => heat && decode(heat, tensors), [heat, tensors]);
   const listed = useMemo(() => {
     const { test } = matcher(filter);
     const wanted = ({ tensor, kinds }: HeatRow) =>
-      test(tensor.name) &&
+      test(tensor.name, label(tensor, replicas)) &&
       (!phase || phase === phaseOf(tensor)) &&
-      (!onlyBad || kinds.some(Boolean));
+      (!onlyBad || !!apart || kinds.some(Boolean));
     return decoded?.filter(wanted) ?? [];
   }, [decoded, filter, phase, onlyBad]);
   const entries = useMemo(() => grouped(listed), [listed]);
@@ -76,14 +88,35 @@ export function HeatMap({ scene }: { scene: Scene }) {
   const visible = entries
     .slice(start, stop)
     .map((entry, n) => [entry, (start + n) * ROW - offset] as const);
-  const [from, to] = change ? [-CHANGE_DECADES, CHANGE_DECADES] : decades;
+  const [from, to] = change
+    ? [-CHANGE_DECADES, CHANGE_DECADES]
+    : apart
+      ? DIFFERENCE_DECADES
+      : decades;
   const ramp = rampOf(scene.dark, change);
 
-  const failing = useMemo(() => {
+  const bins = useMemo(() => {
     const { first = [], last = [] } = trouble.reply?.failing ?? {};
-    const fails = (from: number, to: number) => first.some((f, n) => f <= to && last[n] >= from);
-    return heat?.first.map((step, bin) => fails(step, heat.last[bin])) ?? [];
-  }, [heat, trouble.reply]);
+    const meeting = (spans: number[][]) =>
+      heat?.first.map((step, bin) => spans.some(([a, b]) => a <= heat.last[bin] && b >= step)) ??
+      [];
+    const failures = first.map((step, n) => [step, last[n]]);
+    const spikes = scene.spikes.map(({ step, last_step }) => [step, last_step]);
+    return { failing: meeting(failures), odd: meeting([...failures, ...spikes]) };
+  }, [heat, trouble.reply, scene.spikes]);
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const at = listed.findIndex(({ tensor }) => tensor.id === (cursor ?? subject));
+    const by = { ArrowDown: 1, ArrowUp: -1, PageDown: MOST_ROWS, PageUp: -MOST_ROWS }[event.key];
+    if (event.key === "Enter" && event.target === box.current && at >= 0) {
+      scene.go({ tensor: listed[at].tensor.id });
+    }
+    const row = by && listed[Math.max(0, Math.min(listed.length - 1, at + by))];
+    if (!row) return;
+    event.preventDefault();
+    setCursor(row.tensor.id);
+    reveal(entries.indexOf(row));
+  }
 
   function draw(canvas: Canvas): void {
     if (!heat) return;
@@ -92,8 +125,9 @@ export function HeatMap({ scene }: { scene: Scene }) {
       ((level - (change ? row.usual : 0)) / 100 - from) / (to - from);
     canvas.pen.save();
     canvas.pen.clip(new Path2D(`M0 0h${canvas.width}v${canvas.height}H0z`));
-    drawCells(canvas, heat, rows, { ramp, place, sampled }, failing);
+    drawCells(canvas, heat, rows, { ramp, place, sampled }, bins);
     canvas.pen.restore();
+    veilTakenBack(canvas, scene);
     drawMarks(canvas, scene, { failures: false });
   }
 
@@ -105,15 +139,19 @@ export function HeatMap({ scene }: { scene: Scene }) {
     const extreme = onset === undefined ? ("norm" as const) : ("non_finite" as const);
     const source = { run, id: row.tensor.id, restart, extreme };
     const spanOf = (bin: number) => ({ first: heat.first[bin], last: heat.last[bin] });
-    const aim = aimOf(scene, pointer, odd === undefined ? undefined : { ...spanOf(odd), source });
+    const aim = aimOf(
+      scene,
+      pointer,
+      odd === undefined || apart ? undefined : { ...spanOf(odd), source },
+    );
     const under = nearest(heat, aim?.first ?? pointer.step).bin;
-    const bin = heldBins(row, heat, failing, sampled)[under];
+    const bin = heldBins(row, heat, bins.odd, sampled)[under];
     return { row, bin, aim, ...spanOf(bin) };
   }
 
   function tooltip(pointer: Pointer) {
     const cell = cellAt(pointer);
-    return cell && <CellReading scene={scene} {...cell} />;
+    return cell && <CellReading scene={scene} apart={!!apart} {...cell} />;
   }
 
   function pick(pointer: Pointer): void {
@@ -144,17 +182,26 @@ export function HeatMap({ scene }: { scene: Scene }) {
           Non-finite only
         </label>
         <PhasePicker phases={phases} chosen={phase} onChoose={setPhase} />
-        <Filter label="Filter tensors" text={filter} onChange={setFilter} />
+        <Filter
+          label="Filter tensors"
+          text={filter}
+          onChange={(heat_filter) => scene.go({ heat_filter })}
+        />
         <Toggle
           label="Colour"
-          options={["Norm", "Change"]}
-          chosen={+change}
-          onChoose={(n) => setChange(!!n)}
+          options={["Norm", "Change", ...(other ? ["Difference"] : [])]}
+          chosen={apart ? 2 : +change}
+          onChoose={setColouring}
         />
       </header>
+      {/* biome-ignore lint/a11y/useSemanticElements: it is a scrolling picture, and no form */}
       <div
         class="scroller"
-        tabIndex={-1}
+        role="group"
+        aria-label="Tensors: the up and down arrows choose one, and Enter opens it"
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the one tab stop for all of its rows
+        tabIndex={0}
+        onKeyDown={onKeyDown}
         ref={box}
         onScroll={onScroll}
         style={{ height: px(height + AXIS_HEIGHT) }}
@@ -171,7 +218,7 @@ export function HeatMap({ scene }: { scene: Scene }) {
                   <button
                     type="button"
                     key={entry.tensor.id}
-                    class={entry.tensor === origin ? "bad" : ""}
+                    class={`${entry.tensor === origin ? "bad" : ""} ${entry.tensor.id === cursor ? "cursor" : ""}`}
                     style={{ top: px(top) }}
                     title={`${label(entry.tensor, replicas)} (${phaseOf(entry.tensor)})`}
                     tabIndex={-1}
@@ -194,7 +241,9 @@ export function HeatMap({ scene }: { scene: Scene }) {
             {!entries.length && (
               <p class="blank">
                 {decoded
-                  ? "No tensor matches"
+                  ? apart && !decoded.length
+                    ? "The runs have nothing in common here"
+                    : "No tensor matches"
                   : MISSING[answer.load === "failed" ? "failed" : "loading"]}
               </p>
             )}
@@ -203,7 +252,11 @@ export function HeatMap({ scene }: { scene: Scene }) {
       </div>
       <ul class="key">
         <li>
-          {change ? "Norm against the tensor's median" : "Norm"}
+          {apart
+            ? `Relative difference from ${apart.name}`
+            : change
+              ? "Norm against the tensor's median"
+              : "Norm"}
           <span>
             {number(10 ** from)}
             {change && "×"}
@@ -214,9 +267,14 @@ export function HeatMap({ scene }: { scene: Scene }) {
             {change && "×"}
           </span>
         </li>
-        <li class="cell nan">NaN</li>
-        <li class="cell inf">Inf</li>
-        <li class="calm">non-finite, but expected</li>
+        {!apart && (
+          <>
+            <li class="cell nan">NaN</li>
+            <li class="cell inf">Inf</li>
+            <li class="calm">non-finite, but expected</li>
+          </>
+        )}
+        {heat?.partial && <li>Only some of these steps are compared. Zoom in for all.</li>}
         {sampled && <li class="between">between samples</li>}
       </ul>
     </section>
@@ -229,14 +287,16 @@ interface Cell {
   first: number;
   last: number;
   aim?: Aim;
+  /** The row holds differences from another run. */
+  apart: boolean;
 }
 
-function CellReading({ scene, row, bin, first, last, aim }: Cell & { scene: Scene }) {
+function CellReading({ scene, row, bin, first, last, aim, apart }: Cell & { scene: Scene }) {
   const { run, replicas, overview } = scene.main;
-  const asked = aim && first < last ? pinpointing(aim, [row.tensor.id]) : null;
+  const asked = aim && first < last && !apart ? pinpointing(aim, [row.tensor.id]) : null;
   const { load, reply } = useAnswer<Pinpoint>("pinpoint", run, asked);
   const own = load === "ready" && reply?.series.find((s) => s.restart === overview.open.restart);
-  const [text, bad] = own ? stepText(own) : cellText(row, bin);
+  const [text, bad] = own ? stepText(own) : (apart ? differenceText : cellText)(row, bin);
   return (
     <>
       <b>{own ? moments(overview, own.first[0], own.last[0]) : moments(overview, first, last)}</b>

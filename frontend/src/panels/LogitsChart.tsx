@@ -15,14 +15,14 @@ export function limitsOf(tensor?: Tensor): Limit[] {
     value,
     danger,
     of: sigmoid ? "range" : "gap",
-    label: `${what} ${number(value, 3)}${danger ? "" : " (harmless with this loss)"}`,
+    label: `${what} ${number(value, 3)}${danger ? "" : " (harmless here)"}`,
   });
   if (sigmoid) {
     const zero = { ...line(-underflow, "and exactly 0 at"), danger: false };
     return [line(saturation, `${tensor.dtype} sigmoid is exactly 1 at`), zero];
   }
   const overflow = slope < underflow ? [line(slope, "the slope of its log overflows at")] : [];
-  return [line(underflow, `${tensor.dtype} softmax underflows at a gap of`), ...overflow];
+  return [line(underflow, `${tensor.dtype} underflows at a gap of`), ...overflow];
 }
 
 export function logitLines(tensor?: Tensor): Wanted[] {

@@ -6,6 +6,7 @@ import { count, label, moments, number, phaseOf, withStepNumbers } from "../form
 import { cutter, Name } from "../names";
 import { scaleOf } from "../plot/scale";
 import { owner, type Scene } from "../scene";
+import { rove } from "../widgets";
 
 const [WIDTH, HEIGHT] = [84, 18];
 const SHORT_NAME = 12; // characters, which fit beside the rest of a row at any width
@@ -30,8 +31,8 @@ export function MovedFirst({ scene }: { scene: Scene }) {
           {step === failure?.step ? `the failure ${withStepNumbers(failure.when)}` : moment(step)}
         </span>
       </header>
-      <ol class={long ? "parts long" : "parts"}>
-        {reply?.movers.map((mover) => {
+      <ol class={long ? "parts long" : "parts"} onKeyDown={rove}>
+        {reply?.movers.map((mover, n) => {
           const tensor = scene.tensors.get(mover.id);
           if (!tensor) return null;
           const name = label(tensor, replicas);
@@ -40,6 +41,7 @@ export function MovedFirst({ scene }: { scene: Scene }) {
               <button
                 type="button"
                 title={`${name} ${mover.steady ? "grew steadily" : "went"} from about ${number(mover.usual, 3)} to ${number(mover.size, 3)}`}
+                tabIndex={n ? -1 : 0}
                 aria-pressed={tensor === features.opened}
                 onClick={() => scene.go({ tensor: mover.id })}
               >

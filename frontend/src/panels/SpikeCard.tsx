@@ -2,45 +2,44 @@
 import { useEffect, useRef } from "preact/hooks";
 import type { Spike } from "../data/types";
 import { count, stepNumber, steps } from "../format";
-import { MARKS } from "../plot/marks";
+import { kindOf, MARKS } from "../plot/marks";
 import { owner, type Scene, spikeAt, visit } from "../scene";
-import { withCode } from "../widgets";
+import { rove, withCode } from "../widgets";
 import { MarkSign } from "./Toolbar";
 
 export function SpikeCard({ scene }: { scene: Scene }) {
-  const spikes = scene.main.overview.open.spike_list;
-  const opened = spikeAt(scene, scene.step);
-  const card = useRef<HTMLElement>(null);
-  const seen = useRef(opened?.step);
+  const { spikes } = scene;
+  const listed = scene.main.overview.open.spike_list;
+  const shown = spikeAt(scene, scene.step) ?? listed.find(({ harm }) => harm) ?? listed.at(0);
+  const list = useRef<HTMLUListElement>(null);
+  // Only the list scrolls. The page stays where the user has it.
   useEffect(() => {
-    if (opened && opened.step !== seen.current) {
-      card.current?.scrollIntoView({ block: "nearest" });
-      card.current?.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
-    }
-    seen.current = opened?.step;
-  }, [opened?.step]);
-  if (!spikes.length) return null;
-  const shown = opened ?? spikes.find((spike) => spike.harm) ?? spikes[0];
+    const button = list.current?.querySelector<HTMLElement>("[aria-pressed=true]");
+    if (button) list.current?.scrollTo({ top: button.offsetTop });
+  }, [shown?.step]);
+  if (!shown) return null;
+  const buttons = listed.includes(shown) ? listed : [...listed, shown];
   const skipped = spikes.filter((spike) => spike.skipped).length;
   return (
-    <section class="card spikes" aria-label="Spikes" ref={card}>
+    <section class="card spikes" aria-label="Spikes">
       <header>
         <h3>Spikes</h3>
         <span class="subject whole">
           {owner(scene)}
-          {count(spikes.length)} listed, {skipped ? count(skipped) : "none"} skipped
+          {count(spikes.length)} in all, {skipped ? count(skipped) : "none"} skipped
         </span>
       </header>
-      <ul class="choices">
-        {spikes.map((spike) => (
+      <ul class="choices" ref={list} onKeyDown={rove}>
+        {buttons.map((spike) => (
           <li key={spike.step}>
             <button
               type="button"
               class="button"
               aria-pressed={spike === shown}
+              tabIndex={spike === shown ? 0 : -1}
               onClick={() => visit(scene, spike.step)}
             >
-              <MarkSign look={MARKS[spike.skipped ? "skippedSpike" : "spike"]} />
+              <MarkSign look={MARKS[kindOf(spike)]} />
               {stepNumber(spike.step)}
             </button>
           </li>
@@ -56,7 +55,7 @@ function Reason({ spike }: { spike: Spike }) {
   const harm =
     spike.harm === null ? [] : [`the run was ${spike.harm ? "" : "no "}worse afterwards`];
   return (
-    <div class="reason" aria-live="polite">
+    <div class={spike.harm ? "reason harmful" : "reason"} aria-live="polite">
       <p>
         <b>{steps(spike.step, spike.last_step)}</b>
         {[fate, ...harm, ...spike.data].map((part) => ` · ${part}`)}

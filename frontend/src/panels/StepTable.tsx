@@ -1,7 +1,7 @@
 // Every tensor of one step, beside its last record.
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { StepReply } from "../data/types";
-import { matcher, moments, phaseOf, px, stepNumber } from "../format";
+import { label, matcher, moments, phaseOf, px, stepNumber } from "../format";
 import { type Cutter, cutter, Name } from "../names";
 import { owner, type Scene, spikeAt, visit } from "../scene";
 import { useRows } from "../useRows";
@@ -39,14 +39,19 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
     () => cutter([...tensors.values()].map((t) => t.called ?? t.name)),
     [tensors],
   );
-  const [filter, setFilter] = useState("");
+  const filter = scene.place.row_filter ?? "";
   const [phase, setPhase] = useState("");
   const [sort, setSort] = useState({ column: IDENTITY[0], reversed: false });
   const rows = useMemo(() => {
     const { test } = matcher(filter);
     const all = table.ids.flatMap((id, order): Row[] => {
       const tensor = tensors.get(id);
-      if (!tensor || !test(tensor.name) || (phase && phase !== phaseOf(tensor))) return [];
+      if (
+        !tensor ||
+        !test(tensor.name, label(tensor, replicas)) ||
+        (phase && phase !== phaseOf(tensor))
+      )
+        return [];
       return [
         {
           order,
@@ -83,6 +88,9 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
   ];
   const spike = table.status === "healthy" ? spikeAt(scene, table.step) : undefined;
   const status = spike ? `spiked${spike.skipped ? ", and was skipped" : ""}` : STATUS[table.status];
+  const isTakenBack = overview.open.rollbacks.some(
+    ({ to_step, step }) => to_step <= table.step && table.step <= step,
+  );
   const { layers_at: layersAt } = table;
 
   function sortBy(column: Column): void {
@@ -97,6 +105,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
         <span class={`subject ${table.status}`}>
           {owner(scene)}
           {evaluation ? `after step ${stepNumber(table.step)}` : status}
+          {isTakenBack && !evaluation && "; a rollback took it back"}
         </span>
         {table.restarts.length > 1 && (
           <Picker
@@ -111,7 +120,11 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
           chosen={phase}
           onChoose={setPhase}
         />
-        <Filter label="Filter rows" text={filter} onChange={setFilter} />
+        <Filter
+          label="Filter rows"
+          text={filter}
+          onChange={(row_filter) => scene.go({ row_filter })}
+        />
       </header>
       {layersAt !== null && (
         <p class="left-out">
@@ -147,7 +160,7 @@ export function StepTable({ scene, table }: { scene: Scene; table: StepReply }) 
                   }
                 >
                   <button type="button" title={column.hint} onClick={() => sortBy(column)}>
-                    {column.title}
+                    {column.key === "replica" && replicas === "rank" ? "Rank" : column.title}
                   </button>
                 </th>
               ))}

@@ -23,7 +23,8 @@ export function Toolbar({ scene, table, loading }: Props) {
   });
   const press = useKeys(actions, loading);
   const { run, overview } = scene.main;
-  const { failure } = overview.open;
+  const { failure, spike_list } = overview.open;
+  const harmful = spike_list.some(({ harm }) => harm);
   const firstEpoch = overview.first_epoch ?? 0;
 
   const button = (key: keyof Actions, name: string, text = name) => (
@@ -33,7 +34,7 @@ export function Toolbar({ scene, table, loading }: Props) {
       aria-label={name}
       aria-keyshortcuts={key}
       title={`${name} (${key.startsWith("Arrow") ? `${key.slice(5).toLowerCase()} arrow` : key})`}
-      disabled={!actions[key] && !loading}
+      aria-disabled={!actions[key] && !loading}
       onClick={() => press(key)}
     >
       {text}
@@ -49,7 +50,8 @@ export function Toolbar({ scene, table, loading }: Props) {
   return (
     <>
       <div class="toolbar">
-        {actions.f && button("f", failure ? "Lead-up to the failure" : "Lead-up to the warning")}
+        {actions.f &&
+          button("f", `Lead-up to the ${failure ? "failure" : harmful ? "spike" : "warning"}`)}
         <div class="joined">
           {button("+", "Zoom in", "+")}
           {button("-", "Zoom out", "−")}
@@ -74,11 +76,12 @@ export function Toolbar({ scene, table, loading }: Props) {
           {button("ArrowRight", "Next step", "›")}
         </div>
         {actions.n && button("n", "Next failure")}
+        {actions.s && button("s", "Next spike")}
         <a
           class="button"
           title="Download every tensor of this run, for the steps in view"
           href={url("csv", { run: run.name, ...scene.view })}
-          download={`${run.name.replace(/^\.$/, "run").replace(/[\\/]/g, "_")}.csv`}
+          download={`${scene.main.name.replace(/[\\/]/g, "_")}.csv`}
         >
           CSV
         </a>
@@ -96,6 +99,7 @@ function MarksKey({ scene }: { scene: Scene }) {
     <ul class="key" aria-label="Marks">
       {failing && <li class="failing">failing steps</li>}
       {!!trouble?.counts.first.length && <li class="cross">non-finite</li>}
+      {kinds.has("rollback") && <li class="veil">taken back</li>}
       {[...kinds].map((kind) => (
         <li key={kind}>
           <MarkSign look={MARKS[kind]} />

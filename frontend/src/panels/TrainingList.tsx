@@ -1,14 +1,16 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { colour, MOST_SHOWN } from "../colours";
-import { STATES, type Training } from "../data/types";
+import { type Listing, STATES, type Training } from "../data/types";
 import { count, matcher, stepNumber } from "../format";
 import type { Go } from "../host/place";
 import { AFRESH, type Picked } from "../scene";
-import { ORDERS } from "../trainings";
+import { ORDERS, shownName } from "../trainings";
 import { Filter, StateIcon, Toggle } from "../widgets";
 
 interface Props {
   trainings: Training[];
+  listing?: Listing;
+  filter: string;
   shown: Picked[];
   dark: boolean;
   go: Go;
@@ -19,21 +21,22 @@ const hasFailed = ({ state }: Training) => state === "failing" || state === "rec
 const momentOf = ({ step, epoch }: Training) =>
   epoch === null ? step !== null && stepNumber(step) : `epoch ${stepNumber(epoch)}`;
 
-export function TrainingList({ trainings, shown, dark, go }: Props) {
-  const [filter, setFilter] = useState("");
+export function TrainingList({ trainings, listing, filter, shown, dark, go }: Props) {
   const [onlyFailed, setOnlyFailed] = useState(false);
   const [order, setOrder] = useState(0);
   const [focused, setFocused] = useState<string>();
   const list = useRef<HTMLUListElement>(null);
   const matching = useMemo(() => {
     const { test } = matcher(filter);
-    return trainings.filter(({ name }) => test(name)).sort(Object.values(ORDERS)[order]);
+    return trainings
+      .filter(({ name }) => test(shownName(name, listing)))
+      .sort(Object.values(ORDERS)[order]);
   }, [trainings, filter, order]);
   const listed = onlyFailed ? matching.filter(hasFailed) : matching;
   const main = shown.at(0)?.training;
   // Only one row is a tab stop. The arrow keys reach the rest, however many there are.
   const stop = listed.find((training) => training === main) ?? listed.at(0);
-  const namesOf = (some: Picked[]) => some.map(({ name }) => name);
+  const namesOf = (some: Picked[]) => some.map(({ key }) => key);
   const apartFrom = (training: Training) => shown.filter((one) => one.training !== training);
 
   useEffect(() => {
@@ -79,14 +82,18 @@ export function TrainingList({ trainings, shown, dark, go }: Props) {
         </button>
       </header>
       <Toggle label="Sort by" options={Object.keys(ORDERS)} chosen={order} onChoose={setOrder} />
-      <Filter label="Filter trainings" text={filter} onChange={setFilter} />
+      <Filter label="Filter trainings" text={filter} onChange={(filter) => go({ filter })} />
       <ul ref={list} onKeyDown={move}>
         {listed.map((training) => {
-          const { name, state } = training;
+          const [name, { state }] = [shownName(training.name, listing), training];
           const place = shown.findIndex((one) => one.training === training);
           const tabIndex = training === stop || name === focused ? 0 : -1;
           return (
-            <li key={name} class={place ? "" : "current"} onFocusIn={() => setFocused(name)}>
+            <li
+              key={training.name}
+              class={place ? "" : "current"}
+              onFocusIn={() => setFocused(name)}
+            >
               <button
                 type="button"
                 aria-current={!place}

@@ -1,10 +1,12 @@
 import type { Failure } from "../data/types";
 import { originOf } from "../featured";
 import { label, moments, withStepNumbers } from "../format";
+import { MARKS } from "../plot/marks";
 import { openFailure, type Scene, visit } from "../scene";
 import { CopyButton, StateIcon, withCode } from "../widgets";
 import { Fix } from "./Fix";
 import { HeadroomMeters } from "./HeadroomMeters";
+import { MarkSign } from "./Toolbar";
 import { AttemptList, FailureList, RunLinks } from "./VerdictLists";
 
 const MOST_DAMAGE = 5;
@@ -12,16 +14,19 @@ const MOST_DAMAGE = 5;
 export function VerdictCard({ scene }: { scene: Scene }) {
   const { overview, name } = scene.main;
   const { attempts, gaps, lead } = overview;
-  const { failure, warnings, notes, progress, state, restart, leads } = overview.open;
+  const { failure, warnings, notes, progress, rollbacks, state, restart, leads } = overview.open;
   const span = attempts.at(restart)?.span;
   return (
     <section class="card verdict" aria-label="Verdict">
       <header>
         <StateIcon state={state} />
-        <h2>
-          <span class="run">{name}</span>
-          {withStepNumbers(overview.open.headline)}
-        </h2>
+        <hgroup>
+          <h2>
+            <span class="run">{name}</span>
+            {withStepNumbers(overview.open.headline)}
+          </h2>
+          {progress && <p class="progress">{progress}</p>}
+        </hgroup>
         <CopyButton label="Copy as Markdown" text={() => overview.markdown} />
       </header>
       {lead && leads && <p class={failure ? "lead" : "lead message"}>{withStepNumbers(lead)}</p>}
@@ -50,7 +55,18 @@ export function VerdictCard({ scene }: { scene: Scene }) {
           ))}
         </ul>
       )}
-      {progress && <p class="progress">{progress}</p>}
+      {rollbacks.length > 0 && (
+        <ul class="warnings" aria-label="Rollbacks">
+          {rollbacks.map(({ step, text }) => (
+            <li key={step}>
+              <MarkSign look={MARKS.rollback} />
+              <button type="button" class="link quiet" onClick={() => visit(scene, step)}>
+                {withStepNumbers(text)}
+              </button>
+            </li>
+          ))}
+        </ul>
+      )}
       <HeadroomMeters scene={scene} />
       {gaps.length + notes.length > 0 && (
         <ul class="notes" aria-label="Notes">

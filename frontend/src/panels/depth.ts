@@ -1,7 +1,9 @@
 // Folds the tensors of repeated blocks into one line for each sublayer.
 import { FIELD, type Maybe, type StepReply, type Tensor } from "../data/types";
+import type { Replicas } from "../format";
 
 const FEWEST_BLOCKS = 4;
+export const TOLERANCE = 1e-5; // as for `tb-numerics compare`
 const NUMBER = /(?<![#\d])\d+/g; // After a # it counts the calls of one layer.
 
 export interface Point {
@@ -68,16 +70,37 @@ export interface Folded {
 }
 
 /** By id, for the tensors that belong to repeated blocks. */
-export function fold(tensors: Tensor[], replicas: boolean): Map<string, Folded> {
+export function fold(tensors: Tensor[], replicas: Replicas): Map<string, Folded> {
   const depths = new Map<string, Set<number>>();
-  const candidates = tensors.map(({ name, phase, role, replica }) =>
-    readings(name).map(({ pattern, depth }) => {
-      const line = `${role === "backflow" ? "∂ " : ""}${pattern}${replicas ? ` · replica ${replica}` : ""}`;
-      const family = `${phase} ${line}`;
-      depths.set(family, (depths.get(family) ?? new Set<number>()).add(depth));
-      return { family, line, depth };
+  const lineOf = ({ role, replica }: Tensor, pattern: string) =>
+    `${role === "backflow" ? "∂ " : ""}${pattern}${replicas ? ` · ${replicas} ${replica}` : ""}`;
+  function enter(tensor: Tensor, line: string, depth: number) {
+    const family = `${tensor.phase} ${line}`;
+    depths.set(family, (depths.get(family) ?? new Set<number>()).add(depth));
+    return { family, line, depth };
+  }
+  const candidates = tensors.map((tensor) =>
+    readings(tensor.name).map(({ pattern, depth }) =>
+      enter(tensor, lineOf(tensor, pattern), depth),
+    ),
+  );
+  // Keras gives the first layer of a kind no number: dense, dense_1, dense_2.
+  const bare = (family: string) => family.replace(/_(\*|\d+)/g, "");
+  const headless = new Map(
+    candidates.flat().flatMap(({ family, line }) => {
+      const own = depths.get(family) as Set<number>;
+      const fits = line.includes("_*") && !own.has(0) && own.size >= FEWEST_BLOCKS - 1;
+      return fits ? [[bare(family), line] as const] : [];
     }),
   );
+  tensors.forEach((tensor, n) => {
+    const own = lineOf(tensor, tensor.name);
+    const line = headless.get(bare(`${tensor.phase} ${own}`));
+    const start = line?.split("_*")[0] ?? "";
+    if (line && own.startsWith(start) && !/^_\d/.test(own.slice(start.length))) {
+      candidates[n].push(enter(tensor, line, 0));
+    }
+  });
   const repeats = ({ family }: { family: string }) =>
     (depths.get(family)?.size ?? 0) >= FEWEST_BLOCKS;
   return new Map(
@@ -88,19 +111,22 @@ export function fold(tensors: Tensor[], replicas: boolean): Map<string, Folded> 
   );
 }
 
-/** The sublayer in which harm appears first leads, and then those in which one block stands out. */
+/** The sublayer in which harm appears first leads, and then those in which one block stands out.
+ * With `differences` from another run, by id, those are the sizes, and the first to differ leads. */
 export function sublayersOf(
   table: StepReply,
   tensors: Map<string, Tensor>,
   folded: Map<string, Folded>,
   measure: Measure,
+  differences?: Map<string, Maybe>,
 ): Sublayer[] {
   const lines = new Map<string, Point[]>();
   table.ids.forEach((id, order) => {
     const [tensor, place] = [tensors.get(id), folded.get(id)];
     if (!tensor || !place || !measure.has(tensor)) return;
-    const [state, size] = [table.states[order], measure.size(table.values[order])];
-    const harmed = state === "origin" || state === "victim";
+    const state = table.states[order];
+    const size = differences ? (differences.get(id) ?? null) : measure.size(table.values[order]);
+    const harmed = !differences && (state === "origin" || state === "victim");
     const points = lines.get(place.line) ?? lines.set(place.line, []).get(place.line);
     // With no finite value left, the norm of the finite values is a meaningless 0.
     points?.push({
@@ -111,7 +137,8 @@ export function sublayersOf(
       order,
     });
   });
-  const onset = ({ oddest }: Sublayer) => (oddest.harmed ? oddest.order : table.ids.length);
+  const leads = ({ harmed, size }: Point) => (differences ? (size ?? 0) > TOLERANCE : harmed);
+  const onset = ({ oddest }: Sublayer) => (leads(oddest) ? oddest.order : table.ids.length);
   // A sublayer that only passes a size on, as dropout does, stays after the one that made it.
   const oddness = ({ factor }: Sublayer) => Math.round(4 * Math.log(factor));
   return [...lines]
@@ -120,7 +147,7 @@ export function sublayersOf(
       const sizes = bySize.flatMap(({ size }) => size || []);
       return {
         name,
-        oddest: points.find(({ harmed }) => harmed) ?? bySize[0],
+        oddest: points.find(leads) ?? bySize[0],
         factor: sizes.length ? sizes[0] / sizes[sizes.length >> 1] : 1,
         points: points.sort((a, b) => a.depth - b.depth),
       };

@@ -9,6 +9,7 @@ const NOT_RECORDED = -32768;
 const ZERO = -32767;
 const MOST_DECADES = 12;
 export const CHANGE_DECADES = 2;
+export const DIFFERENCE_DECADES: [number, number] = [-6, 0];
 export const ROW = 16;
 const SIGN = 10; // the width of the sign for NaN or Inf
 
@@ -48,7 +49,7 @@ export function decode(heat: Heat, tensors: Map<string, Tensor>): HeatRow[] {
       tensor,
       levels: own,
       kinds: kinds.subarray(...ends),
-      expected: expected[n],
+      expected: expected[n] ?? 0,
       usual,
       extremes,
     };
@@ -80,6 +81,16 @@ export function cellText({ levels, kinds, usual }: HeatRow, bin: number): [strin
   return [`norm ≈ ${norm}, ${factor}× its median`, bad];
 }
 
+/** A relative difference, in a heat map of those. */
+export const differenceAt = ({ levels }: HeatRow, bin: number) =>
+  levels[bin] === NOT_RECORDED ? null : levels[bin] === ZERO ? 0 : 10 ** (levels[bin] / 100);
+
+export function differenceText(row: HeatRow, bin: number): [string, string] {
+  const found = differenceAt(row, bin);
+  if (found === null) return ["not in both runs", ""];
+  return [found ? `relative difference ≈ ${number(found, 2)}` : "equal", ""];
+}
+
 /** The same for the series of one step. */
 export function stepText({ norm: [norm], nan, posinf, neginf }: Series): [string, string] {
   const bad = nonFinite([nan[0], posinf[0], neginf[0]], true);
@@ -88,9 +99,10 @@ export function stepText({ norm: [norm], nan, posinf, neginf }: Series): [string
 
 /**
  * For each bin, the one whose record it shows. A tensor that is recorded now and then holds its
- * last record until the next is due, and a non-finite one only while the steps fail.
+ * last record until the next is due. One from an `odd` bin, where a step failed or spiked, holds
+ * only while the steps are odd.
  */
-export function heldBins(row: HeatRow, heat: Heat, failing: boolean[], sampled: boolean) {
+export function heldBins(row: HeatRow, heat: Heat, odd: boolean[], sampled: boolean) {
   const { levels, kinds, expected } = row;
   const bins = [...levels.keys()];
   const recorded = bins.filter((bin) => levels[bin] !== NOT_RECORDED);
@@ -98,10 +110,15 @@ export function heldBins(row: HeatRow, heat: Heat, failing: boolean[], sampled: 
   const usual = pauses.sort((a, b) => a - b)[pauses.length >> 1] ?? 1;
   // Bins of several steps do not divide the interval evenly.
   const due = sampled ? Infinity : usual + +heat.first.some((first, bin) => first < heat.last[bin]);
-  let last = -Infinity;
+  let [last, ordinary] = [-Infinity, -Infinity];
   return bins.map((bin) => {
-    if (levels[bin] !== NOT_RECORDED) last = bin;
-    return bin - last < due && (failing[bin] || !(kinds[last] & ~expected)) ? last : bin;
+    if (levels[bin] !== NOT_RECORDED) {
+      last = bin;
+      if (!odd[bin] && !(kinds[bin] & ~expected)) ordinary = bin;
+      return bin;
+    }
+    const held = odd[bin] ? last : ordinary;
+    return bin - held < due ? held : bin;
   });
 }
 
@@ -143,7 +160,7 @@ export function drawCells(
   heat: Heat,
   rows: [HeatRow, number][],
   look: Look,
-  failing: boolean[],
+  { failing, odd }: { failing: boolean[]; odd: boolean[] },
 ) {
   const { pen, x } = canvas;
   const colours = shades(look.ramp);
@@ -164,7 +181,7 @@ export function drawCells(
   };
   for (const [row, y] of rows) {
     const marks: { from: number; onset: number; to: number; nan: boolean; fails: boolean }[] = [];
-    const held = heldBins(row, heat, failing, look.sampled);
+    const held = heldBins(row, heat, odd, look.sampled);
     edges.forEach(([from, to], bin) => {
       const [level, kinds] = [row.levels[held[bin]], row.kinds[held[bin]]];
       if (level === NOT_RECORDED) return;

@@ -2,7 +2,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, url } from "../data/request";
 import type { Maybe, StepReply } from "../data/types";
-import { around, leadUp, openFailure, type Scene, visit } from "../scene";
+import { around, eventOf, leadUp, openFailure, type Scene, visit } from "../scene";
 
 export function actionsOf(scene: Scene, table: StepReply | undefined, say: (text: string) => void) {
   const { go, range, whole, step, main } = scene;
@@ -23,13 +23,24 @@ export function actionsOf(scene: Scene, table: StepReply | undefined, say: (text
       say((error as Error).message);
     }
   };
-  const event = open.failure ?? open.warnings.at(0);
+  const spike = (backwards: boolean) => () => {
+    const beyond = scene.spikes.filter((one) => (backwards ? one.step < step : one.step > step));
+    const found = beyond.at(backwards ? -1 : 0);
+    if (found) visit(scene, found.step);
+    else say(`No ${backwards ? "earlier" : "later"} step spikes`);
+  };
+  const focus = (selector: string) => () => document.querySelector<HTMLElement>(selector)?.focus();
+  const event = eventOf(main.overview);
   const zoomed = scene.view.first !== undefined;
   return {
     ArrowLeft: move(table?.back),
     ArrowRight: move(table?.forward),
     n: failures.length ? search(0) : undefined,
     p: failures.length ? search(1) : undefined,
+    s: scene.spikes.length ? spike(false) : undefined,
+    S: scene.spikes.length ? spike(true) : undefined,
+    d: focus(".depth ol [aria-pressed=true]"),
+    h: focus(".heat-map .scroller"),
     f: event && (() => go({ zoom: leadUp(scene, event.step), step: undefined })),
     "+": length > 1 ? () => go({ zoom: around(centre, Math.floor(length / 2), whole) }) : undefined,
     "-": zoomed ? () => go({ zoom: around(centre, length * 2, whole) }) : undefined,

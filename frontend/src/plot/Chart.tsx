@@ -7,7 +7,7 @@ import { type Scene, visit } from "../scene";
 import { Toggle } from "../widgets";
 import { aimOf, follow, standoutOf } from "./aim";
 import { drawLine, FADED, type Line, type Measure, type Trace } from "./lines";
-import { bars, drawMarks, shadeFailing } from "./marks";
+import { bars, drawMarks, shadeFailing, veilTakenBack } from "./marks";
 import { type Canvas, Plot, type Pointer } from "./Plot";
 import { Readings, Swatch } from "./Readings";
 import { blowsUp, scaleOf } from "./scale";
@@ -82,10 +82,12 @@ export function Chart({ scene, title, lines, include = [], notes = [], ...props 
   function draw(canvas: Canvas): void {
     const y = (value: number) => canvas.height * (1 - scale.place(value));
     shadeFailing(canvas, scene);
-    drawMarks(canvas, scene);
+    drawMarks(canvas, scene, { only: "lines" });
     if (scale.broken) drawBreak(canvas, canvas.height * (1 - scale.broken));
     const stacked = [...drawn].reverse().sort((a, b) => (a.layer ?? 0) - (b.layer ?? 0));
     for (const line of stacked) drawLine(canvas, line, y);
+    veilTakenBack(canvas, scene);
+    drawMarks(canvas, scene, { only: "signs" });
     limits.forEach((limit, n) => void drawLimit(canvas, limit, y(limit.value), n));
     const inkOf = (line: Line) => (scene.shown.length > 1 ? line.colour : themed("bad"));
     for (const ink of new Set(drawn.map(inkOf))) {
@@ -172,8 +174,8 @@ function drawLimit({ pen, width, height }: Canvas, limit: Limit, y: number, orde
   pen.lineJoin = "round";
   pen.textAlign = "left";
   const baseline = y + (y < RAIL || (order && y < height - 16) ? 9 : -7);
-  pen.strokeText(limit.label, 4, baseline);
-  pen.fillText(limit.label, 4, baseline);
+  pen.strokeText(limit.label, 4, baseline, width - 4);
+  pen.fillText(limit.label, 4, baseline, width - 4);
   pen.restore();
 }
 

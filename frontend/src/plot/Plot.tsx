@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { themed } from "../colours";
+import { report } from "../data/activity";
 import { px, stepNumber } from "../format";
 import type { Scene } from "../scene";
 import type { Scale } from "./scale";
@@ -36,6 +37,7 @@ interface Props {
 
 export const AXIS_HEIGHT = 26;
 export const FONT = "11px Roboto, system-ui, sans-serif";
+const DOUBLE_CLICK_MS = 220;
 const DRAG_PIXELS = 4;
 const REACH_PIXELS = 6;
 const WHOLE_STEPS = Array.from({ length: 19 }, (_, n) => [1, 2, 5].map((f) => f * 10 ** n)).flat();
@@ -118,7 +120,23 @@ function listen(
   };
   plot.over.onmousemove = (event) => setHover(event.buttons ? null : at(event));
   plot.over.onmouseleave = () => setHover(null);
-  plot.over.ondblclick = () => latest.current.scene.go({ zoom: "all" });
+  // A click waits to see whether it is the first of two. If the second is slow, it is undone.
+  let [timer, before] = [0, latest.current.scene.place];
+  function click(pointer: Pointer): void {
+    before = latest.current.scene.place;
+    report(plot, "busy");
+    clearTimeout(timer);
+    timer = window.setTimeout(() => {
+      latest.current.onPick(pointer);
+      report(plot);
+    }, DOUBLE_CLICK_MS);
+  }
+  plot.over.ondblclick = () => {
+    clearTimeout(timer);
+    report(plot);
+    const { step, restart, failure, tensor } = before;
+    latest.current.scene.go({ step, restart, failure, tensor, zoom: "all" });
+  };
   plot.over.onmousedown = (down) => {
     if (down.button) return;
     const release = (up: MouseEvent) => {
@@ -127,7 +145,7 @@ function listen(
       if (Math.abs(up.clientX - down.clientX) >= DRAG_PIXELS) {
         const zoom = [Math.min(from.step, to.step), Math.max(from.step, to.step)] as const;
         latest.current.scene.go({ zoom });
-      } else if (up.detail < 2) latest.current.onPick(from);
+      } else if (up.detail < 2) click(from);
     };
     addEventListener("mouseup", release, { once: true });
   };

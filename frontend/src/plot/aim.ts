@@ -84,6 +84,7 @@ const URGENT: Mark["kind"][] = [
   "validation",
   "prediction",
   "undone",
+  "harmfulSpike",
   "spike",
   "skippedSpike",
 ];

@@ -1,6 +1,6 @@
 // What every chart marks: failures, skipped steps, restarts, spikes, warnings and the open step.
 import { themed } from "../colours";
-import type { Spans } from "../data/types";
+import type { Spans, Spike } from "../data/types";
 import type { Scene } from "../scene";
 import type { Canvas, Pointer } from "./Plot";
 
@@ -36,6 +36,14 @@ export function shadeFailing(canvas: Canvas, { main }: Scene): void {
   }
 }
 
+/** Greys out what has been drawn of the steps that a rollback took back. */
+export function veilTakenBack({ pen, x, height }: Canvas, { main }: Scene): void {
+  pen.fillStyle = themed("veil");
+  for (const { to_step, step } of main.overview.open.rollbacks) {
+    pen.fillRect(x(to_step - 0.5), 0, x(step + 0.5) - x(to_step - 0.5), height);
+  }
+}
+
 const STAR = "M0 -7l2.3 4.7l4.7 2.3l-4.7 2.3l-2.3 4.7l-2.3 -4.7l-4.7 -2.3l4.7 -2.3z";
 
 /** Each kind has its name, and an upright line or a sign on the axis, or both. */
@@ -49,6 +57,13 @@ export const MARKS = {
     ink: "bad",
     sign: "M0 -5l5 5l-5 5l-5 -5zM0 -2.5l-2.5 2.5l2.5 2.5l2.5 -2.5z",
   },
+  harmfulSpike: {
+    name: "Spike that left harm",
+    ink: "harm",
+    line: [],
+    sign: "M0 -7l1.6 3.2l3.4 -1.2l-1.2 3.4l3.2 1.6l-3.2 1.6l1.2 3.4l-3.4 -1.2l-1.6 3.2l-1.6 -3.2l-3.4 1.2l1.2 -3.4l-3.2 -1.6l3.2 -1.6l-1.2 -3.4l3.4 1.2z",
+  },
+  rollback: { name: "Rollback", ink: "accent", line: [2, 2], sign: "M-6 0l10 -5.5v11z" },
   spike: { name: "Spike", ink: "warn-mark", sign: STAR },
   skippedSpike: {
     name: "Spike skipped",
@@ -74,8 +89,11 @@ export interface Mark {
   failure?: number;
 }
 
+export const kindOf = ({ harm, skipped }: Spike): Mark["kind"] =>
+  harm ? "harmfulSpike" : skipped ? "skippedSpike" : "spike";
+
 /** In the order in which they answer to a click. */
-export function marksOf({ main }: Scene): Mark[] {
+export function marksOf({ main, ...scene }: Scene): Mark[] {
   const { open, attempts, failures } = main.overview;
   const { undone, skipped } = main.trouble.reply ?? {};
   const at = (kind: Mark["kind"], steps: number[] = []) => steps.map((step) => ({ kind, step }));
@@ -83,9 +101,7 @@ export function marksOf({ main }: Scene): Mark[] {
     const own = during === "training" ? "failure" : during;
     return { kind: restart === open.restart ? own : "elsewhere", step, failure };
   });
-  const spikes = open.spike_list.map(
-    ({ step, skipped }): Mark => ({ kind: skipped ? "skippedSpike" : "spike", step }),
-  );
+  const spikes = scene.spikes.map((spike): Mark => ({ kind: kindOf(spike), step: spike.step }));
   const warned = open.warnings
     .filter(({ kind, step }) => kind !== "spike" || !spikes.some((spike) => spike.step === step))
     .map(({ step }) => step);
@@ -93,7 +109,12 @@ export function marksOf({ main }: Scene): Mark[] {
   return [
     ...failed.filter(({ kind }) => kind !== "elsewhere"),
     ...at("undone", undone?.first),
-    ...spikes,
+    ...spikes.filter(({ kind }) => kind === "harmfulSpike"),
+    ...spikes.filter(({ kind }) => kind !== "harmfulSpike"),
+    ...at(
+      "rollback",
+      open.rollbacks.map(({ step }) => step),
+    ),
     ...at("warning", warned),
     ...at("skipped", skipped?.first),
     ...failed.filter(({ kind }) => kind === "elsewhere"),
@@ -102,19 +123,24 @@ export function marksOf({ main }: Scene): Mark[] {
 }
 
 /** The heat map shows failing steps in its cells, and so has no `failures`. */
-export function drawMarks(canvas: Canvas, scene: Scene, { failures = true } = {}): void {
+export function drawMarks(
+  canvas: Canvas,
+  scene: Scene,
+  { failures = true, only }: { failures?: boolean; only?: "lines" | "signs" } = {},
+): void {
   const { pen, x, height } = canvas;
   for (const { kind, step } of marksOf(scene).reverse()) {
     const { ink, line, sign }: Look = MARKS[kind];
-    if (line && (failures || kind !== "failure")) upright(canvas, step, ink, line);
-    if (!sign) continue;
+    if (line && only !== "signs" && (failures || kind !== "failure"))
+      upright(canvas, step, ink, line);
+    if (!sign || only === "lines") continue;
     pen.save();
     pen.translate(x(step), height);
     pen.fillStyle = themed(ink);
     pen.fill(new Path2D(sign));
     pen.restore();
   }
-  if (scene.step !== scene.main.overview.open.failure?.step) {
+  if (only !== "signs" && scene.step !== scene.main.overview.open.failure?.step) {
     upright(canvas, scene.step, "text", [1, 2]);
   }
 }

@@ -1,7 +1,7 @@
 """What moved first: the tensors that left their own recent range in the lead-up to a step."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ from tb_nan_plugin.format.timeline import Timeline
 LEAP = 10  # times the usual size, which the noise from batch to batch seldom reaches
 EXPLOSION = 1000  # times the usual loss or gradient norm
 _FEWEST_RECORDS = 3
+_ABOUT = 3  # times: two factors of growth that are so near are taken for one
 _STILL_HIGH = 2  # times the usual size: trouble lasts until the run is back below it
 
 
@@ -138,7 +139,45 @@ def leaps_in(lead: LeadUp) -> list[Leap]:
         if growth.column not in found or growth.step < found[growth.column].step:
             found[growth.column] = growth
     leaps = [found[column] for column in lead.columns if column in found]
-    return sorted(leaps, key=lambda leap: leap.step)
+    weight = _weight_behind(leaps)
+    if weight:
+        leaps = _not_before(lead.timeline, leaps, weight.step)
+    return sorted(leaps, key=lambda leap: (leap.step, leap is not weight))
+
+
+def _weight_behind(leaps: list[Leap]) -> Leap | None:
+    """One of the first layer to move, which has grown about as much as that layer's output.
+
+    A weight is recorded last in its step, and so would come after all that it has driven up.
+    """
+    first = next((leap for leap in leaps if leap.tensor.phase in ("input", "activation")), None)
+    if first is None or first.tensor.layer is None:
+        return None
+    own = (
+        leap
+        for leap in leaps
+        if (leap.tensor.phase, leap.tensor.role) == ("weight", "variable")
+        and f"{leap.tensor.layer}/".startswith(f"{first.tensor.layer}/")
+        and (leap.steady and first.steady or leap.step <= first.step)
+        and first.factor / _ABOUT <= leap.factor <= first.factor * _ABOUT
+    )
+    return min(own, key=lambda leap: leap.step, default=None)
+
+
+def _not_before(timeline: Timeline, leaps: list[Leap], step: int) -> list[Leap]:
+    """An output that was growing as it learnt is dated from the step when a weight took over."""
+    early = [
+        one for one in leaps if one.steady and one.step < step and one.tensor.phase != "weight"
+    ]
+    if not early:
+        return leaps
+    frame = timeline.tail([one.column for one in early], USUAL_STEPS, step - 1)
+    usual = usual_size(_sizes([one.tensor for one in early], frame.values))
+    dated = {
+        one.column: replace(one, step=step, before=size if size > 0 else one.before)
+        for one, size in zip(early, usual.tolist(), strict=True)
+    }
+    return [dated.get(one.column, one) for one in leaps]
 
 
 def growths_in(lead: LeadUp) -> Iterator[Leap]:

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from tb_nan_plugin.diagnosis.findings import Attempt, Failure, Findings
 from tb_nan_plugin.diagnosis.text import phrases, wording
 from tb_nan_plugin.diagnosis.text.phrases import MOST_LISTED, ending, numbered, when
+from tb_nan_plugin.diagnosis.text.standing import State, headline, leading_attempt, run_state
 
 Entries = Iterator[tuple[str, str]]  # a label, which may be empty, and its text
 
-_COLOURS = {"failed": 31, "warning": 33, "healthy": 32}
+_COLOURS: dict[State, int] = {"failing": 31, "healthy": 32}  # The others are yellow.
 _INDENT = 12
 _MOST_NOTES = 40
 _LONGEST = 2000  # characters of one entry: our own sentences are far shorter
@@ -45,7 +46,7 @@ def report(findings: Findings, *, colour: bool = False) -> str:
 def markdown(findings: Findings, opened: Failure | None = None) -> str:
     """All that `report` says. A failure that it does not explain in full may be `opened` too."""
     sections = [(_heading(findings, colour=False), _entries(findings))]
-    if opened and not (findings.failure and _same(opened, findings.failure)):
+    if opened and not ((explained := _foremost(findings)) and _same(opened, explained)):
         attempt = f"attempt {opened.restart + 1}, " if len(findings.attempts) > 1 else ""
         sections.append((f"In detail: {attempt}the failure {when(opened)}", _failure(opened)))
     blocks = ([f"### {_escaped(title)}", *_blocks(entries)] for title, entries in sections)
@@ -86,14 +87,20 @@ def lead(findings: Findings) -> str:
     return " ".join(sentences)
 
 
+def _foremost(findings: Findings) -> Failure | None:
+    return findings.attempts[leading_attempt(findings)].foremost if findings.attempts else None
+
+
 def _heading(findings: Findings, colour: bool) -> str:
-    state: str = findings.status
-    if failure := findings.failure:
-        state = f"FAILED {when(failure)}"
-    elif state == "healthy" and any(attempt.unclosed for attempt in findings.latest):
-        state += " so far"
+    failure, state, leading = _foremost(findings), run_state(findings), leading_attempt(findings)
+    words = "cannot be read" if findings.gaps else "nothing was recorded"
+    if findings.attempts:
+        words = headline(findings.attempts[leading], state, failure, leads=True).words
+    if failure:
+        words = words.replace("failed", "FAILED", 1)
+    words = printable(words)
     if colour:
-        state = f"\x1b[1;{_COLOURS[findings.status]}m{state}\x1b[0m"
+        words = f"\x1b[1;{_COLOURS.get(state, 33)}m{words}\x1b[0m"
     scope = []
     if (trials := sum(attempt.is_trial for attempt in findings.latest)) > 1:
         scope.append(
@@ -101,15 +108,17 @@ def _heading(findings: Findings, colour: bool) -> str:
             if failure
             else f"{trials} trials"
         )
-    if len(findings.latest) < len(findings.attempts):
+    if leading < len(findings.attempts) - len(findings.latest):
+        scope.append(f"attempt {leading + 1} of {len(findings.attempts)}")
+    elif len(findings.latest) < len(findings.attempts):
         scope.append(f"latest of {len(findings.attempts)} attempts")
     if findings.first_step is not None:
         scope.append(f"steps {findings.first_step} to {findings.last_step}")
-    return f"{printable(findings.run)}: {state}" + (f" ({', '.join(scope)})" if scope else "")
+    return f"{printable(findings.run)}: {words}" + (f" ({', '.join(scope)})" if scope else "")
 
 
 def _entries(findings: Findings) -> Entries:
-    if failure := findings.failure:
+    if failure := _foremost(findings):
         yield from _failure(failure)
         yield from _other_failures(failure, findings.failures)
     texts = phrases.after_the_fix(failure, map(phrases.warning_text, findings.warnings))
@@ -203,7 +212,7 @@ def _same(one: Failure, other: Failure) -> bool:
 
 def _earlier(number: int, attempt: Attempt) -> str:
     state: str = attempt.status
-    if failure := attempt.failure:
+    if failure := attempt.foremost:
         state = f"failed {when(failure)} [{failure.cause}]"
     elif attempt.warnings:
         state = f"warning [{', '.join(warning.kind for warning in attempt.warnings)}]"

@@ -1,8 +1,9 @@
 """Numbers and lists inside sentences."""
 
 import math
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.schema import Tensor
@@ -86,3 +87,10 @@ def listing(names: Iterable[str], most: int = 3) -> str:
     names = list(dict.fromkeys(names))
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def part_of_model(paths: Sequence[str], prefix: str = "") -> str:
+    """A name for some variables: the layer that holds them all, or else the first few layers."""
+    parts = [path.removeprefix(prefix).split("/") for path in paths]
+    shared = len(os.path.commonprefix(parts))
+    return "/".join(parts[0][:shared]) or listing(part[0] for part in parts)

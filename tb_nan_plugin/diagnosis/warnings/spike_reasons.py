@@ -51,6 +51,7 @@ class Reason:
     sentence: str
     advice: str = ""
     names_first: bool = False  # It says what moved first.
+    rate: Leap | None = None  # the learning rate's rise, if that is what it names
     is_first_reward: bool = False
     is_about_examples: bool = False  # Its advice is to look for bad examples, or to mend them.
 
@@ -378,7 +379,8 @@ def rate_rose(history: History, step: int) -> Reason | None:
         if rates[peak] <= history.timeline.outline([column], int(steps[low]))[stats.MAX, 0]:
             return Reason("planned", f"The learning rate went back {sizes}.", _SCHEDULE)
         sentence = f"What moved first: the learning rate went {sizes} at step {steps[peak]}."
-        return Reason("weights", sentence, _SCHEDULE, names_first=True)
+        rise = Leap(history.tensors[column], column, int(steps[peak]), rates[low], rates[peak])
+        return Reason("weights", sentence, _SCHEDULE, names_first=True, rate=rise)
     return None
 
 

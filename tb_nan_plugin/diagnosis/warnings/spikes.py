@@ -52,8 +52,11 @@ class Spikes:
         self._rollbacks = rollbacks_in(timeline)
 
     def listed(self) -> list[RunSpike]:
-        found = []
-        for place, stretch in enumerate(self.stretches[:MOST_SPIKES]):
+        """The first ones, and a later one whose harm is warned of."""
+        found, warned = [], self.warning and self._scene(self.warning.step)
+        harmful = warned.step if warned and warned.harm else None
+        late = [one for one in self.stretches[MOST_SPIKES:] if one.step == harmful]
+        for place, stretch in enumerate([*self.stretches[:MOST_SPIKES], *late]):
             scene, note = self._scene(stretch.step), self._notes.get(stretch.step)
             rows, examples, where = self._rows(stretch.step)
             if note and not note.own:
@@ -68,6 +71,11 @@ class Spikes:
             harm = is_rolled_back or (scene.left_harm if scene else None)
             found.append(RunSpike(*spike, harm, " ".join(sentences)))
         return found
+
+    def unlisted(self, listed: list[RunSpike]) -> list[RunSpike]:
+        known = {spike.step for spike in listed}
+        rest = (one for one in self.stretches if one.step not in known)
+        return [RunSpike(one.step, one.last_step, one.skipped) for one in rest]
 
     @cached_property
     def warning(self) -> RunWarning | None:

@@ -1,6 +1,7 @@
 """What the tab asks of a run. Each query takes a RunLog and its lock, and returns strict JSON."""
 
 from tb_nan_plugin.reading.queries.clipping import clipping
+from tb_nan_plugin.reading.queries.differences import differences, parting
 from tb_nan_plugin.reading.queries.heat_map import heat_map
 from tb_nan_plugin.reading.queries.moved_first import moved_first
 from tb_nan_plugin.reading.queries.overview import overview
@@ -15,6 +16,8 @@ __all__ = [
     "NoStepsError",
     "View",
     "clipping",
+    "differences",
+    "parting",
     "heat_map",
     "next_failure",
     "overview",

@@ -11,6 +11,12 @@ from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.queries.shared.wire import Json, tensor_id
 
+# What models subtract in place of infinity: a type's limit, half of it, or a power of ten.
+_LIMITS = np.array([limits(dtype).largest for dtype in ("float16", "float32", "float64")])
+_MASKS = np.concatenate([_LIMITS, _LIMITS / 2, 10.0 ** np.arange(4, 39)])
+_BLUR = 0.01  # bfloat16 rounds a mask, and scores are added to it
+_DWARFS = 100  # times
+
 
 def headroom(timeline: Timeline) -> list[Json]:
     """For each kind of limit, the tensor that came closest to it."""
@@ -27,8 +33,18 @@ def headroom(timeline: Timeline) -> list[Json]:
     return [entry for _, (_, entry) in sorted(closest.items())]
 
 
+def _is_masked(values: Floats) -> bool:
+    """Whether the lowest value is an additive mask's: a constant that dwarfs the highest."""
+    depth = -values[stats.MIN]
+    near = np.abs(depth / _MASKS - 1) < _BLUR
+    return bool(near.any() and depth > _DWARFS * values[stats.MAX])
+
+
 def _distances(tensor: Tensor, values: Floats) -> Iterator[tuple[str, float, float]]:
     limit = limits(tensor.dtype)
+    if _is_masked(values):
+        values = values.copy()
+        values[[stats.MIN, stats.GAP]] = 0, np.nan
     if tensor.role == "logits" and tensor.has("sigmoid"):
         if saturation(tensor, values) > values[stats.MAX] / limit.saturating_logit:
             yield "logit", -float(values[stats.MIN]), limit.underflow_gap

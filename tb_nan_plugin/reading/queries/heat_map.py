@@ -6,6 +6,8 @@ import dataclasses
 import numpy as np
 
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Key
+from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.reading.queries.shared.judged import judged
 from tb_nan_plugin.reading.queries.shared.scan import Extents, Scan, View
 from tb_nan_plugin.reading.queries.shared.wire import Json, tensor_id, tensors_of
@@ -41,18 +43,27 @@ def heat_map(log: RunLog, view: View) -> Json:
                 found = np.logical_or.reduceat(counts > 0, piece.starts, axis=-1)
                 kinds[cells] |= found.astype(np.uint8) << bit
         extents.include(piece.bins, piece.firsts, piece.lasts)
-    filled = extents.filled
-    norms = norms[:, filled]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        levels = np.clip(np.round(100 * np.log10(norms)), ZERO, -ZERO)
+    harmless = np.array([expected.get(key, 0) for key in keys], np.uint8)
     return {
+        **grids(keys, norms, extents),
         "coarse": scan.coarse,
+        "kinds": _base64(kinds[:, extents.filled]),
+        "expected": _base64(harmless),
+    }
+
+
+def grids(keys: list[Key], sizes: Floats, extents: Extents) -> Json:
+    """A heat map of `sizes[tensor, bin]`, in which nothing is non-finite."""
+    filled = extents.filled
+    with np.errstate(divide="ignore", invalid="ignore"):
+        levels = np.clip(np.round(100 * np.log10(sizes[:, filled])), ZERO, -ZERO)
+    return {
         "ids": [tensor_id(key) for key in keys],
         "first": extents.firsts[filled].tolist(),
         "last": extents.lasts[filled].tolist(),
         "levels": _base64(np.nan_to_num(levels, nan=NOT_RECORDED).astype("<i2")),
-        "kinds": _base64(kinds[:, filled]),
-        "expected": _base64(np.array([expected.get(key, 0) for key in keys], np.uint8)),
+        "kinds": "",
+        "expected": "",
     }
 
 

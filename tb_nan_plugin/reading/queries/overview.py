@@ -11,18 +11,18 @@ from tb_nan_plugin.diagnosis.findings import (
 )
 from tb_nan_plugin.diagnosis.frameworks import framework_of
 from tb_nan_plugin.diagnosis.text import phrases, report, wording
+from tb_nan_plugin.diagnosis.text.standing import (
+    attempt_state,
+    headline,
+    leading_attempt,
+    run_state,
+)
 from tb_nan_plugin.format.notes import Start
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading.queries.clipping import clipped_twin
 from tb_nan_plugin.reading.queries.headroom import headroom
 from tb_nan_plugin.reading.queries.shared.judged import Judged, judged
 from tb_nan_plugin.reading.queries.shared.samples import is_sampled
-from tb_nan_plugin.reading.queries.shared.standing import (
-    attempt_state,
-    headline,
-    leading_attempt,
-    run_state,
-)
 from tb_nan_plugin.reading.queries.shared.wire import Json, describe, tensor_id, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
@@ -60,15 +60,17 @@ def overview(log: RunLog, restart: int | None = None, failure: int | None = None
                 "restart": restart,
                 "leads": leads,
                 "state": state,
-                "headline": which + heading,
+                "headline": which + "".join(heading),
                 "failure": _failure(shown, source.timeline) if shown else None,
                 "place": _place(verdict, shown) if shown else None,
                 "harmed": _harmed(source, shown) if shown else [],
                 "warnings": _warnings(attempt, shown),
                 "spike_list": [_spike(spike) for spike in attempt.spikes],
-                "progress": phrases.course(attempt.progress, attempt.failure)
-                if attempt.progress
-                else None,
+                "more_spikes": [[s.step, s.last_step, s.skipped] for s in attempt.more_spikes],
+                "rollbacks": [
+                    {**public(one), "text": phrases.taken_back(one)} for one in attempt.rollbacks
+                ],
+                "progress": phrases.course(attempt.progress, shown) if attempt.progress else None,
                 "notes": list(phrases.after_the_fix(shown, notes)),
             },
             "framework": starts[0].framework if starts else "tensorflow",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tb_nan_plugin.diagnosis.evidence.limits import limits
-from tb_nan_plugin.diagnosis.text.wording import called
+from tb_nan_plugin.diagnosis.text.wording import called, part_of_model
 from tb_nan_plugin.format.schema import PHASES, Key, Phase, Tensor
 from tb_nan_plugin.format.timeline import Timeline
 
@@ -41,12 +41,13 @@ def describe(tensor: Tensor) -> Json:
         "dtype": tensor.dtype,
         "group": tensor.group,
         "replica": tensor.replica,
+        "worker": tensor.worker,
         "traits": tensor.traits,
     }
     if called(tensor) != tensor.name:
         described["called"] = called(tensor)
     if tensor.role == "threshold" and tensor.inputs:
-        described["partial"] = True
+        described["part"] = part_of_model(tensor.inputs, f"{tensor.group}/")
     if tensor.role != "logits":
         return described
     limit = limits(tensor.dtype)

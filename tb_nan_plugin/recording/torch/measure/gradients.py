@@ -1,12 +1,14 @@
 """Rows for the parameters' gradients, before and after clipping."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 
+from tb_nan_plugin.diagnosis.text.wording import part_of_model
 from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.torch.hooks import private
@@ -31,13 +33,12 @@ class Gradients:
     def __init__(self, meter: Meter, shards: Mapping[int, torch.Tensor] | None = None) -> None:
         """`shards` are this rank's gradients by the ids of the parameters, if these have none."""
         self.shards = shards
-        self.threshold: Threshold | None = None
+        # Each call that clipped, even if it changed nothing, with the ids of its parameters.
+        self.clippings: dict[tuple[Threshold, frozenset[int]], None] = {}
         self._meter = meter
         self._first: Slots = {}  # before anything changed them
         self._latest: Slots = {}  # as they are now, where that is known
         self._versions: dict[int, tuple[int, int]] = {}  # of the latest, with the tensors' ids
-        self._clipped: set[int] = set()  # by a call, even if that changed nothing
-        self._under_threshold: set[int] = set()  # by the last call
 
     @property
     def first_slots(self) -> list[int]:
@@ -90,9 +91,7 @@ class Gradients:
             self._meter.release_norms(self._latest.values())
 
     def clipped_by_call(self, parameters: Sequence[torch.Tensor], threshold: Threshold) -> None:
-        self.threshold = threshold
-        self._under_threshold = set(map(id, parameters))
-        self._clipped |= self._under_threshold
+        self.clippings[threshold, frozenset(map(id, parameters))] = None
 
     def multiplied(self, slots: Slots, parameters: Sequence[torch.Tensor], factor: float) -> None:
         """All were multiplied by one factor, which saves a pass over them."""
@@ -108,13 +107,8 @@ class Gradients:
             return
         weights = tuple(map(inventory.measured.__getitem__, keys))
         before, after = (tuple(map(slots.__getitem__, keys)) for slots in (self._first, applied))
-        called = self.threshold is not None and not self._clipped.isdisjoint(keys)
-        if called and self.threshold:
-            kind, value = self.threshold
-            probe = Probe(f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=(kind,))
-            if kind == "global_clipnorm" and not self._under_threshold.issuperset(keys):
-                part = (inventory.measured[key] for key in keys if key in self._under_threshold)
-                probe = probe._replace(inputs=tuple(probe_of(w, "gradient").name for w in part))
+        called = [call for call in self.clippings if not call[1].isdisjoint(keys)]
+        for probe, value in _thresholds(called, keys, inventory):
             table.add(probe, self._meter.number(value))
         if called or (before != after and _differ(measured(), before, after)):
             table.variables += [
@@ -127,6 +121,29 @@ class Gradients:
     def as_first_measured(self) -> Slots:
         """For a step that never came to an optimizer."""
         return dict(self._first)
+
+
+def _thresholds(
+    calls: list[tuple[Threshold, frozenset[int]]], keys: list[int], inventory: Inventory
+) -> Iterator[tuple[Probe, float]]:
+    """A row for each part of the model that is clipped by its norm, and one for each other kind."""
+    parts = {ids: value for (kind, value), ids in calls if kind == "global_clipnorm"}
+    others = {kind: value for (kind, value), _ in calls if kind != "global_clipnorm"}
+    if len(parts) > 1 and set(map(len, parts)) == {1} and len(set(parts.values())) == 1:
+        others["clipnorm"], parts = parts.popitem()[1], {}
+    for kind, value in others.items():
+        yield Probe(f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=(kind,)), value
+    taken = Counter[str]()
+    for ids, value in parts.items():
+        name, inputs = GROUP, None
+        if not ids.issuperset(keys):
+            own = (inventory.measured[key] for key in keys if key in ids)
+            inputs = tuple(probe_of(weight, "gradient").name for weight in own)
+            name += f"/{part_of_model(inputs, f'{GROUP}/')}" * (len(parts) > 1)
+        taken[name] += 1
+        name += f"#{taken[name]}" * (taken[name] > 1) + ":global_clipnorm"
+        probe = Probe(name, "clip", "threshold", group=GROUP, traits=("global_clipnorm",))
+        yield probe._replace(inputs=inputs), value
 
 
 def _versions(gradients: dict[int, torch.Tensor]) -> dict[int, tuple[int, int]]:

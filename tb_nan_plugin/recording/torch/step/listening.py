@@ -32,7 +32,7 @@ class Listening:
         if state in (State.FORWARD, State.FAULTED):
             wanted = True
         elif state is State.GRADIENTS:
-            clipped = passes is not None and passes.gradients.threshold is not None
+            clipped = passes is not None and bool(passes.gradients.clippings)
             wanted = early or (clipped or not pattern.clips_by_norm) and not pattern.has_engine
         else:
             wanted = state is State.IDLE and (early or expects_optimizer)

@@ -120,7 +120,7 @@ class Passes:
     def note_pattern(self) -> None:
         """Notes when this step needed functions to be heard, so that the next hears no more."""
         job, pattern = self._job, self._job.pattern
-        pattern.clips_by_norm = self.clipped_first and self.gradients.threshold is not None
+        pattern.clips_by_norm = self.clipped_first and bool(self.gradients.clippings)
         first = self.micro_batches[0].entries.start if self.micro_batches else 0
         made = [entry for entry in self.tape.entries[first:] if entry.outputs]
         early = any(entry.call is None and not entry.calls for entry in made[:1])
