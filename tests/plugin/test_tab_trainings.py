@@ -80,7 +80,7 @@ def test_the_list_sorts_filters_and_counts_by_the_names_on_show(sweep_tab):
     tab.button("1 of 3 failed").click()
     expect(names(tab)).to_have_text(["lr=0.1"])
     tab.frame.get_by_label("Filter trainings").fill("numerics")
-    expect(tab.button("none of 0 failed")).to_be_visible()
+    expect(tab.button("0 of 0 failed")).to_be_visible()
 
 
 def test_the_list_sorts_by_the_last_record(tmp_path, tensorboard, new_tab):

@@ -18,18 +18,22 @@ const MOST_AT_ONCE = 3; // of the groups. With more, one is picked.
 
 const nameOf = ({ part }: Tensor) => part ?? "all gradients";
 
+/** The threshold of each call that clips the open gradients, if any clips only a part of them. */
+export function groupsOf({ main: { overview, features } }: Scene): Tensor[] {
+  const { group, replica } = features.gradients ?? {};
+  const all = overview.tensors.filter(
+    (t) => t.traits.includes("global_clipnorm") && t.group === group && t.replica === replica,
+  );
+  return all.some(({ part }) => part) ? all : [];
+}
+
 /** One card for all gradients or, where parts are clipped apart, a chart and a card for each. */
 export function ClippingCards({ scene }: { scene: Scene }) {
   const [picked, pick] = useState<string>();
   const total = scene.main.features.gradients;
   if (!total) return null;
-  const groups = scene.main.overview.tensors.filter(
-    (t) =>
-      t.traits.includes("global_clipnorm") &&
-      t.group === total.group &&
-      t.replica === total.replica,
-  );
-  if (!groups.some(({ part }) => part)) return <ClippingCard scene={scene} subject={total} />;
+  const groups = groupsOf(scene);
+  if (!groups.length) return <ClippingCard scene={scene} subject={total} />;
   if (groups.length <= MOST_AT_ONCE) {
     return (
       <>

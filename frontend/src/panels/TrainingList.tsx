@@ -77,8 +77,7 @@ export function TrainingList({ trainings, listing, filter, shown, dark, go }: Pr
           aria-pressed={onlyFailed}
           onClick={() => setOnlyFailed(!onlyFailed)}
         >
-          {count(matching.filter(hasFailed).length).replace(/^0$/, "none")} of{" "}
-          {count(matching.length)} failed
+          {count(matching.filter(hasFailed).length)} of {count(matching.length)} failed
         </button>
       </header>
       <Toggle label="Sort by" options={Object.keys(ORDERS)} chosen={order} onChoose={setOrder} />
