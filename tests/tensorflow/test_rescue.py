@@ -120,7 +120,7 @@ def test_the_documented_lines_reproduce_a_captured_failure(tmp_path, monkeypatch
     verdict = fit(*model_and_data(), "logs", capture_dir="captures").verdict
     assert any("step_3.npz" in note for note in verdict.notes)
     page = (ROOT / "docs/replay.md").read_text()
-    (lines,) = re.findall(r"```python\n((?:(?!```).)*np\.load.*?)```", page, re.DOTALL)
+    lines, _ = re.findall(r"```python\n((?:(?!```).)*np\.load.*?)```", page, re.DOTALL)
     scope = {"model": build(), "np": np}
     exec(re.sub(r"step_\d+", "step_3", lines), scope)
     assert np.isinf(scope["loss"])

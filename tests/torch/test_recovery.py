@@ -1,8 +1,15 @@
 """Rollbacks, checkpoints and notebooks in PyTorch and its trainers."""
 
 import copy
+import http.server
+import json
+import re
 import sys
+import threading
 import types
+import urllib.request
+from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -133,3 +140,30 @@ def test_a_notebook_s_cell_gets_its_own_warning_and_an_escaped_verdict(
     monitor.close()
     assert "&lt;script&gt;" in page and "<script>" not in page and not after
     assert repr(monitor.verdict) == str(monitor.verdict)
+
+
+def test_the_manuals_lines_tell_stand_ins_for_wandb_mlflow_and_a_chat(tmp_path):
+    posted = []
+
+    class Chat(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    page = (Path(__file__).parents[2] / "docs" / "options.md").read_text()
+    wandb, mlflow = mock.MagicMock(), mock.Mock()
+    with http.server.HTTPServer(("127.0.0.1", 0), Chat) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        scope = {"wandb": wandb, "mlflow": mlflow, "json": json, "Request": urllib.request.Request}
+        scope["urlopen"] = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
+        scope["WEBHOOK_URL"] = f"http://127.0.0.1:{server.server_port}/"
+        exec(re.search(r"(def tell_wandb.*?)```", page, re.DOTALL)[1], scope)
+        for name in ("tell_wandb", "tell_mlflow", "tell_chat"):
+            model = net()
+            optimizer = adam(model)
+            with Monitor(tmp_path / name, model, optimizer, on_event=scope[name]):
+                train(model, optimizer, batches(bad=(3, 5)))
+        server.shutdown()
+    assert "FAILED at step 3" in posted[0]["text"] and "step 3" in str(wandb.run.alert.call_args)
+    assert json.loads(json.dumps(mlflow.log_dict.call_args.args[0]))["failure"]["step"] == 3
