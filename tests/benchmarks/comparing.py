@@ -36,6 +36,4 @@ def measured(steps):
 
 if __name__ == "__main__":
     (short, _), (long, seconds) = measured(1000), measured(1_000_000)
-    print(
-        f"1,000 steps: {short:.0f} MiB. 1,000,000: {long / short:.2f} times that, in {seconds:.1f} s."
-    )
+    print(f"1,000 steps: {short:.0f} MiB. A million: {long / short:.2f} times, in {seconds:.1f} s.")
