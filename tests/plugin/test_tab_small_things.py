@@ -50,7 +50,10 @@ def oddities(tmp_path_factory):
     logs.write_blocks(logdir / "keras", tensors, logs.steady(tensors, 2))
 
     tensors = [Tensor("loss", "loss", replica=rank, worker=rank) for rank in (0, 1)]
-    logs.write_blocks(logdir / "ranks", tensors, stats.of_scalars(np.array([[1, 1], [1, np.nan]])))
+    values = stats.of_scalars(np.array([[1, 1], [1, np.nan]]))
+    for rank in (0, 1):
+        own, notes = slice(rank, rank + 1), [Start(0, workers=2)]
+        logs.write_blocks(logdir / "ranks", tensors[own], values[:, own], notes=notes, worker=rank)
 
     tensors = [Tensor("head", "activation", "logits", traits=("stable",))]
     values = logs.steady(tensors, 5)

@@ -73,7 +73,7 @@ def test_json_is_strict_and_has_the_documented_keys(command, logdir):
         "during": "training",
         "trials": [],
         "producers": [],
-        **dict.fromkeys(["epoch", "batch", "examples", "index"]),
+        **dict.fromkeys(["epoch", "batch", "examples", "base_examples", "index"]),
     }
 
 

@@ -93,7 +93,7 @@ def test_a_threshold_for_part_of_a_model_is_compared_with_that_part_s_norm(tmp_p
             squared_error(model, x, y).backward()
             norms.append(nn.utils.clip_grad_norm_(model.head.parameters(), 1e6).item())
             optimizer.step()
-    log, key = read_all(tmp_path).runs["numerics"], ("gradients", "gradient", 0, False)
+    log, key = read_all(tmp_path).runs["numerics"], ("gradients:global_clipnorm", "clip", 0, False)
     found = dict(queries.clipping(log, key, queries.View())["percentiles"])
     assert (found[50], found[100]) == pytest.approx((np.median(norms), max(norms)), rel=1e-5)
 

@@ -67,7 +67,7 @@ ${o}`,s=i=>Jn(Zh(o?i.replace(`: ${o}`,""):i));return a("div",{class:"fix",childr
   --good: #1a7f4b;
   --skip: #5d6b82;
   --harm: #c2410c;
-  --veil: #d5d8ddd0;
+  --veil: #d8d8d8d0;
   --calm: #30353d;
   --nan: #d92632;
   --posinf: #c027b8;

@@ -1,8 +1,7 @@
 """Rows for the parameters' gradients, before and after clipping."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 
 from tb_nan_plugin.diagnosis.text.wording import part_of_model
 from tb_nan_plugin.format import stats
+from tb_nan_plugin.format.schema import Trait
 from tb_nan_plugin.format.stats import Floats
 from tb_nan_plugin.recording.torch.hooks import private
 from tb_nan_plugin.recording.torch.measure.meter import Meter
@@ -107,8 +107,8 @@ class Gradients:
             return
         weights = tuple(map(inventory.measured.__getitem__, keys))
         before, after = (tuple(map(slots.__getitem__, keys)) for slots in (self._first, applied))
-        called = [call for call in self.clippings if not call[1].isdisjoint(keys)]
-        for probe, value in _thresholds(called, keys, inventory):
+        called = _thresholds(self.clippings, keys, inventory)
+        for probe, value in called:
             table.add(probe, self._meter.number(value))
         if called or (before != after and _differ(measured(), before, after)):
             table.variables += [
@@ -124,26 +124,37 @@ class Gradients:
 
 
 def _thresholds(
-    calls: list[tuple[Threshold, frozenset[int]]], keys: list[int], inventory: Inventory
-) -> Iterator[tuple[Probe, float]]:
-    """A row for each part of the model that is clipped by its norm, and one for each other kind."""
-    parts = {ids: value for (kind, value), ids in calls if kind == "global_clipnorm"}
-    others = {kind: value for (kind, value), _ in calls if kind != "global_clipnorm"}
+    calls: Iterable[tuple[Threshold, frozenset[int]]], keys: list[int], inventory: Inventory
+) -> list[tuple[Probe, float]]:
+    """A row for each part of `keys` that is clipped by its norm, and one for each other kind."""
+    parts: dict[frozenset[int], float] = {}
+    others: dict[Trait, float] = {}
+    for (kind, value), ids in calls:
+        if ids.isdisjoint(keys):
+            continue
+        if kind == "global_clipnorm":
+            parts[ids] = value
+        else:
+            others[kind] = value
     if len(parts) > 1 and set(map(len, parts)) == {1} and len(set(parts.values())) == 1:
         others["clipnorm"], parts = parts.popitem()[1], {}
-    for kind, value in others.items():
-        yield Probe(f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=(kind,)), value
-    taken = Counter[str]()
+    rows = []
+    for trait, value in others.items():
+        probe = Probe(f"{GROUP}:{trait}", "clip", "threshold", group=GROUP, traits=(trait,))
+        rows.append((probe, value))
+    taken: dict[str, int] = {}
     for ids, value in parts.items():
         name, inputs = GROUP, None
         if not ids.issuperset(keys):
             own = (inventory.measured[key] for key in keys if key in ids)
             inputs = tuple(probe_of(weight, "gradient").name for weight in own)
             name += f"/{part_of_model(inputs, f'{GROUP}/')}" * (len(parts) > 1)
-        taken[name] += 1
+        taken[name] = taken.get(name, 0) + 1
         name += f"#{taken[name]}" * (taken[name] > 1) + ":global_clipnorm"
-        probe = Probe(name, "clip", "threshold", group=GROUP, traits=("global_clipnorm",))
-        yield probe._replace(inputs=inputs), value
+        traits: tuple[Trait, ...] = ("global_clipnorm",)
+        probe = Probe(name, "clip", "threshold", group=GROUP, inputs=inputs, traits=traits)
+        rows.append((probe, value))
+    return rows
 
 
 def _versions(gradients: dict[int, torch.Tensor]) -> dict[int, tuple[int, int]]:
