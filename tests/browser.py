@@ -113,6 +113,14 @@ def serve(logdir, *flags, python=sys.executable, tensorflow=False, env=None):
             process.wait()
 
 
+@contextlib.contextmanager
+def serve_loaded(logdir):
+    """As `serve`, once all the runs have been read."""
+    with serve(logdir) as running:
+        running.runs()
+        yield running
+
+
 def launch(playwright):
     """The Chromium on PATH, or else Playwright's own."""
     found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))

@@ -133,11 +133,11 @@ export function CopyButton({ label, text }: { label: string; text: () => string 
   );
 }
 
-/** For a list that is a single tab stop: the up and down arrows move among its buttons. */
-export function rove(event: KeyboardEvent): void {
+/** For a list that is a single tab stop: the up and down arrows move among its `items`. */
+export function rove(event: KeyboardEvent, items = "button"): void {
   const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!by) return;
-  const all = [...(event.currentTarget as Element).querySelectorAll("button")];
-  all[all.indexOf(event.target as HTMLButtonElement) + by]?.focus();
+  const all = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>(items)];
+  all[all.indexOf(event.target as HTMLElement) + by]?.focus();
   event.preventDefault();
 }

@@ -162,11 +162,11 @@ class Examination:
         if not self._stretches:
             return FOREVER
         first, undone = self._stretches[0], undone_failures(self.timeline)
-        mended = [*undone, *(note.step for note in rollbacks_in(self.timeline))]
-        is_taken_back = any(n.step >= first.found.step for n in rollbacks_in(self.timeline))
+        rollbacks = [note.step for note in rollbacks_in(self.timeline)]
+        is_taken_back = any(step >= first.found.step for step in rollbacks)
         if not is_taken_back and (first.over_at is None or first.found.step not in undone):
             return first.found.step - 1
-        later = first_failure(self.timeline, self._judge, since=max(mended) + 1)
+        later = first_failure(self.timeline, self._judge, since=max([*undone, *rollbacks]) + 1)
         return later.step - 1 if later else FOREVER
 
     def _notes(self, failures: list[Failure]) -> list[str]:

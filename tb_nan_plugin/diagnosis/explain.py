@@ -62,7 +62,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     rows, index = _rows_and_index(step, tensor, cause, place)
     examples = {pair[0]: pair[-1] for pair in place.examples if pair}
     known = [examples[row] for row in rows if row in examples]
-    beneath = {entry[0]: entry[1] for entry in place.examples if len(entry) == 3}
+    beneath = place.base_examples
     epoch, shown_epoch = place.epoch, None
     if tensor.plain and named(tensor, "epoch"):
         shown_epoch = epoch_of_tag(tensor.name, step.number)

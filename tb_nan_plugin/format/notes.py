@@ -243,6 +243,11 @@ class Place:
     no_examples: str | None = None  # why none are named
     worker: int = 0
 
+    @property
+    def base_examples(self) -> dict[int, int]:
+        """By batch row, the index beneath a subset."""
+        return {entry[0]: entry[1] for entry in self.examples if len(entry) == 3}
+
 
 @dataclass(frozen=True)
 class Epoch:

@@ -117,7 +117,8 @@ def compare(one: Timeline, other: Timeline, tolerance: float = TOLERANCE) -> Com
         for which, line in (("first", one), ("second", other))
         if (count := len(line.tensors) - len(shared))
     ]
-    notes += ["No loss is in both runs."] * (not losses)
+    if not losses:
+        notes.append("No loss is in both runs.")
     return Comparison(first, min(one.span[1], other.span[1]), found, apart, notes)
 
 
@@ -196,7 +197,7 @@ def _kind(pair: _Pair, row: int, has_other_start: bool, has_drifted: bool) -> tu
     if tensor.role in SETTINGS:
         return "setting", "A setting differs."
     if tensor.phase == "input":
-        also = " The initial weights differ too." * has_other_start
+        also = " The initial weights differ too." if has_other_start else ""
         return "data", f"The data differs, or its order.{also}"
     if has_other_start:
         return "initial_weights", "The weights differ from the start."

@@ -346,9 +346,10 @@ class Recorder:
         if self._closed or self._journal.is_inherited:
             return
         self._closed = True
-        if self._step is not None:
+        if self._step is not None and self.state is State.FAILING:
+            trainings.left_failing.add(self.options.folder)
+        elif self._step is not None:
             trainings.left_failing.discard(self.options.folder)
-            trainings.left_failing.update([self.options.folder] * (self.state is State.FAILING))
         with self.faults.contained("The last steps may not be recorded"):
             if error is None:
                 self.end_evaluation()

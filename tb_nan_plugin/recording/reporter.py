@@ -82,8 +82,7 @@ class Reporter:
         """Passes on the warnings that have been found since the last call."""
         if self.has_news:
             self.has_news = False
-            while self._unsaid:
-                say(self._unsaid.popleft())
+            self._say_unsaid()
             self.event()
 
     def event(self, verdict: Verdict | None = None) -> None:
@@ -119,9 +118,12 @@ class Reporter:
     def say_warnings(self) -> list[RunWarning]:
         """Returns them all, those that were said before too."""
         warnings = self._find_warnings()
+        self._say_unsaid()
+        return warnings
+
+    def _say_unsaid(self) -> None:
         while self._unsaid:
             say(self._unsaid.popleft())
-        return warnings
 
     def _find_warnings(self) -> list[RunWarning]:
         timeline = self.journal.timeline()

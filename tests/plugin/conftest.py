@@ -76,8 +76,7 @@ def logdir(tmp_path_factory):
 @pytest.fixture(scope="session")
 def server(logdir):
     """One TensorBoard for all the tests that only look."""
-    with browser.serve(logdir) as running:
-        running.runs()
+    with browser.serve_loaded(logdir) as running:
         yield running
 
 
@@ -92,8 +91,7 @@ def sweep(tmp_path_factory):
     stories.attempt(logdir / "lr=0.05", 100)
     stories.attempt(logdir / "lr=2e-4", 100, notes=[Unrecorded(40, 49, "the disk was full")])
     logs.append(logs.new_file(logdir / "lr=10"), logs.scalar_record("loss", 0, 1.0))
-    with browser.serve(logdir) as running:
-        running.runs()
+    with browser.serve_loaded(logdir) as running:
         yield running
 
 

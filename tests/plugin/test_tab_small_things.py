@@ -59,8 +59,7 @@ def oddities(tmp_path_factory):
     values = logs.steady(tensors, 5)
     values[stats.GAP] = 100
     logs.write_blocks(logdir / "stable", tensors, values)
-    with browser.serve(logdir) as running:
-        running.runs()
+    with browser.serve_loaded(logdir) as running:
         yield running
 
 

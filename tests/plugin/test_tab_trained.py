@@ -21,8 +21,7 @@ def trained(tmp_path_factory):
     command = [sys.executable, "-m", "tests.plugin.trained", logdir]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    with browser.serve(logdir) as running:
-        running.runs()
+    with browser.serve_loaded(logdir) as running:
         yield logdir, running
 
 

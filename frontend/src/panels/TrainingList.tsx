@@ -5,7 +5,7 @@ import { count, matcher, stepNumber } from "../format";
 import type { Go } from "../host/place";
 import { AFRESH, type Picked } from "../scene";
 import { ORDERS, shownName } from "../trainings";
-import { Filter, StateIcon, Toggle } from "../widgets";
+import { Filter, rove, StateIcon, Toggle } from "../widgets";
 
 interface Props {
   trainings: Training[];
@@ -57,14 +57,8 @@ export function TrainingList({ trainings, listing, filter, shown, dark, go }: Pr
     go({ compare: place < 0 ? [...compare, training.name] : compare });
   }
 
-  function move(event: KeyboardEvent): void {
-    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!by) return;
-    const column = event.target instanceof HTMLInputElement ? "input:enabled" : "button";
-    const all = [...(list.current?.querySelectorAll<HTMLElement>(column) ?? [])];
-    all[all.indexOf(event.target as HTMLElement) + by]?.focus();
-    event.preventDefault();
-  }
+  const move = (event: KeyboardEvent) =>
+    rove(event, event.target instanceof HTMLInputElement ? "input:enabled" : "button");
 
   return (
     <nav class="runs" aria-label="Trainings">

@@ -121,9 +121,8 @@ class Spikes:
             frame = joined([before, after], len(columns))
             whole = step in frame.steps and not (history.live and history.has_holes(frame.steps))
             frame = frame.take((frame.steps >= step) | ~np.isin(frame.steps, self._steps))
-            for (
-                note
-            ) in self._rollbacks:  # No spike is judged by an earlier one's harm, or by its cure.
+            # No spike is judged by an earlier one's harm, or by its cure.
+            for note in self._rollbacks:
                 is_harmed = (note.onset <= frame.steps) & (frame.steps <= note.step)
                 frame = frame.take(~is_harmed if note.step < step else frame.steps <= note.step)
             self._scenes[step] = (
@@ -160,7 +159,7 @@ class Spikes:
         )
         if examples:
             sentence += f", at index {listing(map(str, examples))} of your data"
-        beneath = {e[0]: str(e[1]) for place in places for e in place.examples if len(e) == 3}
+        beneath = {row: str(base) for place in places for row, base in place.base_examples.items()}
         if base := [beneath[row] for row in rows if row in beneath]:
             sentence += f", and {listing(base)} of the dataset beneath that Subset"
         reasons = [] if examples else [one.no_examples for one in places if one.no_examples]

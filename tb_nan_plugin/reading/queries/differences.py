@@ -9,9 +9,9 @@ from tb_nan_plugin.format import stats
 from tb_nan_plugin.format.block import MAX_STEPS
 from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.reading import compare
-from tb_nan_plugin.reading.queries.heat_map import MOST_CELLS, grids
+from tb_nan_plugin.reading.queries.heat_map import grids, within_cells
 from tb_nan_plugin.reading.queries.shared.scan import Extents, Grid, View
-from tb_nan_plugin.reading.queries.shared.wire import Json, tensor_id
+from tb_nan_plugin.reading.queries.shared.wire import Json, tensor_id, tensors_of
 from tb_nan_plugin.reading.run_log import RunLog
 
 _MOST_COMPARED = 3_000_000  # tensors x steps, for one heat map
@@ -39,14 +39,10 @@ def differences(log: RunLog, other: RunLog, view: View) -> Json:
 
     It is `partial` where the view has too many steps, and stretches of them stand for the rest.
     """
-    nothing = np.empty((0, 0))
     with contextlib.suppress(compare.NothingInCommon), _attempts(log, other, view.restart) as pair:
-        shared = [t for t in pair[0].tensors if t.role != "update"]
-        shared = sorted(
-            (t for t in shared if pair[1].column(t.key) is not None), key=lambda t: t.rank
-        )
-        width = min(view.width, max(MOST_CELLS // max(len(shared), 1), 1))
-        grid = Grid(log, View(view.first, view.last, width))
+        own = (t for t in tensors_of([pair[0]]) if t.role != "update")
+        shared = [t for t in own if pair[1].column(t.key) is not None]
+        grid = Grid(log, within_cells(view, len(shared)))
         highest, extents = np.full((len(shared), grid.count), np.nan), Extents(grid.count)
         stride = MAX_STEPS * (1 + (grid.last - grid.first) * len(shared) // _MOST_COMPARED)
         for first in range(grid.first, grid.last + 1, stride) if shared else ():
@@ -58,7 +54,7 @@ def differences(log: RunLog, other: RunLog, view: View) -> Json:
                 extents.include(bins[starts], steps[starts], np.maximum.reduceat(steps, starts))
         keys = [tensor.key for tensor in shared]
         return {**grids(keys, highest, extents), "partial": stride > MAX_STEPS}
-    return grids([], nothing, Extents(0))
+    return grids([], np.empty((0, 0)), Extents(0))
 
 
 @contextlib.contextmanager

@@ -28,8 +28,7 @@ def heat_map(log: RunLog, view: View) -> Json:
         attempts = view.attempts(judged(log)).values()
         tensors = tensors_of([attempt.timeline for attempt in attempts])
         keys = [tensor.key for tensor in tensors if tensor.role != "update"]
-        width = min(view.width, max(MOST_CELLS // max(len(keys), 1), 1))
-        scan = Scan(log, keys, dataclasses.replace(view, width=width))
+        scan = Scan(log, keys, within_cells(view, len(keys)))
         expected = {key: bits for one in attempts for key, bits in one.expected.items()}
     norms = np.full((len(keys), scan.grid.count), np.nan)
     kinds = np.zeros(norms.shape, np.uint8)
@@ -50,6 +49,11 @@ def heat_map(log: RunLog, view: View) -> Json:
         "kinds": _base64(kinds[:, extents.filled]),
         "expected": _base64(harmless),
     }
+
+
+def within_cells(view: View, rows: int) -> View:
+    """With fewer bins, if so many rows would make too large a heat map."""
+    return dataclasses.replace(view, width=min(view.width, max(MOST_CELLS // max(rows, 1), 1)))
 
 
 def grids(keys: list[Key], sizes: Floats, extents: Extents) -> Json:

@@ -3,13 +3,19 @@
 import contextlib
 import sys
 from collections.abc import Callable
+from typing import Any
 
 _EVENT = "post_execute"
 
 
+def running_shell() -> Any:
+    """IPython's, or None outside it."""
+    return getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+
+
 def after_each_cell(function: Callable[[], None]) -> Callable[[], None] | None:
     """Returns what ends that, or None outside IPython."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = running_shell()
     if shell is None:
         return None
     shell.events.register(_EVENT, function)

@@ -3,12 +3,13 @@
 import hashlib
 import os
 import secrets
-import sys
 import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
+
+from tb_nan_plugin.recording.log.notebook import running_shell
 
 launch = secrets.token_hex(8)  # `tb-numerics run` gives all its processes the same.
 left_failing: set[str] = set()  # the folders whose last training here ended in a failure
@@ -24,7 +25,7 @@ def call_site() -> str:
 
 def sweep(site: str) -> str:
     """A notebook's cell that is run again is a rerun, and so is an elastic restart."""
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    shell = running_shell()
     again = getattr(shell, "execution_count", 0), os.environ.get("TORCHELASTIC_RESTART_COUNT")
     return _digest((launch, site, again))
 

@@ -88,7 +88,7 @@ def layer_samples(taped: TapedBatch, in_float32: bool) -> Samples:
     def keep(probe: Probe, tensor: torch.Tensor) -> None:
         is_output = probe.phase == "activation" and probe.name.partition(":")[0] == probe.layer
         if is_output and tensor.layout is torch.strided and not player.draws.depend_on_type:
-            samples[probe.name] = private.unobserved(lambda: as_array(sample(tensor)).copy())
+            samples[probe.name] = private.unobserved(lambda: as_array(sample(tensor)))
 
     with player.playing():
         player.rows.table.observer = keep

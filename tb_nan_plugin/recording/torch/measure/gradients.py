@@ -123,6 +123,11 @@ class Gradients:
         return dict(self._first)
 
 
+def threshold_probe(kind: Trait, name: str = GROUP, inputs: tuple[str, ...] | None = None) -> Probe:
+    """`inputs` are the gradients that it acts on, unless it acts on all."""
+    return Probe(f"{name}:{kind}", "clip", "threshold", group=GROUP, inputs=inputs, traits=(kind,))
+
+
 def _thresholds(
     calls: Iterable[tuple[Threshold, frozenset[int]]], keys: list[int], inventory: Inventory
 ) -> list[tuple[Probe, float]]:
@@ -140,20 +145,19 @@ def _thresholds(
         others["clipnorm"], parts = parts.popitem()[1], {}
     rows = []
     for trait, value in others.items():
-        probe = Probe(f"{GROUP}:{trait}", "clip", "threshold", group=GROUP, traits=(trait,))
-        rows.append((probe, value))
+        rows.append((threshold_probe(trait), value))
     taken: dict[str, int] = {}
     for ids, value in parts.items():
         name, inputs = GROUP, None
         if not ids.issuperset(keys):
             own = (inventory.measured[key] for key in keys if key in ids)
             inputs = tuple(probe_of(weight, "gradient").name for weight in own)
-            name += f"/{part_of_model(inputs, f'{GROUP}/')}" * (len(parts) > 1)
+            if len(parts) > 1:
+                name += "/" + part_of_model(inputs, f"{GROUP}/")
         taken[name] = taken.get(name, 0) + 1
-        name += f"#{taken[name]}" * (taken[name] > 1) + ":global_clipnorm"
-        traits: tuple[Trait, ...] = ("global_clipnorm",)
-        probe = Probe(name, "clip", "threshold", group=GROUP, inputs=inputs, traits=traits)
-        rows.append((probe, value))
+        if taken[name] > 1:
+            name += f"#{taken[name]}"
+        rows.append((threshold_probe("global_clipnorm", name, inputs), value))
     return rows
 
 

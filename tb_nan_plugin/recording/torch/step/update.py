@@ -32,7 +32,7 @@ from tb_nan_plugin.recording.torch.interpreter import inspection, isolation, sha
 from tb_nan_plugin.recording.torch.interpreter.player import TapedBatch
 from tb_nan_plugin.recording.torch.interpreter.trials import layer_samples, with_suspect
 from tb_nan_plugin.recording.torch.interpreter.updates import origin_in_update
-from tb_nan_plugin.recording.torch.measure.gradients import Slots, clip_factor
+from tb_nan_plugin.recording.torch.measure.gradients import Slots, clip_factor, threshold_probe
 from tb_nan_plugin.recording.torch.measure.table import GROUP, Owner, Probe, RowTable, Variables
 from tb_nan_plugin.recording.torch.step.job import Job
 from tb_nan_plugin.recording.torch.step.passes import Fate, Passes
@@ -105,11 +105,7 @@ class Update:
         factor = None if norm is None or skipped else clip_factor(threshold, norm, torch.float32)
         for before in [one for one in self.table.variables if one.phase == "gradient"]:
             if threshold and factor is not None:
-                kind = "global_clipnorm"
-                probe = Probe(
-                    f"{GROUP}:{kind}", "clip", "threshold", group=GROUP, traits=("global_clipnorm",)
-                )
-                self.table.add(probe, self.meter.number(threshold))
+                self.table.add(threshold_probe("global_clipnorm"), self.meter.number(threshold))
                 after = tuple(self.meter.multiples(before.slots, factor))
                 self.table.variables.append(Variables("clip", before.weights, after))
 
