@@ -1,6 +1,7 @@
 """Starts the processes of a distributed job, on loopback."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -29,3 +30,14 @@ def launch(module, size, folder, *arguments, **environment):
     finally:
         for rank in ranks:
             rank.kill()
+
+
+def begun_in_order(folder, order, copy):
+    """Copies the ranks' logs, one file each, as if they had been begun in another order."""
+    files = sorted(Path(folder).rglob("events.*"))
+    assert len(files) == len(order)
+    for file, place in zip(files, order, strict=True):
+        target = copy / file.parent.relative_to(folder) / files[place].name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, target)
+    return copy

@@ -58,7 +58,9 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
     cause = find_cause(step, origin)
     tensor, origin_op = origin.row.tensor, step.origin_op
     place = _place(step, tensor)
-    has_odd_rows = any(odd.tensor == tensor.name for odd in place.odd)
+    worker, replica = tensor.worker, tensor.replica
+    if step.is_shared:  # Each has only its own part of the batch.
+        worker = replica = place.worker if _has_odd_rows(place, tensor) else 0
     rows, index = _rows_and_index(step, tensor, cause, place)
     examples = {pair[0]: pair[-1] for pair in place.examples if pair}
     known = [examples[row] for row in rows if row in examples]
@@ -85,7 +87,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         phase=tensor.phase,
         tensor=tensor.name,
         layer=origin.layer,
-        replica=tensor.replica,
+        replica=replica,
         outcome=outcome,
         cause=cause.name,
         message=_message(step, cause),
@@ -100,8 +102,7 @@ def _explained(step: Step, outcome: Outcome, restart: int) -> Failure:
         if origin_op
         else None,
         rows=rows or None,
-        # In JAX every process has the rows of the whole step, and only its own part of the batch.
-        worker=tensor.worker or (place.worker if has_odd_rows else 0),
+        worker=worker,
         restart=restart,
         during=_during(step),
         epoch=epoch,
@@ -147,12 +148,13 @@ def _place(step: Step, tensor: Tensor) -> Place:
     places = [note for note in step.timeline.notes_of(Place) if note.step == step.number]
     return max(
         places,
-        key=lambda place: (
-            any(odd.tensor == tensor.name for odd in place.odd),
-            place.worker == tensor.worker,
-        ),
+        key=lambda one: (_has_odd_rows(one, tensor), one.worker == tensor.worker, -one.worker),
         default=Place(step.number),
     )
+
+
+def _has_odd_rows(place: Place, tensor: Tensor) -> bool:
+    return any(odd.tensor == tensor.name for odd in place.odd)
 
 
 def _rows_and_index(
@@ -210,7 +212,7 @@ def _context(step: Step, origin: Origin) -> Iterator[str]:
         yield f"It was handed on by one of these layers: {', '.join(origin.rivals)}."
     workers = step.start.workers if step.start else 1
     replicas = {row.tensor.replica for row in step.rows}
-    if len(replicas) > 1 and tensor.phase != "weight":
+    if len(replicas) > 1 and tensor.phase != "weight" and not step.is_shared:
         alike = (row for row in step.rows if (row.name, row.phase) == (tensor.name, tensor.phase))
         failing = {row.tensor.replica for row in alike if not row.finite}
         with_op = {n.carriers[0].replica for n in step.replays if n.origin_op and n.carriers}

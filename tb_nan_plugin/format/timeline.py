@@ -53,9 +53,12 @@ class Timeline:
         return self._columns.get(key)
 
     def select(self, wanted: Callable[[Tensor], object] = lambda _: True) -> list[int]:
-        """The columns of the wanted tensors, in execution order."""
-        columns = (column for column, tensor in enumerate(self.tensors) if wanted(tensor))
-        return sorted(columns, key=lambda column: self.tensors[column].rank)
+        """The columns of the wanted tensors, in execution order.
+
+        Ties go by replica, since which worker's file comes first is a matter of chance.
+        """
+        chosen = ((t.rank, t.replica, c) for c, t in enumerate(self.tensors) if wanted(t))
+        return [column for *_, column in sorted(chosen)]
 
     def notes_of(self, kind: type[N]) -> list[N]:
         return [note for note in self.notes if isinstance(note, kind)]

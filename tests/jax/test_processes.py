@@ -6,7 +6,7 @@ import pytest
 
 from tb_nan_plugin import load
 from tb_nan_plugin.recording.jax.measure.kernel import total
-from tests.launching import free_port, launch
+from tests.launching import begun_in_order, free_port, launch
 
 
 @pytest.fixture(scope="module")
@@ -22,13 +22,16 @@ def test_a_sharded_mask_and_one_process_s_summary_call_are_healthy(folder):
     assert run.series("seen").max.tolist() == list(range(6))
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 @pytest.mark.parametrize(("row", "worker"), [(1, 0), (3, 1)])
-def test_the_row_counts_in_the_whole_batch_and_its_process_is_named(folder, row, worker):
-    (run,) = load(folder / str(row)).values()
+def test_the_row_counts_in_the_whole_batch_and_its_process_is_named(
+    folder, tmp_path, row, worker, order
+):
+    (run,) = load(begun_in_order(folder / str(row), order, tmp_path)).values()
     found = run.verdict.failure
     assert (found.step, found.cause, found.outcome) == (3, "bad_input", "recovered")
-    assert (found.rows, found.worker) == ([row], worker)
-    assert "Not every" not in str(run.verdict)
+    assert (found.rows, found.worker, found.replica) == ([row], worker, worker)
+    assert "Not every" not in str(run.verdict) and "both ranks" not in str(run.verdict)
 
 
 def test_a_count_goes_past_the_range_of_int32():

@@ -122,7 +122,13 @@ class Step:
 
     @cached_property
     def replays(self) -> list[Replay]:
-        return [note for note in self.timeline.notes_of(Replay) if note.step == self.number]
+        notes = (note for note in self.timeline.notes_of(Replay) if note.step == self.number)
+        return sorted(notes, key=lambda note: note.worker)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether every worker has the rows of the whole step, so that a row names no worker."""
+        return self.start is not None and self.start.parts < self.start.workers
 
     @cached_property
     def replay(self) -> Replay | None:
