@@ -70,6 +70,8 @@ def parse(data: bytes | memoryview, kind: type[T], allowance: Allowance | None =
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, str | int | float):
+        return value
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     if dataclasses.is_dataclass(value):

@@ -1,6 +1,7 @@
 """The description of a recorded tensor, and the errors of decoding."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 PLUGIN_NAME = "numerics"
@@ -93,7 +94,7 @@ class Tensor:
     def has(self, trait: Trait) -> bool:
         return trait in self.traits
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         """Whether this is an ordinary scalar or histogram, written without this package."""
         return self.has("plain")
@@ -103,11 +104,11 @@ class Tensor:
         """Whether this is an ordinary tag whose steps count epochs."""
         return self.has("epoch")
 
-    @property
+    @cached_property
     def key(self) -> Key:
         return (self.name, self.phase, self.replica, self.plain)
 
-    @property
+    @cached_property
     def rank(self) -> tuple[int, int, int]:
         """Sorts tensors into execution order."""
         return (self.stage, PHASES.index(self.phase) if self.phase else len(PHASES), self.order)

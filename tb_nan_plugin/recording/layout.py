@@ -55,15 +55,15 @@ class Layout:
 
     def expand(self, measured: Floats) -> Floats:
         """`values[field, row, step]` of the measurements `[step, slot, field]`."""
-        values = np.concatenate(
-            [measured[:, : self._count].transpose(2, 1, 0), stats.blank(1, len(measured))], axis=1
-        )
+        values = np.empty((stats.FIELDS, self._count + 1, len(measured)))
+        values[:, :-1], values[:, -1:] = measured[:, : self._count].T, stats.blank(1, 1)
         if self._scaled:
             scales = values[stats.MAX, self._scales]
             values[stats.MIN :, self._scaled] /= np.where(scales > 0, scales, 1.0)
-        rows = values[:, self._first]
+        rows = values.take(self._first, axis=1)
         if len(self._merged):
-            rows[:, self._merged] = stats.merge(values[:, self._picks], self._starts, axis=1)
+            picked = values.take(self._picks, axis=1)
+            rows[:, self._merged] = stats.merge(picked, self._starts, axis=1)
         return rows
 
     def rows(self, measured: Floats) -> Floats:

@@ -6,6 +6,7 @@ takes a layer that is asked to change and cannot, or a loss that still depends o
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class _LossLevels:
     opening: float
     latest: Floats
 
-    @property
+    @cached_property
     def level(self) -> float:
         return float(np.median(self.latest))
 
@@ -65,7 +66,7 @@ class _Output:
     def grad_outputs(self) -> float:
         return float(np.median(self.reached))
 
-    @property
+    @cached_property
     def ends(self) -> Floats:
         """`[min or max, step]`"""
         return self.values[[stats.MIN, stats.MAX]]

@@ -185,10 +185,10 @@ class Journal:
             for group, rows in self._groups.split(tensors).items():
                 all_steps, all_values = found.setdefault(group, ([], []))
                 all_steps += steps
-                all_values.append(values[:, rows])
+                all_values.append(values.take(rows, axis=1))
         for group, (steps, pieces) in found.items():
             order = np.argsort(steps, kind="stable")
-            self._encode(group, sorted(steps), np.concatenate(pieces, axis=-1)[..., order])
+            self._encode(group, sorted(steps), np.concatenate(pieces, axis=-1).take(order, axis=-1))
 
     def _encode_notes(self, count: int) -> None:
         for _ in range(count):

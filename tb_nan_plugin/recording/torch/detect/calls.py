@@ -18,7 +18,6 @@ from tb_nan_plugin.recording.torch.hooks.lines import is_inside, nearest_line
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 from tb_nan_plugin.recording.torch.interpreter.tape import (
     Call,
-    Ref,
     Tape,
     Taped,
     outputs_of,
@@ -39,7 +38,7 @@ _MOST_AFTER_ACTING = 256  # functions of a prediction's result, such as a rollou
 _MOST_UNSURE_CALLS = 8  # in eval mode with no backward pass, after which they are an evaluation
 
 
-@dataclass
+@dataclass(slots=True)
 class _Outermost:
     """A call that is one entry of a tape. It belongs to a step, to an evaluation, or to both."""
 
@@ -135,16 +134,16 @@ class Calls:
         begun = self._safely(self._begin_function, function, args, kwargs)
         if begun is None:
             return call(*args, **kwargs)
-        rows = begun.rows if begun.entry.trains or not begun.entry.calls else None
+        entry = begun.entry
         try:
-            if rows and begun.entry.calls:
-                result = rows.call_function(call, function, args, kwargs, begun.entry.line)
+            if begun.passes and entry.trains and entry.calls and function in NOTICED:
+                result = begun.passes.rows.call_function(call, function, args, kwargs, entry.line)
             else:
                 result = call(*args, **kwargs)
         except Exception as error:
             self._safely(self._raised, begun, error)
             raise
-        self._safely(self._end, begun, args, result)
+        self._safely(self._end_function, begun, args, result)
         return result
 
     def custom_function(self, apply: Function, kind: type, /, *args: Any, **kwargs: Any) -> Any:
@@ -218,7 +217,7 @@ class Calls:
             if was_listening:
                 steps.resume()
         elif begun := self._safely(self._begin_late, layer, args, kwargs, generators):
-            self._safely(self._end, begun, (), result)
+            self._safely(self._end_call, begun, result)
             steps.listening.after_call()
         return result
 
@@ -391,7 +390,7 @@ class Calls:
         if self.inside is begun:  # Otherwise it was a wrapper, and the model inside it is taped.
             self.inside = None
             listening.pause()
-            self._safely(self._end, begun, (), result)
+            self._safely(self._end_call, begun, result)
         listening.after_call()
         return result
 
@@ -406,11 +405,39 @@ class Calls:
 
     def _begin_function(self, function: Function, args: Args, kwargs: Kwargs) -> _Outermost | None:
         steps = self._steps
+        if steps.state is State.FORWARD and steps.side_calls.latest is None:
+            tape, passes, evaluation = steps.tape, steps.passes, None
+        elif owners := self._owners_of(function, args, kwargs):
+            tape, passes, evaluation = owners
+        else:
+            return None
+        if tape.lost:
+            return None
+        entry = tape.begin(function, args, kwargs, nearest_line())
+        if evaluation and entry.trains and passes and not passes.may_be_evaluation:
+            evaluation = None  # It is a teacher's output that meets the student's.
+        elif evaluation:
+            evaluation.calls |= entry.calls
+        owner = passes if entry.trains and passes else evaluation
+        if owner and entry.parents and (entry.has_data or function in STOCK_LOSSES):
+            for place in _targets(tape, function, args):
+                origin = tape.origin(args[place])
+                line = origin.line if origin else entry.line
+                entry.targets += ((place, line),)
+                if function not in STOCK_LOSSES or owner is evaluation:
+                    owner.rows.layers.add_target(args[place], line)
+        return _Outermost(tape, entry, None, passes, evaluation)
+
+    def _owners_of(
+        self, function: Function, args: Args, kwargs: Kwargs
+    ) -> tuple[Tape, Passes | None, EvaluationBatch | None] | None:
+        """What a function is part of, where that is not plainly the step's loss."""
+        steps = self._steps
         waiting = None if self._job.pattern.has_engine else steps.with_gradients
         if waiting and steps.state in (State.GRADIENTS, State.IDLE):
             waiting.before_function(function, args, kwargs)
         tensors = nests.among((*args, *kwargs.values()) if kwargs else args)
-        evaluation, tape, passes = steps.side_calls.latest, steps.tape, steps.passes
+        evaluation, tape = steps.side_calls.latest, steps.tape
         is_announced = self._job.batch and self._job.during  # Then all that runs is part of it.
         if evaluation and not (
             is_announced or evaluation.tape.calls_behind(tensors) & evaluation.bit
@@ -421,31 +448,14 @@ class Calls:
             if evaluation.functions > _MOST_AFTER_ACTING:
                 return None
         if evaluation and evaluation.tape is not tape:
-            tape, passes = evaluation.tape, None
-        elif (
-            steps.state not in (State.FORWARD, State.FAULTED) and not tape.calls_behind(tensors) > 1
-        ):
+            return evaluation.tape, None, evaluation
+        if steps.state not in (State.FORWARD, State.FAULTED) and not tape.calls_behind(tensors) > 1:
             # Before the first model runs, it may be a penalty on the weights.
             if not torch.is_grad_enabled() or not self._involves_weights(tape, tensors):
                 return None
             if steps.state is State.GRADIENTS and not self._job.pattern.modes:
                 self._loop.close_abandoned()  # With no module, this begins the next step.
-                tape, passes = steps.tape, steps.passes
-        if tape.lost:
-            return None
-        entry = tape.begin(function, args, kwargs, nearest_line())
-        if evaluation and entry.trains and passes and not passes.may_be_evaluation:
-            evaluation = None  # It is a teacher's output that meets the student's.
-        elif evaluation:
-            evaluation.calls |= entry.calls
-        owner = passes if entry.trains and passes else evaluation
-        if owner and entry.parents:
-            for place in _targets(tape, function, args):
-                origin = tape.origin(args[place])
-                line = entry.targets[place] = origin.line if origin else entry.line
-                if function not in STOCK_LOSSES or owner is evaluation:
-                    owner.rows.layers.add_target(args[place], line)
-        return _Outermost(tape, entry, None, passes, evaluation)
+        return steps.tape, steps.passes, evaluation
 
     def _involves_weights(self, tape: Tape, tensors: list[torch.Tensor]) -> bool:
         watched = self._job.weights.latest.tensors or self._job.weights.current().tensors
@@ -453,20 +463,27 @@ class Calls:
 
     # The ends of both
 
-    def _end(self, begun: _Outermost, args: Args, result: object) -> None:
+    def _end_function(self, begun: _Outermost, args: Args, result: object) -> None:
+        entry = begun.entry
+        if isinstance(result, torch.Tensor):
+            outputs = [result]
+        else:
+            outputs = [tensor for _, tensor in outputs_of(entry.function, args, result)]
+        begun.tape.end(entry, outputs)
+        if len(outputs) == 1 and entry.parents and not outputs[0].ndim:
+            self._consider_as_loss(begun, 0, outputs[0], stock=entry.function in STOCK_LOSSES)
+
+    def _end_call(self, begun: _Outermost, result: object) -> None:
         entry, passes, evaluation = begun.entry, begun.passes, begun.evaluation
-        outputs = outputs_of(entry.function, args, result)
+        outputs = outputs_of(entry.function, (), result)
         several = len(outputs) > 1
         outputs += begun.layer.side_outputs() if begun.layer else []
         begun.tape.end(entry, [tensor for _, tensor in outputs])
-        if not entry.call and (len(outputs) != 1 or not entry.parents):
-            return
         for place, (number, (path, tensor)) in enumerate(zip(entry.outputs, outputs, strict=False)):
-            if passes and entry.call:
+            if passes:
                 passes.rows.grad_outputs.keep(tensor, number)
             if not tensor.ndim:
-                stock = "loss" in path if entry.call else entry.function in STOCK_LOSSES
-                self._consider_as_loss(begun, place, tensor, stock=stock)
+                self._consider_as_loss(begun, place, tensor, stock="loss" in path)
             elif evaluation and begun.layer:
                 evaluation.rows.layers.add_result(begun.layer, path if several else "", tensor)
                 self._watch_result(evaluation)
@@ -477,20 +494,18 @@ class Calls:
         origin = begun.tape.origin(scalar)
         if origin is None or not scalar.is_floating_point():
             return
-        familiar = origin.recipes[-1] in self._job.pattern.loss_recipes
+        familiar = origin.recipe in self._job.pattern.loss_recipes
         if begun.evaluation and (familiar or stock):
             self._add_loss(begun.evaluation, begun.entry, place, scalar)
         if begun.passes and origin.trains and (familiar or stock):
-            begun.passes.waiting_loss = Loss(
-                scalar.detach(), Ref(origin.number), origin.calls, familiar
-            )
+            begun.passes.waiting_loss = Loss(scalar.detach(), origin.number, origin.calls, familiar)
             if not begun.evaluation:
                 self._steps.watch_loss(begun.passes, scalar)
 
     def _add_loss(
         self, evaluation: EvaluationBatch, entry: Taped, place: int, loss: torch.Tensor
     ) -> None:
-        entry.losses.append(place)
+        entry.losses += (place,)
         if evaluation.on_loss:
             evaluation.on_loss()
         evaluation.during = self._job.during or "validation"

@@ -5,7 +5,7 @@ import functools
 import re
 import threading
 from collections.abc import Container, Iterator
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import nn
@@ -13,7 +13,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from tb_nan_plugin.recording.torch.hooks import private
-from tb_nan_plugin.recording.torch.hooks.patches import Function, OnFault, Patch, shielded
+from tb_nan_plugin.recording.torch.hooks.patches import Function, OnFault, Passage, Patch
 
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
@@ -61,17 +61,20 @@ class _Listener(TorchFunctionMode):
     ) -> Any:
         if func in _ASKING:
             return func(*args, **kwargs) if kwargs else func(*args)
-        return self.tell(func, args, kwargs or {})
-
-    def tell(self, function: Function, args: Args, kwargs: Kwargs) -> Any:
-        events = self._events
+        kwargs = kwargs or {}
         if self._on_fault is None:
-            return events.function(function, function, args, kwargs)
-
-        def handler(call: Function, /, *args: Any, **kwargs: Any) -> Any:
-            return events.function(call, function, args, kwargs)
-
-        return shielded(self._on_fault, handler, function, *args, **kwargs)
+            return self._events.function(func, func, args, kwargs)
+        passage = Passage(func)  # as in `shielded`, which would unpack the arguments twice more
+        try:
+            try:
+                return self._events.function(passage.call, func, args, kwargs)
+            except Exception as error:
+                if error is passage.error:
+                    raise
+                self._on_fault(error)
+            return passage.complete(args, kwargs)
+        finally:
+            passage.error = None
 
 
 class CallHooks:
@@ -131,7 +134,7 @@ class CallHooks:
             def call(*args: Any, **kwargs: Any) -> Any:
                 if threading.get_ident() != thread:
                     return original(*args, **kwargs)
-                return self._mode.tell(original, args, kwargs)
+                return self._mode.__torch_function__(original, (), args, kwargs)
 
             return call
 
@@ -158,20 +161,22 @@ def name_of(function: Function) -> str:
     return getattr(function, "__name__", "")
 
 
+class Effects(NamedTuple):
+    """What a function does beside giving its result."""
+
+    name: str
+    in_place: bool  # It writes to its first argument.
+    draws: bool  # It takes random numbers.
+
+
+@functools.cache
+def effects_of(name: str) -> Effects:
+    in_place = name in _IN_PLACE_OPERATORS if name.endswith("__") else name.endswith("_")
+    return Effects(name, in_place, _DRAWING.search(name) is not None)
+
+
 def changes_in_place(function: Function) -> bool:
-    """Whether it writes to its first argument."""
-    return _is_in_place(getattr(function, "__name__", ""))
-
-
-@functools.cache
-def _is_in_place(name: str) -> bool:
-    return name in _IN_PLACE_OPERATORS if name.endswith("__") else name.endswith("_")
-
-
-@functools.cache
-def draws(name: str) -> bool:
-    """Whether the function of that name takes random numbers."""
-    return _DRAWING.search(name) is not None
+    return effects_of(name_of(function)).in_place
 
 
 def touched_by(function: Function, args: Args, kwargs: Kwargs) -> list[torch.Tensor]:

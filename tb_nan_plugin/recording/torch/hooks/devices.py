@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import os
 import random
 from collections.abc import Iterable, Iterator
@@ -90,9 +89,9 @@ def all_like(devices: Iterable[torch.device]) -> list[torch.device]:
 
 
 def autocast(devices: Iterable[torch.device]) -> Autocast:
-    kinds = _with_autocast(tuple(devices))
+    kinds, off = _with_autocast(*devices)
     if not any(map(torch.is_autocast_enabled, kinds)):
-        return tuple(zip(kinds, itertools.repeat(None)))
+        return off
     return tuple(
         (kind, torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None)
         for kind in kinds
@@ -100,9 +99,10 @@ def autocast(devices: Iterable[torch.device]) -> Autocast:
 
 
 @functools.cache
-def _with_autocast(devices: tuple[torch.device, ...]) -> list[str]:
-    kinds = {"cpu", *(device.type for device in devices)}
-    return [kind for kind in kinds if torch.amp.is_autocast_available(kind)]
+def _with_autocast(*devices: torch.device) -> tuple[list[str], Autocast]:
+    """The kinds that have it, and their state where it is off."""
+    kinds = list(filter(torch.amp.is_autocast_available, {"cpu", *(one.type for one in devices)}))
+    return kinds, tuple((kind, None) for kind in kinds)
 
 
 @contextlib.contextmanager
@@ -139,4 +139,4 @@ def download_soon(values: torch.Tensor) -> np.ndarray:
 def copied(values: torch.Tensor) -> np.ndarray:
     """`values.numpy()` would leave their memory unable to be resized, which FSDP needs."""
     values = values.detach()
-    return (values.clone() if values.is_cpu else values).numpy(force=True)
+    return values.clone().numpy() if values.is_cpu else values.numpy(force=True)

@@ -6,7 +6,7 @@ docs/development.md lists each patch, with the reason why no public hook will do
 
 import functools
 import inspect
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,7 +20,7 @@ _INHERITED, _NOT_CALLED = object(), object()
 _standing: dict[tuple[object, str], list["Patch"]] = {}
 
 
-class _Passage:
+class Passage:
     """The user's own call, which remembers how it went."""
 
     __slots__ = ("error", "function", "result")
@@ -37,6 +37,12 @@ class _Passage:
             raise
         return self.result
 
+    def complete(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """After a fault of its handler, gives the call's own result or exception."""
+        if self.error is not None:
+            raise self.error
+        return self.function(*args, **kwargs) if self.result is _NOT_CALLED else self.result
+
 
 def shielded(
     on_fault: OnFault, handler: Function, original: Function, /, *args: Any, **kwargs: Any
@@ -46,7 +52,7 @@ def shielded(
     An exception of the handler's own goes to `on_fault`. The original has then run exactly once
     all the same, and the caller gets its result or its exception.
     """
-    passage = _Passage(original)
+    passage = Passage(original)
     try:
         try:
             return handler(passage.call, *args, **kwargs)
@@ -54,11 +60,9 @@ def shielded(
             if error is passage.error:
                 raise
             on_fault(error)
-        if passage.error is not None:
-            raise passage.error
+        return passage.complete(args, kwargs)
     finally:
         passage.error = None  # Its traceback holds this frame, and the model's activations.
-    return original(*args, **kwargs) if passage.result is _NOT_CALLED else passage.result
 
 
 def shielded_hook(on_fault: OnFault, hook: Function) -> Function:

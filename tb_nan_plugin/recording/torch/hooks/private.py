@@ -66,7 +66,6 @@ def require_names() -> None:
 
 no_function_modes = torch._C.DisableTorchFunction
 is_alias = torch._C._is_alias_of  # type: ignore[attr-defined]
-flatten = torch._C._nn.flatten_dense_tensors
 _VERSION = operator.attrgetter("_version")
 _function_modes = torch._C._len_torch_function_stack
 _dispatch_modes = torch._C._len_torch_dispatch_stack
@@ -199,6 +198,12 @@ def norms(tensors: list[torch.Tensor]) -> list[torch.Tensor]:
     """In one kernel on an accelerator. The tensors have one dtype."""
     wide = torch.promote_types(tensors[0].dtype, torch.float32)
     return list(FOREACH_NORM(tensors, 2, dtype=wide))
+
+
+def joined(tensors: list[torch.Tensor]) -> torch.Tensor:
+    """A flat copy of them all, for which no gradient may be enabled."""
+    flat = torch._C._nn.flatten_dense_tensors(tensors)
+    return flat.detach().clone() if len(tensors) == 1 else flat
 
 
 def copy_all(targets: list[torch.Tensor], sources: list[torch.Tensor]) -> None:

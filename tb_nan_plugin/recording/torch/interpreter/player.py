@@ -325,9 +325,10 @@ class Player:
         if entry.call and entry.call.objects:
             self._keep_arguments(entry.call.objects)
         self._sandbox.add(entry.function, getattr(entry.function, "__qualname__", ""))
-        for one in (*entry.arguments[0], *entry.arguments[1].values()):
+        named = entry.kwargs or {}
+        for one in (*entry.args, *named.values()):
             self._sandbox.add(one, f"an argument{entry.line}")
-        args, kwargs = self._resolved(entry.arguments)
+        args, kwargs = self._resolved((entry.args, named))
         self.tracker.line = entry.line
         grad_enabled = entry.grad_enabled and self._differentiates
         with torch.set_grad_enabled(grad_enabled), devices.under(entry.autocast):
@@ -404,7 +405,7 @@ class Player:
     ) -> list[tuple[str, torch.Tensor]]:
         if entry.drew_from:
             self.draws.set_generators(entry.drew_from)
-        for place, line in entry.targets.items():
+        for place, line in entry.targets:
             self.tracker.give(args[place], is_data="target" not in self._taped.rows.sites.masked)
             if self._measures and entry.function not in STOCK_LOSSES:
                 self.rows.layers.add_target(args[place], line)

@@ -5,16 +5,18 @@ between that call and `backward`. The tape holds the tensors that came from else
 batch. For those that its entries made it holds only numbers, so it keeps no activation alive.
 """
 
+import functools
+import operator
 import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import torch
 
 from tb_nan_plugin.recording.replay.source_lines import SourceLine
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
-from tb_nan_plugin.recording.torch.hooks.calls import Args, Kwargs, changes_in_place, draws, name_of
+from tb_nan_plugin.recording.torch.hooks.calls import Args, Effects, Kwargs, effects_of, name_of
 from tb_nan_plugin.recording.torch.hooks.contents import Contents
 from tb_nan_plugin.recording.torch.hooks.patches import Function
 
@@ -27,10 +29,14 @@ _MOST_BYTES = 4 * 2**30
 _LARGEST_COPY = 2**20  # values, of a running total that is about to be changed in place
 _LARGEST_CACHE = 16 * 2**20  # bytes: a call replaces its cache, so ours would be a second one
 _LOSS_STAGES = 4  # scalars from the loss as the user checks it to the one that is differentiated
+_PLAIN = (int, float, bool, type(None))
+_RECIPE = operator.attrgetter("recipe")
 
 
 class Ref(int):
     """Stands for a tensor that an earlier entry made."""
+
+    __slots__ = ()
 
 
 class Held:
@@ -45,16 +51,22 @@ class Held:
         self.device, self.requires_grad = tensor.device, tensor.requires_grad
 
 
-class Lineage(NamedTuple):
-    """`recipes` tell the same computation again in another batch."""
+@dataclass(slots=True)
+class Lineage:
+    """A `recipe` tells the same computation again in another batch."""
 
     tensor: "weakref.ref[torch.Tensor]"
-    number: int
+    number: Ref
     calls: int  # a bit for each call that it comes from
     trains: bool  # whether its gradient reaches a watched model
-    recipes: tuple[int, ...]  # its own last, after those of the scalars that it only rescales
+    recipe: int
+    rescaled: tuple[int, ...]  # the recipes of the scalars that it only rescales
     line: SourceLine
     version: int | None  # if it has no gradient, so that a write which was not heard is noticed
+
+    @property
+    def stages(self) -> tuple[int, ...]:
+        return (*self.rescaled, self.recipe)[-_LOSS_STAGES:]
 
 
 @dataclass
@@ -72,21 +84,26 @@ class Call:
 
 @dataclass(slots=True)
 class Taped:
+    """A loss may have hundreds, so each makes as few objects as it can."""
+
     function: Function
-    arguments: tuple[Args, Kwargs]
+    effects: Effects
     line: SourceLine
     grad_enabled: bool
     autocast: devices.Autocast
+    call: Call | None
+    parents: list[Lineage]  # of the arguments that come from a watched call
+    needs: list[int]  # the numbers of its `Ref`s
+    args: Args = ()
+    kwargs: Kwargs | None = None
     calls: int = 0
     drew_from: dict[torch.device, torch.Tensor] | None = None  # for a random function
-    call: Call | None = None
     trains: bool = False
-    parents: list[Lineage] = field(default_factory=list)  # those that come from a watched call
-    needs: list[int] = field(default_factory=list)  # the numbers of its `Ref`s
-    outputs: list[int] = field(default_factory=list)
+    has_data: bool = False  # whether it takes a tensor that is not among its parents
+    outputs: range = range(0)
     # The arguments that a loss compares with, and for each the line that made it, or else this one.
-    targets: dict[int, SourceLine] = field(default_factory=dict)
-    losses: list[int] = field(default_factory=list)  # the outputs by which an evaluation is judged
+    targets: tuple[tuple[int, SourceLine], ...] = ()
+    losses: tuple[int, ...] = ()  # the outputs by which an evaluation is judged
 
 
 @dataclass
@@ -160,48 +177,23 @@ class Tape:
         call: Call | None = None,
     ) -> Taped:
         """Call it before the function runs, and `end` after, even if that raises."""
+        effects = effects_of("" if call else name_of(function))
         autocast = devices.autocast(self.accelerators)
-        entry = Taped(function, (args, kwargs), line, torch.is_grad_enabled(), autocast)
-        if call is None and draws(name_of(function)):
+        entry = Taped(function, effects, line, torch.is_grad_enabled(), autocast, call, [], [])
+        if effects.draws:
             entry.drew_from = devices.generator_states(self.accelerators)
-        changed = id(args[0]) if args and call is None and changes_in_place(function) else None
-
-        def noted(tensor: torch.Tensor) -> object:
-            if origin := self.origin(tensor):
-                entry.calls |= origin.calls
-                entry.trains |= origin.trains
-                entry.needs.append(origin.number)
-                if origin.calls & self.watched:
-                    entry.parents.append(origin)
-                return Ref(origin.number)
-            if tensor.grad_fn is not None:
-                entry.calls |= UNSEEN
-            if (
-                id(tensor) == changed
-                and not tensor.requires_grad
-                and tensor.numel() <= _LARGEST_COPY
-            ):
-                tensor = tensor.clone()
-            return self._hold(tensor)
-
-        def converted(nest: object) -> object:
-            return nests.rebuilt(nest, torch.Tensor, noted)
-
-        given = [noted(one) if isinstance(one, torch.Tensor) else converted(one) for one in args]
-        named = {key: converted(one) for key, one in kwargs.items()} if kwargs else {}
-        entry.arguments = tuple(given), named
+        changed = args[0] if effects.in_place and args else None
+        given = []
+        for one in args:
+            if isinstance(one, torch.Tensor):
+                given.append(self._take(entry, changed, one))
+            else:
+                given.append(one if type(one) in _PLAIN else self._convert(entry, changed, one))
+        entry.args = tuple(given)
+        if kwargs:
+            entry.kwargs = {key: self._convert(entry, changed, one) for key, one in kwargs.items()}
         if call:
-            self.call_count += 1
-            call.bit, entry.call = 1 << self.call_count, call
-            entry.calls |= call.bit
-            if others := nests.others((args, kwargs)):
-                before = self._bytes
-                call.objects = Contents(others, convert=converted)
-                if not entry.grad_enabled and self._bytes - before > _LARGEST_CACHE:
-                    call.objects = None
-                    self._lose("the call changes a cache that is too large to keep a second one")
-                elif call.objects:
-                    call.objects.tensors = []
+            self._begin_call(entry, call, nests.others((args, kwargs)))
         return entry
 
     def end(self, entry: Taped, outputs: Sequence[torch.Tensor], *, keep: bool = False) -> None:
@@ -211,26 +203,27 @@ class Tape:
             entry.trains |= entry.grad_enabled
         if not outputs and not keep:
             return
-        parents = entry.parents
-        made_by = (
-            None if entry.call else (name_of(entry.function), *[p.recipes[-1] for p in parents])
-        )
-        rescaled = parents[0].recipes if len(parents) == 1 and not entry.call else ()
+        parents, first = entry.parents, self._numbers + 1
+        made_by = None if entry.call else (entry.effects.name, *map(_RECIPE, parents))
+        self._numbers += len(outputs)
+        entry.outputs = range(first, self._numbers + 1)
         for place, tensor in enumerate(outputs):
-            self._numbers += 1
-            entry.outputs.append(self._numbers)
-            recipes: tuple[int, ...] = (hash((made_by, place, tensor.ndim == 0)),)
-            if tensor.ndim == 0:
-                recipes = (*rescaled, *recipes)[-_LOSS_STAGES:]
-            if not isinstance(tensor, torch.nn.Parameter):
-                differentiable = tensor.requires_grad
-                calls = entry.calls if differentiable else entry.calls & ~UNSEEN
-                trains = differentiable and entry.trains
-                version = None if differentiable else private.version(tensor)
-                self._origins[id(tensor)] = Lineage(
-                    weakref.ref(tensor), self._numbers, calls, trains, recipes, entry.line, version
-                )
-        if outputs and changes_in_place(entry.function):
+            if isinstance(tensor, torch.nn.Parameter):
+                continue
+            is_scalar = tensor.ndim == 0
+            rescaled = parents[0].stages if is_scalar and len(parents) == 1 and made_by else ()
+            differentiable = tensor.requires_grad
+            self._origins[id(tensor)] = Lineage(
+                weakref.ref(tensor),
+                Ref(first + place),
+                entry.calls if differentiable else entry.calls & ~UNSEEN,
+                differentiable and entry.trains,
+                hash((made_by, place, is_scalar)),
+                rescaled,
+                entry.line,
+                None if differentiable else private.version(tensor),
+            )
+        if outputs and entry.effects.in_place:
             self._spread(outputs[0], entry)
         if not self.lost:
             self.entries.append(entry)
@@ -261,11 +254,45 @@ class Tape:
         wanted = {*filter(None, batch.losses), *(n for entry in chosen for n in entry.needs)}
         before = []
         for entry in reversed(earlier):
-            writes = changes_in_place(entry.function) and entry.calls and not entry.calls & ~calls
+            writes = entry.effects.in_place and entry.calls and not entry.calls & ~calls
             if writes or not wanted.isdisjoint(entry.outputs):
                 before.append(entry)
                 wanted.update(entry.needs)
         return [*reversed(before), *chosen]
+
+    def _begin_call(self, entry: Taped, call: Call, objects: list[tuple[str, object]]) -> None:
+        self.call_count += 1
+        call.bit = 1 << self.call_count
+        entry.calls |= call.bit
+        if objects:
+            before = self._bytes
+            call.objects = Contents(objects, convert=functools.partial(self._convert, entry, None))
+            if not entry.grad_enabled and self._bytes - before > _LARGEST_CACHE:
+                call.objects = None
+                self._lose("the call changes a cache that is too large to keep a second one")
+            elif call.objects:
+                call.objects.tensors = []
+
+    def _convert(self, entry: Taped, changed: object, nest: object) -> Any:
+        return nests.rebuilt(nest, torch.Tensor, functools.partial(self._take, entry, changed))
+
+    def _take(self, entry: Taped, changed: object, tensor: torch.Tensor) -> object:
+        """Returns what stands for an argument. `changed` is the one that is about to be written."""
+        origin = self.origin(tensor)
+        if origin and origin.calls & self.watched:
+            entry.parents.append(origin)
+        else:
+            entry.has_data = True
+        if origin:
+            entry.calls |= origin.calls
+            entry.trains |= origin.trains
+            entry.needs.append(origin.number)
+            return origin.number
+        if tensor.grad_fn is not None:
+            entry.calls |= UNSEEN
+        if tensor is changed and not tensor.requires_grad and tensor.numel() <= _LARGEST_COPY:
+            tensor = tensor.clone()
+        return self._hold(tensor)
 
     def _lose(self, reason: str) -> None:
         self.entries, self.lost, self._held, self._on_device = [], reason, {}, []
@@ -294,7 +321,7 @@ class Tape:
         base = private.viewed(changed)
         if base is not None and (origin := self._origins.get(id(base))):
             calls, trains = origin.calls | entry.calls, origin.trains or entry.trains
-            self._origins[id(base)] = origin._replace(calls=calls, trains=trains, version=None)
+            self._origins[id(base)] = replace(origin, calls=calls, trains=trains, version=None)
 
 
 def outputs_of(function: Function, args: Args, result: object) -> list[tuple[str, torch.Tensor]]:

@@ -146,11 +146,11 @@ def of_joined(
     joined: np.ndarray, sizes: Sequence[int] | Ints, *, extremes: bool = True
 ) -> np.ndarray:
     """`[part, field]`, for the parts of a flat array of integers or of float32."""
-    result, values = stats.blank(len(sizes)), joined.astype(np.float64)
-    result[stats.SIZE] = sizes
-    starts = (np.cumsum(result[stats.SIZE]) - result[stats.SIZE]).astype(np.int64)
-    squares = np.add.reduceat(values * values, starts)
-    if not np.isfinite(squares).all():
+    result, sizes = stats.blank(len(sizes)), np.asarray(sizes)
+    result[stats.SIZE], starts = sizes, sizes.cumsum() - sizes
+    values, squares = joined, np.add.reduceat(np.square(joined, dtype=np.float64), starts)
+    if not math.isfinite(squares.sum()):
+        values = joined.astype(np.float64)
         kinds = np.array([np.isnan(values), values == np.inf, values == -np.inf])
         result[stats.NON_FINITE] = np.add.reduceat(kinds, starts, axis=1, dtype=np.int64)
         values[kinds.any(axis=0)] = np.nan

@@ -258,7 +258,7 @@ class Meter:
                 if is_wide and all(map(known.__contains__, map(id, members))):
                     norms = list(map(known.__getitem__, map(id, members)))
                 elif is_small:
-                    joined = devices.copied(private.flatten(members))
+                    joined = private.joined(members).numpy()
                     self._values[first + offsets] = kernel.of_joined(joined, sizes, extremes=False)
                     continue
                 else:
@@ -276,7 +276,7 @@ class Meter:
         if norms[0].is_cpu:
             found = self._values[places, stats.NORM] = norms[0].numpy()
             trusted = (found > kernel.SMALLEST_TRUSTED_NORM) & (found < math.inf)
-            for place in np.flatnonzero(~trusted):
+            for place in (~trusted).nonzero()[0].tolist():
                 self._values[places[place]] = kernel.on_host(tensors[place].detach(), False, None)
             return
 

@@ -155,8 +155,8 @@ class Passes:
             self._job.remarks.add(_DIVIDED)
         origins = [self.tape.origin(loss) for loss in losses]
         for loss, origin in zip(losses, origins, strict=True):
-            recipes.update(origin.recipes if origin and not loss.ndim else ())
-        refs = [Ref(origin.number) if origin else None for origin in origins]
+            recipes.update(origin.stages if origin and not loss.ndim else ())
+        refs = [origin.number if origin else None for origin in origins]
         batch = self._cut(self.tape.calls_behind(losses), refs)
         batch.gradients = gradients
         self.gradients, self._buffers, self._by_memory = Gradients(self.meter), None, None
