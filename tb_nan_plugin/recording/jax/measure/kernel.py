@@ -4,9 +4,11 @@ A healthy step only sums squares and takes extremes. A sum shows any NaN or Inf,
 maximum may drop. Counting costs several times as much, so it waits until a sum has shown one.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -22,7 +24,7 @@ SUMMED = ("squares", "large", "times", "nan", "posinf", "neginf", "zeros", "ones
 MAXED = ("high", "low", "gap")  # "low" is the minimum, negated.
 SHRINK = {"float32": 2.0**-80, "float64": 2.0**-600}
 _REDUCTIONS = {"high": (lax.max, -np.inf), "low": (lax.min, np.inf)}  # The others are sums.
-_LARGE = 1 << 18  # elements, from which the copies of a tensor matter
+_FEW = 1 << 14  # elements, which are added up in one run whatever their shape
 _LONGEST_PASS = 1 << 20  # elements. A longer sum in float32 would lose too many digits.
 _MASKED = -1e4  # A row whose highest attention logit is this low is masked completely.
 
@@ -45,7 +47,13 @@ def measure(value: Any, tensor: Tensor, axis: int, counted: bool) -> Fields:
     x = given.astype(jnp.float64 if given.dtype == jnp.float64 else jnp.float32)
     if tensor.role == "attention":
         x = jnp.where(x <= _MASKED, 0, x)
-    x, kind = jnp.atleast_1d(x), extras(tensor)
+    # A second run counts in thousands of tensors, and traces this once for each shape.
+    fields = (_fields_by_shape if counted else _fields)(x, extras(tensor), axis, counted)
+    return {name: fields[name] for name in names(tensor, counted)}
+
+
+def _fields(x: Any, kind: Extras, axis: int, counted: bool) -> Fields:
+    x = jnp.atleast_1d(x)
     finite, highs, lows, terms = x, x, x, {}
     if counted:
         known = jnp.isfinite(x)
@@ -58,9 +66,10 @@ def measure(value: Any, tensor: Tensor, axis: int, counted: bool) -> Fields:
         terms |= {"high": highs, "low": lows}
     if kind == "zeros":
         terms |= {"zeros": jnp.abs(x) < float(jnp.finfo(x.dtype).tiny), "ones": x == 1}
-    if counted and x.size >= _LARGE:
-        axis = axis if kind in ("gap", "zeros") else x.shape.index(max(x.shape))
-        terms = _in_one_pass(terms, axis % x.ndim)
+    if counted and kind in ("gap", "zeros"):
+        terms = _in_one_pass(terms, (axis % x.ndim,))
+    elif counted:
+        terms = _in_few_passes(terms)
     fields = {}
     if kind == "gap":
         terms["high"] = terms["high"].max(axis, keepdims=True, initial=-jnp.inf)
@@ -71,8 +80,10 @@ def measure(value: Any, tensor: Tensor, axis: int, counted: bool) -> Fields:
         fields["low"] = -terms.pop("low").min(initial=jnp.inf)
     if kind == "zeros":
         terms["zero_rows"] = terms["zeros"].sum(axis) == x.shape[axis]
-    fields |= {name: total(term, x.size) for name, term in terms.items()}
-    return {name: fields[name] for name in names(tensor, counted)}
+    return fields | {name: total(term, x.size) for name, term in terms.items()}
+
+
+_fields_by_shape = jax.jit(_fields, static_argnums=(1, 2, 3))
 
 
 def total(term: Any, size: int) -> Any:
@@ -86,9 +97,22 @@ def _as_number(term: Any) -> Any:
     return term.astype(jnp.int32) if term.dtype == bool else term
 
 
-def _in_one_pass(terms: Fields, axis: int) -> Fields:
-    """Reduces all along that axis. On a CPU, each reduction by itself would copy the tensor."""
-    if not 1 < terms["squares"].shape[axis] <= _LONGEST_PASS:
+def _in_few_passes(terms: Fields) -> Fields:
+    """Takes away the longest axes one by one, until few values are left, and then those."""
+    shape = terms["squares"].shape
+    for axis in sorted(range(len(shape)), key=shape.__getitem__, reverse=True):
+        if terms["squares"].size < _FEW:
+            return _in_one_pass(terms, range(len(shape)))
+        terms = _in_one_pass(terms, (axis,))
+    return terms
+
+
+def _in_one_pass(terms: Fields, axes: Sequence[int]) -> Fields:
+    """Reduces all along those axes.
+
+    On a CPU, each reduction by itself would copy the tensor, and be several kernels to compile.
+    """
+    if not 1 < math.prod(terms["squares"].shape[axis] for axis in axes) <= _LONGEST_PASS:
         return terms
     how = [_REDUCTIONS.get(name, (lax.add, 0)) for name in terms]
     given = tuple(map(_as_number, terms.values()))
@@ -97,8 +121,8 @@ def _in_one_pass(terms: Fields, axis: int) -> Fields:
     def joined(some: Sequence[Any], others: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(join(a, b) for (join, _), a, b in zip(how, some, others, strict=True))
 
-    found = lax.reduce(given, starts, joined, (axis,))
-    return {name: jnp.expand_dims(x, axis) for name, x in zip(terms, found, strict=True)}
+    found = lax.reduce(given, starts, joined, axes)
+    return {name: jnp.expand_dims(x, axes) for name, x in zip(terms, found, strict=True)}
 
 
 def witnesses(fields: Fields, harmless: Sequence[str] = ()) -> list[Any]:
