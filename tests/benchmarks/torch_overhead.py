@@ -18,6 +18,7 @@ import torch
 
 from tb_nan_plugin import load
 from tb_nan_plugin.torch import Monitor
+from tests.benchmarks.floor import Floor
 from tests.benchmarks.torch_workloads import WORKLOADS
 from tests.benchmarks.writer import background_work
 
@@ -28,7 +29,8 @@ PLAN["acting"] = (100, 5)
 GPU_PLAN = {"mlp": (20, 25), "host_bound": (10, 10), "acting": (10, 10)}
 GPU_PLAN |= dict.fromkeys(("gpt2", "llama", "resnet50"), (10, 10))
 DETAILS = ["full", "sampled", "light"]
-CONTENDERS = ["plain", "plain again", *DETAILS, "detect_anomaly", "DebugUnderflowOverflow"]
+FLOORS = ["full, floor", "sampled, floor"]
+CONTENDERS = ["plain", "plain again", *DETAILS, *FLOORS, "detect_anomaly", "DebugUnderflowOverflow"]
 WARM_UP = 3
 PARTS = 5  # the spread is that of the ratio over this many stretches of the run
 
@@ -44,6 +46,8 @@ def contend(name, workload, device, folder, contenders, turns):
     watching = contextlib.nullcontext()
     if name in DETAILS:
         watching = Monitor(f"{folder}/{name}", model, optimizer, detail=name)
+    elif name in FLOORS:
+        watching = Floor(layers=name == FLOORS[0]).installed()
     elif name == "detect_anomaly":
         watching = torch.autograd.set_detect_anomaly(True)
     elif name == "DebugUnderflowOverflow":
