@@ -3,15 +3,17 @@
 import contextlib
 import dataclasses
 import enum
+import functools
 import shlex
 import weakref
 from collections.abc import Callable, Collection, Iterable
 from collections.abc import Set as AbstractSet
 
 from tb_nan_plugin.diagnosis.evidence.failing import first_failure, judge_of
+from tb_nan_plugin.diagnosis.findings import Failure
 from tb_nan_plugin.diagnosis.frameworks import framework_for
 from tb_nan_plugin.diagnosis.verdict import NumericsError, Verdict
-from tb_nan_plugin.diagnosis.warnings import lasting_harm, spoilt
+from tb_nan_plugin.diagnosis.warnings import spoilt
 from tb_nan_plugin.format.notes import (
     BadBatch,
     During,
@@ -29,7 +31,7 @@ from tb_nan_plugin.format.notes import (
 )
 from tb_nan_plugin.format.schema import Key
 from tb_nan_plugin.format.stats import Floats
-from tb_nan_plugin.format.timeline import FOREVER
+from tb_nan_plugin.format.timeline import FOREVER, Timeline
 from tb_nan_plugin.recording.adapter import Flags, Keep, RanBatch, RanStep, Rows, Workers
 from tb_nan_plugin.recording.batches import Position
 from tb_nan_plugin.recording.examiner import MOST_REPLAYS, Examiner, unexamined
@@ -40,6 +42,7 @@ from tb_nan_plugin.recording.messages import complain, say
 from tb_nan_plugin.recording.policy import trainings
 from tb_nan_plugin.recording.policy.checkups import OverflowCheck, PrecisionCheck
 from tb_nan_plugin.recording.policy.decision import Decision, Examined, Step, decide
+from tb_nan_plugin.recording.policy.evaluations import Evaluations
 from tb_nan_plugin.recording.policy.launched import ScriptStopped
 from tb_nan_plugin.recording.policy.options import Options
 from tb_nan_plugin.recording.policy.rollback import MOST_IN_A_ROW, Harm, Rollbacks
@@ -49,7 +52,6 @@ from tb_nan_plugin.recording.policy.stopping import Stopping, Wish
 from tb_nan_plugin.recording.reporter import Reporter
 
 _SPIKE_WARNINGS = ("spike", "loss_divergence")
-_STUCK = 10  # failing steps in a row, with inputs that are finite
 _begun: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
@@ -112,8 +114,8 @@ class Recorder:
         self._called: dict[object, str] = {}  # the functions that have run in this step
         self._last_healthy: tuple[Layout, Floats] | None = None
         self._failed: list[range] = []  # the latest unbroken runs of failing steps
-        self._evaluating: dict[tuple[During, str], bool] = {}  # by data, whether a batch has failed
-        self._evaluations: dict[tuple[During, str], bool] = {}  # whether the last pass failed
+        self._evaluations = Evaluations()
+        self._untold: int | None = None  # The verdict from this step on waits for a rollback.
         self._warned: set[tuple[str, int]] = set()  # the warnings that `on_spike` has acted on
         self._epoch_steps: int | None = None
         self._closed = False
@@ -302,7 +304,9 @@ class Recorder:
 
         Any thread may call this.
         """
-        if self.state is not State.FAILING and not self._evaluations.get((during, position.data)):
+        if self.state is not State.FAILING and not self._evaluations.is_failing(
+            (during, position.data)
+        ):
             if self._privacy:
                 rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
             self._journal.note(ProvisionalFailure(step, during, unexamined(step, rows, position)))
@@ -318,14 +322,15 @@ class Recorder:
         """Takes a batch that made no update: `ran` if it failed, and None if it was finite."""
         if self._journal.is_inherited:
             return
-        key = during, position.data
-        if self._evaluating and next(iter(self._evaluating))[0] != during:
+        key, evaluations = (during, position.data), self._evaluations
+        if evaluations.during not in (None, during):
             self.end_evaluation()
-        self._evaluating[key] = self._evaluating.get(key) or ran is not None
+        evaluations.add(key, failed=ran is not None)
         # After a training failure that stands, a failing evaluation is only its victim.
-        if ran is None or self._evaluations.get(key) or self.state is State.FAILING:
+        if ran is None or evaluations.is_failing(key) or self.state is State.FAILING:
             return
-        self._evaluations[key], step = True, max(self.next_step - 1, 0)
+        evaluations.mark_failing(key)
+        step = max(self.next_step - 1, 0)
         with self.faults.contained(f"A {during} batch failed, and could not be examined"):
             self._journal.flush()
             bad = self._examiner.failing_evaluation(step, ran, position)
@@ -335,11 +340,8 @@ class Recorder:
 
     def end_evaluation(self) -> None:
         """A pass over the evaluation's batches is over. The next training step ends it too."""
-        passes, self._evaluating = self._evaluating, {}
-        for (during, data), failed in passes.items():
-            if not failed and self._evaluations.get((during, data)) is not False:
-                self._evaluations[during, data] = False
-                self._journal.note(Evaluation(max(self.next_step - 1, 0), during, data=data))
+        for during, data in self._evaluations.end():
+            self._journal.note(Evaluation(max(self.next_step - 1, 0), during, data=data))
 
     def close(self, error: BaseException | None = None, *, poisoned: bool | None = None) -> None:
         """`error` is the exception that ended training. `poisoned` speaks of the weights."""
@@ -355,6 +357,7 @@ class Recorder:
                 self.end_evaluation()
             if self._start:
                 self._journal.note(dataclasses.replace(self._end(error), poisoned=poisoned))
+            self._tell_untold()
             self._rollbacks.forget()
             self.catch_up = lambda: None
             if self._leave_notebook:
@@ -402,7 +405,7 @@ class Recorder:
 
     def _enter(self, function: object, decision: Decision) -> int:
         """The number of the step that this call belongs to."""
-        if self._evaluating:
+        if self._evaluations.during:
             self.end_evaluation()
         if self._step is None or function in self._called:
             self._step, self._called = max(self.next_step, decision.agreed.step), {}
@@ -460,27 +463,26 @@ class Recorder:
         if rollback and self.state is State.FAILING:
             self.state = State.UNDONE
         if rollback and self.options.rollback:
+            self._journal.note(rollback)
+        self._tell_untold()
+        if rollback and self.options.rollback:
             self._reporter.rolled_back(rollback)
             if self._rollbacks.in_a_row >= MOST_IN_A_ROW:
                 self._stopping.stop("the trouble came back after each rollback", tell=True)
         return rollback
 
-    def _look_for_harm(self) -> None:
-        if self._rollbacks.has_snapshot and not self._rollbacks.harm:
-            self._journal.flush()
-            found = lasting_harm(self._journal.timeline(), self._rollbacks.judged_until + 1)
-            self._rollbacks.harm = found and Harm(*found)
+    def _flushed_timeline(self) -> Timeline:
+        self._journal.flush()
+        return self._journal.timeline()
 
-    def _look_for_ruin(self, since: int, first: int, number: int) -> None:
-        """At the steps from `first` to `number`, which have all failed and were skipped."""
-        if number - first + 1 in (1, _STUCK) and self._rollbacks.has_snapshot:
-            self._journal.flush()
-            found = self._reporter.verdict(min(since, first)).failure
-            is_stuck = found and number > first and found.phase != "input"
-            if found and (is_stuck or found.ruined or found.outcome == "poisoned"):
-                onset = first if found.onset is None else min(found.onset + 1, first)
-                reason = f"step {first} failed on weights that were already ruined"
-                self._rollbacks.harm = Harm(onset, reason)
+    def _failure_from(self, since: int, step: int) -> Failure | None:
+        self._journal.flush()
+        return self._reporter.verdict(min(since, step)).failure
+
+    def _tell_untold(self) -> None:
+        if self._untold is not None:
+            since, self._untold = self._untold, None
+            self._tell(since, is_new=True)
 
     # Spikes
 
@@ -513,7 +515,7 @@ class Recorder:
         """The background thread would take seconds to warn, and cannot stop anything."""
         if self.options.rollback:
             with self.faults.contained("Training may not be rolled back"):
-                self._look_for_harm()
+                self._rollbacks.look_for_harm(self._flushed_timeline)
         if self.options.on_spike not in ("stop", "raise"):
             self._journal.hurry()
             return
@@ -534,25 +536,32 @@ class Recorder:
     ) -> None:
         policy, since = self.options.on_failure, min(self._after_last_failure(), number)
         repeats, own = self._repeats_under_warn(number), step.ran.layout.fails(step.ran.measured)
+        follows = number <= self._after_last_failure()
+        failing = range(self._failed[-1].start if follows else number, number + 1)
         self.state, verdict = State.FAILING, None
         try:
             # The undoing comes first, so that an interrupted replay finds nothing half done.
             if self.options.rescue:
                 self._undo(number, step.ran, standing)
-            if not repeats:
-                if examined and not examined.spike:
-                    is_new = examined.is_new
-                else:
-                    is_new = own and self._examine_failure(number, step)
-                verdict = self._tell(since, is_new or not own and not self._failed)
-            if self.options.rollback and self._rollbacks.judged_until <= number:
-                follows = number <= self._after_last_failure() > self._rollbacks.judged_until
-                self._look_for_ruin(since, self._failed[-1].start if follows else number, number)
+            if repeats:
+                is_new = False
+            elif examined and not examined.spike:
+                is_new = examined.is_new
+            else:
+                is_new = own and self._examine_failure(number, step)
+            is_new = is_new or not own and not self._failed
+            if self.options.rollback:
+                self._rollbacks.look_for_ruin(failing, functools.partial(self._failure_from, since))
+            if is_new and self._rollbacks.harm and policy in ("skip", "warn"):
+                self._untold = since  # Told now, it would advise going back to a checkpoint.
+                self._journal.flush(sync=True)
+            elif not repeats:
+                verdict = self._tell(since, is_new)
         except Exception as error:
             self.faults.report(error, "A step failed, and could not be examined")
         finally:
-            first = self._failed.pop().start if number <= self._after_last_failure() else number
-            self._failed = [*self._failed[-MOST_REPLAYS:], range(first, number + 1)]
+            earlier = self._failed[:-1] if follows else self._failed
+            self._failed = [*earlier[-MOST_REPLAYS:], failing]
         if policy == "skip":
             if self.state is State.UNDONE:
                 self._reporter.skipped(number, "failed")
@@ -613,7 +622,6 @@ class Recorder:
 
     def _first_skip(self, since: int, step: int) -> int:
         """A loss scale that collapses fails from the first of its skips."""
-        self._journal.flush()
-        timeline = self._journal.timeline()
+        timeline = self._flushed_timeline()
         found = first_failure(timeline, judge_of(timeline), finished=False, since=since)
         return max(found.step, since) if found else step

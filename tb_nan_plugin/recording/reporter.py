@@ -98,7 +98,6 @@ class Reporter:
             complain(f"on_event raised {error!r:.300}. Training goes on.")
 
     def rolled_back(self, rollback: Rollback) -> None:
-        self.journal.note(rollback)
         self.journal.flush_soon()
         say(taken_back(RunRollback(rollback.step, rollback.to_step, rollback.reason)))
         self.has_news = True

@@ -42,6 +42,17 @@ def test_a_harmful_update_is_taken_back_bit_for_bit(adapter, tmp_path):
     assert told[-1].rollbacks == verdict.rollbacks
 
 
+def test_no_checkpoint_is_advised_for_a_failure_that_is_rolled_back(adapter, tmp_path, capfd):
+    spoilt = data(140)
+    spoilt[BAD][1][0] += 1e15
+    verdict = recorded(adapter.Training(Setup(rate=1e-2)), tmp_path, spoilt, rollback=True).verdict
+    printed = capfd.readouterr().err
+    assert verdict.failure and len(verdict.rollbacks) == 1
+    assert printed.count("Cause ") == 1 and "go back to a checkpoint" not in " ".join(
+        printed.split()
+    )
+
+
 def test_a_clean_run_is_as_without_it(adapter, tmp_path):
     pair = [adapter.Training(Setup(rate=0.01, adam=True)) for _ in range(2)]
     run = recorded(pair[0], tmp_path / "with", data(80), rollback=True)

@@ -9,6 +9,7 @@ import optax
 import pytest
 from flax import linen as nn
 
+from tb_nan_plugin.jax import Monitor
 from tests.jax.training import (
     ROW,
     STEP,
@@ -160,3 +161,16 @@ def test_a_schedule_is_recorded_with_its_sign(tmp_path, sign):
     optimizer = optax.adam(optax.linear_schedule(sign * 1e-3, 0, 100))
     run, _ = recorded(tmp_path, state_of(None, optimizer), batches())
     assert run.series("gradients:learning_rate").max[0] == pytest.approx(sign * 1e-3)
+
+
+@pytest.mark.parametrize(("optimizer", "notes"), [(optax.adam(1e-3), 1), (optax.sgd(1e-3), 0)])
+def test_an_optimizer_that_loses_its_state_is_noted(tmp_path, optimizer, notes):
+    state = state_of(optimizer=optimizer)
+    with Monitor(tmp_path) as monitor:
+        step = monitor.jit(train_step)
+        for number, batch in enumerate(batches(steps=12)):
+            if number == 7:
+                state = state.replace(opt_state=optimizer.init(state.params))
+            state, _ = step(state, *batch)
+    said = [note for note in monitor.verdict.notes if "lost its state" in note]
+    assert len(said) == notes and all("before step 7." in note for note in said)

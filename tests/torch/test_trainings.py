@@ -13,6 +13,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from tb_nan_plugin import load
 from tb_nan_plugin.cli import main
+from tb_nan_plugin.diagnosis.text.wording import number
 from tb_nan_plugin.torch import Monitor
 from tests.torch.test_trainers import Regressor, lightning_trainer, loader
 from tests.torch.training import adam, batches, names, net, recorded, run_in, train
@@ -41,6 +42,17 @@ def test_a_trial_that_failed_stands_after_a_later_one(tmp_path, sweep):
     assert len(verdict.attempts) == 3
     assert (verdict.failure.restart, verdict.failure.outcome) == (1, "poisoned")
     assert main(["check", str(tmp_path), "--fail-on", "unrecovered"]) == 1
+
+
+def test_the_progress_that_is_printed_is_that_of_the_trial_that_is_explained(tmp_path):
+    def trial(bad, scale):
+        return [(x, y * scale) for x, y in batches(50, bad=(bad, 5))]
+
+    by_one_monitor(tmp_path, [trial(40, 1), trial(45, 100)])
+    verdict = run_in(tmp_path).verdict
+    first, second = (f"from {number(a.progress.first_loss)} " for a in verdict.attempts)
+    (line,) = (line for line in str(verdict).splitlines() if "Progress" in line)
+    assert "step 45" in str(verdict).splitlines()[0] and second in line and first not in line
 
 
 def test_a_cell_that_is_run_again_closes_the_old_monitor(tmp_path):

@@ -125,8 +125,9 @@ def _entries(findings: Findings) -> Entries:
     for warning, text in zip(findings.warnings, texts, strict=True):
         yield "Warning", f"{phrases.since_when(warning)}: {text} [{warning.kind}]"
     yield from _capped("Rollback", list(map(phrases.taken_back, findings.rollbacks)))
-    if findings.progress:
-        yield "Progress", phrases.course(findings.progress, failure)
+    explained = findings.attempts[leading_attempt(findings)] if failure else None
+    if progress := explained.progress if explained and explained.is_trial else findings.progress:
+        yield "Progress", phrases.course(progress, failure)
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])
     numbered_attempts = list(enumerate(findings.attempts, 1))
     trials = [pair for pair in numbered_attempts[-len(findings.latest) :] if pair[1].is_trial]

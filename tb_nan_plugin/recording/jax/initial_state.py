@@ -1,7 +1,6 @@
 """Looks at the weights and the optimizer's state before a function first runs."""
 
 import math
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,8 +13,6 @@ from tb_nan_plugin.recording.jax.measure.arrays import on_host, statistics
 from tb_nan_plugin.recording.jax.tracing.state import Input, Kind
 from tb_nan_plugin.recording.policy.updates import SAFE_GRADIENT
 
-_COUNT = re.compile(r"(^|/)(step|iterations?)$|opt.*/count$")
-
 
 class Found(NamedTuple):
     start: Start
@@ -26,15 +23,15 @@ class Found(NamedTuple):
 def look(inputs: Sequence[Input], arrays: Sequence[Any]) -> Found:
     norms, bad, bad_slots, masks, huge, counts = [], [], [], set(), set(), [0]
     for one, array in zip(inputs, arrays, strict=True):
-        if one.kind is Kind.OTHER and one.held and _COUNT.search(one.name):
-            is_number = not one.aval.shape and one.aval.dtype.kind in "iuf"
-            counts += [int(on_host(array))] if is_number else []
+        if one.counts_steps:
+            counts.append(int(on_host(array)))
         if one.kind in (Kind.DATA, Kind.OTHER):
             continue
         row = statistics(array, collective=True)  # All processes must compile the same step.
         is_bad = bool(stats.non_finite(row))
         if one.kind is Kind.SLOT:
-            bad_slots += [one.name] * is_bad
+            if is_bad:
+                bad_slots.append(one.name)
             continue
         if is_mask(
             trained=one.kind is Kind.TRAINED, neginf=row[stats.NEGINF], posinf=row[stats.POSINF]

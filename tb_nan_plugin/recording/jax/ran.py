@@ -135,7 +135,8 @@ class Ran:
 
     def __init__(self, call: Dispatched, vectors: np.ndarray, turn: int) -> None:
         self.name, self.plan = call.name, call.reruns.plan
-        self.layout, self.measured, self.held, self.rough = call.table.read(vectors[turn])
+        found = call.table.read(vectors[turn])
+        self.layout, self.measured, self.held, self.rough, self.updates = found
         self.usual: Collection[tuple[str, str | None]] = ()  # rows that healthy steps had to count
         self.is_kept_from_update = False  # Its gradients will not be applied.
         self.undone = False

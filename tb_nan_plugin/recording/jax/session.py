@@ -56,6 +56,7 @@ class _Function:
     earlier: int = 0  # functions that trained before it did
     counted: frozenset[tuple[str, str | None]] = frozenset()  # see `Depth`
     last_step: int | None = None
+    updates: int = -1  # see `Measured`
 
 
 class Session:
@@ -300,7 +301,7 @@ class Session:
         """On the watching thread: logs a failure, or lets go of a healthy step's arrays."""
         if (vectors := call.vectors()) is None or self._log_provisionally(call, vectors):
             return
-        layout, values, held, rough = call.table.read(vectors[0])
+        layout, values, held, rough, _ = call.table.read(vectors[0])
         # The limits of a spike move with each step, so those of a loop are not known yet.
         if call.reruns.plan.trains and (held or rough or len(vectors) > 1):
             return
@@ -356,7 +357,9 @@ class Session:
         if call.is_rejected and ran.held:
             function.last_step = recorder.next_step - 1
             return False
-        ran.usual = function.counted
+        if ran.updates == 0 < function.updates:
+            recorder.optimizer_was_reset()
+        ran.usual, function.updates = function.counted, ran.updates
         ran.count()
         fails = ran.layout.fails(ran.measured)
         if ran.rough and not fails and not ran.layout.skips(ran.measured):

@@ -11,7 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tb_nan_plugin.diagnosis.evidence.expected import LOOK_BACK
+from tb_nan_plugin.diagnosis.findings import Failure
+from tb_nan_plugin.diagnosis.warnings import lasting_harm
 from tb_nan_plugin.format.notes import Rollback
+from tb_nan_plugin.format.timeline import Timeline
 from tb_nan_plugin.recording.adapter import Flags, Keep, NoSnapshot, Restore
 from tb_nan_plugin.recording.policy.spikes import SpikeGate
 
@@ -20,6 +23,7 @@ _PATIENCE = 100  # A snapshot is due once training has taken this many times as 
 _PROBATION = 32  # steps. A spike's harm is known after 20.
 _RISE = 0.2  # of its size. While the loss is so much higher, a snapshot is not trusted,
 _LONG_PROBATION = 2 * LOOK_BACK  # unless so many steps bring no warning.
+_STUCK = 10  # failing steps in a row, with inputs that are finite
 _ELSEWHERE = "another rank saw harm"
 
 
@@ -82,6 +86,24 @@ class Rollbacks:
             self._on_probation = self._take(step + 1, keep, 1)
         else:
             self._trusted = self._take(step + 1, keep, 2)
+
+    def look_for_harm(self, timeline: Callable[[], Timeline]) -> None:
+        """After a spike or a rise of the loss."""
+        if self.has_snapshot and not self.harm:
+            found = lasting_harm(timeline(), self.judged_until + 1)
+            self.harm = found and Harm(*found)
+
+    def look_for_ruin(self, failing: range, explain: Callable[[int], Failure | None]) -> None:
+        """After steps that all failed and were skipped. `explain` takes the first of them."""
+        step = failing[-1]
+        if step < self.judged_until or not self.has_snapshot:
+            return
+        first = failing.start if step > self.judged_until else step
+        if step - first + 1 in (1, _STUCK) and (found := explain(first)):
+            is_stuck = step > first and found.phase != "input"
+            if is_stuck or found.ruined or found.outcome == "poisoned":
+                onset = first if found.onset is None else min(found.onset + 1, first)
+                self.harm = Harm(onset, f"step {first} failed on weights that were already ruined")
 
     def renew_if_due(self, step: int, keep: Keep) -> None:
         """Before that step, where only a failure goes back. One snapshot does, unproven."""

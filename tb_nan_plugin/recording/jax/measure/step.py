@@ -1,5 +1,6 @@
 """A step as it is compiled: the user's ops, their statistics, and the guard."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tb_nan_plugin.recording.jax.measure.table import Table
 from tb_nan_plugin.recording.jax.step.plan import Plan
 from tb_nan_plugin.recording.jax.tracing import ops, private
 from tb_nan_plugin.recording.jax.tracing.ops import Op
+from tb_nan_plugin.recording.jax.tracing.state import Kind
 from tb_nan_plugin.recording.policy.spikes import MOST_SKIPS_IN_A_ROW
 
 
@@ -66,8 +68,16 @@ def step(plan: Plan, depth: Depth, operands: Sequence[Any], limits: Limits | Non
         fails, spikes = _fails(readings), _spikes(readings, limits)
         held = jnp.where(fails, limits.failures > 0, spikes) | (limits.always > 0)
         results = _guarded(plan, held, operands, results)
-    vector = kernel.packed([*(x for reading in readings for x in reading.fields.values()), held])
+    fields = (x for reading in readings for x in reading.fields.values())
+    vector = kernel.packed([*fields, _updates_so_far(plan, operands), held])
     return Ran(results, vector, Table(plan, readings, variables=not light), fails, spikes)
+
+
+def _updates_so_far(plan: Plan, operands: Sequence[Any]) -> Any:
+    """By the optimizer's own count, before this step. -1 if it has no count or no state to lose."""
+    counts = [x for one, x in zip(plan.inputs, operands, strict=True) if one.counts_updates]
+    has_state = any(one.kind is Kind.SLOT for one in plan.inputs)
+    return functools.reduce(jnp.minimum, counts) if counts and has_state else -1
 
 
 def _guarded(plan: Plan, held: Any, operands: Sequence[Any], results: list[Any]) -> list[Any]:

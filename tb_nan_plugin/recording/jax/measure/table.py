@@ -31,6 +31,7 @@ class Measured(NamedTuple):
     values: Floats  # `[slot, field]`
     held: bool  # The guard gave the state back as it was.
     rough: tuple[Tensor, ...]  # Their sums were not finite, and their values were not counted.
+    updates: int  # that the optimizer had counted before the step, or -1
 
 
 class Table:
@@ -95,9 +96,9 @@ class Table:
         return Layout(list(tensors.values()), list(slots.values()), scales)
 
     def read(self, vector: np.ndarray) -> Measured:
-        """The vector's last value says whether the step was held."""
+        """The vector ends with the optimizer's count, and with whether the step was held."""
         raw = self._blank.copy()
-        raw.flat[self._places] = vector[:-1]
+        raw.flat[self._places] = vector[:-2]
         values = raw[:, : stats.FIELDS]
         values[:, stats.SIZE] *= raw[:, _TIMES]
         values[:, stats.MIN] *= -1
@@ -110,7 +111,8 @@ class Table:
         # Where anything else fails, the optimizer's state is only its victim.
         if self._overflowed and values[self._slots, stats.NON_FINITE].any():
             layout = layout if layout.fails(values) else self._overflowed
-        return Measured(layout, values, bool(vector[-1]), tuple(self._rows[slot] for slot in rough))
+        uncounted = tuple(self._rows[slot] for slot in rough)
+        return Measured(layout, values, bool(vector[-1]), uncounted, int(vector[-2]))
 
     def _settle(self, raw: Floats) -> list[int]:
         """Returns the rough slots. Each gets `SOME` for each kind that it shows."""

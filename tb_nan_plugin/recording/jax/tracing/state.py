@@ -22,6 +22,7 @@ _COLLECTIONS = ("params", "batch_stats")
 _MODEL = re.compile(r"param|weights|model|state|variables|frozen|teacher|ema\b")
 _WEIGHT = re.compile(r"kernel|bias|embedding")
 _OPTIMIZER = re.compile(r"(^|[/_])(opt|optim|optimizer|tx)($|[/_])")
+_COUNT = re.compile(r"(^|/)(step|iterations?)$|opt.*/count$")
 # optax.apply_if_finite counts the steps that it rejects, and must go on doing so.
 _FAILURE_COUNTS = ("notfinite_count", "last_finite", "total_notfinite")
 
@@ -42,6 +43,16 @@ class Input:
     aval: Any
     result: int | None = None  # the place of its next version among the results
     held: bool = False  # A step that is skipped gives it back as it was.
+
+    @property
+    def counts_steps(self) -> bool:
+        is_state = self.kind is Kind.OTHER and self.held and bool(_COUNT.search(self.name))
+        return is_state and not self.aval.shape and self.aval.dtype.kind in "iuf"
+
+    @property
+    def counts_updates(self) -> bool:
+        """Whether it is the optimizer's own count."""
+        return self.counts_steps and bool(_OPTIMIZER.search(self.name))
 
 
 class Guess(NamedTuple):
