@@ -101,6 +101,12 @@ def the_log_of_one_minus_a_sigmoid(ops, logits, y, fixed):
     return -ops.mean(y * (ops.log_sigmoid(-logits) if fixed else ops.log(1 - ops.sigmoid(logits))))
 
 
+@loss("log_of_zero", "loss", y=0, line="ops.log(", cure="Keep the input")
+def the_log_of_an_error_of_zero_behind_a_sigmoid(ops, logits, y, fixed):
+    errors = y * ops.sigmoid(logits)
+    return ops.mean(ops.log(ops.clip(errors, 1e-7, math.inf) if fixed else errors))
+
+
 @middle("outside_domain", "activation", x=-1e-5, line="ops.sqrt(", cure="Keep the input")
 def the_root_of_a_negative(ops, h, fixed):
     return ops.sqrt(ops.clip(h, 1e-7, math.inf) if fixed else h)

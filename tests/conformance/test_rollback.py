@@ -48,9 +48,7 @@ def test_no_checkpoint_is_advised_for_a_failure_that_is_rolled_back(adapter, tmp
     verdict = recorded(adapter.Training(Setup(rate=1e-2)), tmp_path, spoilt, rollback=True).verdict
     printed = capfd.readouterr().err
     assert verdict.failure and len(verdict.rollbacks) == 1
-    assert printed.count("Cause ") == 1 and "go back to a checkpoint" not in " ".join(
-        printed.split()
-    )
+    assert printed.count("Cause ") == 1 and "a checkpoint" not in " ".join(printed.split())
 
 
 def test_a_clean_run_is_as_without_it(adapter, tmp_path):

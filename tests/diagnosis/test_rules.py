@@ -236,11 +236,18 @@ def test_one_optimizer_holding_back_says_nothing_of_what_another_wrote():
     assert in_update(Run(head_weight=other).harm("hidden")).cause().name != "changed_outside"
 
 
+@pytest.mark.parametrize("origin_op", [("Log", 0), ("Exp", 100)])
+def test_a_remedy_inside_a_library_takes_writing_its_function_out(origin_op):
+    where = {"library": "psnr (image.py)", "result": "posinf"}
+    fix = in_loss().replayed(*origin_op, **where).cause().fix
+    assert fix.startswith("Change what psnr (image.py) gets") and "write that function out" in fix
+
+
 @pytest.mark.parametrize("origin_op", [("Log", -1e-6), ("RealDiv", 0, 0)])
 def test_nobody_is_told_to_edit_a_library(origin_op):
     def fix(**where):
         return in_loss().replayed(*origin_op, **where).cause().fix
 
-    assert "inside Keras, so change what it gets" in fix(library="poisson (losses.py)")
+    assert "inside the framework, so change what it gets" in fix(library="poisson (losses.py)")
     assert "inside addons, so change" in fix(file="/env/lib/site-packages/addons/losses.py")
     assert "tf." in fix(file="/project/train.py")

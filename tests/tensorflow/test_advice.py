@@ -152,3 +152,13 @@ def test_the_slope_of_a_norm_at_zero_is_named_where_tensorflow_does_not_guard_it
     x[BATCH + 2] = 0
     found = fit(network(first=[gain, length]), x, y, tmp_path).verdict.failure
     assert (found.cause, found.op.type) == ("infinite_slope", "EuclideanNorm")
+
+
+def test_an_op_inside_tf_image_is_not_to_be_edited(tmp_path):
+    def loss(y, output):
+        return tf.reduce_mean(tf.image.adjust_gamma(tf.reshape(output * 0, [-1, 1, 1, 1]), 0.5))
+
+    found = fit(network(loss), *data(3), tmp_path).verdict.failure
+    assert (found.cause, found.op.type, found.trials) == ("infinite_slope", "Pow", [])
+    assert "adjust_gamma" in found.op.source
+    assert found.fix.startswith("Change what adjust_gamma (image_ops_impl.py) gets")

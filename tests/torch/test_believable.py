@@ -119,6 +119,62 @@ def test_a_gradient_that_overflows_shows_where_it_grew(tmp_path):
     assert "grew 1e+30 times" in failure.producers[0].values
 
 
+@pytest.mark.parametrize(("shift", "line"), [(-1, "shares[3] + shift"), (1, "y.sign()")])
+def test_a_value_is_followed_through_a_write_to_some_elements(tmp_path, shift, line):
+    def loss(y):
+        output, shares = model(y), y.sign()
+        shares[3] = shares[3] + shift
+        return (output * shares.log()).mean()
+
+    model, data = nn.Linear(1, 1), torch.ones(8, 1)
+    data[5] = 0 if shift > 0 else 1
+    failure = trained(tmp_path, model, map(loss, [data])).failure
+    assert line in failure.producers[0].source
+    assert not any("a cast" in one.values for one in failure.producers)
+
+
+@pytest.mark.parametrize("detail", ["full", "light"])
+def test_dividing_a_gradient_of_zero_by_its_norm_is_named(tmp_path, detail):
+    model = nn.Linear(4, 1)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    with Monitor(tmp_path, model, optimizer, detail=detail) as monitor:
+        for step in range(5):
+            optimizer.zero_grad()
+            model(torch.randn(8, 4) * (step != 3)).square().mean().backward()
+            for weight in model.parameters():
+                weight.grad /= weight.grad.norm()
+            optimizer.step()
+    failure = monitor.verdict.failure
+    assert (failure.step, failure.cause) == (3, "changed_gradients")
+    assert "weight" in failure.evidence[-1] and "bias" not in failure.evidence[-1]
+
+
+def test_a_factor_of_false_is_among_the_values(tmp_path):
+    model = nn.Linear(4, 1)
+    failure = trained(
+        tmp_path, model, ((model(torch.ones(2, 4)) * no).log().sum() for no in [False])
+    ).failure
+    assert ", 0) = " in failure.producers[0].values
+
+
+def test_a_failing_update_is_followed_back_through_the_optimizer(tmp_path):
+    class Normalised(torch.optim.Optimizer):
+        @torch.no_grad()
+        def step(self):
+            for weight in self.param_groups[0]["params"]:
+                squares = weight.grad * weight.grad
+                size = squares.sqrt()
+                weight -= 0.01 * weight.grad / size
+
+    model, data = nn.Linear(4, 1), torch.randn(4, 8, 4)
+    data[2, :, 1] = 0
+    losses, optimizer = (model(x).square().mean() for x in data), Normalised(model.parameters(), {})
+    failure = trained(tmp_path, model, losses, optimizer, on_failure="skip").failure
+    assert (failure.step, failure.cause) == (2, "division_by_zero")
+    sources = [one.source for one in failure.producers]
+    assert sources == ["size = squares.sqrt()", "squares = weight.grad * weight.grad"]
+
+
 def test_an_optimizer_that_loses_its_state_is_noted(tmp_path):
     model = nn.Linear(4, 1)
     optimizer = torch.optim.Adam(model.parameters())

@@ -49,6 +49,7 @@ _RULES: tuple[Rule, ...] = (
     overflow.float16_overflow,
     overflow.overflow,
     gradients.non_finite_gradient,
+    gradients.changed_gradients,
     state.spoilt_average,
 )
 

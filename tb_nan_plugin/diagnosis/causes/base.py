@@ -41,6 +41,16 @@ def clips(step: Step, kind: str | None = None) -> bool:
     return any(kind is None or kind in tensor.traits for tensor in tensors)
 
 
+def at_the_op(step: Step, remedy: str) -> str:
+    """Advice to edit the failing op, which the user cannot do inside a library's function."""
+    if not step.origin_op or not (function := step.origin_op.library):
+        return remedy
+    return (
+        f"Change what {function} gets, as the op is inside {step.framework.library}. Or write that "
+        f"function out, and {remedy[0].lower()}{remedy[1:]}"
+    )
+
+
 def subject(origin: Origin) -> str:
     """The origin, as the subject or object of a sentence."""
     if origin.layer:

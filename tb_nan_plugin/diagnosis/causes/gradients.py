@@ -7,7 +7,7 @@ from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, r
 from tb_nan_plugin.diagnosis.evidence.limits import limits
 from tb_nan_plugin.diagnosis.evidence.origin import Origin
 from tb_nan_plugin.diagnosis.evidence.step import Step
-from tb_nan_plugin.diagnosis.text.wording import number
+from tb_nan_plugin.diagnosis.text.wording import listing, number
 from tb_nan_plugin.format import stats
 
 
@@ -52,6 +52,30 @@ def clipping_overflow(step: Step, origin: Origin) -> Cause | None:
         "Remove what makes the gradient so large, usually an outlier or unscaled data. "
         f"Clipping by value ({step.advice.clip_by_value}) squares nothing and survives it.",
         rows=rows_of(step, outlier),
+    )
+
+
+def changed_gradients(step: Step, origin: Origin) -> Cause | None:
+    """Finite gradients went into the loop's own clipping, which no replay runs."""
+    before = step.find("gradient", "total")
+    if origin.row.phase != "clip" or step.origin_op or not before:
+        return None
+    if not all(row.finite for row in before):
+        return None
+    spoilt = {row.name for row in step.find("clip") if not row.finite}
+    zeros = [r.called for r in step.find("gradient") if r.name in spoilt and not r[stats.NORM]]
+    evidence = [f"Their norm was {number(max(row[stats.NORM] for row in before))} until then."]
+    fix = "Look at the code between the backward pass and the update."
+    if zeros:
+        evidence.append(f"These were exactly 0: {listing(zeros)}.")
+        fix = "If that code divides a gradient by its norm, add 1e-12 to the norm, as 0/0 is NaN."
+    return Cause(
+        "changed_gradients",
+        "The gradients were finite, until the code that clips or rescales them had run.",
+        evidence,
+        fix,
+        rows=[],
+        is_guess=not zeros,
     )
 
 

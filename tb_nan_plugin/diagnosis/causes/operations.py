@@ -3,7 +3,7 @@
 import math
 import re
 
-from tb_nan_plugin.diagnosis.causes.base import Cause, from_update, subject
+from tb_nan_plugin.diagnosis.causes.base import Cause, at_the_op, from_update, subject
 from tb_nan_plugin.diagnosis.evidence.limits import is_far_outside, limits
 from tb_nan_plugin.diagnosis.evidence.origin import Origin
 from tb_nan_plugin.diagnosis.evidence.step import Step
@@ -111,7 +111,7 @@ def infinite_slope(step: Step, origin: Origin) -> Cause | None:
         f"The slope of {origin_op.type} at {number(value)} is infinite, so the gradient is "
         "non-finite under a finite loss.",
         [],
-        fix,
+        at_the_op(step, fix),
         trial="remedy",
     )
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.causes.base import Cause, at_the_op, subject
 from tb_nan_plugin.diagnosis.causes.outliers import evidence_of, find_outlier, rows_of
 from tb_nan_plugin.diagnosis.causes.updates import grown_outside
 from tb_nan_plugin.diagnosis.evidence.limits import limits
@@ -107,8 +107,11 @@ def overflow(step: Step, origin: Origin) -> Cause | None:
             f"{origin_op.type} in {subject(origin)} overflowed: {dtype} holds it only up to an "
             f"input of {number(math.log(largest))}.",
             evidence,
-            f"Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
-            f"{step.advice.stable_exponentials}.",
+            at_the_op(
+                step,
+                f"Bound the input, as in {step.advice.bounded_exp}, or use a stable form: "
+                f"{step.advice.stable_exponentials}.",
+            ),
             other_way=f"A stable form, such as {step.advice.stable_exponentials},",
             trial="remedy",
         )

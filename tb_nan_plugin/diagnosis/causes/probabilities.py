@@ -2,7 +2,7 @@
 
 import math
 
-from tb_nan_plugin.diagnosis.causes.base import Cause, subject
+from tb_nan_plugin.diagnosis.causes.base import Cause, at_the_op, subject
 from tb_nan_plugin.diagnosis.evidence.limits import limits, saturation
 from tb_nan_plugin.diagnosis.evidence.origin import Origin
 from tb_nan_plugin.diagnosis.evidence.step import Row, Step
@@ -99,7 +99,7 @@ def log_of_zero(step: Step, origin: Origin) -> Cause | None:
         f"exponentials, as in a mixture, use a stable form: {step.advice.stable_exponentials}."
     )
     if not evidence and not (step.lead and step.lead.kind == "saturated"):
-        return Cause("log_of_zero", message, evidence, fix, trial="remedy")
+        return Cause("log_of_zero", message, evidence, at_the_op(step, fix), trial="remedy")
     sigmoid |= bool(step.lead and step.framework.op(step.lead.type).kind is OpKind.SIGMOID)
     fix = _ON_LOGITS.format(step.advice.sigmoid_loss if sigmoid else step.advice.softmax_loss)
     return Cause("log_of_zero", message, evidence, fix, trial="maker")

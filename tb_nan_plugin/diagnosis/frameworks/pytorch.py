@@ -26,7 +26,8 @@ _OPS = {
     **each("_scaled_dot_product_* flex_attention _cdist_forward", OpFacts(OpKind.PRODUCT)),
     **each("linalg_vector_norm _fft_* trace", OpFacts(OpKind.SUM)),
     **each("index index_select gather clone masked_select", OpFacts(OpKind.MOVE)),
-    **each("_to_copy copy", OpFacts(OpKind.CAST)),
+    **each("_to_copy", OpFacts(OpKind.CAST)),
+    **each("copy", OpFacts(OpKind.CAST, argument=1)),  # It writes that over its first operand.
     **each("div floor_divide remainder fmod", OpFacts(OpKind.DIVISION, argument=1)),
     "addcdiv": OpFacts(OpKind.DIVISION, argument=2),
     "reciprocal": OpFacts(OpKind.DIVISION),

@@ -116,4 +116,4 @@ _ADVICE = Advice(
     "set_weights or load_weights.",
 )
 
-TENSORFLOW = Framework("Keras", _OPS, _ADVICE)
+TENSORFLOW = Framework("the framework", _OPS, _ADVICE)

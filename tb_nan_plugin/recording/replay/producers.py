@@ -94,6 +94,9 @@ def _clauses(node: Node, described: OriginOp, kept: Kept) -> Iterator[tuple[Node
             made = f"{_name(node)} gives {_result(node, value)}"
             yield node, f"{value_text(value)} is a constant" if is_constant else made
             return
+        if own and position is None and node.facts.kind is OpKind.CAST and node.facts.argument:
+            values, place = [value], 0  # It has written over other elements.
+            continue
         if not own or position is None or len(own.operands) != len(node.producers):
             values = _extremes(node)
             place = _decisive(node, values, value)
@@ -126,8 +129,9 @@ def _formula(node: Node, operands: list[float], value: float) -> str:
     if node.facts.kind is OpKind.MOVE:
         return ""
     if node.facts.kind is OpKind.CAST:
-        is_kept = math.isclose(value, operands[0], rel_tol=0.01)
-        change = f"makes {value_text(value)} of {value_text(operands[0])}"
+        given = operands[node.facts.argument]
+        is_kept = math.isclose(value, given, rel_tol=0.01) or math.isnan(given)
+        change = f"makes {value_text(value)} of {value_text(given)}"
         return "" if is_kept else f"a cast to {node.dtype} {change}"
     name = _name(node)
     if node.facts.signs == (-1, 1):
@@ -160,6 +164,8 @@ def _decisive(node: Node, values: Sequence[float], result: float) -> int:
         is_small = multiplies and (abs(result) < 1) != divides
         return known, False, -abs(value) if is_small else abs(value)
 
+    if node.facts.kind is OpKind.CAST:
+        return node.facts.argument
     return max(range(len(values)), key=weight)
 
 
@@ -226,7 +232,7 @@ def _source(node: Node, place: int) -> str | None:
     """Where an operand is from, if nothing has computed it."""
     producer = node.producers[place]
     if producer and producer.facts.kind in (OpKind.CAST, OpKind.MOVE) and producer.producers:
-        return _source(producer, 0)
+        return _source(producer, min(producer.facts.argument, len(producer.producers) - 1))
     return node.sources[place] if place < len(node.sources) else None
 
 

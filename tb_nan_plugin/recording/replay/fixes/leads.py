@@ -12,6 +12,7 @@ from tb_nan_plugin.recording.replay.values import Kinds
 
 _MOST_HOPS = 6
 _ROUNDINGS = 64  # of its terms' last bit, by which a difference may be off
+_AT_AN_END = 1e-4  # of the range of a probability
 _HUGE_SCORE = 80  # Beyond it, exponentials leave float32's range.
 # Ops that hand a 0 on, or a value that is a little off.
 _PASSING = (OpKind.ARITHMETIC, OpKind.SUM, OpKind.CAST, OpKind.MEAN, OpKind.MOVE)
@@ -40,8 +41,8 @@ def find_lead(event: Event, origin_op: OriginOp) -> Found | None:
     value, producer = float(origin_op.operands[facts.argument]), node.producers[facts.argument]
     if (
         facts.kind is OpKind.LOG
-        and 0 <= value < 1e-4
-        and (found := _behind(producer, _is_squashing))
+        and 0 <= value < _AT_AN_END
+        and (found := _behind(producer, _is_saturated))
     ):
         return Found("saturated", found)
     if facts.kind is OpKind.EXPONENTIAL and (found := _scores_behind(node)):
@@ -76,8 +77,10 @@ def _ancestors(start: Node | None, through: tuple[OpKind, ...]) -> Iterator[Node
         )
 
 
-def _is_squashing(node: Node) -> bool:
-    return node.facts.kind in (OpKind.SOFTMAX, OpKind.SIGMOID) and node.low >= 0
+def _is_saturated(node: Node) -> bool:
+    """One that stays inside its range has no part in a 0, such as that of a perfect fit."""
+    is_squashing = node.facts.kind in (OpKind.SOFTMAX, OpKind.SIGMOID) and node.low >= 0
+    return is_squashing and min(node.low, 1 - node.high) < _AT_AN_END
 
 
 def _is_root_of_zero(node: Node) -> bool:

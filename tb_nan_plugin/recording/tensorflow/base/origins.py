@@ -1,6 +1,7 @@
 """Which line, which layer, which forward op or which code of ours made each op of a traced step."""
 
 import contextlib
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +20,11 @@ from tb_nan_plugin.recording.tensorflow.base.tensorflow_private import (
 
 OURS = object()
 Mark = TypeVar("Mark")
-_finder = LineFinder(["tensorflow", "optree"])
+# Most of TensorFlow's functions are one op by another name. Those of these modules are formulas.
+_COMPOSITES = ("image_ops_impl.py", os.path.join("ops", "signal", ""))
+_finder = LineFinder(
+    ["tensorflow", "optree"], lambda file, _: any(part in file for part in _COMPOSITES)
+)
 
 
 def is_raised_by_user(error: BaseException) -> bool:

@@ -10,7 +10,10 @@ _REPLAY = os.path.join(os.path.dirname(os.path.dirname(__file__)), "interpreter"
 _REPLAY_ENTRIES = ("play", "origin_in_update")
 _TELLING = tuple(
     os.sep + os.path.join("torch", *part)
-    for part in (["nn", "functional"], ["distributions"], ["optim"])
+    for part in (
+        *(["nn", "functional"], ["distributions"], ["optim"]),
+        *(["nn", "utils", name] for name in ("parametrizations", "spectral_norm", "weight_norm")),
+    )
 )
 _finder = LineFinder(["torch"], lambda file, name: any(part in file for part in _TELLING))
 _MOST_LINES = 4096

@@ -30,7 +30,7 @@ from tb_nan_plugin.recording.replay.batch_rows import BatchRows
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.observer import to_blame
 from tb_nan_plugin.recording.replay.origin_ops import Look
-from tb_nan_plugin.recording.replay.producers import Kept, OpValues
+from tb_nan_plugin.recording.replay.producers import Kept
 from tb_nan_plugin.recording.replay.taints import Event, Nature, Taint
 from tb_nan_plugin.recording.replay.values import Kinds
 from tb_nan_plugin.recording.torch.hooks import devices
@@ -270,7 +270,8 @@ def _findings(taped: TapedBatch, layouts: Layouts, player: Player, found: _Found
 def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, BatchRows, Kept]:
     """Runs the micro-batch once more, for the values of that op and of its producers."""
     event, trail = found.blamed.event, found.trail
-    node, look, rows, kept = event.node, None, None, {}
+    node, look, rows = event.node, None, None
+    kept: Kept = {}
     assert node
     if trail.raised and trail.raised[0] is node and (bad := looks.bad_index(*trail.raised, None)):
         origin_op = origin_ops.describe(event, bad[0])
@@ -284,9 +285,7 @@ def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, BatchRows, K
         if own in seen:
             look = looks.look_at(node, seen[own], seen.get(forward))
             rows = looks.rows_of_picked_masks(node, seen[own], trail.score_labels.get(node))
-        ran = ((one, seen[n]) for n, one in earlier.items() if n in seen and seen[n].results)
-        values = {one: OpValues(own.operands, own.results[0]) for one, own in ran}
-        kept = {one: own for one, own in values.items() if own.is_small}
+        kept = looks.kept_of(earlier, seen)
     kind = {Kinds.POSINF: np.inf, Kinds.NEGINF: -np.inf}.get(event.kinds, np.nan)
     return origin_ops.describe(event, look or Look((), np.array(kind))), rows, kept
 

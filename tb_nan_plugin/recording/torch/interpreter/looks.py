@@ -16,6 +16,7 @@ from tb_nan_plugin.recording.replay import batch_rows, origin_ops
 from tb_nan_plugin.recording.replay.batch_rows import BatchRows, Labels
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.origin_ops import Look, Position
+from tb_nan_plugin.recording.replay.producers import Kept, OpValues
 from tb_nan_plugin.recording.replay.values import larger_parts
 from tb_nan_plugin.recording.torch.guard.copies import as_array
 from tb_nan_plugin.recording.torch.hooks import nests, private
@@ -35,7 +36,7 @@ def operands_of(arguments: Mapping[str, Any], pointwise: bool) -> list[Operand]:
     """In the order of `OriginOp.operands`. Only a pointwise op's numbers are values."""
     found: list[Operand] = []
     for name, value in arguments.items():
-        if type(value) in (int, float):
+        if type(value) in (int, float) or (type(value) is bool and name == "other"):
             found += [value] if pointwise and name not in ("alpha", "value") else []
         elif name != "out":
             found += [tensor for _, tensor in nests.tensors(value)]
@@ -210,3 +211,10 @@ def _counted_targets(seen: Seen) -> tuple[np.ndarray, np.ndarray]:
     counted = targets != seen.arguments["ignore_index"]
     targets = np.where(counted, targets, 0)
     return targets, counted if weights is None else counted & (weights[targets] != 0)
+
+
+def kept_of(nodes: Mapping[int, Node], seen: Mapping[int, Seen]) -> Kept:
+    """The values of those ops, by their numbers, as far as they are small."""
+    ran = ((node, seen[n]) for n, node in nodes.items() if n in seen and seen[n].results)
+    values = {node: OpValues(own.operands, own.results[0]) for node, own in ran}
+    return {node: own for node, own in values.items() if own.is_small}

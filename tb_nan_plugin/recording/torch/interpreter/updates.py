@@ -5,8 +5,8 @@ import functools
 import torch
 from torch.optim import Optimizer
 
-from tb_nan_plugin.format.notes import OriginOp
-from tb_nan_plugin.recording.replay import origin_ops
+from tb_nan_plugin.format.notes import Replay
+from tb_nan_plugin.recording.replay import origin_ops, producers
 from tb_nan_plugin.recording.replay.taints import Taint
 from tb_nan_plugin.recording.torch.hooks import devices, nests, private
 from tb_nan_plugin.recording.torch.interpreter import isolation, looks
@@ -19,7 +19,7 @@ def origin_in_update(
     marked: torch.Tensor,
     layer: str | None,
     deadline: float,
-) -> OriginOp | None:
+) -> Replay:
     """`marked` marks the values that the update made non-finite. It must do just that again.
 
     If the update was not undone, it runs on the state that it left, with 0 for what is non-finite.
@@ -27,12 +27,15 @@ def origin_in_update(
     run = functools.partial(_run, optimizer, parameter, marked, layer, deadline)
     trail, taint = run(Follows.NON_FINITE, (), None)
     if taint is None or taint.event.node not in trail.numbers:
-        return None
+        return Replay(0)
     node = taint.event.node
     number = trail.numbers[node]
-    seen = run(Follows.NOTHING, (number,), trail.spots.get(node))[0].seen
-    look = looks.look_at(node, seen[number], None) if number in seen else None
-    return origin_ops.describe(taint.event, look) if look else None
+    earlier = {trail.numbers[one]: one for one in producers.wanted(node) if one in trail.numbers}
+    seen = run(Follows.NOTHING, (number, *earlier), trail.spots.get(node))[0].seen
+    if number not in seen or not (look := looks.look_at(node, seen[number], None)):
+        return Replay(0)
+    origin_op, kept = origin_ops.describe(taint.event, look), looks.kept_of(earlier, seen)
+    return Replay(0, origin_op=origin_op, producers=producers.follow_back(node, origin_op, kept))
 
 
 def _run(

@@ -340,17 +340,17 @@ class Update:
             yield
 
     def _replay_update(self, step: int) -> Replayed:
-        origin_op = None
+        found = Replay(step)
         if self.optimizer and self.passes and self.bad_values:
             parameter, marked = self.bad_values
             layer = self._inventory.measured[id(parameter)].layer
             try:
-                origin_op = inspection.within_memory(origin_in_update)(
+                found = inspection.within_memory(origin_in_update)(
                     self.optimizer, parameter, marked, layer, self.passes.deadline
                 )
             except NotReplayable as error:
                 self._job.remarks.add(f"No op of the failing update is named: {error}.")
-        return Replayed(Replay(step, origin_op=origin_op))
+        return Replayed(dataclasses.replace(found, step=step))
 
 
 def _as_arrays(
