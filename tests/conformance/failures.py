@@ -107,6 +107,12 @@ def the_log_of_an_error_of_zero_behind_a_sigmoid(ops, logits, y, fixed):
     return ops.mean(ops.log(ops.clip(errors, 1e-7, math.inf) if fixed else errors))
 
 
+@loss("log_of_zero", "loss", y=0, line="ops.log(", made="0 is from the batch")
+def the_log_of_a_ratio_whose_numerator_is_zero(ops, logits, y, fixed):
+    ratios = (ops.clip(y, 1e-7, math.inf) if fixed else y) / ops.softmax(logits, -1)
+    return ops.mean(y * ops.log(ratios))
+
+
 @middle("outside_domain", "activation", x=-1e-5, line="ops.sqrt(", cure="Keep the input")
 def the_root_of_a_negative(ops, h, fixed):
     return ops.sqrt(ops.clip(h, 1e-7, math.inf) if fixed else h)

@@ -162,7 +162,8 @@ def _decisive(node: Node, values: Sequence[float], result: float) -> int:
         divides = node.facts.kind is OpKind.DIVISION and place == node.facts.argument
         # A small product has a small factor, and a small quotient a large divisor.
         is_small = multiplies and (abs(result) < 1) != divides
-        return known, False, -abs(value) if is_small else abs(value)
+        size = math.log(abs(value)) if value else -math.inf
+        return known, False, -size if is_small else size
 
     if node.facts.kind is OpKind.CAST:
         return node.facts.argument
