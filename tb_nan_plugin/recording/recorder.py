@@ -304,9 +304,8 @@ class Recorder:
 
         Any thread may call this.
         """
-        if self.state is not State.FAILING and not self._evaluations.is_failing(
-            (during, position.data)
-        ):
+        is_known = self._evaluations.is_failing((during, position.data))
+        if self.state is not State.FAILING and not is_known:
             if self._privacy:
                 rows = Rows(rows.tensors, counts_only(rows.tensors, rows.values))
             self._journal.note(ProvisionalFailure(step, during, unexamined(step, rows, position)))
