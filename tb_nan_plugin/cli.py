@@ -281,7 +281,9 @@ def _require_readable(logs: list[RunLog], logdir: str) -> None:
 def _check(logs: list[RunLog], arguments: argparse.Namespace) -> int:
     names = {log.name for log in logs}
     latest = [log.verdict.of_latest() for log in logs if log.relatives.successor not in names]
-    verdicts = latest if arguments.latest else [log.verdict for log in logs]
+    verdicts = [log.verdict for log in logs]
+    if arguments.latest:
+        verdicts = [verdict.of_last_trial() for verdict in latest]
     if arguments.json:
         runs = [verdict.to_dict() for verdict in verdicts]
         text = json.dumps({"version": _JSON_VERSION, "runs": runs}, indent=2, allow_nan=False)

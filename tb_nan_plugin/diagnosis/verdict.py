@@ -60,6 +60,15 @@ class Verdict(Findings):
             verdict, run=self.run, training=self.training, attempts=self.attempts
         )
 
+    def of_last_trial(self) -> "Verdict":
+        """As `of_latest`, but of a sweep too only the last attempt counts."""
+        if not self.attempts or not self.attempts[-1].is_trial:
+            return self.of_latest()
+        *earlier, last = (dataclasses.replace(one, is_trial=False) for one in self.attempts)
+        attempts = [dataclasses.replace(one, stands=False) for one in earlier]
+        attempts.append(dataclasses.replace(last, round=last.round + 1))
+        return dataclasses.replace(self, attempts=attempts).of_latest()
+
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = public(self)
         return document

@@ -44,6 +44,16 @@ def test_a_trial_that_failed_stands_after_a_later_one(tmp_path, sweep):
     assert main(["check", str(tmp_path), "--fail-on", "unrecovered"]) == 1
 
 
+@pytest.mark.parametrize(("last", "status"), [(None, 0), ((2, 5), 1)])
+def test_latest_judges_a_sweep_by_its_last_trial(tmp_path, capsys, last, status):
+    by_one_monitor(tmp_path, [batches(bad=(3, 5)), batches(bad=last)])
+    for level in ("failure", "unrecovered"):
+        capsys.readouterr()
+        assert main(["check", str(tmp_path), "--latest", "--fail-on", level]) == status
+        heading = capsys.readouterr().out.splitlines()[0]
+        assert ("FAILED at step 2" in heading) == ("FAILED" in heading) == bool(status)
+
+
 def test_the_progress_that_is_printed_is_that_of_the_trial_that_is_explained(tmp_path):
     def trial(bad, scale):
         return [(x, y * scale) for x, y in batches(50, bad=(bad, 5))]
