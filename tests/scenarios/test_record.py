@@ -28,9 +28,8 @@ def fit(folder, x, y, *callbacks, **options):
 
 def test_a_script_is_mended_and_run_again_into_the_same_folder(tmp_path):
     x, y = data(64)
-    fit(tmp_path, x * np.nan, y)  # In a loop, these would be a sweep's trials.
-    fit(tmp_path, x, y * np.nan)
-    fit(tmp_path, x, y)
+    for xs, ys in ((x * np.nan, y), (x, y * np.nan), (x, y)):
+        fit(tmp_path, xs, ys)
     status, run = check(tmp_path)
     assert (status, run["failure"]["cause"]) == (1, "bad_input")
     assert [attempt["status"] for attempt in run["attempts"]] == ["failed", "failed", "healthy"]

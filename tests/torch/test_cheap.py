@@ -44,7 +44,7 @@ def test_a_sampled_step_has_a_budget_that_does_not_grow_with_the_model(tmp_path)
             return our_calls(lambda: train(model, optimizer, data[4:], clip=clip))
 
     few, many = calls(1), calls(100)
-    assert few == many <= 850
+    assert few == many <= 800
 
 
 def act(model, observations):

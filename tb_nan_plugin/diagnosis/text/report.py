@@ -125,8 +125,10 @@ def _entries(findings: Findings) -> Entries:
     for warning, text in zip(findings.warnings, texts, strict=True):
         yield "Warning", f"{phrases.since_when(warning)}: {text} [{warning.kind}]"
     yield from _capped("Rollback", list(map(phrases.taken_back, findings.rollbacks)))
-    explained = findings.attempts[leading_attempt(findings)] if failure else None
-    if progress := explained.progress if explained and explained.is_trial else findings.progress:
+    progress = findings.progress
+    if failure and (explained := findings.attempts[leading_attempt(findings)]).is_trial:
+        progress = explained.progress
+    if progress:
         yield "Progress", phrases.course(progress, failure)
     yield from _capped("Gap", [str(damage) for damage in findings.gaps])
     numbered_attempts = list(enumerate(findings.attempts, 1))

@@ -25,7 +25,7 @@ from tb_nan_plugin.recording.adapter import (
     ReplayedSpike,
     Rows,
 )
-from tb_nan_plugin.recording.replay import agreement, origin_ops, producers
+from tb_nan_plugin.recording.replay import agreement, origin_ops
 from tb_nan_plugin.recording.replay.batch_rows import BatchRows
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.observer import to_blame
@@ -278,9 +278,7 @@ def _origin_op(taped: TapedBatch, found: _Found) -> tuple[OriginOp, BatchRows, K
         return dataclasses.replace(origin_op, type=looks.REFUSING[node.type]), None, {}
     if node in trail.numbers:
         own, forward = trail.numbers[node], trail.numbers.get(node.forward or node, 0)
-        earlier = {
-            trail.numbers[one]: one for one in producers.wanted(node) if one in trail.numbers
-        }
+        earlier = looks.producers_by_number(node, trail.numbers)
         seen = _seen(taped, found.number, {own, forward, *earlier}, trail.spots.get(node))
         if own in seen:
             look = looks.look_at(node, seen[own], seen.get(forward))

@@ -12,7 +12,7 @@ import torch
 from tb_nan_plugin.diagnosis.frameworks.base import OpKind
 from tb_nan_plugin.diagnosis.frameworks.pytorch import PYTORCH
 from tb_nan_plugin.format import stats
-from tb_nan_plugin.recording.replay import batch_rows, origin_ops
+from tb_nan_plugin.recording.replay import batch_rows, origin_ops, producers
 from tb_nan_plugin.recording.replay.batch_rows import BatchRows, Labels
 from tb_nan_plugin.recording.replay.nodes import Node
 from tb_nan_plugin.recording.replay.origin_ops import Look, Position
@@ -211,6 +211,11 @@ def _counted_targets(seen: Seen) -> tuple[np.ndarray, np.ndarray]:
     counted = targets != seen.arguments["ignore_index"]
     targets = np.where(counted, targets, 0)
     return targets, counted if weights is None else counted & (weights[targets] != 0)
+
+
+def producers_by_number(origin: Node, numbers: Mapping[Node, int]) -> dict[int, Node]:
+    """The ops whose values are needed to follow that one's operand back."""
+    return {numbers[node]: node for node in producers.wanted(origin) if node in numbers}
 
 
 def kept_of(nodes: Mapping[int, Node], seen: Mapping[int, Seen]) -> Kept:

@@ -30,7 +30,7 @@ def origin_in_update(
         return Replay(0)
     node = taint.event.node
     number = trail.numbers[node]
-    earlier = {trail.numbers[one]: one for one in producers.wanted(node) if one in trail.numbers}
+    earlier = looks.producers_by_number(node, trail.numbers)
     seen = run(Follows.NOTHING, (number, *earlier), trail.spots.get(node))[0].seen
     if number not in seen or not (look := looks.look_at(node, seen[number], None)):
         return Replay(0)

@@ -276,7 +276,7 @@ class Meter:
         if norms[0].is_cpu:
             found = self._values[places, stats.NORM] = norms[0].numpy()
             trusted = (found > kernel.SMALLEST_TRUSTED_NORM) & (found < math.inf)
-            for place in (~trusted).nonzero()[0].tolist():
+            for place in np.flatnonzero(~trusted):
                 self._values[places[place]] = kernel.on_host(tensors[place].detach(), False, None)
             return
 

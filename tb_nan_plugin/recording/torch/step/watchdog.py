@@ -69,9 +69,8 @@ class Watchdog:
         self, values: torch.Tensor, probe: Probe, moment: Moment, table: RowTable | None
     ) -> None:
         if values.is_cpu:
-            if not math.isfinite(
-                value := (values.detach().sum() if values.ndim else values).item()
-            ):
+            value = (values.detach().sum() if values.ndim else values).item()
+            if not math.isfinite(value):
                 self.provisional_failure(_table_with(probe, value, table), moment)
             return
         if not devices.is_eager(values.device):
